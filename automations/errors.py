@@ -1,0 +1,45 @@
+"""The product's errors. Each message is written for a person and says what they can do next."""
+
+
+class DaybookError(Exception):
+    """Anything that a door may show as it is, with no traceback."""
+
+
+class Invalid(DaybookError):
+    """Input that cannot be accepted. `field` is the dotted path of the part at fault, when there is one."""
+
+    def __init__(self, message: str, *, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class NotFound(DaybookError):
+    """It does not exist, or the person may not know that it does: the two read the same."""
+
+
+class Forbidden(DaybookError):
+    """The person's role or access does not allow it."""
+
+
+class Stale(DaybookError):
+    """The person acted on something that has since changed."""
+
+
+class Failure(DaybookError):
+    """Work that could not be done, with what the engine needs in order to decide what happens next.
+
+    A `permanent` failure is not retried. An `own` one belongs to the automation (a deleted channel) rather
+    than to the workspace (an outage, a bad key), and only those can pause it.
+    """
+
+    def __init__(
+        self, message: str, *, permanent: bool = False, own: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.permanent = permanent
+        self.own = own
+        self.retry_after = retry_after
+
+
+class OutcomeUnknown(Failure):
+    """A request left this process and may or may not have taken effect."""
