@@ -1,0 +1,1 @@
+"""The services that Daybook starts for itself when none is configured: Redis and a local model."""
