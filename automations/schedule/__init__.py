@@ -1,0 +1,24 @@
+"""Schedules: reading them from people's words, describing them, and working out when they fire."""
+
+from automations.schedule.firings import anchored, check, latest, next_after, one_cadence_back, upcoming
+from automations.schedule.model import Schedule
+from automations.schedule.reading import Reading, read
+from automations.schedule.stray import stray_words
+from automations.schedule.wording import describe
+from automations.schedule.zones import search_zones, zone_named
+
+__all__ = [
+    "Reading",
+    "Schedule",
+    "anchored",
+    "check",
+    "describe",
+    "latest",
+    "next_after",
+    "one_cadence_back",
+    "read",
+    "search_zones",
+    "stray_words",
+    "upcoming",
+    "zone_named",
+]

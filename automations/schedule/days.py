@@ -1,0 +1,122 @@
+"""Which days a calendar schedule fires on, and at which moments of each."""
+
+from bisect import bisect_left
+from calendar import monthrange
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
+
+from automations.schedule import places
+from automations.schedule.model import (
+    DAY,
+    FIRST_YEAR,
+    LAST_YEAR,
+    WEEKDAYS,
+    Rule,
+    Schedule,
+    Stride,
+    clock_at,
+    seconds_of,
+)
+
+# Teams share a few times of day, and an entry can hold a number for every minute.
+CACHED_RULES = 1_024
+
+
+def firing_days(schedule: Schedule, first: date, step: int = 1) -> Iterator[tuple[date, tuple[Rule, ...]]]:
+    """Each day from `first` on (or back, with a step of -1) with the rules that apply. Ignores bounds."""
+    anchor = schedule.anchor.astimezone(schedule.tzinfo).date() if schedule.anchor else first
+    year, month = first.year, first.month
+    while FIRST_YEAR <= year <= LAST_YEAR:
+        chosen = [(rule, _days_of(rule, year, month, schedule.skip_holidays)) for rule in schedule.rules]
+        for number in sorted({number for _, numbers in chosen for number in numbers})[::step]:
+            day = date(year, month, number)
+            if (day - first).days * step < 0 or f"{month:02}-{number:02}" in schedule.skip_dates:
+                continue
+            stride = schedule.every
+            if not stride or (_period(stride, day) - _period(stride, anchor)) % stride.count == 0:
+                yield day, tuple(rule for rule, numbers in chosen if number in numbers)
+        year, month = year + (month - 1 + step) // 12, (month - 1 + step) % 12 + 1
+
+
+def _period(stride: Stride, day: date) -> int:
+    ordinal = day.toordinal() - 1
+    periods = {"day": ordinal, "week": ordinal // 7, "month": day.year * 12 + day.month, "year": day.year}
+    return periods[stride.unit]
+
+
+def _days_of(rule: Rule, year: int, month: int, region: str | None) -> Sequence[int]:
+    if rule.months and month not in rule.months:
+        return ()
+    opening, length = monthrange(year, month)
+    closed = places.holidays_in(region, year, month) if region else frozenset()
+    days: Sequence[int] = range(1, length + 1)
+    if rule.working_days:
+        working = [day for day in days if (opening + day - 1) % 7 < 5 and day not in closed]
+        return _picked(working, rule.working_days)
+    if rule.days:
+        days = _picked(days, rule.days if rule.skip_short_months else [min(n, length) for n in rule.days])
+    if rule.weekdays:
+        days = [day for day in days if WEEKDAYS[(opening + day - 1) % 7] in rule.weekdays]
+    if rule.nth:
+        days = [day for day in days if (day + 6) // 7 in rule.nth or (day - length - 1) // 7 in rule.nth]
+    return [day for day in days if day not in closed]
+
+
+def _picked(days: Sequence[int], positions: Sequence[int]) -> list[int]:
+    return [days[n - 1 if n > 0 else n] for n in positions if abs(n) <= len(days)]
+
+
+def moments(rules: tuple[Rule, ...], day: date, zone: tzinfo) -> tuple[int, Sequence[int]]:
+    """A day's firings, as a Unix time and the seconds after it, in order.
+
+    Clock changes follow Debian cron: a fixed time fires once in a repeated hour and straight after a
+    skipped one, while a window fires whenever the wall clock shows one of its times.
+    """
+    every, fixed, following = _times_of_day(rules)
+    midnight = datetime.combine(day, time(), zone)
+    base = int(midnight.timestamp())
+    if midnight.utcoffset() == datetime.combine(day, time(23, 59, 59, fold=1), zone).utcoffset():
+        return base, every
+    found = set()
+    for seconds in every:
+        wall = datetime.combine(day, clock_at(seconds), zone)
+        first, second = int(wall.timestamp()), int(wall.replace(fold=1).timestamp())
+        if first <= second:
+            found.update((first, second) if seconds in following else (first,))
+        elif seconds in fixed:
+            found.add(_end_of_skip(second, first, zone))
+    return base, sorted(stamp - base for stamp in found)
+
+
+def _end_of_skip(before: int, after: int, zone: tzinfo) -> int:
+    def offset(stamp: int) -> timedelta | None:
+        return datetime.fromtimestamp(stamp, zone).utcoffset()
+
+    return before + bisect_left(range(before, after), True, key=lambda stamp: offset(stamp) == offset(after))
+
+
+def moment_of(day: date, clock: time, zone: tzinfo) -> datetime:
+    """A wall-clock time as a real moment, by the rule for fixed times."""
+    base, (seconds,) = moments((Rule(times=(clock,)),), day, zone)
+    return datetime.fromtimestamp(base + seconds, zone)
+
+
+@lru_cache(CACHED_RULES)
+def _times_of_day(rules: tuple[Rule, ...]) -> tuple[tuple[int, ...], frozenset[int], frozenset[int]]:
+    fixed = {seconds_of(clock) for rule in rules for clock in rule.times}
+    following: set[int] = set()
+    for rule in rules:
+        for window in rule.windows:
+            (fixed if window.fixed else following).update(window.seconds)
+    return tuple(sorted(fixed | following)), frozenset(fixed), frozenset(following)
+
+
+def surely_apart(rules: tuple[Rule, ...], gap: float) -> bool:
+    """Whether firings stay `gap` seconds apart on any days and through any clock change."""
+    times = _times_of_day(rules)[0]
+    if gap <= 60 and not any(seconds % 60 for seconds in times):
+        return True
+    largest_change = 2 * 3600
+    following = (*times[1:], times[0] + DAY)
+    return all(b - a >= gap + largest_change for a, b in zip(times, following, strict=True))
