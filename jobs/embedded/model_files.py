@@ -1,5 +1,6 @@
 """Turn the setting DAYBOOK_LOCAL_MODEL into a GGUF file on disk, downloading and converting it once."""
 
+import os
 import re
 import shutil
 import sys
@@ -49,8 +50,9 @@ def model_file(cache: Path, choice: str | None) -> ModelFile:
         name = repo.partition("/")[2]
         if choice.lower() in (repo.lower(), name.lower()):
             return ModelFile(name, _converted(repo, recipe, models), recipe)
-    path = Path(choice).expanduser()
+    path = Path(os.path.expanduser(choice))  # noqa: PTH111 - pathlib's raises for an unknown "~name".
     if path.is_file():
+        _require_gguf(path)
         return ModelFile(path.stem, path.resolve())
     if hub := HUB_FILE.fullmatch(choice):
         return ModelFile(path.stem, _downloaded(hub["repo"], hub["file"], models))
@@ -59,6 +61,17 @@ def model_file(cache: Path, choice: str | None) -> ModelFile:
         f"a Hugging Face file as owner/repo/file.gguf, or one of {', '.join(KNOWN_MODELS)}.",
         field="DAYBOOK_LOCAL_MODEL",
     )
+
+
+def _require_gguf(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            if file.read(4) == b"GGUF":
+                return
+        problem = "it is not a GGUF file"
+    except OSError as error:
+        problem = str(error.strerror)
+    raise Invalid(f"DAYBOOK_LOCAL_MODEL cannot be {path}: {problem}.", field="DAYBOOK_LOCAL_MODEL")
 
 
 def _converted(repo: str, recipe: Recipe, models: Path) -> Path:

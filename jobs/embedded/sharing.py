@@ -18,7 +18,7 @@ START_SECONDS = 300
 # Redis is up in about 20 ms, and a short command is waiting for it.
 READY_POLL_SECONDS = 0.005
 # Enough of the log to hold the cause of a failed start.
-LOG_LINES_SHOWN = 6
+LOG_LINES_SHOWN = 10
 
 
 @contextmanager
