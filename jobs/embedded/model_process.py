@@ -21,11 +21,14 @@ CONTEXT_TOKENS = 8192
 PROMPT_CACHE_MEGABYTES = 2048
 # Generation is bound by memory bandwidth, which a few cores use up.
 MAX_THREADS = 8
+# OpenMP's default of 300,000 burns a busy machine's cores waiting; this is as fast on an idle one.
+THREAD_SPINS = 3000
 # The server has loaded by then, and is only asked about itself.
 PROPERTIES_SECONDS = 30
 
 
 def serve(name: str, file: str, template: str) -> None:
+    os.environ.setdefault("GOMP_SPINCOUNT", str(THREAD_SPINS))  # Read when the library loads.
     import xllamacpp
 
     with Path(ENDPOINT).open("a+") as endpoint:
