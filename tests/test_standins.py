@@ -6,7 +6,6 @@ import aiohttp
 import openai
 import pytest
 from aiohttp.test_utils import TestServer
-from langchain_core.exceptions import ContextOverflowError
 from langchain_openai import ChatOpenAI
 from pydantic import BaseModel
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
@@ -234,11 +233,11 @@ async def test_the_model_answers_fails_and_notices_a_hang_up_through_the_real_cl
         assert called.tool_calls[0]["args"] == {"count": 1}
         assert (await chat.ainvoke(["Count", called, result])).text == "Thanks"
         assert await chat.with_structured_output(Answer).ainvoke("Count") == Answer(count=2)
-        with pytest.raises(openai.BadRequestError, match="additionalProperties"):
+        with pytest.warns(UserWarning), pytest.raises(openai.BadRequestError, match="additionalProperties"):
             await chat.with_structured_output(Loose).ainvoke("Count")
-        with pytest.raises(ContextOverflowError):
+        with pytest.raises(openai.BadRequestError, check=lambda e: e.code == "context_length_exceeded"):
             await chat.ainvoke("long " * 200)
-        with pytest.raises(openai.RateLimitError, match="insufficient_quota"):
+        with pytest.raises(openai.RateLimitError, check=lambda e: e.code == "insufficient_quota"):
             await chat.ainvoke("Hi")
 
         held = asyncio.create_task(chat.ainvoke("Wait"))

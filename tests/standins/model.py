@@ -204,7 +204,8 @@ def _fault_in_request(request):
         return "The stand-in does not stream."
     for item in [request.format, *(tool.get("function", tool) for tool in request.body.get("tools") or [])]:
         if item.get("strict") and (fault := fault_in(item.get("schema") or item.get("parameters") or {})):
-            return f"Invalid schema for '{item.get('name')}': {fault}."
+            what = "response_format" if "schema" in item else "function"
+            return f"Invalid schema for {what} '{item.get('name')}': {fault}."
     waiting = set()
     for message in request.messages:
         if answered := message.get("tool_call_id") or ("output" in message and message.get("call_id")):
