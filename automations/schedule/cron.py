@@ -20,8 +20,8 @@ _NAME = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov
 _TIME_FIELD = r"[\d*][\d*,/-]*"
 _DAY_FIELD = rf"(?:[\d*?,/#lw-]|{_NAME})+"
 PATTERN = re.compile(
-    rf"(?:cron(?:tab)?(?: expression| schedule)?[ :(]+)?[`'\"]*"
-    rf"(?P<cron>@[a-z]+|{_TIME_FIELD} {_TIME_FIELD}(?: {_DAY_FIELD}){{3,5}})[`'\")]*(?: (?P<rest>.+))?",
+    r"(?:(?:cron_)?tz=(?P<zone>\S+) |cron(?:tab)?(?: expression| schedule)?[ :(]+)?'?"
+    rf"(?P<cron>@(?!noon)[a-z]+|{_TIME_FIELD} {_TIME_FIELD}(?: {_DAY_FIELD}){{3,5}})[')]*(?: (?P<rest>.+))?",
     re.IGNORECASE | re.ASCII,
 )
 # Clocks do not change between these hours, so there a run of fixed times is the same as a window.

@@ -31,7 +31,9 @@ def firing_days(schedule: Schedule, first: date, step: int = 1) -> Iterator[tupl
         chosen = [(rule, _days_of(rule, year, month, schedule.skip_holidays)) for rule in schedule.rules]
         for number in sorted({number for _, numbers in chosen for number in numbers})[::step]:
             day = date(year, month, number)
-            if (day - first).days * step < 0 or f"{month:02}-{number:02}" in schedule.skip_dates:
+            if (day - first).days * step < 0 or (
+                schedule.skip_dates and str(day).endswith(schedule.skip_dates)
+            ):
                 continue
             stride = schedule.every
             if not stride or (_period(stride, day) - _period(stride, anchor)) % stride.count == 0:

@@ -49,8 +49,9 @@ def _positions(values: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(sorted(set(values), key=lambda value: (value < 0, value)))
 
 
-def _month_day(value: str) -> str:
-    return date.fromisoformat(f"{LEAP_YEAR}-{value}").strftime("%m-%d")
+def _real_date(value: str) -> str:
+    date.fromisoformat(value if len(value) > len("12-25") else f"{LEAP_YEAR}-{value}")
+    return value
 
 
 def _sorted(values: tuple[T, ...]) -> tuple[T, ...]:
@@ -77,6 +78,10 @@ class Part(pydantic.BaseModel):
     def _without_defaults(self, dump: pydantic.SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
         # A return annotation would replace the model's JSON schema.
         return {name: value for name, value in dump(self).items() if value}
+
+    def changed(self, **fields: object) -> Self:
+        """A copy with other values, which unlike `model_copy` are validated."""
+        return self.model_validate(dict(self) | fields)
 
 
 class Window(Part):
@@ -142,6 +147,13 @@ class Stride(Part):
     count: Annotated[StrictInt, Field(ge=2, le=LONGEST_STRIDE)]
     unit: Literal["day", "week", "month", "year"]
 
+    def suits(self, rule: Rule) -> bool:
+        """Whether the rule chooses its days within this unit."""
+        by_month = bool(rule.days or rule.nth or rule.working_days)
+        if self.unit in ("day", "week"):
+            return not by_month and (self.unit == "day" or bool(rule.weekdays))
+        return by_month and (self.unit == "month" or bool(rule.months))
+
 
 class Schedule(Part):
     """When an automation fires: `once`, `every_seconds` or by calendar `rules`."""
@@ -154,7 +166,12 @@ class Schedule(Part):
     anchor: Instant | None = None
     skip_holidays: Annotated[str, AfterValidator(places.validated)] | None = None
     skip_dates: Annotated[
-        tuple[Annotated[str, Field(pattern=r"^\d\d-\d\d$"), AfterValidator(_month_day)], ...],
+        tuple[
+            Annotated[
+                str, Field(pattern=r"^((19|20|21)[0-9]{2}-)?[0-9]{2}-[0-9]{2}$"), AfterValidator(_real_date)
+            ],
+            ...,
+        ],
         Field(max_length=MOST_SKIPPED),
         AfterValidator(_sorted),
     ] = ()
@@ -175,6 +192,8 @@ class Schedule(Part):
             raise ValueError("anchor is needed with every, or every_seconds without start, and only then")
         if bool(self.counted_from) != bool(self.count and not self.start):
             raise ValueError("counted_from is needed with a count that has no start, and only then")
+        if self.every and not all(self.every.suits(rule) for rule in self.rules):
+            raise ValueError(f"those days cannot repeat every {self.every.count} {self.every.unit}s")
         if self.start and self.end and self.end < self.start:
             raise ValueError("it ends before it starts")
         return self
@@ -186,7 +205,3 @@ class Schedule(Part):
     @property
     def one_off(self) -> bool:
         return self.once is not None
-
-    def changed(self, **fields: object) -> Self:
-        """A copy with other values, which unlike `model_copy` are validated."""
-        return self.model_validate(dict(self) | fields)

@@ -1,7 +1,7 @@
 """A schedule in plain words. The grammar reads every sentence written here back as the same schedule."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime, time, tzinfo
+from datetime import date, datetime, time, tzinfo
 
 from automations.schedule import places
 from automations.schedule.model import DAY, WEEKDAYS, WORKWEEK, Rule, Schedule, Stride, Window
@@ -27,9 +27,10 @@ def describe(schedule: Schedule) -> str:
         parts = ["; ".join(_rule(rule, schedule.every) for rule in schedule.rules)]
     if schedule.skip_holidays:
         parts.append(f"except public holidays in {places.name_of(schedule.skip_holidays)}")
-    if schedule.skip_dates:
-        dates = (f"{int(text[3:])} {MONTH_NAMES[int(text[:2]) - 1]}" for text in schedule.skip_dates)
-        parts.append(f"except {listed(dates)} of every year")
+    if yearly := [_date(text) for text in schedule.skip_dates if text.count("-") == 1]:
+        parts.append(f"except {listed(yearly)} of every year")
+    if single := [f"{_date(text)} {text[:4]}" for text in schedule.skip_dates if text.count("-") == 2]:
+        parts.append(f"except {listed(single)}")
     if schedule.start:
         parts.append(f"starting {describe_moment(schedule.start, zone, time() if schedule.rules else None)}")
     if schedule.end:
@@ -45,8 +46,12 @@ def describe_moment(moment: datetime, zone: tzinfo, unsaid: time | None = None) 
     if local.fold:
         # Only the offset tells the second pass of a repeated hour from the first.
         return local.isoformat()
-    day = f"{DAY_NAMES[local.weekday()]} {local.day} {MONTH_NAMES[local.month - 1]} {local.year}"
+    day = describe_date(local)
     return day if local.time() == unsaid else f"{day} at {describe_clock(local.time())}"
+
+
+def describe_date(day: date) -> str:
+    return f"{DAY_NAMES[day.weekday()]} {day.day} {MONTH_NAMES[day.month - 1]} {day.year}"
 
 
 def describe_clock(clock: time) -> str:
@@ -72,6 +77,10 @@ def numbered(number: int) -> str:
     return f"{number}{suffix}"
 
 
+def _date(text: str) -> str:
+    return f"{int(text[-2:])} {MONTH_NAMES[int(text[-5:-3]) - 1]}"
+
+
 def _every(seconds: int) -> str:
     return f"every {describe_span(seconds).removeprefix('1 ')}"
 
@@ -84,23 +93,18 @@ def _position(number: int) -> str:
 
 def _rule(rule: Rule, stride: Stride | None) -> str:
     days = _days(rule, stride)
-    if stride:
-        lead = f"every {counted(stride.count, stride.unit)}"
-        days = (
-            days.replace("every day", "") if days.startswith("every day") and stride.unit == "day" else days
-        )
-        days = f"{lead} {days}".replace("  ", " ").strip()
     times = _windows(rule.windows)
     if not times:
         return f"{days} at {listed(map(describe_clock, rule.times))}"
     if rule.times:
         times.append(f"at {listed(map(describe_clock, rule.times))}")
-    return " and ".join(times) if days == "every day" else f"{days}, {' and '.join(times)}"
+    return f"{days}, {' and '.join(times)}"
 
 
 def _days(rule: Rule, stride: Stride | None) -> str:
     months = listed(MONTH_NAMES[month - 1] for month in rule.months) if rule.months else ""
     names = [DAY_NAMES[WEEKDAYS.index(day)] for day in rule.weekdays]
+    lead = f"every {counted(stride.count, stride.unit)}" if stride else ""
     if rule.nth:
         chosen = f"{listed(map(_position, rule.nth))} {listed(names)}"
     elif rule.working_days:
@@ -108,12 +112,14 @@ def _days(rule: Rule, stride: Stride | None) -> str:
     elif rule.days:
         chosen = listed(numbered(day) if day > 0 else f"{_position(day)} day" for day in rule.days)
     else:
-        which = "weekday" if rule.weekdays == WORKWEEK else listed(names or ["day"])
-        chosen = f"every {which}"
-        if stride and names:
-            chosen = "on weekdays" if rule.weekdays == WORKWEEK else f"on {which}"
-        return f"{chosen} in {months}" if months else chosen
-    words = f"on the {chosen} of {months or ('the month' if stride else 'every month')}"
+        if not stride:
+            lead = f"every {'weekday' if rule.weekdays == WORKWEEK else listed(names or ['day'])}"
+        elif names:
+            lead += f" on {'weekdays' if rule.weekdays == WORKWEEK else listed(names)}"
+        return f"{lead} in {months}" if months else lead
+    words = f"{lead} on the {chosen}".lstrip()
+    if months or not stride:
+        words += f" of every {months or 'month'}"
     if rule.days and names:
         words += f" if it is a {listed(names, 'or')}"
     return f"{words}, skipping shorter months" if rule.skip_short_months else words

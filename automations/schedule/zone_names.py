@@ -2,7 +2,7 @@
 
 # An abbreviation stands for a place with its summer time, whichever half of the year it names.
 NAMES = {
-    "UTC": "utc, gmt, z, zulu, universal, coordinated universal, greenwich mean, greenwich",
+    "UTC": "utc, z, zulu, universal, coordinated universal, greenwich mean, greenwich",
     "America/New_York": "et, est, edt, eastern, us eastern, eastern us, east coast, us east coast, us east, "
     "nyc, ny, new york city, boston, washington dc, dc, miami, atlanta, philadelphia, pittsburgh, charlotte, "
     "raleigh, orlando, baltimore, massachusetts, new jersey, virginia, north carolina, ohio, pennsylvania",
@@ -66,13 +66,14 @@ SHARED = {
     "cdt": "America/Chicago America/Havana",
     "mst": "America/Denver America/Phoenix",
     "pst": "America/Los_Angeles Asia/Manila",
+    "gmt": "UTC Europe/London Europe/Dublin",
     "bst": "Europe/London Asia/Dhaka",
     "ast": "America/Halifax America/Puerto_Rico Asia/Riyadh Asia/Qatar Asia/Kuwait Asia/Baghdad",
     "aest": "Australia/Sydney Australia/Brisbane",
     "acst": "Australia/Adelaide Australia/Darwin",
 }
 # Those of SHARED that nearly everyone means in one way, so that no remark is needed for the first.
-USUAL = ("pst", "cdt")
+USUAL = ("pst", "cdt", "gmt")
 
 # Names for a band of places with one clock: the person's own zone if it keeps that clock.
 BANDS = {

@@ -1,0 +1,256 @@
+"""The grammar: a phrase is a run of clauses in any order, and every token must belong to one."""
+
+from parsy import Parser, alt, eof, peek, seq
+
+from automations.schedule.said import Bound, Clause, Day, Facts, Pick, Span, Time, refusal
+from automations.schedule.terms import (
+    AND,
+    ANY_WEEKDAYS,
+    AT_TIMES,
+    BARE_DAYS,
+    CALENDAR_DATE,
+    DATE,
+    DATES,
+    LIMIT,
+    LOOSE_SPAN,
+    MARKED_TIME,
+    MONTH,
+    MONTHS,
+    NUMBER,
+    ORDINAL,
+    PART,
+    PERIOD,
+    PICK,
+    REST_OF,
+    SPAN,
+    TIME,
+    TO,
+    UNIT,
+    WEEKDAY,
+    WEEKDAYS,
+    alone,
+    date_range,
+    maybe,
+    several,
+    span_of,
+    times_from,
+    unless,
+    where,
+    word,
+)
+from automations.schedule.tokens import Token
+
+EACH: Facts = {"each": True}
+DAILY: Facts = {"each": True, "repeat": (1, "day")}
+
+
+def fact(subject: str, parser: Parser) -> Parser:
+    return parser.map(lambda value: {subject: value})
+
+
+def together(*parsers: Parser) -> Parser:
+    return seq(*parsers).map(lambda some: {key: value for facts in some for key, value in facts.items()})
+
+
+# How often.
+
+
+def _cadence(count: int, unit: str) -> Facts:
+    if unit == "fortnight":
+        count, unit = count * 2, "week"
+    span = span_of((count, unit))
+    assert span is not None
+    return EACH | ({"repeat": (count, unit)} if span.days or span.months else {"interval": span.seconds})
+
+
+def _interval(span: Span) -> Facts:
+    return EACH | {"interval": span.days * 86_400 + span.seconds}
+
+
+_STEP = word("other").result(2) | ORDINAL | NUMBER << maybe("-")
+_CALENDAR_UNIT = word("day week fortnight month quarter year")
+_EVERY_SO_OFTEN = alt(
+    where(LOOSE_SPAN, lambda span: span.seconds and not span.months).map(_interval),
+    seq(_STEP.optional(1), UNIT).combine(_cadence) << unless(word("andhalf")),
+    seq(word("other") | where(NUMBER, lambda n: n == 2), WEEKDAYS).combine(
+        lambda _, weekdays: _cadence(2, "week") | {"pick": Pick(weekdays), "alternate": True}
+    ),
+)
+_PER = word("a every /") | word("in") >> word("a")
+_HOW_MANY = word("once").result(1) | NUMBER << word("times")
+_CADENCE = alt(
+    # "Every 1st day of the month" and "every day 15 of the month" choose days.
+    maybe("once of in on")
+    >> word("every")
+    >> unless(ORDINAL >> word("day") >> word("of in every") | word("day") >> NUMBER >> word("of"))
+    >> _EVERY_SO_OFTEN,
+    seq(_HOW_MANY << _PER, UNIT).combine(lambda count, unit: _cadence(1, unit) | {"frequency": count}),
+    word("once") >> peek(word("every")).result(EACH),
+    (NUMBER << word("day") << _PER << word("week")).map(lambda days: EACH | {"days_a_week": days}),
+    word("biweekly").result(_cadence(2, "week") | {"biweekly": True}),
+    word("at in on") >> where(SPAN, lambda span: span.seconds).map(_interval) << word("intervals"),
+    word("of in") >> maybe("a") >> word("week month quarter year").map(lambda unit: _cadence(1, unit)),
+)
+
+# At what time.
+
+_PARTS = several(alone(PART), AND >> maybe("in at"))
+_PLURAL_PARTS = several(alone(word("mornings afternoons evenings nights").map(lambda part: part[:-1])))
+
+
+def _in_parts(parts: tuple[str, ...], times: tuple[Time, ...]) -> Facts:
+    if not times:
+        return {"parts": parts}
+    if len(parts) > 1:
+        return {"parts": parts, "times": times}
+    return {"times": tuple(time._replace(part=time.part or parts[0]) for time in times)}
+
+
+_WINDOW_ENDS = seq(maybe("from") >> TIME << TO, TIME) | seq(word("between") >> TIME << word("and - to"), TIME)
+_WINDOW = together(
+    fact("windows", several(alone(_WINDOW_ENDS))) << unless(word("of")),
+    word("fixed").result({"fixed": True}).optional({}),
+)
+_MINUTE_OF_HOUR = word("MINUTE") << maybe("minute") << (word("past after") >> maybe("hour")).optional()
+_MINUTES_PAST = several(alone(NUMBER)) << maybe("minute") << word("past after") << unless(TIME)
+_MINUTES = several(
+    maybe("at")
+    >> alt(
+        alone(_MINUTE_OF_HOUR),
+        word("minute") >> several(alone(NUMBER)),
+        _MINUTES_PAST << maybe("hour"),
+        alone(NUMBER << maybe("minute") << word("to before") << (word("hour") | unless(TIME))).map(
+            lambda early: (60 - early[0],)
+        ),
+    )
+)
+_LONE_TIMES = times_from(where(TIME, lambda time: time.hour <= 12 or time.exact and not time.digital))
+_TIME_OF_DAY = alt(
+    maybe("at") >> fact("minutes", _MINUTES) << maybe("of"),
+    _WINDOW,
+    maybe("in") >> word("officehours").result({"windows": ((Time(9), Time(17)),), "office_hours": True}),
+    word("allday").result({"all_day": True}),
+    fact("times", AT_TIMES),
+    word("every") >> fact("times", times_from(MARKED_TIME)).map(lambda facts: facts | EACH),
+    word("every") >> seq(_PARTS, AT_TIMES.optional(())).combine(_in_parts).map(lambda facts: facts | DAILY),
+    maybe("in at on") >> seq(_PARTS, AT_TIMES.optional(())).combine(_in_parts),
+    maybe("in at on") >> seq(_PLURAL_PARTS, AT_TIMES.optional(())).combine(_in_parts).map(lambda f: f | EACH),
+)
+
+# From when, until when and how many times.
+
+_BOUND = alt(
+    seq(maybe("on in") >> LIMIT, (maybe(",") >> AT_TIMES).optional(())).combine(Bound),
+    seq(times_from(maybe("at") >> TIME), (maybe("on") >> DATE).optional()).combine(
+        lambda times, day: Bound(day, times)
+    ),
+)
+_DATED = where(_BOUND, lambda bound: bound.day)
+_FIRM = where(LIMIT, lambda day: day.month or day.ahead is not None or day.which or day.year)
+
+
+def _from_to(first: Day, last: Day) -> Facts:
+    return {"start": Bound(first), "end": Bound(last)}
+
+
+_COUNT = NUMBER << word("times") << unless(word("every a / on"))
+_LIMITS = alt(
+    word("from starting") >> maybe("on") >> date_range(TO, _FIRM).combine(_from_to),
+    word("between") >> date_range(word("and"), _FIRM).combine(_from_to),
+    maybe("on") >> date_range(TO, DATE).combine(_from_to),
+    together(word("from starting") >> fact("start", _DATED), word("to -") >> fact("end", _BOUND)),
+    word("from") >> word("now") >> TO >> fact("end", _BOUND),
+    word("starting") >> fact("minutes", _MINUTES),
+    word("starting start") >> unless(word("of")) >> _WINDOW,
+    word("starting start from")
+    >> unless(WEEKDAY >> TO >> WEEKDAY | ORDINAL >> TO >> ORDINAL | _WINDOW)
+    >> fact("start", _BOUND)
+    << (word("onwards") | word("on") >> peek(eof | word(","))).optional(),
+    word("until through ending") >> fact("end", _BOUND),
+    maybe("starting") >> word("after") >> fact("start", CALENDAR_DATE.map(lambda day: Bound(day, (), True))),
+    word("ending") >> word("after") >> fact("end", CALENDAR_DATE.map(Bound)),
+    word("before") >> fact("end", _FIRM.map(lambda day: Bound(day, (), True))),
+    maybe("for in") >> fact("end", REST_OF.map(Bound)),
+    (word("ending end") >> word("after") | word("for until")).optional()
+    >> maybe("a")
+    >> maybe("of next")
+    >> fact("count", _COUNT | word("times") >> NUMBER),
+    (word("for") >> maybe("next coming") | word("ending") >> word("after")) >> fact("lasting", LOOSE_SPAN),
+    word("next") >> fact("lasting", SPAN),
+    seq(
+        maybe("for on") >> maybe("next") >> NUMBER, peek(word("repeating weekday workday")) >> WEEKDAYS
+    ).combine(lambda count, weekdays: EACH | {"day_count": count, "pick": Pick(weekdays)}),
+)
+
+# What to leave out.
+
+_HOLIDAYS = seq(
+    maybe("a") >> maybe("REGION"),
+    word("holidays") >> (maybe("in for of ,") >> word("REGION")).optional(),
+)
+_ONE_EXCEPTION = maybe("on in for at") >> alt(
+    where(_HOLIDAYS, lambda regions: not all(regions)).combine(lambda a, b: (("holidays", a or b),)),
+    maybe("from") >> alone(date_range(TO, CALENDAR_DATE).tag("dates")),
+    word("between") >> alone(date_range(word("and"), CALENDAR_DATE).tag("dates")),
+    DATES.map(lambda days: tuple(("dates", (day, day)) for day in days))
+    << (word("of") >> word("every") >> word("year")).optional(),
+    maybe("a") >> alone(ANY_WEEKDAYS.tag("weekdays")),
+    alone(MONTHS.tag("months")),
+)
+_EXCEPTIONS = word("except") >> fact("except", several(_ONE_EXCEPTION, maybe(",") >> word("or") | AND))
+
+# On which days.
+
+
+def _every_pick(pick: Pick) -> Facts:
+    return EACH | {"pick": pick, "every_nth": bool(pick.nth)}
+
+
+_DAYS = alt(
+    maybe("on for") >> fact("dates", DATES),
+    maybe("of in for on") >> fact("period", PERIOD),
+    maybe("on") >> word("every") >> fact("dates", DATES).map(lambda facts: facts | EACH),
+    maybe("on at") >> word("every") >> PICK.map(_every_pick),
+    maybe("on at for") >> peek(word("repeating weekday workday")) >> PICK.map(_every_pick),
+    maybe("on at for") >> fact("pick", PICK),
+    word("on") >> fact("pick", BARE_DAYS),
+    maybe("of in") >> word("every") >> fact("months", MONTHS).map(lambda facts: facts | EACH),
+    maybe("of in for on") >> (word("month") >> word("of")).optional() >> fact("months", MONTHS),
+    word("if") >> maybe("a") >> fact("only_on", ANY_WEEKDAYS),
+    word("shortmonths").result({"skip_short_months": True}),
+)
+
+CLAUSE = alt(
+    _EXCEPTIONS,
+    _CADENCE,
+    _LIMITS,
+    unless(word("on").optional() >> MONTH | DATES | BARE_DAYS >> word("of") | SPAN >> word("later"))
+    >> _TIME_OF_DAY,
+    _DAYS,
+    maybe("in") >> fact("zone", word("ZONE")),
+    word("once").result({"once": True}),
+    word("repeating").result(EACH),
+    fact("times", _LONE_TIMES).map(lambda facts: facts | {"lone": True}),
+)
+JOINERS = (";", "and", ",", "/", "-")
+
+
+def clauses_of(tokens: list[Token], text: str) -> list[Clause]:
+    """Every clause of the phrase, or a refusal that quotes from the first word that fits none."""
+    clauses: list[Clause] = []
+    index = 0
+    while True:
+        joiners = set()
+        while index < len(tokens) and tokens[index].kind in JOINERS:
+            joiners.add(tokens[index].kind)
+            index += 1
+        if index == len(tokens):
+            if "and" in joiners or not clauses:
+                raise refusal(text)
+            return clauses
+        result = CLAUSE(tokens, index)
+        if not result.status:
+            raise refusal(text[tokens[index].start :])
+        said = text[tokens[index].start : tokens[result.index - 1].end]
+        clauses.append(Clause(result.value, next((kind for kind in JOINERS if kind in joiners), None), said))
+        index = result.index
