@@ -43,3 +43,7 @@ class Failure(DaybookError):
 
 class OutcomeUnknown(Failure):
     """A request left this process and may or may not have taken effect."""
+
+
+class ProviderFailure(Failure):
+    """A model's provider is down, or refuses the workspace's key. It is the Owners' problem."""

@@ -1,0 +1,1 @@
+"""Everything that Daybook shows is a card, built here by code from stored state."""

@@ -1,0 +1,173 @@
+"""The approval card. It shows everything that is being approved, in full."""
+
+from datetime import datetime, timedelta
+
+from automations import schedule as schedules
+from automations.cards.card import Button, Card, Row
+from automations.cards.words import LOCAL_MODEL, counted, moment, schedule_words, span
+from automations.drafts import Draft
+from automations.schedule import Schedule
+from automations.spec import Spec, Task
+
+FIRINGS_SHOWN = 3
+MONTH = timedelta(days=30)
+MAX_FIRINGS_COUNTED = 200  # a busier schedule's month is estimated from these, to keep the card quick
+
+_OPTIONS = {
+    "model": "Model",
+    "reasoning_effort": "Reasoning effort",
+    "timeout_seconds": "Timeout (seconds)",
+    "max_retries": "Retries",
+    "retry_backoff": "Backoff",
+    "if_running": "If already running",
+    "email_result": "Email the result",
+    "say_nothing_new": "Post when there is nothing new",
+}
+
+
+def draft_card(draft: Draft, now: datetime) -> Card:
+    rows = compared(draft.target.spec, draft.spec) if draft.target else spec_rows(draft.spec)
+    if draft.status in ("open", "approved"):
+        rows += _outlook(draft, now)
+        rows += [Row(label="Wider audience", text=w.words, warning=True) for w in draft.reach.widenings]
+    if draft.status == "open":
+        if draft.assumed:
+            rows.append(Row(label="Assumed", text="\n".join(draft.assumed), warning=True))
+        rows += [
+            Row(label="Fix this first", text=problem.message, warning=True) for problem in draft.problems
+        ]
+    footer = [f"Asked by @{draft.requester.label}"]
+    if draft.edited_by:
+        footer.append(f"Edited by @{draft.edited_by.label}")
+    if draft.local_model:
+        footer.append(LOCAL_MODEL)
+    return Card(
+        title=draft.spec.name,
+        status=_status(draft),
+        rows=tuple(rows),
+        footer=tuple(footer),
+        buttons=_buttons(draft),
+    )
+
+
+def replaced_card(draft: Draft, by: str) -> Card:
+    return Card(
+        title=draft.spec.name, status=f"Out of date: @{by} asked for a change. The new card is below."
+    )
+
+
+def spec_rows(spec: Spec) -> list[Row]:
+    """Every part of a spec that is not at its default."""
+    rows = []
+    if spec.description:
+        rows.append(Row(label="Description", text=spec.description))
+    for number, task in enumerate(spec.tasks, 1):
+        rows += _task_rows(task, number if len(spec.tasks) > 1 else None)
+    places = "; ".join(_destination(spec, index) for index in range(len(spec.destinations)))
+    label = "Posts to" if len(spec.tasks) == 1 else "Posts the last result to"
+    rows.append(Row(label=label, text=places or "Nowhere: the result stays in its history"))
+    if spec.mentions:
+        rows.append(Row(label="Mentions", text=", ".join(f"@{person.label}" for person in spec.mentions)))
+    rows.append(Row(label="Schedule", text=schedule_words(spec.schedule)))
+    if spec.tags:
+        rows.append(Row(label="Tags", text=", ".join(spec.tags)))
+    for field, label in _OPTIONS.items():
+        value = getattr(spec, field)
+        if value != Spec.model_fields[field].default:
+            rows.append(Row(label=label, text={"True": "Yes", "False": "No"}.get(str(value), str(value))))
+    return rows
+
+
+def compared(before: Spec, after: Spec) -> list[Row]:
+    """All of `after`, with what each changed row replaces."""
+    old = {row.label: row.text for row in spec_rows(before)}
+    rows = [Row(label="Name", text=after.name, before=before.name)] if before.name != after.name else []
+    for row in spec_rows(after):
+        was = old.pop(row.label, "Not set")
+        rows.append(row if was == row.text else row.but(before=was))
+    return rows + [Row(label=label, text="Not set", before=text) for label, text in old.items()]
+
+
+def _task_rows(task: Task, number: int | None) -> list[Row]:
+    def label(part: str) -> str:
+        return f"Task {number} {part}".strip() if number else part.capitalize() or "Task"
+
+    rows = [Row(label=label(""), text=task.instruction), Row(label=label("reads"), text=_reads(task))]
+    if task.save_to:
+        rows.append(Row(label=label("saves to"), text=f"The {task.save_to} notebook, as a dated note"))
+    if task.timeout_seconds is not None:
+        rows.append(Row(label=label("time limit"), text=counted(task.timeout_seconds, "second")))
+    if task.max_retries is not None:
+        rows.append(Row(label=label("retry limit"), text=str(task.max_retries)))
+    return rows
+
+
+def _reads(task: Task) -> str:
+    hours = task.look_back_hours
+    period = f"over the last {span(hours)}" if hours else "since the last successful run"
+    parts = []
+    if task.channels:
+        parts.append(f"{', '.join(f'#{c.label}' for c in task.channels)}: messages and replies {period}")
+    if task.notebook:
+        which = f"documents added or changed {period}" if task.only_new else "all its documents"
+        parts.append(f"The {task.notebook} notebook: {which}")
+    return "\n".join(parts) or "No channel or notebook"
+
+
+def _destination(spec: Spec, index: int) -> str:
+    place = spec.destinations[index]
+    return f"{place.words}, as a new post" if place.kind == "channel" and not place.thread else place.words
+
+
+def _outlook(draft: Draft, now: datetime) -> list[Row]:
+    spec = draft.spec
+    per_run = draft.price * len(spec.tasks)
+    periodic = any((task.channels or task.only_new) and not task.look_back_hours for task in spec.tasks)
+    cost = f"{counted(per_run, 'credit')} a run"
+    rows, first = [], "The last 24 hours"
+    if spec.schedule:
+        schedule = schedules.anchored(
+            spec.schedule, now, draft.target.spec.schedule if draft.target else None
+        )
+        firings = schedules.upcoming(schedule, now, FIRINGS_SHOWN)
+        if firings:
+            rows.append(Row(label="Next runs", text="\n".join(moment(at, schedule.tzinfo) for at in firings)))
+            first = f"From {moment(schedules.one_cadence_back(schedule, firings[0]), schedule.tzinfo)}"
+        if not schedule.one_off:
+            cost += f", about {_firings_a_month(schedule, now) * per_run:,} in the next 30 days"
+    if periodic and not draft.target:
+        rows.append(Row(label="First run covers", text=first))
+    return [*rows, Row(label="Cost", text=cost)] if per_run else rows
+
+
+def _firings_a_month(schedule: Schedule, now: datetime) -> int:
+    at = now
+    for count in range(MAX_FIRINGS_COUNTED):
+        following = schedules.next_after(schedule, at)
+        if following is None or following > now + MONTH:
+            return count
+        at = following
+    return round(MAX_FIRINGS_COUNTED * (MONTH / (at - now)))
+
+
+def _status(draft: Draft) -> str:
+    if draft.decided_by:
+        return f"{draft.status.title()} by @{draft.decided_by.label}"
+    if draft.status == "expired":
+        return "Expired without a decision"
+    what = "A change" if draft.target else "A new automation"
+    who = f"an Editor other than @{draft.author.label} to approve it" if draft.needs_another else "approval"
+    return f"{what}, waiting for {who}"
+
+
+def _buttons(draft: Draft) -> tuple[Button, ...]:
+    if draft.automation:
+        return (Button(action="run", label="Run now", value=draft.automation),)
+    if draft.status != "open":
+        return ()
+    value = f"{draft.id}:{draft.revision}"
+    return (
+        Button(action="approve", label="Approve", value=value, style="primary"),
+        Button(action="reject", label="Reject", value=value, style="danger"),
+        Button(action="edit", label="Edit", value=value),
+    )

@@ -1,0 +1,94 @@
+"""What a run has to say: its result, and the notices about it."""
+
+from automations.automation import Automation
+from automations.cards.card import Button, Card, Row
+from automations.cards.words import LOCAL_MODEL, moment
+from automations.places import Place
+from automations.runs import Run, status_words
+
+
+def dated_title(run: Run) -> str:
+    return f"{run.spec.name} — {run.due.astimezone(run.zone).date().isoformat()}"
+
+
+def result_card(run: Run) -> Card:
+    results = run.results
+    footer = []
+    if read := list(dict.fromkeys(phrase for result in results for phrase in result.read)):
+        footer.append(f"Read {'; '.join(read)}")
+    footer += [f"Not read: {gap}" for result in results for gap in result.gaps]
+    if any(result.local_model for result in results):
+        footer.append(LOCAL_MODEL)
+    return Card(
+        title=dated_title(run),
+        status=f"Needs attention: {run.reason}" if run.status == "needs_attention" else "",
+        mentions=() if run.quiet else run.spec.mentions,
+        markdown=run.output or "Nothing new.",
+        files=tuple(run.files),
+        footer=tuple(footer),
+    )
+
+
+def ending_card(run: Run) -> Card:
+    """How a run ended and why, without its result."""
+    return Card(
+        title=run.spec.name,
+        status=f"{status_words(run.status)}: the run due {moment(run.due, run.zone)}",
+        rows=(Row(label="Why", text=run.reason or "", warning=True),),
+    )
+
+
+def failure_card(run: Run) -> Card:
+    return ending_card(run).but(
+        footer=("You will hear again when it recovers, not about each repeat.",), buttons=(_run_now(run),)
+    )
+
+
+def missed_card(run: Run) -> Card:
+    return ending_card(run).but(buttons=(_run_now(run),))
+
+
+def recovery_card(run: Run) -> Card:
+    return Card(
+        title=run.spec.name, status=f"Working again: the run due {moment(run.due, run.zone)} succeeded"
+    )
+
+
+def paused_card(automation: Automation, *, keeper_gone: bool) -> Card:
+    action, label = ("take_over", "Take over") if keeper_gone else ("resume", "Resume")
+    return Card(
+        title=automation.name,
+        status="Paused: it cannot work as it is",
+        rows=(Row(label="Why", text=automation.status_reason or "", warning=True),),
+        buttons=(Button(action=action, label=label, value=automation.id, style="primary"),),
+    )
+
+
+def undelivered_card(run: Run, place: Place, reason: str) -> Card:
+    return Card(
+        title=dated_title(run),
+        status=f"Not delivered to {place.words}",
+        rows=(Row(label="Why", text=reason, warning=True),),
+        footer=("The result is kept. Resend posts it without running anything again.",),
+        buttons=(Button(action="resend", label="Resend", value=run.id, style="primary"),),
+    )
+
+
+def incident_card(reason: str) -> Card:
+    return Card(
+        title="Runs are failing",
+        rows=(Row(label="Why", text=reason, warning=True),),
+        footer=("Nothing has been paused: automations will work again as soon as this is fixed.",),
+    )
+
+
+def credits_card(spent: int, allowed: int) -> Card:
+    return Card(
+        title="Credits are running low",
+        status=f"{spent:,} of this month's {allowed:,} credits are spent",
+        footer=("When they run out, tasks and chat stop until the 1st.",),
+    )
+
+
+def _run_now(run: Run) -> Button:
+    return Button(action="run", label="Run now", value=run.automation)

@@ -1,0 +1,66 @@
+"""Chat: the turns that people take, and what is remembered between them."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from automations.cards.card import Card
+from automations.drafts import Draft
+from automations.places import Place, Ref
+from automations.runs import Hold
+from automations.values import Frozen, Record
+
+MAX_TEXT = 40_000  # Slack's own limit for a message
+MAX_REMEMBERED = 30  # lines; a draft carries its own state, so older talk adds little
+MAX_QUEUED = 20  # unanswered turns in one conversation; more is a flood
+KEPT = timedelta(days=30)
+TURN_KEPT = timedelta(days=2)  # Slack redelivers an event for up to 24 hours
+
+
+class Attachment(Frozen):
+    """A file shared with a post."""
+
+    id: str
+    name: str
+
+
+class Turn(Record):
+    """One post addressed to Daybook. Its id is the same however often the post is delivered."""
+
+    conversation: str
+    actor: str
+    place: Place  # where the answer goes
+    text: str  # plain text, with mentions turned into "#name" and "@name"
+    channels: tuple[Ref, ...] = ()  # those that the post linked to
+    people: tuple[Ref, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    ts: str | None = None  # the post's own, in Slack
+    at: datetime
+    hold: Hold | None = None
+    tries: int = 0
+    answered: bool = False
+
+
+class Line(Frozen):
+    role: Literal["user", "assistant"]
+    text: str
+
+
+class Conversation(Record):
+    lines: tuple[Line, ...] = ()
+    drafts: tuple[str, ...] = ()
+    channels: tuple[Ref, ...] = ()  # linked in earlier turns
+    people: tuple[Ref, ...] = ()
+    requester: str | None = None
+    asking: bool = False  # the last answer was a question to the requester
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The outcome of a turn. Drafts are saved, and everything is posted, in one step."""
+
+    text: str = ""  # Markdown
+    drafts: tuple[Draft, ...] = ()
+    cards: tuple[Card, ...] = ()  # built by code from stored state
+    asking: bool = False
+    local_model: bool = False

@@ -1,0 +1,68 @@
+"""A draft: a spec that is waiting for a decision."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from automations.errors import Stale
+from automations.places import Place, Ref
+from automations.spec import Spec
+from automations.values import Frozen, Record
+from automations.workspace.audiences import Reach
+
+LIFETIME = timedelta(days=7)  # long enough for an approver's week off
+KEPT = timedelta(days=90)  # after that, its card's buttons can no longer say what happened
+
+
+class Problem(Frozen):
+    """Something that stops a spec from being saved, with the way to fix it."""
+
+    field: str
+    message: str
+
+
+class Target(Frozen):
+    """The automation that a draft changes, as it was when the draft was made."""
+
+    id: str
+    version: int
+    spec: Spec
+    private_to: tuple[str, ...] = ()
+
+
+class Draft(Record):
+    revision: int = 1
+    card: int = 1  # a redraft gets a new card; an edit or a decision updates the current one
+    spec: Spec
+    reach: Reach
+    target: Target | None = None
+    assumed: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    requester: Ref
+    edited_by: Ref | None = None
+    timezone: str
+    places: tuple[Place, ...]  # where its card is shown
+    needs_another: bool = False  # its author cannot approve it
+    price: int = 0  # credits for one task
+    local_model: bool = False
+    expires_at: datetime
+    status: Literal["open", "approved", "rejected", "expired"] = "open"
+    decided_by: Ref | None = None
+    automation: str | None = None
+
+    @property
+    def author(self) -> Ref:
+        return self.edited_by or self.requester
+
+    @property
+    def private_to(self) -> tuple[str, ...]:
+        return (*self.reach.private_to, *(self.target.private_to if self.target else ()))
+
+    def require_current(self, revision: int, now: datetime) -> None:
+        if revision != self.revision:
+            raise Stale("That card is out of date: the draft has changed since. Use its newest card.")
+        if self.decided_by:
+            raise Stale(
+                f"This was already {self.status} by @{self.decided_by.label}. Nothing more was saved."
+            )
+        if self.status == "expired" or now >= self.expires_at:
+            raise Stale("This draft has expired. Ask again for a new one.")

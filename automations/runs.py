@@ -1,0 +1,178 @@
+"""A run: the record of one execution of an automation."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from automations.places import Place
+from automations.spec import Spec, Task
+from automations.values import Frozen, Record
+from automations.workspace.audiences import Reach
+
+Status = Literal["pending", "running", "succeeded", "needs_attention", "failed", "timed_out", "cancelled"]
+# Whose problem a bad ending is, which decides who is told and whether the automation pauses.
+Cause = Literal["own", "access", "provider", "credits", "late", "other"]
+
+MAX_LATENESS = timedelta(hours=1)  # after that, a morning digest does more harm than good
+BACKSTOP = timedelta(minutes=3)  # past the limit: a live worker would have stopped the run by then
+
+
+def status_words(status: str) -> str:
+    return status.replace("_", " ").capitalize()
+
+
+class Usage(Frozen):
+    model_calls: int = 0
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            model_calls=self.model_calls + other.model_calls,
+            tool_calls=self.tool_calls + other.tool_calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+        )
+
+
+class File(Frozen):
+    """A file that a task made, by its key in the file store."""
+
+    name: str
+    key: str
+    media_type: str
+    size: int
+
+
+class Result(Frozen):
+    """What a task produced."""
+
+    text: str = ""
+    quiet: bool = False  # its sources were read and held nothing new
+    read: tuple[str, ...] = ()  # a phrase for each source, such as "42 messages in #support"
+    gaps: tuple[str, ...] = ()  # what could not be read
+    files: tuple[File, ...] = ()
+    attention: str | None = None  # why a person should look
+    private_to: tuple[str, ...] = ()  # the circles that its sources were private to when they were read
+    local_model: bool = False
+
+
+class Attempt(Frozen):
+    started_at: datetime
+    ended_at: datetime | None = None
+    error: str | None = None
+    interrupted: bool = False  # its worker went away, so it uses up no retry
+
+
+class TaskRun(Frozen):
+    status: Status = "running"
+    attempts: tuple[Attempt, ...]
+    result: Result | None = None
+    acted: bool = False  # it has changed the outside world, so it must not be repeated
+    credits: int = 0
+
+
+class Hold(Frozen):
+    """Credits set aside for work in progress, against the month in which it began."""
+
+    credits: int
+    month: str
+
+
+class Receipt(Frozen):
+    """What became of one delivery of a run's result."""
+
+    delivery: str
+    place: Place
+    status: Literal["pending", "sent", "not_delivered"] = "pending"
+    link: str | None = None
+    reason: str | None = None
+
+
+class Run(Record):
+    automation: str
+    version: int
+    spec: Spec
+    reach: Reach
+    keeper: str
+    timezone: str  # the keeper's, for dates when there is no schedule
+    trigger: Literal["schedule", "manual"]
+    started_by: str | None = None
+    due: datetime
+    status: Status = "pending"
+    ready_at: datetime | None = None  # when its turn came; None while it waits behind another run
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    since: datetime | None = None  # it covers the period from here to `due`
+    last_success: datetime | None = None
+    token: str | None = None  # every write by a worker presents it
+    hold: Hold | None = None
+    tasks: tuple[TaskRun, ...] = ()
+    usage: Usage = Usage()
+    reason: str | None = None
+    cause: Cause | None = None
+    deliveries: tuple[Receipt, ...] = ()
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in ("pending", "running")
+
+    @property
+    def results(self) -> list[Result]:
+        return [task.result for task in self.tasks if task.result]
+
+    @property
+    def quiet(self) -> bool:
+        return self.status == "succeeded" and all(result.quiet for result in self.results)
+
+    @property
+    def output(self) -> str | None:
+        """The last thing that a task had to say."""
+        return next((result.text for result in reversed(self.results) if not result.quiet), None)
+
+    @property
+    def files(self) -> list[File]:
+        return [file for result in self.results for file in result.files]
+
+    @property
+    def credits(self) -> int:
+        return sum(task.credits for task in self.tasks)
+
+    @property
+    def task(self) -> Task:
+        """The definition of the task in progress."""
+        return self.spec.tasks[len(self.tasks) - 1]
+
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        """The time that the task in progress covers."""
+        hours = self.task.look_back_hours
+        return (self.due - timedelta(hours=hours) if hours else self.since or self.due), self.due
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.spec.schedule.tzinfo if self.spec.schedule else ZoneInfo(self.timezone)
+
+    @property
+    def deadline(self) -> datetime:
+        return (self.started_at or self.due).astimezone(UTC) + timedelta(seconds=self.spec.timeout_seconds)
+
+    @property
+    def overdue_at(self) -> datetime | None:
+        """When it has to be ended from outside, if it is still in this state."""
+        if self.status == "running":
+            return self.deadline + BACKSTOP
+        return self.ready_at + MAX_LATENESS if self.status == "pending" and self.ready_at else None
+
+
+def run_id(automation: str, number: int) -> str:
+    return f"{automation}-{number}"
+
+
+def automation_of(run: str) -> str:
+    return run.rpartition("-")[0]

@@ -1,0 +1,131 @@
+"""The definition of an automation: what people approve, import and export."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, StringConstraints, ValidationError
+
+from automations import schedule as schedules
+from automations.errors import Invalid
+from automations.places import MAX_NAME, Place, Ref
+from automations.schedule import Schedule
+from automations.values import Frozen
+
+MAX_INSTRUCTION = 8_000
+MAX_DESCRIPTION = 2_000
+MAX_TASKS = 20  # all of them have to fit one form of 100 blocks
+MAX_LISTED = 20  # channels, destinations, mentions or tags: an approver has to read them all
+MAX_TAG = 50
+MAX_TIMEOUT = 86_400
+MAX_RETRIES = 10
+MAX_LOOK_BACK_HOURS = 24 * 366
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _choosable(place: Place) -> Place:
+    if place.kind not in ("channel", "dm", "terminal"):
+        raise ValueError('must be a channel, a direct message ("dm") or the terminal')
+    return place
+
+
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME),
+    AfterValidator(_one_line),
+]
+Tag = Annotated[Name, Field(max_length=MAX_TAG)]
+Timeout = Annotated[int, Field(ge=1, le=MAX_TIMEOUT)]
+Retries = Annotated[int, Field(ge=0, le=MAX_RETRIES)]
+
+
+class Task(Frozen):
+    instruction: Annotated[
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_INSTRUCTION)
+    ]
+    channels: tuple[Ref, ...] = Field((), max_length=MAX_LISTED)
+    notebook: Name | None = None
+    only_new: bool = False
+    # A fixed window that ends at the due time, in place of "since the last successful run".
+    look_back_hours: int | None = Field(None, ge=1, le=MAX_LOOK_BACK_HOURS)
+    save_to: Name | None = None
+    timeout_seconds: Timeout | None = None
+    max_retries: Retries | None = None
+
+
+class Spec(Frozen):
+    format: Literal[1] = 1
+    name: Name
+    description: str = Field("", max_length=MAX_DESCRIPTION)
+    tags: tuple[Tag, ...] = Field((), max_length=MAX_LISTED)
+    schedule: Schedule | None = None
+    tasks: tuple[Task, ...] = Field(min_length=1, max_length=MAX_TASKS)
+    destinations: tuple[Annotated[Place, AfterValidator(_choosable)], ...] = Field((), max_length=MAX_LISTED)
+    mentions: tuple[Ref, ...] = Field((), max_length=MAX_LISTED)
+    model: Name | None = None
+    reasoning_effort: Literal["low", "medium", "high"] | None = None
+    timeout_seconds: Timeout = 600
+    max_retries: Retries = 2
+    retry_backoff: Literal["exponential", "linear", "none"] = "exponential"
+    if_running: Literal["skip", "queue", "always"] = "skip"
+    email_result: bool = False
+    say_nothing_new: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    spec: Spec
+    assumed: tuple[str, ...] = ()
+
+
+def read_spec(data: Any, *, zone: str, now: datetime) -> Reading:
+    """Validate a spec as people write it, where the schedule may be `{"when": words, "timezone": zone}`."""
+    if not isinstance(data, dict):
+        raise Invalid('A spec is a JSON object, such as {"name": "…", "tasks": [{"instruction": "…"}]}.')
+    assumed: tuple[str, ...] = ()
+    try:
+        if isinstance(data.get("schedule"), dict) and "when" in data["schedule"]:
+            reading = _read_words(data["schedule"], zone, now)
+            data, assumed = {**data, "schedule": reading.schedule}, reading.assumed
+        return Reading(Spec.model_validate(data), assumed)
+    except ValidationError as error:
+        raise explained(error) from None
+
+
+class _Words(Frozen):
+    when: str
+    timezone: str | None = None
+
+
+class _Worded(Frozen):
+    schedule: _Words
+
+
+def _read_words(given: dict[str, Any], zone: str, now: datetime) -> schedules.Reading:
+    words = _Worded.model_validate({"schedule": given}).schedule
+    try:
+        if words.timezone:
+            zone = schedules.zone_named(words.timezone, home=zone)
+        return schedules.read(words.when, zone=zone, now=now)
+    except Invalid as error:
+        raise Invalid(f"schedule: {error}", field="schedule") from None
+
+
+def explained(error: ValidationError) -> Invalid:
+    """Pydantic's complaints as one message that names each field, with the first as its `field`."""
+    faults = [
+        (
+            ".".join(map(str, fault["loc"])),
+            "is not a field"
+            if fault["type"] == "extra_forbidden"
+            else fault["msg"].removeprefix("Value error, "),
+        )
+        for fault in error.errors()
+    ]
+    # Pydantic drops a bad item and then finds its list too short, which is no fault of its own.
+    inner = {path[:at] for path, _ in faults for at, char in enumerate(path) if char == "."}
+    faults = [fault for fault in faults if fault[0] not in inner]
+    return Invalid("; ".join(f"{path}: {why}" for path, why in faults[:MAX_LISTED]), field=faults[0][0])

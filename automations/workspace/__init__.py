@@ -1,0 +1,1 @@
+"""What a workspace has besides automations: members, channels, credits and notebooks."""

@@ -1,0 +1,29 @@
+"""Notebooks, and the dated notes that runs save in them."""
+
+import hashlib
+from datetime import datetime
+from typing import Literal
+
+from automations.values import Record
+
+
+class Notebook(Record):
+    """A channel's notebook ("#support") or a person's ("@sam") has their id. Any other is the workspace's."""
+
+    name: str
+    kind: Literal["channel", "person", "shared"]
+
+
+class Note(Record):
+    notebook: str
+    title: str
+    text: str
+    run: str
+    automation: str
+    created_at: datetime
+
+
+def shared_notebook(name: str) -> Notebook:
+    """The workspace's notebook with this name. Its id follows from the name, so two creators make one."""
+    digest = hashlib.sha256(name.casefold().encode()).hexdigest()
+    return Notebook(id=f"n{digest[:16]}", name=name, kind="shared")
