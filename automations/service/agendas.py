@@ -1,0 +1,48 @@
+"""How workers find work. Taking an item is a lease: if it is not finished or renewed, it comes due again."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from automations.ports import Agenda
+from automations.service.context import Service
+from automations.store import layout
+from automations.store.transaction import Transaction
+
+LEASE = timedelta(seconds=15)  # with the sweep, another worker takes over well within 30 s
+
+
+async def take(service: Service, agenda: Agenda, limit: int) -> tuple[list[str], datetime]:
+    """Up to `limit` items that are due, oldest first, and the end of their lease."""
+    now = service.clock()
+    return await service.store.lease(agenda, now, now + LEASE, take=limit), now + LEASE
+
+
+async def renew(service: Service, agenda: Agenda, items: Sequence[str]) -> None:
+    now = service.clock()
+    await service.store.lease(agenda, now, now + LEASE, renew=items)
+
+
+async def put_back(service: Service, agenda: Agenda, item: str, *, seconds: float = 0) -> None:
+    at = service.clock() + timedelta(seconds=seconds)
+    await service.store.call("ZADD", layout.agenda_key(agenda), "XX", at.timestamp(), item)
+
+
+async def earliest(service: Service, agenda: Agenda, after: float | None = None) -> float | None:
+    return await service.store.earliest(agenda, after)
+
+
+async def next_in_lane(service: Service, agenda: Agenda, lane: str) -> str | None:
+    """The first item of a lane. An empty lane leaves the agenda, unless something arrives just then."""
+
+    async def work(tx: Transaction) -> str | None:
+        first = await service.store.head(agenda, lane)
+        if first is None:
+            tx.at_most("LLEN", layout.lane_key(agenda, lane), 0)
+            tx.plan(agenda, lane, None)
+        return first
+
+    return await service.transact(work)
+
+
+async def drop(service: Service, agenda: Agenda, lane: str, item: str) -> None:
+    await service.store.call("LREM", layout.lane_key(agenda, lane), 1, item)

@@ -1,0 +1,150 @@
+"""Chat turns: recorded when they arrive, taken one at a time in each conversation, and answered once."""
+
+from dataclasses import dataclass
+
+from automations import conversations
+from automations.cards.card import Card
+from automations.cards.words import LOCAL_MODEL
+from automations.conversations import Conversation, Line, Reply, Turn
+from automations.drafts import Draft
+from automations.errors import Failure, Invalid, Stale
+from automations.service import agendas, credits, drafting, members, outbox
+from automations.service.context import Service
+from automations.store import layout
+from automations.store.transaction import Transaction
+from automations.workspace.members import Member
+
+MAX_TRIES = 3  # a turn that has outlived this many workers may be what kills them
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """A turn that is being answered, with all that the agent may know."""
+
+    turn: Turn
+    member: Member
+    conversation: Conversation
+    drafts: list[Draft]  # this conversation's, oldest first, whatever their status
+
+
+async def receive(service: Service, turn: Turn) -> bool:
+    """Record a turn durably. False if it was recorded before."""
+    if len(turn.text) > conversations.MAX_TEXT:
+        raise Invalid(
+            f"That message has {len(turn.text):,} characters; the limit is {conversations.MAX_TEXT:,}."
+        )
+
+    async def work(tx: Transaction) -> bool:
+        if await tx.get(Turn, turn.id):
+            return False
+        tx.put(turn, kept=conversations.TURN_KEPT)
+        tx.push("turns", turn.conversation, turn.id)
+        return True
+
+    return await service.transact(work)
+
+
+async def is_drafting(service: Service, conversation_id: str, actor: str) -> bool:
+    """Whether this person's next post here is meant for Daybook even without a mention."""
+    store = service.store
+    unanswered = await store.head("turns", conversation_id)
+    if unanswered and (turn := await store.get(Turn, unanswered)) and turn.actor == actor:
+        return True
+    conversation = await store.get(Conversation, conversation_id)
+    if conversation is None:
+        return False
+    if conversation.asking and conversation.requester == actor:
+        return True
+    drafts = await store.get_many(Draft, conversation.drafts)
+    return any(draft.status == "open" and draft.requester.id == actor for draft in drafts)
+
+
+async def first_in(service: Service, conversation_id: str) -> Turn | None:
+    """The oldest unanswered turn. With none, the conversation leaves the agenda."""
+    while id := await agendas.next_in_lane(service, "turns", conversation_id):
+        if turn := await service.store.get(Turn, id):
+            return turn
+        await agendas.drop(service, "turns", conversation_id, id)
+    return None
+
+
+async def begin(service: Service, turn: Turn) -> Sitting:
+    """Check the person's role, and set the message's price aside."""
+    member = await members.allowed(service, turn.actor, "ask")
+    if (
+        await service.store.call("LLEN", layout.lane_key("turns", turn.conversation))
+        > conversations.MAX_QUEUED
+    ):
+        raise Invalid(
+            f"More than {conversations.MAX_QUEUED} messages are waiting here, so I skipped one of them."
+        )
+
+    async def work(tx: Transaction) -> Turn:
+        current = await tx.get(Turn, turn.id) or turn
+        if current.answered or current.tries >= MAX_TRIES:
+            raise Failure("I was interrupted each time I tried to answer that. Please ask again.")
+        hold = current.hold
+        if hold is None:
+            credits.reserve(service, tx, hold := await credits.quote(service, tx, None))
+        tx.put(current := current.but(hold=hold, tries=current.tries + 1), kept=conversations.TURN_KEPT)
+        return current
+
+    turn = await service.transact(work)
+    conversation = await service.store.get(Conversation, turn.conversation) or Conversation(
+        id=turn.conversation
+    )
+    return Sitting(turn, member, conversation, await service.store.get_many(Draft, conversation.drafts))
+
+
+async def finish(service: Service, turn: Turn, reply: Reply, *, charge: bool = True) -> None:
+    """Save the drafts, post the answer and settle the charge, unless another worker already has."""
+
+    async def work(tx: Transaction) -> None:
+        current = await tx.get(Turn, turn.id) or turn
+        if current.answered:
+            return
+        tx.put(current.but(answered=True, hold=None, text=""), kept=conversations.TURN_KEPT)
+        tx.pop("turns", turn.conversation, turn.id)
+        if current.hold:
+            credits.settle(tx, current.hold, charge_to=credits.CHAT if charge else None)
+        if reply.text:
+            outbox.post(
+                tx, turn.place, Card(markdown=reply.text, footer=(LOCAL_MODEL,) if reply.local_model else ())
+            )
+        for card in reply.cards:
+            outbox.post(tx, turn.place, card)
+        for draft in reply.drafts:
+            await drafting.offer(tx, draft)
+        if charge:
+            before = await tx.get(Conversation, turn.conversation) or Conversation(id=turn.conversation)
+            tx.put(_remembered(before, turn, reply), kept=conversations.KEPT)
+
+    try:
+        await service.transact(work)
+    except Stale as stale:
+        await finish(
+            service, turn, Reply(cards=(Card(status=f"I could not make that change. {stale}"),)), charge=False
+        )
+
+
+async def answered(service: Service, id: str) -> bool:
+    turn = await service.store.get(Turn, id)
+    return turn is None or turn.answered
+
+
+def _remembered(conversation: Conversation, turn: Turn, reply: Reply) -> Conversation:
+    shown = [f'(Showed a draft card for "{draft.spec.name}".)' for draft in reply.drafts]
+    shown += [f"(Showed a card: {card.title}. {card.status})" for card in reply.cards]
+    lines = (
+        Line(role="user", text=turn.text),
+        Line(role="assistant", text=" ".join([reply.text, *shown]).strip()),
+    )
+    keep = -conversations.MAX_REMEMBERED
+    return conversation.but(
+        lines=(*conversation.lines, *lines)[keep:],
+        drafts=tuple(dict.fromkeys([*conversation.drafts, *(draft.id for draft in reply.drafts)]))[keep:],
+        channels=tuple(dict.fromkeys([*conversation.channels, *turn.channels]))[keep:],
+        people=tuple(dict.fromkeys([*conversation.people, *turn.people]))[keep:],
+        requester=turn.actor,
+        asking=reply.asking,
+    )

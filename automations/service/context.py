@@ -1,0 +1,67 @@
+"""What every use case is given."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+from automations.errors import Failure
+from automations.ports import Bell, Directory, Messenger
+from automations.store.database import Store
+from automations.store.files import FileStore
+from automations.store.transaction import Transaction
+from automations.workspace.credits import Catalogue
+
+T = TypeVar("T")
+
+MAX_CONFLICTS = 200  # each one means that another writer succeeded, so only a livelock gets this far
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass
+class Service:
+    store: Store
+    bell: Bell
+    catalogue: Catalogue
+    files: FileStore
+    cache: Path  # for what any process can download or rebuild
+    timezone: str  # the operator's, and that of anyone whose own is unknown
+    directory: Directory | None = None
+    messengers: Mapping[str, Messenger] = field(default_factory=dict)  # by the kind of place
+    clock: Callable[[], datetime] = system_clock
+
+    @property
+    def slack(self) -> Directory:
+        if self.directory is None:
+            raise Failure("This needs Slack, and SLACK_BOT_TOKEN is not set.", permanent=True)
+        return self.directory
+
+    async def transact(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
+        """Run `work` until it commits. It may run more than once, so it changes things only through its argument."""
+        for _ in range(MAX_CONFLICTS):
+            tx = Transaction(self.store, self.clock())
+            result = await work(tx)
+            if await tx.commit():
+                for agenda in tx.rings:
+                    self.bell.ring(agenda)
+                return result
+        raise Failure("Too many changes were made at once, so this one was not saved. Try again.")
+
+
+def file_store(url: str) -> FileStore:
+    return FileStore(url)
+
+
+@asynccontextmanager
+async def opened_store(url: str, *, patient: bool) -> AsyncIterator[Store]:
+    store = Store(url, patient=patient)
+    try:
+        await store.open()
+        yield store
+    finally:
+        await store.close()

@@ -1,0 +1,68 @@
+"""The month's credits. Work sets its price aside before it starts, so that parallel runs cannot overspend."""
+
+from datetime import timedelta
+
+from automations.cards.results import credits_card
+from automations.places import Place
+from automations.runs import Hold
+from automations.service import outbox
+from automations.service.context import Service
+from automations.store.transaction import Transaction
+from automations.workspace.credits import WARN_AT, OutOfCredits, month_of
+
+KEPT = timedelta(days=400)  # a year of months to look back on
+TOTAL = "total"
+CHAT = "chat"
+
+
+def committed_key(month: str) -> str:
+    """The counter of credits that are spent or set aside."""
+    return f"credits:{month}"
+
+
+async def quote(service: Service, tx: Transaction, model: str | None) -> Hold:
+    """The hold for one task or message, or a `Failure` that says why it may not start."""
+    price, plan, month = service.catalogue.choose(model).price, service.catalogue.plan, month_of(tx.now)
+    if await tx.number(committed_key(month)) + price > plan.monthly_credits:
+        raise OutOfCredits(price, plan)
+    return Hold(credits=price, month=month)
+
+
+def reserve(service: Service, tx: Transaction, hold: Hold) -> None:
+    key = committed_key(hold.month)
+    tx.at_most("GET", key, service.catalogue.plan.monthly_credits - hold.credits)
+    tx.do("INCRBY", key, hold.credits)
+
+
+def settle(tx: Transaction, hold: Hold, *, charge_to: str | None) -> None:
+    if charge_to is None:
+        tx.do("DECRBY", committed_key(hold.month), hold.credits)
+        return
+    for account in (charge_to, TOTAL):
+        tx.do("HINCRBY", f"spend:{hold.month}", account, hold.credits)
+
+
+async def spent(service: Service, accounts: list[str]) -> list[int]:
+    """This month's charges to each account: an automation's id, `CHAT` or `TOTAL`."""
+    key = f"spend:{month_of(service.clock())}"
+    return (
+        [int(value or 0) for value in await service.store.call("HMGET", key, *accounts)] if accounts else []
+    )
+
+
+async def watch(service: Service) -> None:
+    """Warn the Owners, once a month, when credits run low."""
+    month, allowed = month_of(service.clock()), service.catalogue.plan.monthly_credits
+    (total,) = await spent(service, [TOTAL])
+
+    async def work(tx: Transaction) -> None:
+        for key in (committed_key(month), f"spend:{month}"):
+            tx.do("EXPIRE", key, int(KEPT.total_seconds()), "NX")
+        if (
+            total
+            and total >= allowed * WARN_AT
+            and await tx.once(f"low:{month}:{allowed}", timedelta(days=32))
+        ):
+            outbox.post(tx, Place(kind="owners"), credits_card(total, allowed))
+
+    await service.transact(work)

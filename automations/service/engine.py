@@ -1,0 +1,170 @@
+"""Commits a run's transitions together with their effects: note, charge, deliveries, notices, the next run."""
+
+from datetime import datetime, timedelta
+
+from automations import automation as rules
+from automations import progress, runs
+from automations.automation import Automation
+from automations.cards import results
+from automations.errors import NotFound
+from automations.places import OPERATOR, Place
+from automations.progress import Cancelled, Ended, Event, Reserve, SaveNote, Settle
+from automations.runs import Receipt, Run
+from automations.service import audit, credits, notes, outbox
+from automations.service.context import Service
+from automations.store.transaction import Transaction
+from automations.workspace.audit import DAYBOOK
+from automations.workspace.credits import month_of
+
+RUNS_KEPT = 500  # for each automation; its notes are kept for good
+STOPPED_KEPT_SECONDS = 120  # a worker that has not looked for this long has lost its leases anyway
+INCIDENT_KEPT = timedelta(
+    days=35
+)  # after its last failure, so that even a monthly run does not report it twice
+INCIDENT_OVER_SECONDS = 900  # after a success, so that a flapping provider is one incident
+
+
+async def stored(tx: Transaction, id: str) -> Automation:
+    automation = await tx.get(Automation, id)
+    if automation is None:
+        raise NotFound("That automation has been deleted.")
+    return automation
+
+
+def arm(tx: Transaction, automation: Automation) -> Automation:
+    """Store an automation whose next firing may have moved."""
+    tx.put(automation)
+    tx.plan("due", automation.id, automation.next_run)
+    return automation
+
+
+async def enqueue(tx: Transaction, automation: Automation, due: datetime, *, by: str | None = None) -> Run:
+    """Make a pending run. It starts if nothing is in its way, and otherwise waits its turn."""
+    automation, run = rules.with_run(automation, due, by=by)
+    tx.put(run)
+    await promote(tx, _trimmed(tx, automation), at=run.due)
+    return await tx.get(Run, run.id) or run
+
+
+async def promote(tx: Transaction, automation: Automation, *, at: datetime) -> Automation:
+    """Store the automation, having given waiting runs their turn while the way is clear."""
+    while automation.waiting and rules.way_is_clear(automation):
+        waiting = await tx.get(Run, automation.waiting[0])
+        assert waiting, "a waiting run is never trimmed"
+        automation, run = rules.with_turn(automation, waiting, at)
+        tx.put(run)
+        tx.plan("runs", run.id, min(at, tx.now))
+        tx.plan("deadlines", run.id, run.overdue_at)
+    tx.put(automation)
+    return automation
+
+
+async def apply(service: Service, tx: Transaction, before: Run, event: Event) -> Run:
+    run, effects = progress.advance(before, event, tx.now)
+    if run is before:
+        return run
+    tx.put(run)
+    if run.status != before.status:
+        tx.plan("deadlines", run.id, run.overdue_at)
+    for effect in effects:
+        match effect:
+            case Reserve():
+                credits.reserve(service, tx, effect.hold)
+            case Settle():
+                credits.settle(tx, effect.hold, charge_to=run.automation if effect.charge else None)
+            case SaveNote():
+                notes.save(tx, run, effect.task)
+            case Ended():
+                run = await _ended(service, tx, run)
+    return run
+
+
+async def stop(service: Service, tx: Transaction, run: Run, event: Event) -> Run:
+    """Apply an event from outside the run's worker, and have that worker drop the run if it has ended."""
+    after = await apply(service, tx, run, event)
+    if run.status == "running" and after.finished:
+        now = tx.now.timestamp()
+        tx.do("ZADD", "stopped", now, run.id)
+        tx.do("ZREMRANGEBYSCORE", "stopped", "-inf", now - STOPPED_KEPT_SECONDS)
+        tx.do("EXPIRE", "stopped", STOPPED_KEPT_SECONDS)
+    return after
+
+
+async def cancel_all(service: Service, tx: Transaction, automation: Automation, reason: str) -> Automation:
+    # Those waiting go first, or each would be given its turn.
+    for id in (*automation.waiting, *automation.active):
+        if run := await tx.get(Run, id):
+            await stop(service, tx, run, Cancelled(reason))
+    return await stored(tx, automation.id)
+
+
+async def pause_itself(
+    service: Service, tx: Transaction, automation: Automation, reason: str, *, keeper_gone: bool = False
+) -> None:
+    automation = arm(tx, automation.but(status="paused", status_reason=reason, next_run=None))
+    automation = await cancel_all(service, tx, automation, "The automation paused itself.")
+    audit.log(
+        tx, DAYBOOK, "paused", automation.id, f"{automation.name}: {reason}", automation.reach.private_to
+    )
+    card = results.paused_card(automation, keeper_gone=keeper_gone)
+    outbox.tell_owners(tx, automation, card)
+    if keeper_gone:
+        outbox.post(tx, Place(kind="owners"), card, private_to=automation.reach.private_to)
+
+
+async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
+    tx.plan("runs", run.id, None)
+    before = await stored(tx, run.automation)
+    tx.put(run := _delivered(tx, run, before))
+    automation = rules.after_run(before, run)
+    if rules.must_pause(automation, run):
+        await pause_itself(service, tx, automation, run.reason or "", keeper_gone=run.cause == "access")
+        return run
+    await promote(tx, automation, at=tx.now)
+    if automation.failing != before.failing:
+        outbox.tell_owners(
+            tx, automation, (results.failure_card if automation.failing else results.recovery_card)(run)
+        )
+    elif run.cause == "late" and run.spec.schedule and run.spec.schedule.one_off:
+        outbox.tell_owners(tx, automation, results.missed_card(run))
+    await _track_incident(tx, run)
+    return run
+
+
+def deliver(tx: Transaction, run: Run, place: Place) -> Receipt:
+    if place.kind != "email":
+        return outbox.post(tx, place, results.result_card(run), run=run.id)
+    card = results.result_card(run) if run.status == "succeeded" else results.ending_card(run)
+    return outbox.post(tx, place, card, run=run.id, private_to=run.reach.private_to)
+
+
+def _delivered(tx: Transaction, run: Run, automation: Automation) -> Run:
+    places: list[Place] = []
+    if run.status in ("succeeded", "needs_attention") and (run.spec.say_nothing_new or not run.quiet):
+        places += run.spec.destinations
+    creator = automation.requester
+    if run.spec.email_result and creator.id != OPERATOR and run.status != "cancelled" and not run.quiet:
+        places.append(Place(kind="email", id=creator.id, name=creator.name))
+    return run.but(deliveries=tuple(deliver(tx, run, place) for place in places)) if places else run
+
+
+async def _track_incident(tx: Transaction, run: Run) -> None:
+    """Tell the workspace's Owners, once, about trouble that is no one automation's."""
+    provider = f"provider:{run.spec.model or ''}"
+    if run.cause in ("provider", "credits"):
+        incident = provider if run.cause == "provider" else f"credits:{month_of(tx.now)}"
+        if await tx.once(incident, INCIDENT_KEPT):
+            outbox.post(tx, Place(kind="owners"), results.incident_card(run.reason or ""))
+    elif run.status == "succeeded" and run.usage.model_calls:
+        tx.do("EXPIRE", f"once:{provider}", INCIDENT_OVER_SECONDS, "LT")
+
+
+def _trimmed(tx: Transaction, automation: Automation) -> Automation:
+    first = automation.first_run
+    while automation.last_run - first >= RUNS_KEPT:
+        oldest = runs.run_id(automation.id, first)
+        if oldest in automation.active or oldest in automation.waiting:
+            break
+        tx.remove(Run, oldest)
+        first += 1
+    return automation if first == automation.first_run else automation.but(first_run=first)

@@ -1,0 +1,179 @@
+"""Looks up everything that a spec names, and finds what stands in the way of saving it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from automations import schedule as schedules
+from automations.automation import Automation
+from automations.drafts import Problem
+from automations.errors import Failure, Invalid
+from automations.places import OPERATOR, Place, Ref
+from automations.service import access
+from automations.service.context import Service
+from automations.spec import Spec, Task
+from automations.workspace.audiences import Audience, Reach, Width
+from automations.workspace.channels import Channel
+from automations.workspace.members import Member
+from automations.workspace.notebooks import Notebook, shared_notebook
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Review:
+    spec: Spec  # with ids and current names filled in
+    reach: Reach
+    problems: tuple[Problem, ...]
+
+
+async def review(service: Service, spec: Spec, people: Sequence[Member], before: Automation | None) -> Review:
+    """`people` all need access: the author first, then anyone else whose rights are involved."""
+    return await _Reviewer(service, people, before).review(spec)
+
+
+@dataclass
+class _Reviewer:
+    service: Service
+    people: Sequence[Member]
+    before: Automation | None
+    problems: list[Problem] = field(default_factory=list)
+    sources: list[Audience] = field(default_factory=list)
+    targets: list[Audience] = field(default_factory=list)
+    notebooks: dict[str, Notebook] = field(default_factory=dict)
+    seen: dict[str, Channel] = field(default_factory=dict)
+
+    async def review(self, spec: Spec) -> Review:
+        places = [await self._destination(place) for place in spec.destinations]
+        tasks = [await self._task(task, f"tasks.{index}") for index, task in enumerate(spec.tasks)]
+        mentions = [await self._person(ref, "mentions") for ref in spec.mentions]
+        spec = spec.but(tasks=tuple(tasks), destinations=_unique(places), mentions=_unique(mentions))
+        self._settings(spec)
+        reach = Reach(
+            notebooks=self.notebooks,
+            private_to=self._private_to(),
+            widenings=tuple(await access.widenings(self.service, self.sources, self.targets)),
+        )
+        return Review(spec, reach, tuple({problem.message: problem for problem in self.problems}.values()))
+
+    def _settings(self, spec: Spec) -> None:
+        before = self.before.spec if self.before else None
+        if spec.schedule and not (before and before.schedule == spec.schedule):
+            now = self.service.clock()
+            with self._noting("schedule"):
+                schedules.check(
+                    schedules.anchored(spec.schedule, now, before.schedule if before else None), now
+                )
+        if spec.model and not (before and before.model == spec.model):
+            with self._noting("model"):
+                self.service.catalogue.choose(spec.model)
+
+    async def _task(self, task: Task, path: str) -> Task:
+        channels = []
+        for ref in task.channels:
+            with self._noting(f"{path}.channels"):
+                channel = await self._channel(ref)
+                ref = Ref(id=channel.id, name=channel.name)
+                self.sources.append(await access.channel_audience(self.service, channel, receiving=False))
+                if not channel.joined:
+                    raise access.not_joined(channel)
+            channels.append(ref)
+        if task.notebook:
+            with self._noting(f"{path}.notebook"):
+                self.sources.append(await self._notebook(task.notebook, receiving=False))
+        if task.save_to:
+            with self._noting(f"{path}.save_to"):
+                self.targets.append(await self._notebook(task.save_to, receiving=True))
+        return task.but(channels=_unique(channels))
+
+    async def _destination(self, place: Place) -> Place:
+        if place.kind == "dm":
+            person = await self._person(place.ref, "destinations")
+            if person.id:
+                self.targets.append(
+                    Audience(id=person.id, label=f"@{person.label}", width=Width.PERSON, private=True)
+                )
+            return place.but(id=person.id, name=person.name)
+        if place.kind == "channel":
+            with self._noting("destinations"):
+                channel = await self._channel(place.ref)
+                place = place.but(id=channel.id, name=channel.name)
+                self.targets.append(await access.channel_audience(self.service, channel, receiving=True))
+                await self._can_post(channel)
+        return place
+
+    async def _can_post(self, channel: Channel) -> None:
+        if channel.archived:
+            raise Invalid(f"#{channel.name} is archived. Unarchive it, or choose another channel.")
+        if not channel.joined:
+            raise access.not_joined(channel)
+        author = self.people[0]
+        already = self.before and any(place.id == channel.id for place in self.before.spec.destinations)
+        if not (already or await access.in_circles(self.service, author, [channel.id])):
+            raise Invalid(f"@{author.name} is not in #{channel.name}, so cannot post there. Join it first.")
+
+    async def _channel(self, ref: Ref) -> Channel:
+        channel = await self.service.slack.channel(ref)
+        # Someone outside a private channel gets the answer that a wrong name gets.
+        if channel is None or not all(
+            [await access.can_open(self.service, one, channel) for one in self.people]
+        ):
+            raise access.unseen(ref)
+        self.seen[f"#{channel.name}"] = channel
+        return channel
+
+    async def _person(self, ref: Ref, path: str) -> Ref:
+        with self._noting(path):
+            person = await self.service.slack.person(ref)
+            if person is None or person.standing in ("gone", "bot"):
+                raise Invalid(
+                    f"I can't find one person called @{ref.label}. Mention them, or pick them from the list."
+                )
+            return Ref(id=person.id, name=person.name)
+        return ref
+
+    async def _notebook(self, name: str, *, receiving: bool) -> Audience:
+        notebook = self.before.reach.notebooks.get(name) if self.before else None
+        if name.startswith("#"):
+            ref = Ref(id=notebook.id if notebook else "", name=name[1:] or name)
+            channel = (None if notebook else self.seen.get(name)) or await self._channel(ref)
+            notebook = Notebook(id=channel.id, name=f"#{channel.name}", kind="channel")
+        elif name.startswith("@"):
+            notebook = notebook or await self._personal(name)
+            if not receiving and any(one.id not in (notebook.id, OPERATOR) for one in self.people):
+                raise Invalid(f"Only {name} can keep an automation that reads the {name} notebook.")
+        self.notebooks[name] = notebook = notebook or shared_notebook(name)
+        return await access.notebook_audience(self.service, notebook, receiving=receiving)
+
+    async def _personal(self, name: str) -> Notebook:
+        owner = next((one.id for one in self.people if f"@{one.name}" == name), None)
+        if owner is None and self.people[0].id == OPERATOR:
+            person = await self.service.slack.person(Ref(name=name[1:] or name))
+            owner = person.id if person else None
+        if owner is None:
+            raise Invalid(f"The {name} notebook is that person's own. Choose another notebook.")
+        return Notebook(id=owner, name=name, kind="person")
+
+    def _private_to(self) -> tuple[str, ...]:
+        circles = [source.circle for source in self.sources if source.private]
+        circles += [
+            target.circle for target in self.targets if target.private and target.width is not Width.PERSON
+        ]
+        if self.targets and all(target.width is Width.PERSON for target in self.targets):
+            # Nothing that it does is seen in a channel, so it is its requester's own business.
+            circles.append(f"@{self.before.requester.id if self.before else self.people[0].id}")
+        return tuple(dict.fromkeys(circles))
+
+    @contextmanager
+    def _noting(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except (Invalid, Failure) as error:
+            if isinstance(error, Failure) and not error.permanent:
+                raise
+            self.problems.append(Problem(field=path, message=str(error)))
+
+
+def _unique(items: Sequence[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(items))

@@ -1,0 +1,74 @@
+"""What a worker reports about a run. Each report presents the token that its claim was given."""
+
+from datetime import datetime
+
+from automations import progress
+from automations.automation import Automation
+from automations.errors import Failure
+from automations.progress import Barred, Began, Checked, Claimed, Event
+from automations.runs import Run
+from automations.service import credits, engine
+from automations.service.context import Service
+from automations.store import layout
+from automations.store.transaction import Transaction
+from automations.values import new_id
+from automations.workspace.credits import month_of
+
+
+async def claim(service: Service, id: str, leased_until: datetime) -> Run | None:
+    """Start or resume a run that was taken from the agenda. None if there is nothing for this worker to do."""
+
+    async def work(tx: Transaction) -> Run | None:
+        if tx.now >= leased_until:  # this worker stalled, and another may be running it by now
+            return None
+        await tx.fetch(layout.record_key(Run, id), credits.committed_key(month_of(tx.now)))
+        run = await tx.get(Run, id)
+        if run is None or run.finished:
+            tx.plan("runs", id, None)
+            return None
+        return await _onward(service, tx, await engine.apply(service, tx, run, Claimed(new_id())))
+
+    return await service.transact(work)
+
+
+async def report(service: Service, claimed: Run, event: Event) -> Run | None:
+    """Record an event, and begin the next task if it is time. None once the run is no longer this worker's."""
+
+    async def work(tx: Transaction) -> Run | None:
+        await tx.fetch(layout.record_key(Run, claimed.id), layout.record_key(Automation, claimed.automation))
+        run = await tx.get(Run, claimed.id)
+        if run is None or run.token != claimed.token:
+            return None
+        run = await engine.apply(service, tx, run, event)
+        return await _onward(service, tx, run) if run.token else None
+
+    return await service.transact(work)
+
+
+async def check(service: Service, id: str) -> None:
+    """End a run that is long past its limit, or that nobody started in time."""
+
+    async def work(tx: Transaction) -> None:
+        run = await tx.get(Run, id)
+        if run:
+            run = await engine.stop(service, tx, run, Checked())
+        tx.plan("deadlines", id, run.overdue_at if run else None)
+
+    await service.transact(work)
+
+
+async def stopped(service: Service) -> set[str]:
+    """The runs that were ended from outside in the last minutes."""
+    return {id.decode() for id in await service.store.call("ZRANGE", "stopped", 0, -1)}
+
+
+async def _onward(service: Service, tx: Transaction, run: Run) -> Run | None:
+    if progress.between_tasks(run):
+        try:
+            event: Event = Began(await credits.quote(service, tx, run.spec.model))
+        except Failure as failure:
+            if not failure.permanent:
+                raise
+            event = Barred(failure)
+        run = await engine.apply(service, tx, run, event)
+    return run if run.status == "running" else None

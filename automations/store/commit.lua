@@ -1,0 +1,34 @@
+-- Applies a batch of transactions, each only if its guards hold.
+--
+-- KEYS[1]  the batch's receipt: a batch that is sent again, because its answer was lost, is not reapplied
+-- ARGV[1]  JSON: a list of {unchanged, ceilings, commands}
+--            unchanged  {key, SHA-1 of the value that was read, or "" if there was none}
+--            ceilings   {command, key, the largest answer that is allowed}
+-- ARGV[2]  seconds to keep the receipt
+-- Returns one character for each transaction: "1" if it was applied, "0" if not.
+
+local receipt = redis.call('GET', KEYS[1])
+if receipt then return receipt end
+
+local function holds(transaction)
+  for _, guard in ipairs(transaction[1]) do
+    local value = redis.call('GET', guard[1])
+    if (value and redis.sha1hex(value) or '') ~= guard[2] then return false end
+  end
+  for _, guard in ipairs(transaction[2]) do
+    if tonumber(redis.call(guard[1], guard[2]) or 0) > guard[3] then return false end
+  end
+  return true
+end
+
+local outcomes = {}
+for index, transaction in ipairs(cjson.decode(ARGV[1])) do
+  outcomes[index] = '0'
+  if holds(transaction) then
+    for _, command in ipairs(transaction[3]) do redis.call(unpack(command)) end
+    outcomes[index] = '1'
+  end
+end
+receipt = table.concat(outcomes)
+redis.call('SET', KEYS[1], receipt, 'EX', ARGV[2])
+return receipt

@@ -1,0 +1,142 @@
+"""The connection to Redis, and everything that only reads or leases."""
+
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
+from importlib.resources import files
+from itertools import islice
+from typing import Any, TypeVar
+
+from pydantic_core import to_json
+from redis import exceptions
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import ExponentialWithJitterBackoff
+
+from automations.errors import Failure, Invalid
+from automations.ports import Agenda
+from automations.store import layout
+from automations.store.batching import Batcher
+from automations.store.layout import PREFIX, SEPARATOR
+from automations.values import Record
+
+R = TypeVar("R", bound=Record)
+
+MAX_CONNECTIONS = 32  # requests are batched, so few are in flight
+TIMEOUT_SECONDS = 30  # the largest import is one script, and takes several seconds
+RECEIPT_SECONDS = 600
+IMPATIENT_RETRIES = 3
+_LAST = b"\xff"  # sorts after any UTF-8
+
+
+class Store:
+    """A `patient` store waits for as long as Redis is away; any other fails within a second or so."""
+
+    def __init__(self, url: str, *, patient: bool) -> None:
+        retry = Retry(ExponentialWithJitterBackoff(base=0.05, cap=0.5), -1 if patient else IMPATIENT_RETRIES)
+        try:
+            pool = BlockingConnectionPool.from_url(
+                url,
+                max_connections=MAX_CONNECTIONS,
+                timeout=None,
+                protocol=2,
+                socket_timeout=TIMEOUT_SECONDS,
+                socket_connect_timeout=2,
+            )
+        except ValueError as error:
+            raise Invalid(f"REDIS_URL is not usable: {error}") from None
+        self._redis = Redis.from_pool(pool)
+        self._retry = retry
+        scripts = files(__package__)
+        self._commit = self._redis.register_script(scripts.joinpath("commit.lua").read_text())
+        self._lease = self._redis.register_script(scripts.joinpath("lease.lua").read_text())
+        self.reads = Batcher(self._read_batch)
+        self.commits = Batcher(self._commit_batch)
+
+    async def open(self) -> None:
+        found = await self.call("SET", "format", layout.FORMAT, "NX", "GET")
+        if int(found or layout.FORMAT) > layout.FORMAT:
+            raise Invalid(
+                f"This Redis holds data in format {int(found)}, and this Daybook reads up to format "
+                f"{layout.FORMAT}. Upgrade Daybook."
+            )
+
+    async def close(self) -> None:
+        await self.reads.close()
+        await self.commits.close()
+        await self._redis.aclose()
+
+    async def call(self, command: str, key: str, *arguments: Any) -> Any:
+        """One command on one key. It may be sent twice, so writes that must not be go in a transaction."""
+        return await self._send(lambda: self._redis.execute_command(command, PREFIX + key, *arguments))
+
+    async def get(self, kind: type[R], id: str) -> R | None:
+        (raw,) = await self.reads.submit([layout.record_key(kind, id)])
+        return kind.model_validate_json(raw) if raw else None
+
+    async def get_many(self, kind: type[R], ids: Sequence[str]) -> list[R]:
+        """Those that exist, in the order asked."""
+        raws = await self.reads.submit([layout.record_key(kind, id) for id in ids]) if ids else []
+        return [kind.model_validate_json(raw) for raw in raws if raw]
+
+    async def listed(self, index: str, *, after: str | None = None, limit: int = -1) -> list[tuple[str, str]]:
+        """A page of an index, by name, as (cursor, id)."""
+        start = f"({after}" if after else "-"
+        entries = await self.call("ZRANGEBYLEX", layout.index_key(index), start, "+", "LIMIT", 0, limit)
+        return [(entry, entry.rpartition(SEPARATOR)[2]) for entry in map(bytes.decode, entries)]
+
+    async def named(self, index: str, name: str) -> list[str]:
+        """The ids listed under exactly this name, in any case."""
+        start = f"[{name.casefold()}{SEPARATOR}".encode()
+        entries = await self.call("ZRANGEBYLEX", layout.index_key(index), start, start + _LAST)
+        return [entry.decode().rpartition(SEPARATOR)[2] for entry in entries]
+
+    async def lease(
+        self, agenda: Agenda, now: datetime, until: datetime, *, take: int = 0, renew: Sequence[str] = ()
+    ) -> list[str]:
+        key = PREFIX + layout.agenda_key(agenda)
+        arguments: list[float | str] = [now.timestamp(), until.timestamp(), take, *renew]
+        return [item.decode() for item in await self._send(lambda: self._lease([key], arguments))]
+
+    async def earliest(self, agenda: Agenda, after: float | None = None) -> float | None:
+        start = "-inf" if after is None else f"({after}"
+        first = await self.call(
+            "ZRANGEBYSCORE", layout.agenda_key(agenda), start, "+inf", "WITHSCORES", "LIMIT", 0, 1
+        )
+        return float(first[1]) if first else None
+
+    async def head(self, agenda: Agenda, lane: str) -> str | None:
+        first = await self.call("LINDEX", layout.lane_key(agenda, lane), 0)
+        return first.decode() if first else None
+
+    async def follow(self, key: str, after: str, *, seconds: float) -> list[tuple[str, bytes]]:
+        """A stream's entries after this id, waiting a while if there are none yet."""
+        streams = await self._send(
+            lambda: self._redis.xread({PREFIX + key: after}, block=int(seconds * 1000))
+        )
+        return [(id.decode(), fields[b"json"]) for _, entries in streams or [] for id, fields in entries]
+
+    async def _read_batch(self, requests: list[list[str]]) -> list[list[bytes | None]]:
+        keys = [PREFIX + key for request in requests for key in request]
+        values = iter(await self._send(lambda: self._redis.mget(keys)))
+        return [list(islice(values, len(request))) for request in requests]
+
+    async def _commit_batch(self, transactions: list[Any]) -> list[bool]:
+        receipt = f"{PREFIX}receipt:{secrets.token_hex(8)}"
+        arguments: list[bytes | int] = [to_json(transactions), RECEIPT_SECONDS]
+        outcomes = await self._send(lambda: self._commit([receipt], arguments))
+        return [outcome == "1" for outcome in outcomes.decode()]
+
+    async def _send(self, request: Callable[[], Awaitable[Any]]) -> Any:
+        try:
+            return await self._retry.call_with_retry(request, _nothing, is_retryable=_may_pass)
+        except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
+            raise Failure(f"Cannot use Redis: {error} Check that it is running, and REDIS_URL.") from error
+
+
+async def _nothing(error: Exception) -> None:
+    """The client has already dropped the broken connection."""
+
+
+def _may_pass(error: Exception) -> bool:
+    return not isinstance(error, exceptions.AuthenticationError)

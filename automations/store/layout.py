@@ -1,0 +1,53 @@
+"""Where things are kept. A record is JSON at `daybook:<its class, in lower case>:<id>`."""
+
+from automations.automation import Automation
+from automations.values import Record
+from automations.workspace.members import Grant
+from automations.workspace.notebooks import Notebook
+
+PREFIX = "daybook:"
+FORMAT = 1
+SEPARATOR = "\x01"  # between a name and an id in an index; it sorts before every character of a name
+
+
+def record_key(kind: type[Record], id: str) -> str:
+    return f"{kind.__name__.lower()}:{id}"
+
+
+def agenda_key(agenda: str) -> str:
+    return f"agenda:{agenda}"
+
+
+def lane_key(agenda: str, lane: str) -> str:
+    return f"lane:{agenda}:{lane}"
+
+
+def index_key(index: str) -> str:
+    return f"index:{index}"
+
+
+def index_entries(record: Record | None) -> set[tuple[str, str]]:
+    """The (index, entry) pairs that a record is listed under. Entries sort by name, and end with the id."""
+    match record:
+        case Automation():
+            views = ["all", "archived"] if record.status == "archived" else ["all", *_views(record)]
+            entry = f"{record.name.casefold()}{SEPARATOR}{record.id}"
+            return {(f"automations:{view}", entry) for view in views}
+        case Notebook():
+            return {("notebooks", f"{record.name.casefold()}{SEPARATOR}{record.id}")}
+        case Grant():
+            return {("grants", f"{SEPARATOR}{record.id}")}
+        case _:
+            return set()
+
+
+def _views(automation: Automation) -> list[str]:
+    views = ["listed", *(f"owner:{owner}" for owner in automation.owners)]
+    views += [f"tag:{tag.casefold()}" for tag in automation.spec.tags]
+    if automation.status == "paused":
+        views.append("paused")
+    if automation.failing:
+        views.append("failed")
+    if automation.recent[-1:] == ("needs_attention",) or automation.undelivered:
+        views.append("needs_attention")
+    return views

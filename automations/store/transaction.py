@@ -1,0 +1,110 @@
+"""A unit of work: it commits only if nothing that it read has changed."""
+
+from datetime import datetime, timedelta
+from hashlib import sha1
+from typing import cast
+
+from automations.ports import Agenda
+from automations.store import layout
+from automations.store.database import R, Store
+from automations.store.layout import PREFIX
+from automations.values import Record
+
+
+class Transaction:
+    """Reads see this transaction's own writes. Every change in it happens at the one time `now`."""
+
+    def __init__(self, store: Store, now: datetime) -> None:
+        self.now = now
+        self.rings: set[Agenda] = set()
+        self._store = store
+        self._raw: dict[str, bytes | None] = {}
+        self._guarded: set[str] = set()
+        self._read: dict[str, Record | None] = {}
+        self._written: dict[str, tuple[Record | None, timedelta | None]] = {}
+        self._ceilings: list[tuple[str, str, int]] = []
+        self._commands: list[list[str]] = []
+
+    async def fetch(self, *keys: str) -> None:
+        """Read ahead, so that several later reads cost one round trip."""
+        if missing := [key for key in keys if key not in self._raw]:
+            self._raw.update(zip(missing, await self._store.reads.submit(missing), strict=True))
+
+    async def get(self, kind: type[R], id: str) -> R | None:
+        key = layout.record_key(kind, id)
+        if key in self._written:
+            return cast(R | None, self._written[key][0])
+        if key not in self._read:
+            await self.fetch(key)
+            raw = self._raw[key]
+            self._guarded.add(key)
+            self._read[key] = kind.model_validate_json(raw) if raw else None
+        return cast(R | None, self._read[key])
+
+    async def number(self, key: str) -> int:
+        """A counter, which may change before the commit: guard it with `at_most`."""
+        await self.fetch(key)
+        return int(self._raw[key] or 0)
+
+    async def once(self, name: str, within: timedelta) -> bool:
+        """True for only one transaction, until `within` has passed since the name was last used."""
+        key = f"once:{name}"
+        await self.fetch(key)
+        self._guarded.add(key)
+        self.do("SET", key, 1, "EX", int(within.total_seconds()))
+        return self._raw[key] is None
+
+    def at_most(self, command: str, key: str, limit: int) -> None:
+        self._ceilings.append((command, PREFIX + key, limit))
+
+    def put(self, record: Record, *, kept: timedelta | None = None) -> None:
+        self._written[layout.record_key(type(record), record.id)] = (record, kept)
+
+    def remove(self, kind: type[Record], id: str) -> None:
+        self._written[layout.record_key(kind, id)] = (None, None)
+
+    def do(self, command: str, key: str, *arguments: object) -> None:
+        self._commands.append([command, PREFIX + key, *map(str, arguments)])
+
+    def plan(self, agenda: Agenda, item: str, at: datetime | None) -> None:
+        """Say when an item next needs a worker, or that it does not."""
+        if at is None:
+            self.do("ZREM", layout.agenda_key(agenda), item)
+            return
+        self.do("ZADD", layout.agenda_key(agenda), at.timestamp(), item)
+        if at <= self.now:
+            self.rings.add(agenda)
+
+    def push(self, agenda: Agenda, lane: str, item: str) -> None:
+        """Add to a lane: a queue that is on the agenda as one item, so that one worker at a time serves it."""
+        self.do("RPUSH", layout.lane_key(agenda, lane), item)
+        self.do("ZADD", layout.agenda_key(agenda), "NX", self.now.timestamp(), lane)
+        self.rings.add(agenda)
+
+    def pop(self, agenda: Agenda, lane: str, item: str) -> None:
+        self.do("LREM", layout.lane_key(agenda, lane), 1, item)
+
+    async def commit(self) -> bool:
+        for key, (record, kept) in self._written.items():
+            self._write(key, record, kept)
+        if not self._commands:
+            return True
+        unchanged = [(PREFIX + key, _digest(self._raw[key])) for key in self._guarded]
+        return await self._store.commits.submit((unchanged, self._ceilings, self._commands))
+
+    def _write(self, key: str, record: Record | None, kept: timedelta | None) -> None:
+        if record is None:
+            self.do("DEL", key)
+        else:
+            # Defaults are written too: a later release may choose others, and a stored spec must not move.
+            expiry = ("EX", int(kept.total_seconds())) if kept else ()
+            self.do("SET", key, record.model_dump_json(), *expiry)
+        before, after = layout.index_entries(self._read.get(key)), layout.index_entries(record)
+        for index, entry in before - after:
+            self.do("ZREM", layout.index_key(index), entry)
+        for index, entry in after - before:
+            self.do("ZADD", layout.index_key(index), 0, entry)
+
+
+def _digest(raw: bytes | None) -> str:
+    return sha1(raw, usedforsecurity=False).hexdigest() if raw is not None else ""
