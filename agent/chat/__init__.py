@@ -1,0 +1,1 @@
+"""The graph that answers a chat turn."""

@@ -1,0 +1,119 @@
+"""The one way to a model: `ChatOpenAI`, with a timeout, no retries of its own, and the product's errors."""
+
+import time
+from collections.abc import Sequence
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+import httpx2
+import openai
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_openai import ChatOpenAI
+from pydantic import SecretStr
+
+from agent.meter import Meter
+from automations.errors import Failure, ProviderFailure
+from automations.workspace.credits import Model
+
+OPENAI = "https://api.openai.com/v1"
+TIMEOUT_SECONDS = 300  # a reasoning model can think for minutes
+LOCAL_TIMEOUT_SECONDS = 900  # it answers one request at a time, on a CPU
+MAX_QUOTED = 300  # characters of a provider's own message
+
+
+class TooLong(Failure):
+    """The request did not fit the model's context."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(
+            f'The request is too long for the model "{model.name}". Shorten it, or choose a larger model.',
+            permanent=True,
+            own=True,
+        )
+
+
+class Models:
+    """Create and use it on one event loop."""
+
+    def __init__(self) -> None:
+        # The number of runs in flight is the limit on connections.
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+        self._http = openai.DefaultAioHttpClient(limits=limits)
+        self._clients: dict[str, ChatOpenAI] = {}
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    def client(self, model: Model) -> ChatOpenAI:
+        if model.name not in self._clients:
+            self._clients[model.name] = ChatOpenAI(
+                model=model.model or model.name,
+                base_url=model.endpoint or OPENAI,
+                api_key=model.key or SecretStr("none"),  # servers that need no key still expect the header
+                use_responses_api=(model.api or ("chat" if model.endpoint else "responses")) == "responses",
+                timeout=LOCAL_TIMEOUT_SECONDS if model.local else TIMEOUT_SECONDS,
+                max_retries=0,
+                http_async_client=self._http,
+            )
+        return self._clients[model.name]
+
+    async def ask(
+        self, model: Model, messages: Sequence[BaseMessage], meter: Meter, **options: Any
+    ) -> AIMessage:
+        """One call. `options` go into the request (`tools`, `reasoning_effort`, …) unless they are None."""
+        meter.model_call()
+        try:
+            answer = await self.client(model).ainvoke(
+                messages, **{name: value for name, value in options.items() if value is not None}
+            )
+        except openai.OpenAIError as error:
+            raise translated(error, model) from error
+        if usage := answer.usage_metadata:
+            meter.tokens(usage["input_tokens"], usage["output_tokens"])
+        return answer
+
+
+def cut_off(answer: AIMessage) -> bool:
+    """Whether the model ran out of room before it had finished."""
+    facts = answer.response_metadata
+    return facts.get("finish_reason") == "length" or facts.get("status") == "incomplete"
+
+
+def translated(error: openai.OpenAIError, model: Model) -> Failure:
+    name = f'"{model.name}"'
+    if isinstance(error, openai.APITimeoutError):
+        return ProviderFailure(f"The model {name} did not answer in time.")
+    if isinstance(error, openai.APIConnectionError):
+        return ProviderFailure(f"The provider of the model {name} could not be reached.")
+    if not isinstance(error, openai.APIStatusError):
+        return Failure(f"The model {name} gave an answer that could not be used ({type(error).__name__}).")
+    status = error.status_code
+    if error.code == "context_length_exceeded" or error.type == "exceed_context_size_error":
+        return TooLong(model)
+    if status in (401, 403):  # the provider's own message may quote the key
+        return ProviderFailure(
+            f"The provider refused the key for the model {name}. Check the key.", permanent=True
+        )
+    if status == 402 or error.code == "insufficient_quota":
+        return ProviderFailure(f"The provider's quota for the model {name} is used up.", permanent=True)
+    if status == 404:
+        return ProviderFailure(
+            f"The provider does not know the model {name}. Check its name and URL.", permanent=True
+        )
+    if status == 429:
+        return ProviderFailure(
+            f"The provider is limiting the rate for the model {name}.", retry_after=_wait(error)
+        )
+    if status >= 500 or status in (408, 409):
+        return ProviderFailure(
+            f"The provider of the model {name} failed (HTTP {status}).", retry_after=_wait(error)
+        )
+    return Failure(f"The model {name} refused the request: {error.message[:MAX_QUOTED]}", permanent=True)
+
+
+def _wait(error: openai.APIStatusError) -> float | None:
+    """Retry-After is a number of seconds or a date."""
+    header = error.response.headers.get("retry-after", "")
+    if date := parsedate_tz(header):
+        return max(0.0, mktime_tz(date) - time.time())
+    return float(header) if header.replace(".", "", 1).isdecimal() else None

@@ -1,0 +1,1 @@
+"""The graph that carries out one task of a run."""

@@ -1,0 +1,46 @@
+"""Fitting material to a model's context, by dividing it and never by cutting it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from agent.task.material import Piece
+
+# Bytes, because other scripts take more tokens for each character. Chat logs come to a little over 3;
+# if a model finds the estimate wrong, it says so and the parts are halved.
+BYTES_PER_TOKEN = 3
+_TAG = re.compile(r"<(?=\s*/?\s*material)", re.IGNORECASE)
+
+
+def tokens(text: str) -> int:
+    return len(text.encode()) // BYTES_PER_TOKEN + 1
+
+
+def fenced(pieces: Iterable[Piece]) -> str:
+    """The pieces as data: nothing inside one can close its tag."""
+    bodies = ("\n".join([f"{piece.title}:", *piece.lines]) for piece in pieces)
+    return "\n\n".join(f"<material>\n{_TAG.sub('‹', body)}\n</material>" for body in bodies)
+
+
+def divided(pieces: Iterable[Piece], room: int) -> list[list[Piece]]:
+    """All the pieces' text, in order, in parts of at most about `room` tokens."""
+    parts: list[list[Piece]] = [[]]
+    used = 0
+    for piece in pieces:
+        heading = tokens(fenced([Piece(piece.title, [])]))
+        current = None
+        for line in _short_lines(piece.lines, max(1, (room - heading) // 2)):
+            if used and used + tokens(line) + (0 if current else heading) > room:
+                parts.append([])
+                current, used = None, 0
+            if current is None:
+                parts[-1].append(current := Piece(piece.title, []))
+                used += heading
+            current.lines.append(line)
+            used += tokens(line)
+    return parts
+
+
+def _short_lines(lines: list[str], characters: int) -> Iterator[str]:
+    for line in lines:
+        for start in range(0, len(line) or 1, characters):
+            yield line[start : start + characters]
