@@ -8,6 +8,10 @@ import click
 from automations.errors import DaybookError
 
 COMMANDS = {
+    "serve": "bot.cli.processes:serve",
+    "bot": "bot.cli.processes:bot",
+    "scheduler": "bot.cli.processes:scheduler",
+    "worker": "bot.cli.processes:worker",
     "when": "bot.cli.when:when",
 }
 

@@ -1,0 +1,3 @@
+bot: daybook bot
+scheduler: daybook scheduler
+worker: daybook worker

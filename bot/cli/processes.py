@@ -1,0 +1,53 @@
+"""The commands that keep running."""
+
+import logging
+
+import click
+import uvloop
+
+from automations.errors import Invalid
+from automations.service.presence import Process
+from bot import main
+from bot.settings import Settings, load_settings
+
+
+@click.command()
+def bot() -> None:
+    """Receive Slack's events and clicks."""
+    _alone("bot")
+
+
+@click.command()
+def scheduler() -> None:
+    """Fire automations when they come due."""
+    _alone("scheduler")
+
+
+@click.command()
+def worker() -> None:
+    """Carry out runs, chat turns and deliveries."""
+    _alone("worker")
+
+
+@click.command()
+def serve() -> None:
+    """Run the bot (when Slack is configured), a scheduler and a worker."""
+    settings = load_settings()
+    _run(settings, ["bot", "scheduler", "worker"] if settings.slack_bot_token else ["scheduler", "worker"])
+
+
+def _alone(kind: Process) -> None:
+    settings = load_settings()
+    if settings.redis_url is None:
+        raise Invalid(
+            f"`daybook {kind}` needs REDIS_URL, so that separate hosts never start separate databases. "
+            "`daybook serve` runs everything on one host without it."
+        )
+    _run(settings, [kind])
+
+
+def _run(settings: Settings, kinds: list[Process]) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    for package in ("agent", "automations", "bot", "jobs"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    uvloop.run(main.serve(settings, kinds))

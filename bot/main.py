@@ -1,0 +1,137 @@
+"""The one wiring point: it builds the service from the settings, and runs the processes on it.
+
+Heavy imports are inside the functions that need them, so that a command pays only for what it uses.
+"""
+
+import asyncio
+import logging
+import resource
+import signal
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+
+from pydantic import SecretStr
+
+from automations.errors import Invalid
+from automations.ports import Messenger
+from automations.service.context import Service, file_store, opened_store
+from automations.service.presence import Process
+from bot.settings import Settings, load_catalogue
+from jobs.doorbell import QueueBell
+
+log = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 10  # process managers commonly wait 30 s after SIGTERM
+OPEN_FILES = 65_536  # every run in flight holds a socket, and the usual soft limit is 1,024
+
+
+@dataclass(frozen=True)
+class Daybook:
+    settings: Settings
+    service: Service
+    redis_url: str
+
+
+@asynccontextmanager
+async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[Daybook]:
+    """A `patient` one, for a process that keeps running, waits for as long as Redis is away."""
+    catalogue = load_catalogue(settings)
+    async with AsyncExitStack() as stack:
+        url = settings.redis_url
+        if url is None:
+            from jobs.embedded.redis_server import embedded_redis
+
+            url = stack.enter_context(embedded_redis(settings.home, settings.cache))
+        store = await stack.enter_async_context(opened_store(url, patient=patient))
+        bell = QueueBell(url)
+        stack.push_async_callback(bell.close)
+        messengers: dict[str, Messenger] = {}
+        files = file_store(settings.daybook_files or str(settings.home / "files"))
+        service = Service(
+            store, bell, catalogue, files, settings.cache, settings.timezone, messengers=messengers
+        )
+        if settings.slack_bot_token:
+            from bot.slack.connection import connected
+
+            slack = await stack.enter_async_context(connected(settings, service))
+            service.directory = slack.directory
+            messengers["channel"] = messengers["dm"] = slack.messenger
+        if settings.smtp_url:
+            from bot.email.messenger import EmailMessenger
+
+            messengers["email"] = EmailMessenger(settings.smtp_url.get_secret_value(), service)
+        yield Daybook(settings, service, url)
+
+
+@asynccontextmanager
+async def with_local_model(daybook: Daybook) -> AsyncIterator[Daybook]:
+    """Start the local model, downloading it if need be, when the catalogue has it."""
+    catalogue, settings = daybook.service.catalogue, daybook.settings
+    if not any(model.local and not model.endpoint for model in catalogue.models):
+        yield daybook
+        return
+    from jobs.embedded.model_server import local_model
+
+    with local_model(settings.home, settings.cache, choice=settings.daybook_local_model) as local:
+        served = {
+            "model": local.name,
+            "endpoint": local.base_url,
+            "key": SecretStr(local.api_key),
+            "context_tokens": local.context_tokens,
+        }
+        models = tuple(model.but(**served) if model.local else model for model in catalogue.models)
+        yield replace(daybook, service=replace(daybook.service, catalogue=catalogue.but(models=models)))
+
+
+async def run_process(daybook: Daybook, kind: Process, *, drain_seconds: float = DRAIN_SECONDS) -> None:
+    """Be a bot, a scheduler or a worker until cancelled. A worker needs `with_local_model` first."""
+    if kind == "bot":
+        from bot.slack.app import serve_slack
+
+        await serve_slack(daybook.settings, daybook.service)
+    elif kind == "scheduler":
+        from jobs.scheduler import run_scheduler
+
+        await run_scheduler(daybook.service, daybook.redis_url)
+    else:
+        from agent.models import Models
+        from jobs.worker import Worker
+
+        _allow_many_sockets()
+        models = Models()
+        try:
+            worker = Worker(daybook.service, models, concurrency=daybook.settings.daybook_concurrency)
+            await worker.work(daybook.redis_url, drain_seconds=drain_seconds)
+        finally:
+            await models.close()
+
+
+async def serve(settings: Settings, kinds: list[Process]) -> None:
+    """Run these processes on this event loop until SIGTERM or Ctrl-C."""
+    if "bot" in kinds and not settings.slack_bot_token:
+        raise Invalid("The bot needs SLACK_BOT_TOKEN. docs/slack.md says how to get one.")
+    async with AsyncExitStack() as stack:
+        daybook = await stack.enter_async_context(opened(settings, patient=True))
+        if "worker" in kinds:
+            daybook = await stack.enter_async_context(with_local_model(daybook))
+        running = [asyncio.create_task(run_process(daybook, kind)) for kind in kinds]
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        log.info("Started: %s", ", ".join(kinds))
+        waits = [*running, asyncio.create_task(stop.wait())]
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        for task in waits:
+            task.cancel()
+        for outcome in await asyncio.gather(*waits, return_exceptions=True):
+            if isinstance(outcome, Exception):
+                raise outcome
+
+
+def _allow_many_sockets() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError):  # macOS refuses more than its own maximum
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,116 @@
+"""Settings: the environment, over a `.env` file in the current folder, and the model catalogue."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import tzlocal
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+
+from automations.errors import Invalid
+from automations.spec import explained
+from automations.workspace.credits import LOCAL, Catalogue, Model
+
+DEFAULT_MODEL = "gpt-5-mini"
+
+
+class Settings(BaseModel):
+    """Each field is the variable with its name in upper case."""
+
+    model_config = ConfigDict(frozen=True, alias_generator=str.upper)
+
+    daybook_home: Path = Field(default_factory=lambda: platformdirs.user_data_path("daybook"))
+    daybook_catalogue: Path | None = None
+    daybook_files: str | None = None
+    daybook_model: str | None = None
+    daybook_local_model: str | None = None
+    daybook_context_tokens: int = Field(128_000, ge=2_048)
+    daybook_concurrency: int = Field(1_000, ge=1)
+    redis_url: str | None = None
+    openai_api_key: SecretStr | None = None
+    openai_base_url: str | None = None
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_api_url: str | None = None
+    port: int = Field(3000, ge=0, le=65_535)
+    smtp_url: SecretStr | None = None
+    environment: Mapping[str, str] = Field(repr=False)
+
+    @property
+    def home(self) -> Path:
+        return self.daybook_home.expanduser().absolute()
+
+    @property
+    def cache(self) -> Path:
+        return platformdirs.user_cache_path("daybook")
+
+    @property
+    def timezone(self) -> str:
+        return tzlocal.get_localzone_name() or "UTC"
+
+
+def load_settings() -> Settings:
+    given = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+    environment = {name: value for name, value in given.items() if value}
+    try:
+        return Settings.model_validate({**environment, "ENVIRONMENT": environment})
+    except ValidationError as error:
+        raise Invalid(f"A setting is wrong. {explained(error)}") from None
+
+
+def load_catalogue(settings: Settings) -> Catalogue:
+    """The model that the environment names, then those in the catalogue file."""
+    listed = _read_catalogue(settings)
+    name = settings.daybook_model
+    configured = settings.openai_api_key or settings.openai_base_url
+    named = [model for model in listed.models if model.name == (name or DEFAULT_MODEL)]
+    if named and name:
+        first = named
+    elif name == LOCAL or not (name or configured or listed.models or settings.slack_bot_token):
+        first = [Model(name=LOCAL)]
+    elif configured and not named:
+        first = [
+            Model(
+                name=name or DEFAULT_MODEL,
+                endpoint=settings.openai_base_url,
+                key=settings.openai_api_key,
+                context_tokens=settings.daybook_context_tokens,
+            )
+        ]
+    else:
+        first = []
+    return listed.but(models=(*first, *(model for model in listed.models if model not in first)))
+
+
+def _read_catalogue(settings: Settings) -> Catalogue:
+    path = settings.daybook_catalogue or settings.home / "models.toml"
+    if not (settings.daybook_catalogue or path.exists()):
+        return Catalogue()
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        models = [_with_key(entry, settings) for entry in data.get("models", [])]
+        return Catalogue.model_validate({**data, "models": models})
+    except ValidationError as error:
+        raise Invalid(f"{path}: {explained(error)}") from None
+    except (OSError, ValueError) as error:
+        raise Invalid(f"{path}: {error}") from None
+
+
+def _with_key(entry: Any, settings: Settings) -> Any:
+    """`key_variable` names the variable that holds the key, which keeps it out of the file."""
+    if not isinstance(entry, dict):
+        return entry
+    if variable := entry.pop("key_variable", None):
+        if variable not in settings.environment:
+            raise ValueError(
+                f'the model "{entry.get("name")}" takes its key from {variable}, which is not set'
+            )
+        return {**entry, "key": settings.environment[variable]}
+    if "endpoint" in entry:  # the environment's key is never sent to another provider
+        return entry
+    return {"endpoint": settings.openai_base_url, "key": settings.openai_api_key, **entry}

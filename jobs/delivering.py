@@ -1,0 +1,27 @@
+"""Empties one lane of the outbox, at Slack's pace."""
+
+import asyncio
+import logging
+
+from automations.deliveries import PACE_SECONDS
+from automations.errors import Failure
+from automations.service import agendas, sending
+from automations.service.context import Service
+
+log = logging.getLogger(__name__)
+
+
+async def deliver(service: Service, lane: str) -> None:
+    while delivery := await sending.first_in(service, lane):
+        try:
+            await sending.send_part(service, delivery)
+        except Exception as error:
+            if not isinstance(error, Failure):
+                log.exception("Delivery %s met an unexpected error", delivery.id)
+                error = Failure(f"Daybook met an unexpected error ({type(error).__name__}).", permanent=True)
+            log.warning("Delivery %s failed: %s", delivery.id, error)
+            if wait := await sending.failed(service, delivery, error):
+                return await agendas.put_back(service, "outbox", lane, seconds=wait)
+        if delivery.run and delivery.place.kind != "email":
+            await asyncio.sleep(PACE_SECONDS)
+    return None

@@ -1,0 +1,114 @@
+"""Takes an agenda's due items in batches, and gives each a task on the event loop."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+
+from automations.ports import Agenda, Bell
+from automations.service import agendas
+from automations.service.context import Service
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[str, datetime], Awaitable[None]]
+"""Takes an item and the end of its first lease. Its own last commit takes the item off the agenda."""
+
+BATCH = 50
+RENEW_SECONDS = agendas.LEASE.total_seconds() / 4
+CALL_OTHERS_SECONDS = 0.25
+BUSY_LOOP_SECONDS = (
+    0.005  # one turn of the loop; when it is slower, more work would only delay chat and cancels
+)
+
+
+class Pump:
+    def __init__(
+        self, service: Service, others: Bell, agenda: Agenda, handle: Handler, *, capacity: int
+    ) -> None:
+        self.agenda = agenda
+        self.held: dict[str, asyncio.Task[None]] = {}
+        self._service = service
+        self._others = others
+        self._handle = handle
+        self._capacity = capacity
+        self._woken = asyncio.Event()
+        self._full = False
+        self._taken_again: dict[str, datetime] = {}
+        self._called_others = 0.0
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def take_for_ever(self) -> None:
+        while True:
+            while (room := min(BATCH, self._capacity - len(self.held))) > 0:
+                self._woken.clear()
+                items, until = await agendas.take(self._service, self.agenda, room)
+                for item in items:
+                    self._start(item, until)
+                if len(items) < room:
+                    break
+                self._call_others()
+                await _loop_has_room()
+            else:
+                self._woken.clear()
+                self._full = True
+                self._call_others()
+            await self._woken.wait()
+
+    async def renew_for_ever(self) -> None:
+        while True:
+            await asyncio.sleep(RENEW_SECONDS)
+            if self.held:
+                await agendas.renew(self._service, self.agenda, list(self.held))
+
+    async def drain(self, seconds: float) -> None:
+        """Let what is held finish, then hand the rest back for another worker."""
+        self._taken_again.clear()
+        if self.held:
+            await asyncio.wait(self.held.values(), timeout=seconds)
+        unfinished = dict(self.held)
+        for task in unfinished.values():
+            task.cancel()
+        await asyncio.gather(*unfinished.values(), return_exceptions=True)
+        await asyncio.gather(*(agendas.put_back(self._service, self.agenda, item) for item in unfinished))
+        if unfinished:
+            self._others.ring(self.agenda)
+
+    def _start(self, item: str, until: datetime) -> None:
+        if item in self.held:  # it came due again just as its task here was ending
+            self._taken_again[item] = until
+        else:
+            self.held[item] = task = asyncio.create_task(self._guarded(item, until))
+            task.add_done_callback(lambda _: self._release(item))
+
+    async def _guarded(self, item: str, until: datetime) -> None:
+        try:
+            await self._handle(item, until)
+        except Exception:
+            log.exception(
+                "Could not handle %s of %s; it comes due again when its lease ends", item, self.agenda
+            )
+
+    def _release(self, item: str) -> None:
+        del self.held[item]
+        if until := self._taken_again.pop(item, None):
+            self._start(item, until)
+        elif self._full:
+            self._full = False
+            self.wake()
+
+    def _call_others(self) -> None:
+        if time.monotonic() - self._called_others > CALL_OTHERS_SECONDS:
+            self._called_others = time.monotonic()
+            self._others.ring(self.agenda)
+
+
+async def _loop_has_room() -> None:
+    while True:
+        began = time.monotonic()
+        await asyncio.sleep(0)
+        if time.monotonic() - began < BUSY_LOOP_SECONDS:
+            return

@@ -1,0 +1,51 @@
+"""Carries a run through its tasks, within its time limits."""
+
+import asyncio
+import logging
+from datetime import datetime
+
+from agent.meter import Meter
+from agent.task.graph import TaskAgent
+from automations.errors import Failure
+from automations.progress import Done, Erred, Event, HandedBack, RanOut
+from automations.runs import Run
+from automations.service import running
+from automations.service.context import Service
+
+log = logging.getLogger(__name__)
+
+
+async def execute(service: Service, agent: TaskAgent, id: str, leased_until: datetime) -> None:
+    run = await running.claim(service, id, leased_until)
+    while run:
+        meter = Meter(run.usage)
+        try:
+            event = await _attempt(service, agent, run, meter)
+        except asyncio.CancelledError:
+            # After a cancel by a person the token is gone, and this changes nothing.
+            await running.report(service, run, HandedBack(meter.usage))
+            raise
+        run = await running.report(service, run, event)
+
+
+async def _attempt(service: Service, agent: TaskAgent, run: Run, meter: Meter) -> Event:
+    now = service.clock()
+    whole_run = asyncio.timeout((run.deadline - now).total_seconds())
+    this_task = None
+    try:
+        async with whole_run:
+            if (backoff := (run.tasks[-1].attempts[-1].started_at - now).total_seconds()) > 0:
+                await asyncio.sleep(backoff)
+            async with asyncio.timeout(run.task.timeout_seconds) as this_task:
+                result = await agent.perform(run, meter)
+    except Failure as failure:
+        return Erred(failure, meter.usage)
+    except Exception as error:
+        if whole_run.expired() or (this_task and this_task.expired()):
+            return RanOut(meter.usage, whole_run=whole_run.expired())
+        log.exception("Run %s met an unexpected error", run.id)
+        reason = (
+            f"Daybook met an unexpected error ({type(error).__name__}). The worker's log has the details."
+        )
+        return Erred(Failure(reason), meter.usage)
+    return Done(result, meter.usage)

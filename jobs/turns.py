@@ -1,0 +1,53 @@
+"""Answers a conversation's turns, in order."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+from automations.cards.card import Card
+from automations.conversations import Reply, Turn
+from automations.errors import DaybookError, Failure
+from automations.service import chat
+from automations.service.chat import Sitting
+from automations.service.context import Service
+
+log = logging.getLogger(__name__)
+
+Answer = Callable[[Sitting], Awaitable[Reply]]
+
+RETRY_WAITS = (1, 3)  # seconds; someone is waiting, so a longer outage is reported instead
+MAX_RETRY_AFTER = 20
+TURN_SECONDS = 900  # the local model may have to finish a run's request first
+
+
+async def converse(service: Service, answer: Answer, conversation: str) -> None:
+    while turn := await chat.first_in(service, conversation):
+        directory = service.directory if turn.ts else None
+        working = directory and asyncio.create_task(directory.show_working(turn, True))
+        try:
+            reply, charge = await _reply(service, answer, turn), True
+        except DaybookError as error:
+            reply, charge = Reply(cards=(Card(status=str(error)),)), False
+        except Exception:
+            log.exception("Turn %s met an unexpected error", turn.id)
+            apology = "Something went wrong on my side, and I could not answer that. Please ask again."
+            reply, charge = Reply(cards=(Card(status=apology),)), False
+        await chat.finish(service, turn, reply, charge=charge)
+        if directory and working:
+            await working
+            await directory.show_working(turn, False)
+
+
+async def _reply(service: Service, answer: Answer, turn: Turn) -> Reply:
+    sitting = None
+    waits = iter(RETRY_WAITS)
+    async with asyncio.timeout(TURN_SECONDS):
+        while True:
+            try:
+                sitting = sitting or await chat.begin(service, turn)
+                return await answer(sitting)
+            except Failure as failure:
+                wait = next(waits, None)
+                if failure.permanent or wait is None or (failure.retry_after or 0) > MAX_RETRY_AFTER:
+                    raise
+                await asyncio.sleep(max(wait, failure.retry_after or 0))

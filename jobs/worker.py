@@ -1,0 +1,79 @@
+"""The worker: one event loop with a pump for each agenda, so that nothing waits behind long runs."""
+
+import asyncio
+import gc
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from agent.chat.graph import ChatAgent
+from agent.models import Models
+from agent.task.graph import TaskAgent
+from automations.ports import Agenda
+from automations.service import drafting, firing, presence, running
+from automations.service.context import Service
+from jobs.delivering import deliver
+from jobs.listener import listening
+from jobs.pump import Handler, Pump
+from jobs.running import execute
+from jobs.turns import converse
+
+CHORES_AT_ONCE = 200  # firings, deadlines and expiries: each is one commit
+TURNS_AT_ONCE = 200
+LANES_AT_ONCE = 200
+STOP_POLL_SECONDS = 0.2  # a cancel has to stop the work within a second
+HAND_BACK_SECONDS = 5  # if Redis is away at shutdown, the leases lapse instead
+
+
+class Worker:
+    """It is its own service's bell: work that it makes for itself starts without a trip through rq."""
+
+    def __init__(self, service: Service, models: Models, *, concurrency: int) -> None:
+        others = service.bell
+        self._service = service = replace(service, bell=self)
+        tasks, chat = TaskAgent(service, models), ChatAgent(service, models)
+        handlers: dict[Agenda, tuple[Handler, int]] = {
+            "due": (lambda id, _: firing.fire(service, id), CHORES_AT_ONCE),
+            "runs": (partial(execute, service, tasks), concurrency),
+            "deadlines": (lambda id, _: running.check(service, id), CHORES_AT_ONCE),
+            "turns": (lambda id, _: converse(service, chat.answer, id), TURNS_AT_ONCE),
+            "outbox": (lambda lane, _: deliver(service, lane), LANES_AT_ONCE),
+            "drafts": (lambda id, _: drafting.expire(service, id), CHORES_AT_ONCE),
+        }
+        self._pumps = {
+            agenda: Pump(service, others, agenda, handle, capacity=capacity)
+            for agenda, (handle, capacity) in handlers.items()
+        }
+
+    def ring(self, agenda: Agenda) -> None:
+        self._pumps[agenda].wake()
+
+    async def work(self, url: str, *, drain_seconds: float) -> None:
+        """Work until cancelled, then give what is in progress `drain_seconds` to finish."""
+        loop, pumps = asyncio.get_running_loop(), self._pumps.values()
+
+        def on_ring(agenda: Agenda) -> None:
+            loop.call_soon_threadsafe(self.ring, agenda)
+
+        gc.freeze()  # the imported libraries are most of the heap, and never garbage
+        upkeep = [asyncio.create_task(pump.renew_for_ever()) for pump in pumps]
+        upkeep.append(asyncio.create_task(self._drop_stopped_runs()))
+        try:
+            with listening(url, on_ring):
+                async with presence.announced(self._service, "worker"), asyncio.TaskGroup() as taking:
+                    for pump in pumps:
+                        taking.create_task(pump.take_for_ever())
+        finally:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(drain_seconds + HAND_BACK_SECONDS):
+                    await asyncio.gather(*(pump.drain(drain_seconds) for pump in pumps))
+            for task in upkeep:
+                task.cancel()
+
+    async def _drop_stopped_runs(self) -> None:
+        held = self._pumps["runs"].held
+        while True:
+            await asyncio.sleep(STOP_POLL_SECONDS)
+            if held:
+                for id in await running.stopped(self._service) & held.keys():
+                    held[id].cancel()
