@@ -32,7 +32,11 @@ def _is_bare(time: Time) -> bool:
 def seconds_for(time: Time) -> int:
     """Seconds after midnight. The small hours of a night run past a whole day, into the next."""
     hour = time.hour
-    twelve_hour = 1 <= hour <= 12 or (hour == 0 and time.half == "am") or (hour < 24 and time.half == "pm")
+    twelve_hour = (
+        1 <= hour <= 12
+        or (hour == 0 and time.half == "am")
+        or (hour < 24 and time.half == "pm" and time.digital)
+    )
     if time.minute > 59 or time.second > 59 or (hour, time.minute, time.second) > (24, 0, 0):
         raise Invalid(
             f"{hour}:{time.minute:02} is not a time of day. Try a form such as “9:30am” or “17:00”."
@@ -71,11 +75,13 @@ def settled(times: Sequence[Time], context: Context) -> list[int]:
         following = next((other for other in times[index + 1 :] if not _is_bare(other)), None)
         if _is_bare(time) and not (railway and time.digital and time.hour >= 10):
             limit = seconds_for(following) if following else 0
-            if found and seconds <= found[-1] < seconds + NOON < DAY:
+            out_of_order = found and seconds <= found[-1] < seconds + NOON < DAY
+            shares_pm = following and following.half and index == 0 and seconds + NOON < limit
+            if out_of_order and seconds in found:
                 seconds += NOON
             elif seconds >= limit > seconds - NOON >= HOUR:
                 seconds -= NOON
-            elif seconds < NOON and following and following.half and seconds + NOON < limit and index == 0:
+            elif out_of_order or shares_pm:
                 raise Invalid(f"“{time.hour}” could be morning or evening here. Give each time its am or pm.")
         _note(time, seconds, context)
         found.append(seconds)
@@ -85,6 +91,12 @@ def settled(times: Sequence[Time], context: Context) -> list[int]:
 def times_of(group: Facts, context: Context) -> tuple[list[int], list[tuple[Window, bool]]]:
     """A group's fixed times, and its windows with whether each falls after midnight, on the next day."""
     times, parts = group.get("times", ()), group.get("parts", ())
+    if (
+        group.keys() & {"pick", "dates"}
+        and not parts
+        and any(t.named == "midnight" and not t.part for t in times)
+    ):
+        context.assume("Midnight is taken as 00:00, at the start of the day named.")
     if "interval" in group or "minutes" in group:
         if times and "extra_times" not in group:
             raise Invalid(
@@ -101,6 +113,8 @@ def times_of(group: Facts, context: Context) -> tuple[list[int], list[tuple[Wind
         if not parts:
             context.assume(f"No time was given, so it runs at {USUAL_HOUR:02}:00.")
         return [PARTS[part][0] * HOUR for part in parts] or [USUAL_HOUR * HOUR], []
+    if len(times) == 1:
+        times *= len(parts) or 1
     if len(parts) not in (0, 1, len(times)):
         raise Invalid("Give each part of the day its time, as in “8 in the morning and 6 in the evening”.")
     for index, part in enumerate(parts * len(times) if len(parts) == 1 else parts):
@@ -108,20 +122,26 @@ def times_of(group: Facts, context: Context) -> tuple[list[int], list[tuple[Wind
     return settled(times, context), []
 
 
-def _ends(first: Time, last: Time, context: Context) -> tuple[int, int]:
+def _ends(first: Time, last: Time, step: int, context: Context) -> tuple[int, int]:
+    either = Invalid("That range could be read in two ways. Give both ends with am or pm.")
+    if _is_bare(first) and last.part == "night" and first.hour >= 6:
+        first = first._replace(part="night")
     start, end = seconds_for(first) % DAY, seconds_for(last)
     if _is_bare(first) and not _is_bare(last) and not (first.digital and first.hour >= 10 and last.exact):
         if start >= end > start - NOON >= HOUR:
             start -= NOON
-        elif last.half == "pm" and start + NOON < end and end - start > 14 * HOUR:
+        elif (last.half or last.part) and start + NOON < end:
+            # "7-9pm" shares its pm, unless that leaves hardly a run.
             start += NOON
+            if end - start < 3 * step:
+                raise either
     if _is_bare(last):
         # The first such hour to come, so "9 to 5" and "8 to 8" are both days, and "10pm to 2" a night.
         end %= NOON
         while end <= start:
             end += NOON
         if _is_bare(first) and end > DAY:
-            raise Invalid("That range could be a day or a night. Give both ends with am or pm.")
+            raise either
     _note(first, start, context)
     _note(last, end, context)
     return start, end + DAY if end < start or (end == start and not first.digital) else end
@@ -144,7 +164,7 @@ def _windows(facts: Facts, context: Context) -> list[tuple[Window, bool]]:
     if "office_hours" in facts:
         context.assume("Business hours are taken as 09:00 to 17:00 on weekdays, unless days are named.")
     spans = [
-        _ends(first._replace(part=first.part or next(iter(parts), None)), last, context)
+        _ends(first._replace(part=first.part or next(iter(parts), None)), last, step, context)
         for first, last in facts.get("windows", ())
     ]
     if not spans and step != HOUR and (not minutes or step > HOUR):

@@ -83,13 +83,11 @@ def _weekday(day: Day, context: Context, earliest: date) -> date:
     today = context.today
     origin = max(earliest, today + timedelta(days=day.which != "this"))
     coming = origin + timedelta(days=(day.weekday - origin.weekday()) % 7)
-    if day.which == "next" and day.weekday > today.weekday() and coming - today > timedelta(days=1):
+    if day.which == "next" and day.weekday > today.weekday():
         raise Invalid(
             f"“Next {DAY_NAMES[day.weekday]}” could be {describe_date(coming)} or a week later. "
             f"Give the date, or say “this {DAY_NAMES[day.weekday]}” or “{DAY_NAMES[day.weekday]} next week”."
         )
     if day.which == "next":
-        # Nobody calls tomorrow "next Thursday".
-        coming += timedelta(days=7 * (coming - today == timedelta(days=1) and day.weekday > today.weekday()))
         context.assume(f"“Next {DAY_NAMES[day.weekday]}” is taken as {describe_date(coming)}.")
     return coming

@@ -66,8 +66,10 @@ def anchored(schedule: Schedule, now: datetime, previous: Schedule | None) -> Sc
     now = now.astimezone(schedule.tzinfo)
     changes = {}
     if schedule.anchor and not schedule.start:
+        # A start that has been removed must not go on holding the schedule back.
+        begun = kept if kept and not (kept.start and kept.start > now) else None
         fresh = schedule.anchor if schedule.every else now
-        changes["anchor"] = (kept and (kept.anchor or kept.start)) or fresh
+        changes["anchor"] = (begun and (begun.anchor or begun.start)) or fresh
     if schedule.counted_from:
         changes["counted_from"] = (kept and kept.count == schedule.count and kept.counted_from) or now
     return schedule.changed(**changes) if changes else schedule

@@ -72,8 +72,8 @@ _CALENDAR_UNIT = word("day week fortnight month quarter year")
 _EVERY_SO_OFTEN = alt(
     where(LOOSE_SPAN, lambda span: span.seconds and not span.months).map(_interval),
     seq(_STEP.optional(1), UNIT).combine(_cadence) << unless(word("andhalf")),
-    seq(word("other") | where(NUMBER, lambda n: n == 2), WEEKDAYS).combine(
-        lambda _, weekdays: _cadence(2, "week") | {"pick": Pick(weekdays), "alternate": True}
+    seq(word("other").result(2) | NUMBER, WEEKDAYS).combine(
+        lambda count, weekdays: _cadence(count, "week") | {"pick": Pick(weekdays), "alternate": True}
     ),
 )
 _PER = word("a every /") | word("in") >> word("a")
@@ -114,7 +114,7 @@ _WINDOW = together(
 _MINUTE_OF_HOUR = word("MINUTE") << maybe("minute") << (word("past after") >> maybe("hour")).optional()
 _MINUTES_PAST = several(alone(NUMBER)) << maybe("minute") << word("past after") << unless(TIME)
 _MINUTES = several(
-    maybe("at")
+    maybe("at on")
     >> alt(
         alone(_MINUTE_OF_HOUR),
         word("minute") >> several(alone(NUMBER)),
@@ -140,13 +140,18 @@ _TIME_OF_DAY = alt(
 # From when, until when and how many times.
 
 _BOUND = alt(
-    seq(maybe("on in") >> LIMIT, (maybe(",") >> AT_TIMES).optional(())).combine(Bound),
+    seq(LIMIT | word("on in") >> LIMIT, (maybe(",") >> AT_TIMES).optional(())).combine(Bound),
     seq(times_from(maybe("at") >> TIME), (maybe("on") >> DATE).optional()).combine(
         lambda times, day: Bound(day, times)
     ),
 )
 _DATED = where(_BOUND, lambda bound: bound.day)
 _FIRM = where(LIMIT, lambda day: day.month or day.ahead is not None or day.which or day.year)
+# "From Monday to Friday" and "from the 1st to the 5th" choose days in every week or month.
+_RUN_OF_DAYS = word("from") >> (
+    WEEKDAY >> TO >> WEEKDAY << unless(CALENDAR_DATE)
+    | ORDINAL >> TO >> ORDINAL << unless(maybe("of") >> MONTH)
+)
 
 
 def _from_to(first: Day, last: Day) -> Facts:
@@ -163,7 +168,7 @@ _LIMITS = alt(
     word("starting") >> fact("minutes", _MINUTES),
     word("starting start") >> unless(word("of")) >> _WINDOW,
     word("starting start from")
-    >> unless(WEEKDAY >> TO >> WEEKDAY | ORDINAL >> TO >> ORDINAL | _WINDOW)
+    >> unless(_WINDOW)
     >> fact("start", _BOUND)
     << (word("onwards") | word("on") >> peek(eof | word(","))).optional(),
     word("until through ending") >> fact("end", _BOUND),
@@ -178,7 +183,8 @@ _LIMITS = alt(
     (word("for") >> maybe("next coming") | word("ending") >> word("after")) >> fact("lasting", LOOSE_SPAN),
     word("next") >> fact("lasting", SPAN),
     seq(
-        maybe("for on") >> maybe("next") >> NUMBER, peek(word("repeating weekday workday")) >> WEEKDAYS
+        (word("for") >> maybe("next") | maybe("on") >> word("next")) >> NUMBER,
+        peek(word("repeating weekday workday")) >> WEEKDAYS,
     ).combine(lambda count, weekdays: EACH | {"day_count": count, "pick": Pick(weekdays)}),
 )
 
@@ -194,6 +200,7 @@ _ONE_EXCEPTION = maybe("on in for at") >> alt(
     word("between") >> alone(date_range(word("and"), CALENDAR_DATE).tag("dates")),
     DATES.map(lambda days: tuple(("dates", (day, day)) for day in days))
     << (word("of") >> word("every") >> word("year")).optional(),
+    alone(PERIOD.map(lambda period: (period, period)).tag("dates")),
     maybe("a") >> alone(ANY_WEEKDAYS.tag("weekdays")),
     alone(MONTHS.tag("months")),
 )
@@ -222,12 +229,15 @@ _DAYS = alt(
 
 CLAUSE = alt(
     _EXCEPTIONS,
+    fact("except", _ONE_EXCEPTION << word("excluded")),
+    word("including") >> fact("including", several(WEEKDAYS | word("holidays").result(()))),
     _CADENCE,
-    _LIMITS,
+    unless(_RUN_OF_DAYS) >> _LIMITS,
     unless(word("on").optional() >> MONTH | DATES | BARE_DAYS >> word("of") | SPAN >> word("later"))
     >> _TIME_OF_DAY,
     _DAYS,
     maybe("in") >> fact("zone", word("ZONE")),
+    _HOW_MANY.map(lambda count: {"a_day": count}) << peek(word("every") | maybe("on") >> word("repeating")),
     word("once").result({"once": True}),
     word("repeating").result(EACH),
     fact("times", _LONE_TIMES).map(lambda facts: facts | {"lone": True}),

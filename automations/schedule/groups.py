@@ -1,5 +1,7 @@
 """Sorts clauses into groups of days with their times, as in "Mondays at 9 and Fridays at 4"."""
 
+from itertools import pairwise, takewhile
+
 from automations.errors import Invalid
 from automations.schedule.said import Clause, Facts
 
@@ -7,6 +9,7 @@ from automations.schedule.said import Clause, Facts
 OVERALL = frozenset({"zone", "start", "end", "lasting", "count", "day_count", "once", "period"})
 DAY_SUBJECTS = frozenset({"repeat", "pick", "dates", "months"})
 TIME_SUBJECTS = frozenset({"times", "parts", "interval", "windows", "minutes", "steps"})
+LISTING = ("and", ",", "/")
 # Straight after an exception or a limit these would narrow it ("except Fridays in August"), not the schedule.
 NARROWING = frozenset({"parts", "months", "pick", "period", "dates"})
 
@@ -31,6 +34,13 @@ def grouped(clauses: list[Clause]) -> tuple[Facts, list[Facts]]:
             for earlier in groups[:-1]:
                 earlier["except"] = earlier.get("except", ()) + facts["except"]
         previous = clause
+    for earlier in groups[:-1]:
+        # Skipped dates hold for a whole schedule, so they cannot be asked of one part of it.
+        skipped = {item for item in earlier.get("except", ()) if item[0] in ("holidays", "dates")}
+        if not skipped <= set(groups[-1].get("except", ())):
+            raise Invalid(
+                "Put skipped dates last, as in “Mondays at 9am and Fridays at 4pm, except holidays”."
+            )
     _share(groups)
     return overall, groups
 
@@ -42,11 +52,12 @@ def _side(facts: Facts) -> str | None:
 def _split(group: Facts, clause: Clause, previous: Clause | None, rest: list[Clause]) -> str | None:
     """Why this clause opens a new group, if it does."""
     side, has_days, has_times = _side(clause.facts), group.keys() & DAY_SUBJECTS, group.keys() & TIME_SUBJECTS
-    later = {subject for other in rest for subject in other.facts}
+    sentence = [clause, *takewhile(lambda other: other.joiner != ";", rest[1:])]
+    later = {subject for other in sentence for subject in other.facts}
     joined = clause.joiner in ("and", ";")
     repeated = clause.facts.keys() & group.keys() & (DAY_SUBJECTS | TIME_SUBJECTS)
     whole = has_days and has_times and later & DAY_SUBJECTS and later & TIME_SUBJECTS
-    if side and whole and clause.joiner == ";":
+    if side and has_days and has_times and clause.joiner == ";" and later & DAY_SUBJECTS:
         return "apart"
     if whole and (joined or repeated) and (side == group["opens"] or (joined and "each" in clause.facts)):
         return "paired"
@@ -59,6 +70,16 @@ def _split(group: Facts, clause: Clause, previous: Clause | None, rest: list[Cla
 
 def _narrows(previous: Clause, clause: Clause) -> bool:
     narrowing = clause.facts.keys() & NARROWING or any(time.part for time in clause.facts.get("times", ()))
+    if (
+        clause.joiner == "and"
+        and previous.facts.get("repeat") == (1, "day")
+        and _side(clause.facts) == "times"
+    ):
+        # "Every day and night".
+        return bool(narrowing) and not previous.facts.keys() & TIME_SUBJECTS
+    if "count" in clause.facts and not clause.joiner and not clause.text.lower().startswith(("for", "x")):
+        # "Every week twice" could be a total or a rate.
+        return previous.facts.keys() == {"each", "repeat"}
     if "except" in previous.facts:
         if clause.joiner == "and":
             return bool(_side(clause.facts))
@@ -68,6 +89,9 @@ def _narrows(previous: Clause, clause: Clause) -> bool:
 
 
 def _add(group: Facts, facts: Facts, clause: Clause, previous: Clause | None) -> None:
+    if "lone" in facts and not group.keys() & DAY_SUBJECTS:
+        # A number is a time without "at" only after its days: "weekdays 9", but not "9 weekdays".
+        raise _clash(clause.text)
     if side := _side(facts):
         group.setdefault("opens", side)
     facts = dict(facts)
@@ -76,7 +100,13 @@ def _add(group: Facts, facts: Facts, clause: Clause, previous: Clause | None) ->
         # "Every 10 minutes from 9 to 10 and every hour from 10 to 5".
         done = {key: group.pop(key) for key in ("interval", "windows", "minutes", "fixed") if key in group}
         group["steps"] = (*group.get("steps", ()), done)
-    if "times" in facts and previous and "times" in previous.facts and clause.joiner and "times" in group:
+    if (
+        "times" in facts
+        and previous
+        and "times" in previous.facts
+        and clause.joiner in LISTING
+        and "times" in group
+    ):
         group["times"] += facts.pop("times")
     elif "times" in facts and adjacent and clause.joiner == "and":
         group["extra_times"] = True
@@ -107,7 +137,7 @@ def _clash(text: str) -> Invalid:
 
 def _share(groups: list[Facts]) -> None:
     """Fill in what a group leaves to its neighbours."""
-    pairs = list(zip(groups, groups[1:], strict=False))
+    pairs = list(pairwise(groups))
     for first, second in pairs + pairs[::-1]:
         if second["split"] == "apart":
             continue

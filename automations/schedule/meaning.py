@@ -7,15 +7,27 @@ from automations.schedule import places
 from automations.schedule.clocks import HOUR, USUAL_HOUR, settled, shown, times_of
 from automations.schedule.dates import RECENT, days_of, later
 from automations.schedule.days import moment_of
-from automations.schedule.firings import next_after, upcoming
+from automations.schedule.firings import latest, next_after, upcoming
 from automations.schedule.groups import DAY_SUBJECTS, TIME_SUBJECTS
 from automations.schedule.model import DAY, MOST_FIRINGS, Rule, Schedule, clock_at
 from automations.schedule.rules import by_day, excepted, merged, on_days, rules_of, skipped_dates, stride_of
-from automations.schedule.said import Bound, Context, Day, Facts, Pick, Time
+from automations.schedule.said import Bound, Context, Day, Facts, Pick, Span, Time
 from automations.schedule.wording import END_OF_DAY, describe_date, describe_moment
 
 SECOND = timedelta(seconds=1)
 LIMITS = frozenset({"start", "end", "lasting", "count"})
+# All that can be said beside a plain date.
+DATED = TIME_SUBJECTS | {
+    "dates",
+    "each",
+    "opens",
+    "split",
+    "lone",
+    "fixed",
+    "extra_times",
+    "all_day",
+    "office_hours",
+}
 
 
 def schedule_of(overall: Facts, groups: list[Facts], context: Context) -> Schedule:
@@ -110,18 +122,21 @@ def _limit(bound: Bound, context: Context, after: datetime | None, unsaid: int |
 
 
 def _limits(overall: Facts, context: Context, unsaid: int) -> Facts:
-    """The schedule's start, end and count, as its fields."""
+    """The schedule's start, end and count, as its fields. A start with no time is at `unsaid`."""
     if "period" in overall:
         if overall.keys() & {"start", "end"}:
             raise Invalid("That gives its dates twice. Try “every day from 10 March to 20 March”.")
-        overall = overall | {"start": Bound(overall["period"]), "end": Bound(overall["period"])}
+        period = Bound(overall["period"])
+        begun = days_of(overall["period"], context)[0] <= context.today
+        overall = overall | {"end": period} | ({} if begun else {"start": period})
     start = _limit(overall["start"], context, None, unsaid) if "start" in overall else None
     end = _limit(overall["end"], context, start, None) if "end" in overall else None
     if "lasting" in overall:
         if end:
             raise Invalid("That gives two ends. Keep either “for 2 weeks” or “until 3 March”.")
-        begun = start and start > context.now
-        end = later(start if start and begun else context.now, overall["lasting"]) - SECOND * bool(begun)
+        end = later(start or context.now, overall["lasting"])
+        # Five days from Monday end with Friday, while two hours from 9 take in 11.
+        end -= SECOND * bool(start and not overall["lasting"].seconds)
     if start and end and end < start:
         raise Invalid("That schedule ends before it starts. Try “every day from 10 March to 20 March”.")
     count = overall.get("count")
@@ -151,7 +166,7 @@ def _interval(overall: Facts, seconds: int, context: Context) -> Schedule:
 
 
 def _on_dates(overall: Facts, groups: list[Facts], context: Context) -> Schedule:
-    if overall.keys() - {"zone", "once"} or any(g.keys() & {"pick", "months", "except"} for g in groups):
+    if overall.keys() - {"zone", "once"} or any(group.keys() - DATED for group in groups):
         raise Invalid("That mixes a date with other days. Try “3 March at 9am” or “daily until 3 March”.")
     day: Day = groups[0]["dates"][0]
     timed = groups[0].keys() & TIME_SUBJECTS
@@ -181,6 +196,8 @@ def _on_dates(overall: Facts, groups: list[Facts], context: Context) -> Schedule
 
 
 def _calendar(overall: Facts, groups: list[Facts], context: Context) -> Schedule:
+    if overall.get("lasting", Span()).seconds and any(group.keys() & {"pick", "times"} for group in groups):
+        raise Invalid("Give the hours as a range, as in “every 5 minutes from 9am to 11am on Mondays”.")
     single = _happens_once(overall, groups, context)
     named_start = overall.get("start")
     _drop_start_today(overall)
@@ -194,6 +211,8 @@ def _calendar(overall: Facts, groups: list[Facts], context: Context) -> Schedule
     if (count := overall.get("count_before_times", 0)) > 1 and count == len(rules[0].times):
         raise Invalid(f"“{count} times” could be each day or in all. Say “a day” after it, or put it last.")
     if "day_count" in overall:
+        if len(rules) > 1 or "count" in overall:
+            raise Invalid("Give one count for the whole schedule, as in “every Monday at 9am, 3 times”.")
         count = overall["day_count"] * (len(rules[0].times) + sum(len(w.seconds) for w in rules[0].windows))
         limits = _limits(overall | {"count": count}, context, 0)
     schedule = Schedule(
@@ -204,22 +223,34 @@ def _calendar(overall: Facts, groups: list[Facts], context: Context) -> Schedule
         **limits,
     )
     if stride := strides.pop():
-        unbounded = schedule.changed(end=None, count=None, counted_from=None)
+        # A skipped date still sets the beat.
+        region = schedule.skip_holidays if rules[0].working_days else None
+        unbounded = Schedule(timezone=context.zone, rules=rules, skip_holidays=region)
         anchor = next_after(unbounded, start - SECOND if start else context.now) or context.now
         schedule = schedule.changed(every=stride, anchor=anchor)
         if not named_start:
             context.assume(f"It starts with the coming one, on {describe_date(anchor.date())}.")
+    if "lasting" in overall:
+        schedule = _ending_on_a_date(schedule)
     firings = upcoming(schedule, context.now, 2) if single else []
     if single and firings and ("period" not in overall or len(firings) == 1):
         moment = describe_moment(firings[0], schedule.tzinfo)
         if not overall.keys() & {"once", "period"}:
             context.assume(f"It runs once, on {moment}. Say “every” to repeat it.")
         return Schedule(timezone=context.zone, once=firings[0])
-    if "once" in overall and firings:
-        raise Invalid("That says once but names several times. Try “once on 3 March at 9am”.")
-    if any("months" in group and "repeat" not in group for group in groups) and not schedule.end:
+    if any("months" in group for group in groups) and not (
+        schedule.end or any(r.days or r.nth for r in rules)
+    ):
         context.assume("It runs in those months every year.")
     return schedule
+
+
+def _ending_on_a_date(schedule: Schedule) -> Schedule:
+    """The same firings, ending with a whole day rather than at whatever minute the person asked."""
+    if not (last := schedule.end and latest(schedule, schedule.end)):
+        return schedule
+    tidier = schedule.changed(end=datetime.combine(last, END_OF_DAY, last.tzinfo))
+    return schedule if next_after(tidier, last) else tidier
 
 
 def _happens_once(overall: Facts, groups: list[Facts], context: Context) -> bool:

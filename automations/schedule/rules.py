@@ -38,13 +38,11 @@ def rules_of(group: Facts, context: Context, start: date | None) -> list[Rule]:
     for pick, months in choices:
         if max(pick.days, default=0) > 28 and not months and "skip_short_months" not in group:
             context.assume(f"In a month with no {numbered(max(pick.days))}, it runs on the last day.")
-        if 0 in seconds and pick != Pick() and any(t.named == "midnight" for t in group.get("times", ())):
-            context.assume("Midnight is taken as 00:00, at the start of the day named.")
         for late, rule in by_day(seconds, windows):
+            if late and stride_of(group) and (not pick.weekdays or 6 in pick.weekdays):
+                raise Invalid("That runs past midnight. Name the day it falls on, as in “Monday at 1am”.")
             days = _day_after(pick, months, context) if late else (pick, months)
             rules.append(on_days(rule, *days, skip_short_months="skip_short_months" in group))
-    if max(seconds, default=0) >= DAY and stride_of(group) and choices[0][0].weekdays[-1:] == (6,):
-        raise Invalid(f"Name the day on which {shown(max(seconds))} falls, as in “Monday at 1am”.")
     return rules
 
 
@@ -97,7 +95,7 @@ def _choices(group: Facts, context: Context, start: date | None) -> list[Choice]
     unit = group.get("repeat", (1, None))[1]
     months: tuple[int, ...] = group.get("months", ())
     if "dates" in group:
-        if unit not in (None, "year") or "pick" in group or months:
+        if unit not in (None, "year") or group.keys() & {"pick", "months", "only_on"}:
             raise Invalid("That gives both a date and a repeat. Try “every Monday starting 11 January”.")
         return [_yearly(day) for day in group["dates"]]
     pick: Pick = group.get("pick") or _unsaid_days(group, context, start)
@@ -139,7 +137,15 @@ def _choices(group: Facts, context: Context, start: date | None) -> list[Choice]
                 f"{MONTH_NAMES[months[0] - 1]} has no {numbered(min(pick.days))}. Try its last day."
             )
         return [(pick, months)]
-    return _in_quarter_or_year(pick, unit, context)
+    choices = _in_quarter_or_year(pick, unit, context)
+    if (
+        start
+        and start.month != context.today.month
+        and min(pick.positions) > 0
+        and start.month not in choices[0][1]
+    ):
+        raise Invalid("Say which months, as in “the 15th of February, May, August and November”.")
+    return choices
 
 
 def _yearly(day: Day) -> Choice:
@@ -208,6 +214,8 @@ def _in_quarter_or_year(pick: Pick, unit: str, context: Context) -> list[Choice]
 
 def _without_exceptions(choice: Choice, group: Facts) -> Choice:
     pick, months = choice
+    if pick.weekdays and not set(group.get("including", ())) <= set(pick.weekdays):
+        raise Invalid("List all its days together, as in “Monday to Saturday at 9am”.")
     if gone := {day for days in excepted(group, "weekdays") for day in days}:
         if pick.working_days and gone - {5, 6}:
             raise Invalid("Working days cannot leave out a weekday. Try “the first Tuesday of every month”.")
@@ -229,6 +237,8 @@ def _check_frequency(group: Facts, choices: list[Choice], a_day: int) -> None:
     weekly = sum(len(set(pick.weekdays)) or 7 for pick, _ in choices)
     if group.get("days_a_week", weekly) != weekly:
         raise Invalid(f"That names {weekly} days a week, not {group['days_a_week']}. Which is meant?")
+    if group.get("a_day", a_day) != a_day:
+        raise Invalid("Say exactly when those runs are, as in “Mondays at 9am and 5pm”.")
     if "frequency" not in group or "repeat" not in group:
         return
     unit = group["repeat"][1]

@@ -55,7 +55,10 @@ def run_of(item: Parser, size: int, base: int) -> Parser:
         return tuple((first - base + n) % size + base for n in range((last - first) % size + 1))
 
     ends = seq(maybe("from") >> item, TO >> item) | seq(word("between") >> item, word("and") >> item)
-    return where(ends, lambda pair: pair[0] != pair[1]).combine(between) | alone(item)
+    run = where(ends, lambda pair: pair[0] != pair[1]).combine(between)
+    # "Mondays until Friday" gives an end, and so does "Monday until Friday 5 March".
+    ending = word("repeating") >> item >> word("until") >> unless(word("repeating"))
+    return unless(ending) >> run << unless(MONTH >> word("NUMBER ORDINAL")) | alone(item)
 
 
 AND = word(",") >> maybe("and") | word("and /")
@@ -136,7 +139,7 @@ _PLAIN = alt(
     (word("CLOCK") | _FIGURES).map(lambda t: t._replace(exact=True)) << word("hour") << unless(word("later")),
     word("CLOCK"),
     seq(_HOUR, _SPOKEN_MINUTES << unless(_COUNTED)).combine(lambda t, m: t._replace(minute=int(m))),
-    _FIGURES << unless(where(_COUNTED, lambda kind: kind not in ("workday", "weekday"))),
+    _FIGURES << unless(UNIT | word("times andhalf") | MONTH >> unless(word("NUMBER ORDINAL"))),
 )
 _FROM_HOUR = _HOUR | _NAMED_TIME
 _PAST = seq(_MINUTES << maybe("minute") << word("past after"), _FROM_HOUR).combine(
@@ -260,6 +263,9 @@ DATE = alt(
     ),
     CALENDAR_DATE,
     word(" ".join(_NEAR)).map(lambda name: Day(ahead=Span(days=_NEAR[name]))),
+    seq(SPAN << word("from after"), word("today tomorrow")).combine(
+        lambda span, near: Day(ahead=span._replace(days=span.days + _NEAR[near]))
+    ),
     word("this") >> peek(PART).result(Day(ahead=Span())),
     seq(which=_WHICH, weekday=WEEKDAY).combine_dict(Day),
     seq(WEEKDAY << maybe("of"), _WEEK).combine(lambda weekday, week: week._replace(weekday=weekday)),
@@ -269,9 +275,7 @@ DATE = alt(
     seq(WEEKDAY, where(ORDINAL, lambda n: n != 13) << _NOT_A_DAY << unless(word("of"))).combine(
         lambda weekday, day: Day(weekday=weekday, day=day)
     ),
-    (
-        word("in after") >> SPAN << maybe("later") | SPAN << (word("later") | word("from") >> word("today"))
-    ).map(lambda span: Day(ahead=span)),
+    (word("in after") >> SPAN << maybe("later") | SPAN << word("later")).map(lambda span: Day(ahead=span)),
 )
 _WHOLE = alt(
     PERIOD,
@@ -291,7 +295,12 @@ LIMIT = alt(
     WEEKDAY.map(lambda weekday: Day(weekday=weekday)),
     _WHOLE,
 )
-REST_OF = word("rest") >> (PERIOD | _CURRENT | MONTH.map(lambda month: Day(month=month)))
+REST_OF = word("rest") >> (
+    word("day today").result(Day(ahead=Span()))
+    | PERIOD
+    | _CURRENT
+    | MONTH.map(lambda month: Day(month=month))
+)
 
 
 def date_range(separator: Parser, date: Parser) -> Parser:
@@ -307,13 +316,20 @@ def date_range(separator: Parser, date: Parser) -> Parser:
     )
 
 
+_MORE_DAYS = alt(
+    (AND >> ORDINAL << unless(maybe("of") >> MONTH)).times(1, 30),
+    # A bare number after a comma alone could be an hour: "March 3, 9".
+    seq(
+        (word(",") >> DAY_NUMBER).at_most(29), maybe(",") >> word("and") >> DAY_NUMBER << unless(MONTH)
+    ).combine(lambda some, last: [*some, last]),
+).optional(())
 DATES = several(
     alt(
         seq(several(alone(_DAY_IN_MONTH)) << maybe("of"), MONTH << unless(AND >> MONTH), _IN_YEAR).combine(
             lambda days, month, year: tuple(Day(year, month, day) for day in days)
         )
         << unless(word("-") >> MONTH | _DAY_IN_MONTH << unless(word("CLOCK"))),
-        seq(_MONTH_FIRST, (AND >> ORDINAL << unless(maybe("of") >> MONTH)).at_most(30)).combine(
+        seq(_MONTH_FIRST, _MORE_DAYS).combine(
             lambda first, days: (first, *(first._replace(day=day) for day in days))
         ),
         alone(DATE),

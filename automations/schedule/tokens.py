@@ -19,7 +19,7 @@ PIECE = re.compile(
       | (?P<iso>\d{4}(?P<mark>[-/.])\d\d?(?P=mark)\d\d?)(?:t(?=\d)|(?!\d))
       | (?P<word>24/7|1/2(?=\ h)|(?<![a-z])[ap]\.m\b\.?)
       | (?P<date>\d\d?(?P<sign>[-/.])\d\d?(?P=sign)\d{4}|\d\d?/\d\d?(?:/\d\d)?(?![\d/:]|\ ?[ap]m))
-      | (?P<offset>(?:utc|gmt)\ ?[+-]\ ?\d\d?(?::?\d\d)?(?![\d:]|\ ?[ap]m)|(?<=\ )\+\d\d:?\d\d)
+      | (?P<offset>(?:utc|gmt)\ ?[+-]\ ?\d\d?(?::?\d\d)?(?![\d:]|\ ?[ap]m)|(?<=\ )(?:\+\d\d?(?::?\d\d)?|-0\d:?\d\d)(?![\d:]|\ ?[ap]m))
       | (?P<decimal>\d+\.\d+(?=\ ?(?:h|min|d(?:ay)?s?\b)))
       | (?P<clock>\d\d?[:.]\d\d(?::\d\d)?(?!\d)|(?<!every\ )(?<!in\ )(?<!\d)\d\d?h\d\d(?!\d|\ ?m(?:in)?s?\b))
       | (?P<minute>(?:xx|hh|\*|(?<![a-z\d])):\d\d(?!\d))
@@ -76,6 +76,8 @@ def tokens_of(text: str, context: Context) -> list[Token]:
         else:
             spelled = _respelled(text[piece.start() : piece.end()], context)
             size, found = 1, [_token(word) for word in PIECE.finditer(spelled)]
+        if piece[0] == "." and tokens and tokens[-1].kind in ("MONTH", "WEEKDAY"):
+            found = []
         tokens += [Token(kind, value, piece.start(), ahead[size - 1].end()) for kind, value in found]
         index += size
     return tokens
@@ -95,7 +97,7 @@ def _place(
 ) -> tuple[int, tuple[str, str] | None]:
     """The longest run of pieces, longer than a `known` saying, that names a zone or a holiday calendar."""
     start = pieces[0].start()
-    if pieces[0].lastgroup not in (None, "offset") or not (lower[start].isalpha() or lower[start] == "+"):
+    if pieces[0].lastgroup != "offset" and (pieces[0].lastgroup or not lower[start].isalpha()):
         return 0, None
     for size in range(len(pieces), known, -1):
         end = pieces[size - 1].end()
@@ -136,6 +138,8 @@ def _token(piece: re.Match[str]) -> tuple[str, Any]:
     if kind in ("stamp", "offset") or any(len(run) > LONGEST_NUMBER for run in digits):
         raise refusal(text)
     numbers = [int(run) for run in digits]
+    if kind in ("iso", "date", "ordinal") and 0 in numbers:
+        raise refusal(text)
     match kind:
         case "iso":
             return "DATE", Day(year=numbers[0], month=numbers[1], day=numbers[2])

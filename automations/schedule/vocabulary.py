@@ -9,7 +9,8 @@ SAYINGS = {
     "around, about, approx, approximately, roughly, ish, inclusive, included, in all, in total, total, "
     "altogether, forever, indefinitely, from now on, going forward, starting now, starting from now, "
     "starting immediately, beginning now, with no end date, no end date, until further notice, both, "
-    "calendar, without fail, then stop, and then stop, and stop, like, but only",
+    "calendar, without fail, then stop, and then stop, and stop, like, but only, timezone, time zone, tz, "
+    "max, maximum of, at most",
     "every": "every, each, per, every single, each and every, evry, ev, all, any",
     "repeating": "repeat, repeats, repeating, repeated, recurring, recurs, always",
     "other": "other",
@@ -49,6 +50,7 @@ SAYINGS = {
     "once": "once, one time, 1 time, one off, oneoff, a single time, once off",
     "2 times": "twice",
     "3 times": "thrice",
+    "1 times": "1 run, one run",
     "times": "times, x, ×, runs, occurrences, occasions, repetitions, more times",
     "this": "this, current",
     "coming": "coming, upcoming, this coming, this upcoming",
@@ -62,7 +64,7 @@ SAYINGS = {
     "tomorrow": "tomorrow, tmrw, tmr, tmw, tomorow, tommorow, tommorrow, tomoz, 2moro",
     "overmorrow": "day after tomorrow",
     "now": "now, right now",
-    "later": "later, time, from now, hence",
+    "later": "later, time, from now, hence, ' time, 's time",
     "sec": "seconds, secs, sec, s",
     "minute": "minute, minutes, min, mins, m, mn",
     "hour": "hour, hours, hr, hrs, h",
@@ -74,6 +76,7 @@ SAYINGS = {
     "year": "year, years, yr, yrs, annum",
     "every minute": "minutely",
     "every hour": "hourly, hrly, on an hourly basis",
+    **{f"every {hours} hour": f"{hours} hourly" for hours in (2, 3, 4, 6, 8, 12)},
     "every 30 minute": "half hourly, every half hour, every half an hour, each half hour, every 1/2 hour",
     "every 15 minute": "quarter hourly, every quarter hour, every quarter of an hour, each quarter hour, "
     "every quarter of the hour",
@@ -112,11 +115,15 @@ SAYINGS = {
     "15th of month": "mid month, middle of the month, middle of every month, middle of each month",
     "weekday": "weekday, weekdays, week day, week days, wkday, wkdays, during the week, "
     "during the work week, during the working week",
+    "every weekday": "every day of the working week, every day of the work week, each day of the work week, "
+    "every day of the workweek, each day of the working week",
     "weekday night": "weeknight, weeknights, week night, week nights",
     "workday": "workday, workdays, work day, work days, working day, working days, business day, "
     "business days, biz day, biz days",
     "weekend": "weekend, weekend day",
     "repeating weekend": "weekends, weekend days, wknds",
+    "excluded": "excluded, excepted, off, skipped",
+    "including": "including, incl, even, even on, including on",
     "officehours": "business hours, office hours, working hours, work hours",
     "allday": "all day, all day long, around the clock, round the clock, 24/7",
     "morning": "morning, morn",

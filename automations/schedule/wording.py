@@ -1,7 +1,7 @@
 """A schedule in plain words. The grammar reads every sentence written here back as the same schedule."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, time, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 
 from automations.schedule import places
 from automations.schedule.model import DAY, WEEKDAYS, WORKWEEK, Rule, Schedule, Stride, Window
@@ -21,6 +21,9 @@ def describe(schedule: Schedule) -> str:
     zone = schedule.tzinfo
     if schedule.once:
         return f"once on {describe_moment(schedule.once, zone)}"
+    if dates := _only_dates(schedule):
+        pairs = zip(dates, schedule.rules, strict=True)
+        return "; ".join(_timed(f"on {describe_date(day)}", rule) for day, rule in pairs)
     if schedule.every_seconds:
         parts = [_every(schedule.every_seconds)]
     else:
@@ -36,7 +39,7 @@ def describe(schedule: Schedule) -> str:
     if schedule.end:
         parts.append(f"until {describe_moment(schedule.end, zone, END_OF_DAY)}")
     if schedule.count:
-        parts.append(f"{counted(schedule.count, 'time')} in all")
+        parts.append(f"{counted(schedule.count, 'run' if schedule.count == 1 else 'time')} in all")
     return ", ".join(parts)
 
 
@@ -91,8 +94,34 @@ def _position(number: int) -> str:
     return ORDINALS[number - 1] if number <= len(ORDINALS) else numbered(number)
 
 
+def _only_dates(schedule: Schedule) -> list[date]:
+    """The date of each rule, if the schedule is no more than a list of dates."""
+    others = schedule.every or schedule.skip_holidays or schedule.skip_dates or schedule.count
+    if others or not (schedule.start and schedule.end and schedule.rules):
+        return []
+    start, end = schedule.start.astimezone(schedule.tzinfo), schedule.end.astimezone(schedule.tzinfo)
+    year = [start.date() + timedelta(days=n) for n in range(min((end.date() - start.date()).days + 1, 365))]
+    by_rule: dict[object, date] = {((day.day,), (day.month,), ()): day for day in year}
+    dates = [by_rule[key] for r in schedule.rules if (key := (r.days, r.months, r.weekdays)) in by_rule]
+    several = sum(len(rule.times) + 2 * len(rule.windows) for rule in schedule.rules) > 1
+    if not several or len(dates) < len(schedule.rules) or (start.time(), end.time()) != (time(), END_OF_DAY):
+        return []
+    return dates if (min(dates), max(dates)) == (start.date(), end.date()) else []
+
+
 def _rule(rule: Rule, stride: Stride | None) -> str:
-    days = _days(rule, stride)
+    words = _timed(_days(rule, stride), rule)
+    if rule.days and rule.weekdays:
+        names = ["weekday"] if rule.weekdays == WORKWEEK else _names(rule)
+        words += f" if it is a {listed(names, 'or')}"
+    return f"{words}, skipping shorter months" if rule.skip_short_months else words
+
+
+def _names(rule: Rule) -> list[str]:
+    return [DAY_NAMES[WEEKDAYS.index(day)] for day in rule.weekdays]
+
+
+def _timed(days: str, rule: Rule) -> str:
     times = _windows(rule.windows)
     if not times:
         return f"{days} at {listed(map(describe_clock, rule.times))}"
@@ -103,7 +132,7 @@ def _rule(rule: Rule, stride: Stride | None) -> str:
 
 def _days(rule: Rule, stride: Stride | None) -> str:
     months = listed(MONTH_NAMES[month - 1] for month in rule.months) if rule.months else ""
-    names = [DAY_NAMES[WEEKDAYS.index(day)] for day in rule.weekdays]
+    names = _names(rule)
     lead = f"every {counted(stride.count, stride.unit)}" if stride else ""
     if rule.nth:
         chosen = f"{listed(map(_position, rule.nth))} {listed(names)}"
@@ -117,12 +146,9 @@ def _days(rule: Rule, stride: Stride | None) -> str:
         elif names:
             lead += f" on {'weekdays' if rule.weekdays == WORKWEEK else listed(names)}"
         return f"{lead} in {months}" if months else lead
-    words = f"{lead} on the {chosen}".lstrip()
-    if months or not stride:
-        words += f" of every {months or 'month'}"
-    if rule.days and names:
-        words += f" if it is a {listed(names, 'or')}"
-    return f"{words}, skipping shorter months" if rule.skip_short_months else words
+    if stride:
+        return f"{lead} on the {chosen} in {months}" if months else f"{lead} on the {chosen}"
+    return f"on the {chosen} of every {months or 'month'}"
 
 
 def _windows(windows: Sequence[Window]) -> list[str]:
