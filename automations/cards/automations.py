@@ -1,0 +1,155 @@
+"""An automation, a run and a list of automations, each with only the buttons that its reader may press."""
+
+from collections.abc import Sequence
+
+from automations.automation import Automation
+from automations.cards.card import Button, Card, Row
+from automations.cards.controls import standing, zone_of
+from automations.cards.drafts import spec_rows
+from automations.cards.words import LOCAL_MODEL, counted, moment, schedule_words
+from automations.runs import Receipt, Run, TaskRun, status_words
+from automations.workspace.members import Member
+
+LANE = "Cloud"
+DELETE_QUESTION = "Its runs and versions go for good; its notes stay. Archiving keeps everything."
+
+
+def automation_card(automation: Automation, runs: Sequence[Run], member: Member) -> Card:
+    """`runs` are its latest, newest first. Editing is the door's own business, so there is no button for it."""
+    rows = spec_rows(automation.spec)
+    if automation.status_reason:
+        rows.insert(0, Row(label="Why it paused", text=automation.status_reason, warning=True))
+    if runs:
+        rows.append(Row(label="Latest runs", text="\n".join(map(run_line, runs))))
+    footer = [f"Runs in the {LANE.lower()} with the rights of @{automation.keeper.label}"]
+    if automation.requester.id != automation.keeper.id:
+        footer.append(f"Asked by @{automation.requester.label}")
+    return Card(
+        title=automation.name,
+        status=standing(automation),
+        rows=tuple(rows),
+        footer=(*footer, f"Version {automation.version}", f"Id {automation.id}"),
+        buttons=automation_buttons(automation, member),
+    )
+
+
+def automation_buttons(automation: Automation, member: Member) -> tuple[Button, ...]:
+    def button(action: str, label: str) -> Button:
+        return Button(action=action, label=label, value=automation.id)
+
+    status, buttons = automation.status, []
+    if member.may("run"):
+        buttons.append(button("run", "Run now"))
+    if member.may("pause"):
+        if status == "active":
+            buttons.append(button("pause", "Pause"))
+        elif status == "paused":
+            buttons.append(button("resume", "Resume"))
+        buttons.append(button("resume", "Restore") if status == "archived" else button("archive", "Archive"))
+    if member.may("edit") and member.id != automation.keeper.id:
+        question = f"It will run with your rights in place of those of @{automation.keeper.label}."
+        buttons.append(button("take_over", "Take over").but(confirm=question))
+    if member.may("delete"):
+        buttons.append(button("delete", "Delete").but(style="danger", confirm=DELETE_QUESTION))
+    return tuple(buttons)
+
+
+def run_line(run: Run) -> str:
+    """When it was due, how it stands, and why."""
+    line = f"{moment(run.due, run.zone)}: {run_standing(run)}"
+    return f"{line}. {run.reason}" if run.reason else line
+
+
+def run_standing(run: Run) -> str:
+    words = status_words(run.status)
+    if any(receipt.status == "not_delivered" for receipt in run.deliveries):
+        return f"{words}, not delivered"
+    return f"{words}, nothing new" if run.quiet else words
+
+
+def run_card(run: Run, member: Member) -> Card:
+    rows = [Row(label="Why", text=run.reason, warning=True)] if run.reason else []
+    if run.started_at:
+        rows.append(Row(label="Ran", text=_timing(run)))
+    if run.since:
+        period = f"{moment(run.since, run.zone)} to {moment(run.due, run.zone)}"
+        rows.append(Row(label="Period", text=period))
+    for number, task in enumerate(run.tasks, 1):
+        rows += _task_rows(task, f"Task {number}" if len(run.spec.tasks) > 1 else "Task")
+    if run.files:
+        rows.append(Row(label="Files", text="\n".join(f"{f.name} ({f.size:,} bytes)" for f in run.files)))
+    if run.deliveries:
+        rows.append(Row(label="Deliveries", text="\n".join(map(receipt_line, run.deliveries))))
+    rows.append(Row(label="Cost", text=cost_words(run)))
+    buttons = []
+    if not run.finished and member.may("cancel"):
+        buttons.append(Button(action="cancel", label="Cancel", value=run.id, style="danger"))
+    if member.may("run") and any(receipt.status == "not_delivered" for receipt in run.deliveries):
+        buttons.append(Button(action="resend", label="Resend", value=run.id, style="primary"))
+    footer = [f"Run {run.id}", f"Version {run.version}"]
+    if any(result.local_model for result in run.results):
+        footer.append(LOCAL_MODEL)
+    return Card(
+        title=run.spec.name,
+        status=f"{run_standing(run)}: the run {'started by hand' if run.started_by else 'due'} "
+        f"{moment(run.due, run.zone)}",
+        rows=tuple(rows),
+        markdown=run.output or "",
+        footer=tuple(footer),
+        buttons=tuple(buttons),
+    )
+
+
+def receipt_line(receipt: Receipt) -> str:
+    verb = {"sent": "Sent", "pending": "On its way", "not_delivered": "Not delivered"}[receipt.status]
+    line = f"{verb}: {receipt.place.words}"
+    return f"{line}. {receipt.reason}" if receipt.reason else line
+
+
+def cost_words(run: Run) -> str:
+    usage = run.usage
+    parts = [counted(run.credits, "credit"), counted(usage.model_calls, "model call")]
+    if usage.tool_calls:
+        parts.append(counted(usage.tool_calls, "tool call"))
+    return ", ".join([*parts, counted(usage.tokens, "token")])
+
+
+def list_card(automations: Sequence[Automation]) -> Card:
+    if not automations:
+        return Card(title="Automations", status="There are none here yet.")
+    rows = (
+        Row(label=one.name, text=f"{schedule_words(one.spec.schedule)}\n{outlook(one)}")
+        for one in automations
+    )
+    return Card(title="Automations", rows=tuple(rows))
+
+
+def outlook(automation: Automation) -> str:
+    """Its status, its next firing and how its last run went."""
+    words = standing(automation)
+    return f"{words}. Last run: {status_words(automation.recent[-1])}" if automation.recent else words
+
+
+def next_firing(automation: Automation) -> str | None:
+    return automation.next_run and moment(automation.next_run, zone_of(automation))
+
+
+def _timing(run: Run) -> str:
+    assert run.started_at
+    started = moment(run.started_at, run.zone)
+    if run.ended_at is None:
+        return f"Since {started}"
+    return (
+        f"{started}, for {counted(max(1, round((run.ended_at - run.started_at).total_seconds())), 'second')}"
+    )
+
+
+def _task_rows(task: TaskRun, label: str) -> list[Row]:
+    lines = [status_words(task.status)]
+    lines += [f"Try {n}: {one.error}" for n, one in enumerate(task.attempts, 1) if one.error]
+    if task.result and task.result.read:
+        lines.append(f"Read {'; '.join(task.result.read)}")
+    rows = [Row(label=label, text="\n".join(lines))]
+    if task.result and task.result.gaps:
+        rows.append(Row(label=f"{label} could not read", text="\n".join(task.result.gaps), warning=True))
+    return rows
