@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, ValidationError
+from pydantic import AfterValidator, Field, StringConstraints, ValidationError, model_validator
 
 from automations import schedule as schedules
 from automations.errors import Invalid
@@ -17,6 +17,7 @@ MAX_DESCRIPTION = 2_000
 MAX_TASKS = 20  # all of them have to fit one form of 100 blocks
 MAX_LISTED = 20  # channels, destinations, mentions or tags: an approver has to read them all
 MAX_TAG = 50
+MAX_PATH = 1_000  # a file's name, with its folders
 MAX_TIMEOUT = 86_400
 MAX_RETRIES = 10
 MAX_LOOK_BACK_HOURS = 24 * 366
@@ -42,18 +43,64 @@ Timeout = Annotated[int, Field(ge=1, le=MAX_TIMEOUT)]
 Retries = Annotated[int, Field(ge=0, le=MAX_RETRIES)]
 
 
+CanUse = Literal["documents", "documents_and_web", "web"]
+
+
+class Reference(Frozen):
+    """A file or a folder. It may be written as a string: "roadmap.md", or "plans/roadmap.md" with its folder.
+
+    `notebook` is a notebook's name, which looking it up fills in. So it does a file's `id`, which then decides.
+    """
+
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_PATH)]
+    notebook: Name | None = None
+    id: str = Field("", max_length=MAX_NAME)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"name": value.strip().removeprefix("@")} if isinstance(value, str) else value
+
+
 class Task(Frozen):
     instruction: Annotated[
         str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_INSTRUCTION)
     ]
     channels: tuple[Ref, ...] = Field((), max_length=MAX_LISTED)
-    notebook: Name | None = None
+    can_use: CanUse = "documents"
+    notebook: Name | None = None  # None is "any notebook"
+    files: tuple[Reference, ...] = Field((), max_length=MAX_LISTED)
+    folders: tuple[Reference, ...] = Field((), max_length=MAX_LISTED)
+    connectors: tuple[Name, ...] = Field((), max_length=MAX_LISTED)
     only_new: bool = False
     # A fixed window that ends at the due time, in place of "since the last successful run".
     look_back_hours: int | None = Field(None, ge=1, le=MAX_LOOK_BACK_HOURS)
     save_to: Name | None = None
     timeout_seconds: Timeout | None = None
     max_retries: Retries | None = None
+
+    @property
+    def uses_web(self) -> bool:
+        return self.can_use != "documents"
+
+    @property
+    def notebooks(self) -> list[str]:
+        """The notebooks that it names, by itself or through a file or a folder."""
+        names = (self.notebook, *(reference.notebook for reference in (*self.files, *self.folders)))
+        return list(dict.fromkeys(name for name in names if name))
+
+    @property
+    def any_notebook(self) -> bool:
+        """Whether it names nothing to read, and so looks in every notebook that its audience may see."""
+        return self.can_use != "web" and not (self.channels or self.notebook or self.files or self.folders)
+
+    @model_validator(mode="after")
+    def _within_its_scope(self) -> Self:
+        if self.can_use == "web" and (self.notebook or self.files or self.folders):
+            raise ValueError(
+                'a task that can use only the web reads no notebook, file or folder: choose "documents_and_web"'
+            )
+        return self
 
 
 class Spec(Frozen):
@@ -66,11 +113,14 @@ class Spec(Frozen):
     destinations: tuple[Annotated[Place, AfterValidator(_choosable)], ...] = Field((), max_length=MAX_LISTED)
     mentions: tuple[Ref, ...] = Field((), max_length=MAX_LISTED)
     model: Name | None = None
+    image_model: Name | None = None
+    vision_model: Name | None = None
     reasoning_effort: Literal["low", "medium", "high"] | None = None
     timeout_seconds: Timeout = 600
     max_retries: Retries = 2
     retry_backoff: Literal["exponential", "linear", "none"] = "exponential"
     if_running: Literal["skip", "queue", "always"] = "skip"
+    run_without_approvals: bool = True  # lets through the gated tools of the connectors that its tasks name
     email_result: bool = False
     say_nothing_new: bool = False
 

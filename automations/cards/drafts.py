@@ -7,7 +7,7 @@ from automations.cards.card import Button, Card, Row
 from automations.cards.words import LOCAL_MODEL, counted, moment, schedule_words, span
 from automations.drafts import Draft
 from automations.schedule import Schedule
-from automations.spec import Spec, Task
+from automations.spec import Reference, Spec, Task
 
 FIRINGS_SHOWN = 3
 MONTH = timedelta(days=30)
@@ -15,13 +15,21 @@ MAX_FIRINGS_COUNTED = 200  # a busier schedule's month is estimated from these, 
 
 _OPTIONS = {
     "model": "Model",
+    "image_model": "Image model",
+    "vision_model": "Vision model",
     "reasoning_effort": "Reasoning effort",
     "timeout_seconds": "Timeout (seconds)",
     "max_retries": "Retries",
     "retry_backoff": "Backoff",
     "if_running": "If already running",
+    "run_without_approvals": "Run without asking for approvals",
     "email_result": "Email the result",
     "say_nothing_new": "Post when there is nothing new",
+}
+CAN_USE = {
+    "documents": "Documents only",
+    "documents_and_web": "Documents and the web",
+    "web": "The web only",
 }
 
 
@@ -62,7 +70,7 @@ def spec_rows(spec: Spec) -> list[Row]:
     if spec.description:
         rows.append(Row(label="Description", text=spec.description))
     for number, task in enumerate(spec.tasks, 1):
-        rows += _task_rows(task, number if len(spec.tasks) > 1 else None)
+        rows += _task_rows(spec, task, number if len(spec.tasks) > 1 else None)
     places = "; ".join(_destination(spec, index) for index in range(len(spec.destinations)))
     label = "Posts to" if len(spec.tasks) == 1 else "Posts the last result to"
     rows.append(Row(label=label, text=places or "Nowhere: the result stays in its history"))
@@ -88,11 +96,26 @@ def compared(before: Spec, after: Spec) -> list[Row]:
     return rows + [Row(label=label, text="Not set", before=text) for label, text in old.items()]
 
 
-def _task_rows(task: Task, number: int | None) -> list[Row]:
+def _task_rows(spec: Spec, task: Task, number: int | None) -> list[Row]:
     def label(part: str) -> str:
         return f"Task {number} {part}".strip() if number else part.capitalize() or "Task"
 
     rows = [Row(label=label(""), text=task.instruction), Row(label=label("reads"), text=_reads(task))]
+    if task.uses_web:
+        rows.append(Row(label=label("can use"), text=CAN_USE[task.can_use]))
+    if task.connectors:
+        gated = (
+            "It may change things there without asking."
+            if spec.run_without_approvals
+            else "It may only read: tools that change things are refused."
+        )
+        rows.append(
+            Row(
+                label=label("connectors"),
+                text=f"{', '.join(task.connectors)}. {gated}",
+                warning=spec.run_without_approvals,
+            )
+        )
     if task.save_to:
         rows.append(Row(label=label("saves to"), text=f"The {task.save_to} notebook, as a dated note"))
     if task.timeout_seconds is not None:
@@ -108,10 +131,20 @@ def _reads(task: Task) -> str:
     parts = []
     if task.channels:
         parts.append(f"{', '.join(f'#{c.label}' for c in task.channels)}: messages and replies {period}")
+    which = f"documents added or changed {period}" if task.only_new else "all its documents"
     if task.notebook:
-        which = f"documents added or changed {period}" if task.only_new else "all its documents"
         parts.append(f"The {task.notebook} notebook: {which}")
+    parts += [f"The folder {_located(folder)}: {which}" for folder in task.folders]
+    changed = f", if changed {period}" if task.only_new else ""
+    parts += [f"The file {_located(file)}{changed}" for file in task.files]
+    if task.any_notebook:
+        which = which if task.only_new else "passages that bear on the task, if there are any"
+        parts.append(f"Any notebook that its audience may see: {which}")
     return "\n".join(parts) or "No channel or notebook"
+
+
+def _located(reference: Reference) -> str:
+    return f"{reference.name} ({reference.notebook})" if reference.notebook else reference.name
 
 
 def _destination(spec: Spec, index: int) -> str:

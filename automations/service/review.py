@@ -15,10 +15,13 @@ from automations.service.context import Service
 from automations.spec import Spec, Task
 from automations.workspace.audiences import Audience, Reach, Width
 from automations.workspace.channels import Channel
+from automations.workspace.credits import Kind
 from automations.workspace.members import Member
 from automations.workspace.notebooks import Notebook, shared_notebook
 
 T = TypeVar("T")
+
+_MODELS: dict[str, Kind] = {"model": "chat", "image_model": "image", "vision_model": "vision"}
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,10 @@ class _Reviewer:
                 schedules.check(
                     schedules.anchored(spec.schedule, now, before.schedule if before else None), now
                 )
-        if spec.model and not (before and before.model == spec.model):
-            with self._noting("model"):
-                self.service.catalogue.choose(spec.model)
+        for setting, kind in _MODELS.items():
+            if (name := getattr(spec, setting)) and name != getattr(before, setting, None):
+                with self._noting(setting):
+                    self.service.catalogue.choose(name, kind)
 
     async def _task(self, task: Task, path: str) -> Task:
         channels = []
