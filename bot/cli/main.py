@@ -4,16 +4,59 @@ from pkgutil import resolve_name
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from automations.errors import DaybookError
+from bot.cli.output import plain
 
-COMMANDS = {
-    "serve": "bot.cli.processes:serve",
-    "bot": "bot.cli.processes:bot",
-    "scheduler": "bot.cli.processes:scheduler",
-    "worker": "bot.cli.processes:worker",
-    "when": "bot.cli.when:when",
+# Each command's place under bot.cli, and its line in the help, which would otherwise import them all.
+SECTIONS = {
+    "Automations": {
+        "list": ("automations:list_", "List automations."),
+        "show": ("automations:show", "Show one in full."),
+        "import": ("specs:import_", "Create or change automations from a JSON file."),
+        "export": ("specs:export", "Print specs as JSON that import takes back."),
+        "edit": ("specs:edit", "Change one in your editor."),
+        "pause": ("automations:pause", "Stop it firing, and cancel its runs."),
+        "resume": ("automations:resume", "Bring it back from a pause or the archive."),
+        "archive": ("automations:archive", "Stop it and hide it, keeping its history."),
+        "delete": ("automations:delete", "Delete it with its history."),
+        "take-over": ("automations:take_over", "Become the person whose rights it runs with."),
+        "schedule": ("automations:schedule", "Switch its schedule on or off, or see each firing's fate."),
+        "version": ("specs:version", "List, show and restore its versions."),
+        "draft": ("drafts:draft", "List, approve and reject drafts."),
+        "when": ("when:when", "Show how a schedule in words or cron is read."),
+    },
+    "Runs": {
+        "run": ("runs:run", "Run an automation now."),
+        "runs": ("runs:runs", "List its runs, newest first."),
+        "result": ("runs:result", "Show one run in full, or save its files."),
+        "cancel": ("runs:cancel", "Cancel a run."),
+        "resend": ("runs:resend", "Send a run's result again."),
+    },
+    "Notebooks and tools": {
+        "notebook": ("notebooks:notebook", "List and manage notebooks."),
+        "notes": ("notebooks:notes", "List a notebook's notes."),
+        "source": ("notebooks:source", "Add and manage a notebook's documents."),
+        "search": ("notebooks:search", "Search documents and notes."),
+        "connector": ("connectors:connector", "Manage the outside tools that tasks can use."),
+    },
+    "Workspace": {
+        "workspace": ("workspace:workspace", "See and set its policy, or pause everything."),
+        "role": ("workspace:role", "List and set people's roles."),
+        "credits": ("workspace:credits", "Show this month's spending."),
+        "models": ("workspace:models", "List the model catalogue."),
+        "audit": ("workspace:audit", "Show the log of changes and decisions."),
+        "completion": ("completion:completion", "Print the script for shell completion."),
+    },
+    "Processes": {
+        "serve": ("processes:serve", "Run the bot, a scheduler and a worker."),
+        "bot": ("processes:bot", "Receive Slack's events and clicks."),
+        "scheduler": ("processes:scheduler", "Fire automations when they come due."),
+        "worker": ("processes:worker", "Carry out runs, chat turns and deliveries."),
+    },
 }
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 
 
 class Daybook(click.Group):
@@ -21,16 +64,37 @@ class Daybook(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+        return resolve_name(f"bot.cli.{COMMANDS[cmd_name][0]}") if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in section.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        options = click.Command.shell_complete(self, ctx, incomplete)
+        return [*(CompletionItem(name, help=COMMANDS[name][1]) for name in names), *options]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except DaybookError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(plain(str(error))) from error
 
 
-@click.group(cls=Daybook, name="daybook", invoke_without_command=True)
+@click.group(
+    cls=Daybook,
+    name="daybook",
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="daybook")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """Run a team's recurring work. With no command, opens the chat in this terminal."""
+    if ctx.invoked_subcommand is None:
+        from bot.terminal.chat import chat
+
+        chat()
