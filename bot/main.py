@@ -15,7 +15,7 @@ from pydantic import SecretStr
 
 from automations.errors import Invalid
 from automations.ports import Messenger
-from automations.service.context import Service, file_store, opened_store
+from automations.service.context import Service, file_store, opened_store, vault
 from automations.service.presence import Process
 from bot.settings import Settings, load_catalogue
 from jobs.doorbell import QueueBell
@@ -49,7 +49,15 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
         messengers: dict[str, Messenger] = {}
         files = file_store(settings.daybook_files or str(settings.home / "files"))
         service = Service(
-            store, bell, catalogue, files, settings.cache, settings.timezone, messengers=messengers
+            store,
+            bell,
+            catalogue,
+            files,
+            settings.cache,
+            settings.timezone,
+            vault(settings.daybook_secret_key, settings.home / "secret.key"),
+            settings.web,
+            messengers=messengers,
         )
         if settings.slack_bot_token:
             from bot.slack.connection import connected

@@ -13,9 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from automations.errors import Invalid
 from automations.spec import explained
-from automations.workspace.credits import LOCAL, Catalogue, Model
+from automations.workspace.credits import LOCAL, Catalogue, Kind, Model
+from automations.workspace.web import Provider, Web
 
 DEFAULT_MODEL = "gpt-5-mini"
+MIN_SECRET_KEY = 32  # characters: it is used as a key, not stretched like a password
 
 
 class Settings(BaseModel):
@@ -27,9 +29,13 @@ class Settings(BaseModel):
     daybook_catalogue: Path | None = None
     daybook_files: str | None = None
     daybook_model: str | None = None
+    daybook_vision_model: str | None = None
+    daybook_image_model: str | None = None
     daybook_local_model: str | None = None
     daybook_context_tokens: int = Field(128_000, ge=2_048)
     daybook_concurrency: int = Field(1_000, ge=1)
+    daybook_secret_key: SecretStr | None = Field(None, min_length=MIN_SECRET_KEY)
+    daybook_allowed_hosts: str = ""
     redis_url: str | None = None
     openai_api_key: SecretStr | None = None
     openai_base_url: str | None = None
@@ -39,6 +45,12 @@ class Settings(BaseModel):
     slack_api_url: str | None = None
     port: int = Field(3000, ge=0, le=65_535)
     smtp_url: SecretStr | None = None
+    tavily_api_key: SecretStr | None = None
+    tavily_base_url: str = "https://api.tavily.com"
+    exa_api_key: SecretStr | None = None
+    exa_base_url: str = "https://api.exa.ai"
+    browserbase_api_key: SecretStr | None = None
+    browserbase_base_url: str = "https://api.browserbase.com"
     environment: Mapping[str, str] = Field(repr=False)
 
     @property
@@ -52,6 +64,18 @@ class Settings(BaseModel):
     @property
     def timezone(self) -> str:
         return tzlocal.get_localzone_name() or "UTC"
+
+    @property
+    def web(self) -> Web:
+        providers = []
+        if self.tavily_api_key:
+            providers.append(Provider(name="Tavily", key=self.tavily_api_key, base_url=self.tavily_base_url))
+        if self.exa_api_key:
+            providers.append(Provider(name="Exa", key=self.exa_api_key, base_url=self.exa_base_url))
+        if key := self.browserbase_api_key:
+            providers.append(Provider(name="Browserbase", key=key, base_url=self.browserbase_base_url))
+        hosts = self.daybook_allowed_hosts.lower().replace(",", " ").split()
+        return Web(providers=tuple(providers), allowed_hosts=tuple(hosts))
 
 
 def load_settings() -> Settings:
@@ -84,7 +108,25 @@ def load_catalogue(settings: Settings) -> Catalogue:
         ]
     else:
         first = []
+    first += _picture_models(settings, listed)
     return listed.but(models=(*first, *(model for model in listed.models if model not in first)))
+
+
+def _picture_models(settings: Settings, listed: Catalogue) -> list[Model]:
+    names: dict[Kind, str | None] = {
+        "vision": settings.daybook_vision_model,
+        "image": settings.daybook_image_model,
+    }
+    at_openai = settings.openai_api_key and not settings.openai_base_url and settings.daybook_model != LOCAL
+    if at_openai and not any(model.kind == "vision" for model in listed.models):
+        names["vision"] = names["vision"] or DEFAULT_MODEL
+    known = {(model.name, model.kind): model for model in listed.models}
+    return [
+        known.get((name, kind))
+        or Model(name=name, kind=kind, endpoint=settings.openai_base_url, key=settings.openai_api_key)
+        for kind, name in names.items()
+        if name
+    ]
 
 
 def _read_catalogue(settings: Settings) -> Catalogue:

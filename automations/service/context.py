@@ -7,12 +7,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
+from pydantic import SecretStr
+
 from automations.errors import Failure
 from automations.ports import Bell, Directory, Messenger
 from automations.store.database import Store
 from automations.store.files import FileStore
 from automations.store.transaction import Transaction
+from automations.store.vault import Vault
 from automations.workspace.credits import Catalogue
+from automations.workspace.web import Web
 
 T = TypeVar("T")
 
@@ -31,6 +35,8 @@ class Service:
     files: FileStore
     cache: Path  # for what any process can download or rebuild
     timezone: str  # the operator's, and that of anyone whose own is unknown
+    vault: Vault
+    web: Web
     directory: Directory | None = None
     messengers: Mapping[str, Messenger] = field(default_factory=dict)  # by the kind of place
     clock: Callable[[], datetime] = system_clock
@@ -55,6 +61,10 @@ class Service:
 
 def file_store(url: str) -> FileStore:
     return FileStore(url)
+
+
+def vault(key: SecretStr | None, key_file: Path) -> Vault:
+    return Vault(key, key_file)
 
 
 @asynccontextmanager
