@@ -1,14 +1,17 @@
 """Notebooks and their notes."""
 
+from contextlib import suppress
+
 from automations.cards.results import dated_title
 from automations.errors import Invalid, NotFound
-from automations.places import OPERATOR
+from automations.places import MAX_NAME, OPERATOR, Ref
 from automations.runs import Run
 from automations.service import access, members
 from automations.service.context import Service
 from automations.store.transaction import Transaction
+from automations.values import new_id
 from automations.workspace.members import Member
-from automations.workspace.notebooks import Note, Notebook
+from automations.workspace.notebooks import Note, Notebook, shared_notebook
 
 
 def save(tx: Transaction, run: Run, index: int) -> None:
@@ -28,6 +31,12 @@ def save(tx: Transaction, run: Run, index: int) -> None:
     tx.put(notebook)
     tx.put(note)
     tx.do("ZADD", f"notes:{notebook.id}", tx.now.timestamp(), note.id)
+    touch(tx, notebook.id)
+
+
+def touch(tx: Transaction, notebook_id: str) -> None:
+    """Tell every process's search index that the notebook has changed. Each catches up when next asked."""
+    tx.do("SET", f"revision:{notebook_id}", new_id())
 
 
 async def notebooks(service: Service, actor: str) -> list[Notebook]:
@@ -53,6 +62,29 @@ async def notebook(service: Service, actor: str, name: str) -> Notebook:
     return found[0]
 
 
+async def writable(service: Service, actor: str, name: str) -> Notebook:
+    """The notebook that this person means to add to. A new one is stored with the first thing put in it."""
+    member = await members.allowed(service, actor, "edit")
+    name = " ".join(name.split())
+    if not (name.lstrip("#@") and name.isprintable() and len(name) <= MAX_NAME):
+        raise Invalid(f"A notebook needs a name of up to {MAX_NAME} printable characters.")
+    if name.startswith("@"):
+        return await _personal(service, member, name)
+    if not name.startswith("#"):
+        with suppress(NotFound):
+            return await notebook(service, actor, name)
+    # A channel's or a person's id stands for their notebook, even before it exists.
+    if name == member.id != OPERATOR:
+        return await _personal(service, member, f"@{member.name}")
+    ref = Ref.model_validate(name)
+    if not (name.startswith("#") or (ref.id.startswith(("C", "G")) and service.directory)):
+        return shared_notebook(name)
+    channel = await service.slack.channel(ref)
+    if channel is None or not await access.can_open(service, member, channel):
+        raise access.unseen(ref)
+    return Notebook(id=channel.id, name=f"#{channel.name}", kind="channel")
+
+
 async def notes(
     service: Service, actor: str, name: str, *, offset: int = 0, limit: int | None = None
 ) -> list[Note]:
@@ -60,6 +92,21 @@ async def notes(
     key = f"notes:{(await notebook(service, actor, name)).id}"
     ids = await service.store.call("ZREVRANGE", key, offset, -1 if limit is None else offset + limit - 1)
     return await service.store.get_many(Note, [id.decode() for id in ids])
+
+
+async def size(service: Service, notebook: Notebook) -> tuple[int, int]:
+    """How many sources and notes it has."""
+    call = service.store.call
+    return await call("ZCARD", f"sources:{notebook.id}"), await call("ZCARD", f"notes:{notebook.id}")
+
+
+async def _personal(service: Service, member: Member, name: str) -> Notebook:
+    if name.casefold() == f"@{member.name}".casefold():
+        return Notebook(id=member.id, name=f"@{member.name}", kind="person")
+    person = await service.slack.person(Ref(name=name[1:])) if member.id == OPERATOR else None
+    if person is None:
+        raise Invalid(f"The {name} notebook is that person's own. Choose another notebook.")
+    return Notebook(id=person.id, name=f"@{person.name}", kind="person")
 
 
 async def _sees(service: Service, member: Member, notebook: Notebook) -> bool:

@@ -1,0 +1,132 @@
+"""A file's text, as Markdown. This blocks, so it is called off the event loop."""
+
+import io
+import unicodedata
+import zipfile
+from dataclasses import dataclass
+from threading import Lock
+
+from charset_normalizer import from_bytes
+
+from automations.errors import Invalid
+from automations.reading import formats
+
+MAX_PAGES = 2_000  # longer than nearly any manual
+MAX_UNPACKED = 200 * 2**20  # an Office file is a zip, and its XML is parsed in memory
+MAX_CHARACTERS = 5_000_000  # about 2,000 pages, and minutes of embedding
+MAX_IMAGE_BYTES = 20 * 2**20  # what vision models commonly accept
+_OLE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, or from before 2007
+_PDFIUM = Lock()  # it is not safe in two threads, even on different files
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    media_type: str
+    remark: str = ""  # what could not be read
+
+
+def read(data: bytes, kind: str) -> Document:
+    """Raises `Invalid` with the cause. An image has no text."""
+    if not data:
+        raise Invalid("It is empty.")
+    try:
+        document = _read(data, kind)
+    except (Invalid, ImportError):
+        raise
+    except Exception as error:  # each parser has errors of its own for a damaged file
+        cause = str(error).partition("\n")[0][:120] or type(error).__name__
+        raise Invalid(f"It is damaged, or is not what its name says ({cause}). Save it again.") from error
+    if len(document.text) > MAX_CHARACTERS:
+        raise Invalid(f"It has more than {MAX_CHARACTERS:,} characters of text. Split it up.")
+    text = unicodedata.normalize("NFC", "\n".join(document.text.splitlines())).strip()
+    if not (text or kind.startswith("image/")):
+        raise Invalid("It has no text.")
+    return Document(text, document.media_type, document.remark)
+
+
+def _read(data: bytes, kind: str) -> Document:
+    if kind.startswith("image/"):
+        return _image(data)
+    if kind == formats.PDF:
+        return _pdf(data)
+    if kind in (formats.TEXT, formats.MARKDOWN):
+        return Document(_decoded(data), kind)
+    if kind == formats.CSV:
+        return Document(_table(_decoded(data)), kind)
+    if kind == formats.HTML:
+        data = _decoded(data).encode()
+    elif kind != formats.OLD_EXCEL:
+        _check_package(data)
+    return Document(_converted(data, kind), kind)
+
+
+def _decoded(data: bytes) -> str:
+    best = from_bytes(data).best()
+    if best is None or "\0" in (text := str(best)):
+        raise Invalid(f"It is not text. {formats.READABLE}")
+    return text
+
+
+def _table(text: str) -> str:
+    return text
+
+
+def _converted(data: bytes, kind: str) -> str:
+    # The converters are called directly: the library's front door guesses, and passes a damaged file as text.
+    from markitdown import StreamInfo, converters
+
+    converter = {
+        formats.WORD: converters.DocxConverter,
+        formats.POWERPOINT: converters.PptxConverter,
+        formats.EXCEL: converters.XlsxConverter,
+        formats.OLD_EXCEL: converters.XlsConverter,
+        formats.HTML: converters.HtmlConverter,
+    }[kind]()
+    return converter.convert(io.BytesIO(data), StreamInfo(charset="utf-8")).markdown
+
+
+def _check_package(data: bytes) -> None:
+    if data.startswith(_OLE):
+        raise Invalid("It has a password, or is in an older format. Save a copy without a password.")
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        # zipfile stops at the size that a member declares, so a false one gains nothing.
+        if sum(member.file_size for member in package.infolist()) > MAX_UNPACKED:
+            raise Invalid(f"It unpacks to more than {MAX_UNPACKED >> 20} MB. Split it up.")
+
+
+def _pdf(data: bytes) -> Document:
+    import pypdfium2
+
+    try:
+        with _PDFIUM, pypdfium2.PdfDocument(data) as pdf:
+            if len(pdf) > MAX_PAGES:
+                raise Invalid(f"It has {len(pdf):,} pages, and the limit is {MAX_PAGES:,}. Split it up.")
+            pages = []
+            for page in pdf:
+                pages.append(page.get_textpage().get_text_bounded().strip())
+                page.close()
+    except pypdfium2.PdfiumError as error:
+        if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+            raise Invalid("It has a password. Save a copy without one.") from error
+        raise
+    if not any(pages):
+        raise Invalid("It has no text, so it may be a scan. Run text recognition on it, or add it as images.")
+    blank = pages.count("")
+    remark = f"No text was found on {blank:,} of its {len(pages):,} pages." if blank else ""
+    # PDFium marks a word that was hyphenated at the end of a line with U+0002.
+    return Document("\n\n".join(pages).replace("\x02", ""), formats.PDF, remark)
+
+
+def _image(data: bytes) -> Document:
+    from PIL import Image, UnidentifiedImageError
+
+    if len(data) > MAX_IMAGE_BYTES:
+        raise Invalid(f"An image can be up to {MAX_IMAGE_BYTES >> 20} MB. Save a smaller copy.")
+    try:
+        with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
+            image.verify()
+            # Phones save JPEGs with a second picture inside, which Pillow calls MPO.
+            return Document("", f"image/{str(image.format).lower().replace('mpo', 'jpeg')}")
+    except UnidentifiedImageError as error:
+        raise Invalid("It is not a PNG, JPEG, GIF or WebP image. Save it as one.") from error

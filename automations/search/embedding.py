@@ -1,0 +1,100 @@
+"""The embedding model: a sentence-transformers model, exported to ONNX and run on the CPU."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+from numpy.typing import NDArray
+
+log = logging.getLogger(__name__)
+
+Vectors = NDArray[np.float32]
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+OFF = "off"
+MAX_TOKENS = 512  # the most that BERT models take
+RETRY_SECONDS = 300  # a failed download is slow, so it is not tried for every file and query
+_FILES = ("onnx/model.onnx", "tokenizer.json")
+
+
+class Encoder:
+    def __init__(self, model: Path, tokenizer: Path) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+        options = onnxruntime.SessionOptions()
+        # Several texts at once, a thread each, use the cores better than several threads on one text.
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._inputs = [given.name for given in self._session.get_inputs()]
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """A unit vector for each text. One at a time, because a CPU spends as long on padding as on words."""
+        vectors = np.stack([self._tokens(text).mean(axis=0) for text in texts])
+        return unit(vectors)
+
+    def _tokens(self, text: str) -> Vectors:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        tokens: Vectors = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        return tokens
+
+
+class Model:
+    """Loaded, and downloaded if need be, on first use. `remark` says why it is missing, when it is."""
+
+    def __init__(self, name: str, downloads: Path) -> None:
+        self.name = name
+        self.tag = hashlib.sha256(name.encode()).hexdigest()[:12]  # vectors from two models do not compare
+        self.remark = ""
+        self._downloads = downloads
+        self._encoder: Encoder | None = None
+        self._next_try = 0.0
+        self._lock = Lock()
+
+    def encoder(self) -> Encoder | None:
+        with self._lock:
+            if self._encoder is None and self.name != OFF and time.monotonic() >= self._next_try:
+                self._load()
+        return self._encoder
+
+    def _load(self) -> None:
+        try:
+            self._encoder, self.remark = Encoder(*map(self._file, _FILES)), ""
+        except Exception as error:  # the hub, the tokenizer and the runtime share no class of error
+            cause = str(error).strip().partition("\n")[0][:160].rstrip(".")
+            self.remark = (
+                f"Search uses keywords only, because the embedding model {self.name} could not be loaded "
+                f"({cause}). Check the network and DAYBOOK_EMBEDDINGS."
+            )
+            self._next_try = time.monotonic() + RETRY_SECONDS
+            log.info(self.remark)
+
+    def _file(self, name: str) -> Path:
+        if self.name.startswith(("/", ".", "~")) or Path(self.name).is_dir():
+            return (Path(self.name).expanduser() / name).resolve(strict=True)
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        held = try_to_load_from_cache(self.name, name, cache_dir=self._downloads)
+        return Path(
+            held if isinstance(held, str) else hf_hub_download(self.name, name, cache_dir=self._downloads)
+        )
+
+
+@cache
+def model(name: str | None, cache_folder: Path) -> Model:
+    """One for each process."""
+    return Model(name or DEFAULT_MODEL, cache_folder / "embeddings")
+
+
+def unit(vectors: Vectors) -> Vectors:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-9), dtype=np.float32)

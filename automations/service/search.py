@@ -1,0 +1,87 @@
+"""Searching sources and notes. Importing this is cheap: the index and the model load on the first search."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from automations.errors import Invalid
+from automations.service import notes
+from automations.service.context import Service
+from automations.values import Frozen
+from automations.workspace.notebooks import Note
+from automations.workspace.sources import Source
+
+DEFAULT_LIMIT = 10
+MAX_LIMIT = 1_000
+MAX_QUERY = 4_000  # characters; the model reads no further
+
+
+class Hit(Frozen):
+    """A passage. `source` is the file's name or the note's title, and `id` is that source's or note's."""
+
+    source: str
+    text: str
+    kind: Literal["source", "note"]
+    id: str
+    notebook: str  # its id
+    position: int  # among the passages of that source or note
+    folder: str = ""
+    url: str | None = None
+
+
+async def search(
+    service: Service, actor: str, query: str, notebook: str | None = None, limit: int = DEFAULT_LIMIT
+) -> list[Hit]:
+    """The best passages that this person may see, for their eyes only."""
+    if not query.strip():
+        raise Invalid("Say what to search for.")
+    if len(query) > MAX_QUERY:
+        raise Invalid(f"A search can be up to {MAX_QUERY:,} characters long. Shorten it.")
+    if not 1 <= limit <= MAX_LIMIT:
+        raise Invalid(f"A search gives from 1 to {MAX_LIMIT:,} results.")
+    seen = (
+        [await notes.notebook(service, actor, notebook)]
+        if notebook
+        else await notes.notebooks(service, actor)
+    )
+    return await passages(service, query, [one.id for one in seen], limit)
+
+
+async def passages(
+    service: Service,
+    query: str,
+    notebook_ids: Sequence[str],
+    limit: int = DEFAULT_LIMIT,
+    *,
+    only: Collection[str] | None = None,
+    without_automation: str | None = None,
+) -> list[Hit]:
+    """The best passages of these notebooks' notes and switched-on sources. The caller has checked access.
+
+    `only` narrows it to the sources and notes with these ids; `without_automation` leaves out that one's notes.
+    """
+    if not (notebook_ids and query.strip()):
+        return []
+    from automations.search.index import Scope
+    from automations.service import indexing
+
+    query = query[:MAX_QUERY].encode(errors="replace").decode()
+    found = await indexing.find(service, query, Scope(notebook_ids, only, without_automation), limit)
+    ids = list({id for id, _, _ in found})
+    records: dict[str, Source | Note] = {one.id: one for one in await service.store.get_many(Source, ids)}
+    records |= {n.id: n for n in await service.store.get_many(Note, [id for id in ids if id not in records])}
+    return [_hit(records[id], position, text) for id, position, text in found if id in records]
+
+
+def shortfall(service: Service) -> str:
+    """After adding or searching: a sentence to show if the embedding model was missing, or else nothing."""
+    from automations.service import indexing
+
+    return indexing.model(service).remark
+
+
+def _hit(record: Source | Note, position: int, text: str) -> Hit:
+    hit = Hit(source="", text=text, kind="note", id=record.id, notebook=record.notebook, position=position)
+    if isinstance(record, Note):
+        return hit.but(source=record.title)
+    url = record.origin if record.origin.startswith(("http://", "https://")) else None
+    return hit.but(source=record.name, kind="source", folder=record.folder, url=url)
