@@ -44,6 +44,7 @@ class Draft(Record):
     needs_another: bool = False  # its author cannot approve it
     price: int = 0  # credits for one task
     local_model: bool = False
+    exported: bool = False  # its schedule was saved before, elsewhere, so it keeps its anchor and count
     expires_at: datetime
     status: Literal["open", "approved", "rejected", "expired"] = "open"
     decided_by: Ref | None = None

@@ -19,9 +19,8 @@ async def install(service: Service, tx: Transaction, draft: Draft, keeper: Membe
     before = await engine.stored(tx, draft.target.id) if draft.target else None
     spec, now = draft.spec, tx.now.replace(microsecond=0)
     if spec.schedule:
-        spec = spec.but(
-            schedule=schedules.anchored(spec.schedule, now, before.spec.schedule if before else None)
-        )
+        previous = before.spec.schedule if before else spec.schedule if draft.exported else None
+        spec = spec.but(schedule=schedules.anchored(spec.schedule, now, previous))
     if before and draft.target:
         require_version(before, draft.target.version)
         before = await firing.catch_up(service, tx, before)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
+from bot.slack.markup import escaped
 from bot.slack.outline import Line, Part, Span, outline
 
 Block = dict[str, Any]
@@ -44,8 +45,7 @@ def inert(text: str) -> str:
 
     It grows, so measure it against Slack's limits afterwards.
     """
-    text = BARE_MENTION.sub(f"@{JOINER}", _encodable(text))
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return escaped(BARE_MENTION.sub(f"@{JOINER}", _encodable(text)))
 
 
 def pages(markdown: str, *, first_limit: int = FIRST_SIZE, surface: Surface = "message") -> list[list[Block]]:
@@ -69,6 +69,17 @@ def plain_pages(text: str) -> list[list[Block]]:
     return [[{"type": "section", "text": _plain(piece)}] for piece in pieces if piece.strip()]
 
 
+def literal(spans: list[Span]) -> list[Block]:
+    """Text exactly as written, in blocks of at most a page each."""
+    line = Line([[replace(span, text=_encodable(span.text)) for span in spans]])
+    fitted = _fit(Part("text", [line]), "message")
+    return [_block(part) for page in _pack([fitted], PAGE_SIZE) for part in page]
+
+
+def plain_text(text: str) -> Block:
+    return _plain(_defused(_encodable(text)))
+
+
 def _encodable(text: str) -> str:
     return SURROGATE.sub("\ufffd", text)
 
@@ -78,13 +89,13 @@ def _defused(text: str) -> str:
     return MENTION_MARKUP.sub(f"<{JOINER}", text)
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
     """Slack does not say how it counts emoji, so count them as two."""
     return len(text.encode("utf-16-le")) // 2
 
 
 def _span_size(span: Span) -> int:
-    return _width(_defused(span.text)) + len(span.url) + SPAN_COST
+    return width(_defused(span.text)) + len(span.url) + SPAN_COST
 
 
 def _size(lines: Iterable[Line]) -> int:
@@ -96,7 +107,7 @@ def _cut(text: str, size: int) -> Iterator[str]:
     start = 0
     while start < len(text):
         end = start + size
-        if _width(text[start:end]) > size:
+        if width(text[start:end]) > size:
             end = start + size // 2
         if end < len(text):
             end = text.rfind("\n", (start + end) // 2, end) + 1 or text.rfind(" ", start + 1, end) + 1 or end
@@ -194,7 +205,7 @@ def _block(part: Part) -> Block:
         spans += line.cells[0] if line.continues or not i else [Span("\n"), *line.cells[0]]
     if part.kind == "heading" and not any(span.url for span in spans):
         text = _defused("".join(span.text for span in spans))
-        if text.strip() and _width(text) <= HEADER_SIZE:
+        if text.strip() and width(text) <= HEADER_SIZE:
             return {"type": "header", "text": _plain(text)}
     return _rich([_section(spans, {"quote": "quote", "code": "preformatted"}.get(part.kind, "section"))])
 

@@ -60,7 +60,7 @@ def outline(markdown: str) -> list[Part]:
     return reader.parts
 
 
-def _linked(text: str, styles: frozenset[str]) -> Iterator[Span]:
+def linked(text: str, styles: frozenset[str]) -> Iterator[Span]:
     """Text with its bare URLs as links, which Slack does not do by itself in rich text."""
     end = 0
     for match in BARE_URL.finditer(text):
@@ -165,7 +165,7 @@ def _styled(tokens: list[Token], styles: list[str]) -> Iterator[Span]:
             spans = [Span(token.content, style | {"code"})]
         else:
             # Models write <br> for a new line inside a table cell.
-            spans = list(_linked(LINE_BREAK.sub("\n", token.content), style))
+            spans = list(linked(LINE_BREAK.sub("\n", token.content), style))
         if links:
             links[-1][1].extend(spans)
         else:

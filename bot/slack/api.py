@@ -1,0 +1,207 @@
+"""Slack's Web API, with its errors turned into the product's own.
+
+The SDK and aiohttp are imported on first use: every command opens this, and few of them call Slack.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from automations.errors import Failure, OutcomeUnknown
+
+if TYPE_CHECKING:
+    from aiohttp import ClientSession
+    from slack_sdk.web.async_client import AsyncWebClient
+
+Json = dict[str, Any]
+
+TIMEOUT_SECONDS = 20
+PAGE = 999  # the most that Slack gives at once
+MAX_WAITS = 10  # for one page; after that the caller's own retry policy decides
+MAX_WAIT_SECONDS = 120  # Slack's limits are counted by the minute
+DEFAULT_WAIT_SECONDS = 30  # when Slack does not say
+
+RATE_LIMITED = {"ratelimited", "rate_limited", "message_limit_exceeded"}
+UNKNOWN_OUTCOME = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+BAD_TOKEN = {
+    *("invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"),
+    "not_allowed_token_type",
+}
+UNUSABLE = {
+    "not_in_channel": "I'm not in that channel. Type /invite @Daybook there.",
+    "channel_not_found": "That conversation was deleted, or I was removed from it. Type /invite @Daybook "
+    "there, or choose another.",
+    "is_archived": "That channel is archived. Unarchive it, or choose another.",
+    "restricted_action": "The workspace's settings do not let me post there. Ask a Slack admin.",
+    "restricted_action_read_only_channel": "That channel is read-only. Ask a Slack admin to let me post.",
+    "restricted_action_thread_locked": "That thread is locked. Choose another place.",
+    "restricted_action_thread_only_channel": "That channel takes only replies in threads.",
+    "restricted_action_non_threadable_channel": "That channel takes no replies in threads.",
+    "cannot_reply_to_message": "That thread no longer takes replies. Choose another place.",
+    "messages_tab_disabled": "The app's Messages tab is off. Turn it on in the app's settings.",
+    "ekm_access_denied": "The workspace's admins have suspended access to that channel.",
+    "user_disabled": "That person's account is deactivated.",
+    "user_not_found": "That person is not in this workspace.",
+    "cannot_dm_bot": "A bot cannot be sent a direct message.",
+}
+
+
+class Refused(Failure):
+    """Slack said no, and did nothing. `code` is its own word for why."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message, permanent=True, own=code in UNUSABLE)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Who the bot is."""
+
+    user: str
+    bot: str
+    team: str
+    url: str
+
+    def wrote(self, message: Json) -> bool:
+        return message.get("user") == self.user or message.get("bot_id") == self.bot
+
+    def link(self, channel: str, ts: str, thread: str | None = None) -> str:
+        """A permalink, in the form that `chat.getPermalink` gives, without a call for each message."""
+        link = f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}"
+        return f"{link}?thread_ts={thread}&cid={channel}" if thread else link
+
+
+class Api:
+    def __init__(self, token: str, base_url: str | None) -> None:
+        self.token = token
+        self.base_url = (base_url or "https://slack.com/api").rstrip("/") + "/"
+        self._closed_until: dict[str, float] = {}
+        self._identity: Identity | None = None
+        self._identifying = asyncio.Lock()
+        self._dms: dict[str, str] = {}
+
+    @cached_property
+    def session(self) -> "ClientSession":
+        import aiohttp
+
+        return aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS))
+
+    @cached_property
+    def client(self) -> "AsyncWebClient":
+        from slack_sdk.web.async_client import AsyncWebClient
+
+        # The SDK's default handler sends a post again when its response is lost.
+        return AsyncWebClient(
+            self.token, self.base_url, timeout=TIMEOUT_SECONDS, session=self.session, retry_handlers=[]
+        )
+
+    async def close(self) -> None:
+        if "session" in vars(self):
+            await self.session.close()
+
+    async def identity(self) -> Identity:
+        async with self._identifying:
+            if self._identity is None:
+                me = await self.read("auth.test")
+                if not me.get("bot_id"):
+                    raise Refused(
+                        "not_allowed_token_type", "SLACK_BOT_TOKEN has to be a bot's token (xoxb-...)."
+                    )
+                self._identity = Identity(me["user_id"], me["bot_id"], me["team_id"], me["url"])
+            return self._identity
+
+    async def dm(self, user: str) -> str:
+        """The id of the bot's conversation with this person."""
+        if user not in self._dms:
+            opened = await self._patiently("conversations.open", json={"users": user})
+            self._dms[user] = opened["channel"]["id"]
+        return self._dms[user]
+
+    async def read(self, method: str, **arguments: Any) -> Json:
+        """A call that changes nothing. It waits out a rate limit, as do all other calls of that method."""
+        return await self._patiently(method, http_verb="GET", params=_given(arguments))
+
+    async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[Any]:
+        """Every item. A page may be short, or empty, while more remain."""
+        cursor = None
+        while True:
+            body = await self.read(method, limit=PAGE, cursor=cursor, **arguments)
+            for item in body.get(key) or []:
+                yield item
+            if not (cursor := (body.get("response_metadata") or {}).get("next_cursor")):
+                return
+
+    async def write(self, method: str, **arguments: Any) -> Json:
+        """One try at a call that changes something."""
+        return await self._call(method, unsure=OutcomeUnknown, json=_given(arguments))
+
+    async def _patiently(self, method: str, **request: Any) -> Json:
+        waits = 0
+        while True:
+            if (wait := self._closed_until.get(method, 0) - time.monotonic()) > 0:
+                await asyncio.sleep(wait)
+            try:
+                return await self._call(method, unsure=Failure, **request)
+            except Failure as failure:
+                waits += 1
+                if not failure.retry_after or failure.retry_after > MAX_WAIT_SECONDS or waits > MAX_WAITS:
+                    raise
+                self._closed_until[method] = time.monotonic() + failure.retry_after
+
+    async def _call(self, method: str, *, unsure: type[Failure], **request: Any) -> Json:
+        from slack_sdk.errors import SlackApiError
+
+        try:
+            with reaching_slack(unsure):
+                body = (await self.client.api_call(method, **request)).data
+        except SlackApiError as error:
+            # For a body that is not JSON, the SDK passes on aiohttp's response instead of its own.
+            data = getattr(error.response, "data", None)
+            status = getattr(error.response, "status_code", None) or error.response.status
+            answer = data if isinstance(data, dict) else {}
+            raise _failure(method, status, answer, error.response.headers, unsure) from None
+        if not isinstance(body, dict):
+            raise unsure("Slack's answer could not be read. Check SLACK_API_URL.")
+        return body
+
+
+@contextmanager
+def reaching_slack(unsure: type[Failure] = Failure) -> Iterator[None]:
+    """Explains network errors. `unsure` is raised where the request may have arrived."""
+    import aiohttp
+
+    try:
+        yield
+    except aiohttp.ClientConnectorError as error:
+        raise Failure(f"Slack cannot be reached at {error.host}. Check the network.") from error
+    except aiohttp.InvalidURL as error:
+        raise Failure("SLACK_API_URL is not a web address.", permanent=True) from error
+    except (aiohttp.ClientError, TimeoutError, OSError) as error:
+        raise unsure("Slack did not answer. Try again in a moment.") from error
+
+
+def _failure(
+    method: str, status: int, answer: Json, headers: Mapping[str, str], unsure: type[Failure]
+) -> Failure:
+    code = answer.get("error")
+    if status == 429 or code in RATE_LIMITED:
+        asked = headers.get("Retry-After", "")
+        wait = max(int(asked), 1) if asked.isdecimal() else DEFAULT_WAIT_SECONDS
+        return Failure(f"Slack asked me to slow down. Try again in {wait} s.", retry_after=wait)
+    if status >= 500 or not code or code in UNKNOWN_OUTCOME:
+        return unsure(f"Slack had an error of its own ({code or f'HTTP {status}'}). Try again in a moment.")
+    if code in BAD_TOKEN:
+        return Refused(code, f"Slack refuses SLACK_BOT_TOKEN ({code}). docs/slack.md says how to get one.")
+    if code == "missing_scope":
+        needed = answer.get("needed") or f"for {method}"
+        return Refused(code, f"The Slack app lacks the scope {needed}. Add it and reinstall the app.")
+    return Refused(code, UNUSABLE.get(code) or f"Slack refused {method} ({code}).")
+
+
+def _given(arguments: Json) -> Json:
+    return {name: value for name, value in arguments.items() if value is not None}

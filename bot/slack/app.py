@@ -1,0 +1,120 @@
+"""The bot process: connects to Slack over Socket Mode or signed HTTP, and stays connected."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+
+from automations.errors import Failure, Invalid
+from automations.service import presence
+from automations.service.context import Service
+from bot.settings import Settings
+from bot.slack.api import BAD_TOKEN, Api, Refused
+from bot.slack.connection import Connection
+from bot.slack.directory import SlackDirectory
+from bot.slack.listeners import bolt_app
+from bot.slack.messenger import SlackMessenger
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+PATH = "/slack/events"
+RECONNECT_SECONDS = 5
+NAMES_SECONDS = 3_600  # how often all names are read, so that a post can be recorded without asking Slack
+MAX_BODY = 4 * 2**20  # a form's submission carries its view, of up to 250 kB, percent-encoded
+DRAIN_SECONDS = 3  # Slack has given up on an older request
+
+
+async def serve_slack(settings: Settings, service: Service) -> None:
+    """Receive Slack's events and clicks until cancelled."""
+    directory = service.directory
+    if not isinstance(directory, SlackDirectory):
+        raise Invalid("The bot needs SLACK_BOT_TOKEN. docs/slack.md says how to get one.")
+    slack = Connection(directory, SlackMessenger(directory.api, service))
+    if settings.slack_app_token:
+        app = bolt_app(service, slack, await _once_reachable(directory.api.identity), None)
+        door = _socket_mode(app, settings.slack_app_token.get_secret_value().strip(), settings)
+    elif settings.slack_signing_secret and (
+        secret := settings.slack_signing_secret.get_secret_value().strip()
+    ):
+        app = bolt_app(service, slack, await _once_reachable(directory.api.identity), secret)
+        door = _http(app, settings.environment.get("DAYBOOK_BIND"), settings.port)
+    else:
+        raise Invalid(
+            "The bot needs SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP. "
+            "docs/slack.md says where to find them."
+        )
+    async with door, presence.announced(service, "bot"):
+        while True:
+            try:
+                await directory.learn_names()
+            except Failure as failure:
+                log.warning("Could not list the workspace's people and channels. %s", failure)
+            await asyncio.sleep(NAMES_SECONDS)
+
+
+async def _once_reachable(call: Callable[[], Awaitable[T]]) -> T:
+    while True:
+        try:
+            return await call()
+        except Failure as failure:
+            if failure.permanent:
+                raise
+            log.warning("%s Trying again.", failure)
+            await asyncio.sleep(failure.retry_after or RECONNECT_SECONDS)
+
+
+@asynccontextmanager
+async def _socket_mode(app: AsyncApp, token: str, settings: Settings) -> AsyncIterator[None]:
+    # The SDK would retry a bad token for ever, so the first address is asked for here.
+    api = Api(token, settings.slack_api_url)
+    try:
+        opened = await _once_reachable(lambda: api.write("apps.connections.open"))
+    except Refused as refusal:
+        if refusal.code not in (*BAD_TOKEN, "missing_scope"):
+            raise
+        raise Invalid(
+            f"Slack refuses SLACK_APP_TOKEN ({refusal.code}). It has to be an app-level token (xapp-...) "
+            "with the scope connections:write; docs/slack.md says how to make one."
+        ) from None
+    finally:
+        await api.close()
+    handler = AsyncSocketModeHandler(app, token)
+    handler.client.wss_uri = opened["url"]
+    try:
+        await handler.client.connect()  # type: ignore[no-untyped-call]
+        log.info("Connected to Slack over Socket Mode")
+        yield
+    finally:
+        await handler.client.close()  # type: ignore[no-untyped-call]
+
+
+@asynccontextmanager
+async def _http(app: AsyncApp, host: str | None, port: int) -> AsyncIterator[None]:
+    async def receive(request: web.Request) -> web.Response:
+        try:
+            asked = await to_bolt_request(request)
+        except (ValueError, LookupError):
+            raise web.HTTPBadRequest from None
+        return await to_aiohttp_response(await app.async_dispatch(asked))
+
+    site = web.Application(client_max_size=MAX_BODY)
+    site.add_routes([web.post(PATH, receive)])
+    runner = web.AppRunner(site, access_log=None, shutdown_timeout=DRAIN_SECONDS)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise Invalid(f"The bot cannot listen on port {port}: {error.strerror}. Check PORT.") from None
+        log.info("Listening for Slack on port %s at %s", runner.addresses[0][1], PATH)
+        yield
+    finally:
+        await runner.cleanup()

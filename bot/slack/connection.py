@@ -1,0 +1,37 @@
+"""Daybook's connection to one Slack workspace. Opening it sends nothing."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from automations.errors import Invalid
+from automations.service.context import Service
+from bot.settings import Settings
+from bot.slack.api import Api
+from bot.slack.directory import SlackDirectory
+from bot.slack.messenger import SlackMessenger
+
+if TYPE_CHECKING:
+    from slack_sdk.web.async_client import AsyncWebClient
+
+
+@dataclass(frozen=True)
+class Connection:
+    directory: SlackDirectory
+    messenger: SlackMessenger
+
+    @property
+    def client(self) -> "AsyncWebClient":
+        return self.directory.api.client
+
+
+@asynccontextmanager
+async def connected(settings: Settings, service: Service) -> AsyncIterator[Connection]:
+    if settings.slack_bot_token is None:
+        raise Invalid("Slack needs SLACK_BOT_TOKEN. docs/slack.md says how to get one.")
+    api = Api(settings.slack_bot_token.get_secret_value().strip(), settings.slack_api_url)
+    try:
+        yield Connection(SlackDirectory(api), SlackMessenger(api, service))
+    finally:
+        await api.close()

@@ -1,0 +1,84 @@
+"""The Bolt app: what happens to each post and each press of a card's button."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.response import BoltResponse
+
+from automations.cards.card import Card
+from automations.errors import DaybookError, Invalid
+from automations.service import actions, chat
+from automations.service.context import Service
+from bot.slack.api import Identity, Json
+from bot.slack.connection import Connection
+from bot.slack.posts import turn_of
+from bot.slack.views import register
+
+log = logging.getLogger(__name__)
+
+CARD_BUTTON = re.compile(r"^card:(?!edit:)")
+APOLOGY = "Something went wrong on my side. Check whether that took effect before you try again."
+
+
+def bolt_app(service: Service, slack: Connection, me: Identity, signing_secret: str | None) -> AsyncApp:
+    """Without a signing secret it trusts what it is given, which is right only for Socket Mode."""
+
+    async def authorize() -> AuthorizeResult:
+        token = slack.directory.api.token
+        return AuthorizeResult(
+            enterprise_id=None, team_id=me.team, bot_user_id=me.user, bot_id=me.bot, bot_token=token
+        )
+
+    async def record_posts(body: Json, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
+        """Bolt acknowledges an event before its listeners run, and after its middleware."""
+        event = body.get("event") or {}
+        if event.get("type") not in ("message", "app_mention"):
+            slack.directory.forget()
+            return await next_()
+        if turn := await turn_of(service, slack.directory, event):
+            try:
+                await chat.receive(service, turn)
+            except Invalid as error:
+                card = Card(status=str(error))
+                await slack.messenger.whisper(card, turn.actor, event["channel"], event.get("thread_ts"))
+        return BoltResponse(status=200)
+
+    async def on_a_message(body: Json) -> bool:
+        return bool(body.get("container", {}).get("type") == "message")
+
+    async def press(ack: AsyncAck, body: Json, action: Json) -> None:
+        await ack()
+        user, container = body["user"]["id"], body["container"]
+        try:
+            name = action["action_id"].removeprefix("card:").rpartition(":")[0]
+            answer = await actions.press(service, user, name, action.get("value", ""))
+        except DaybookError as error:
+            answer = Card(status=str(error))
+        except Exception:
+            log.exception("The button %s met an unexpected error", action["action_id"])
+            answer = Card(status=APOLOGY)
+        if answer:
+            thread = container.get("thread_ts") or body.get("message", {}).get("thread_ts")
+            # A post that has replies is its own thread, and its reader is looking at the channel.
+            thread = None if thread == container.get("message_ts") else thread
+            await slack.messenger.whisper(answer, user, container["channel_id"], thread)
+
+    # Bolt warns that it is passing over the token in the environment, which is the one that it is given.
+    bolt_log = logging.getLogger("slack_bolt")
+    bolt_log.setLevel(logging.ERROR)
+    app = AsyncApp(
+        name="Daybook",
+        logger=bolt_log,
+        client=slack.client,
+        authorize=authorize,
+        signing_secret=signing_secret or "",
+        request_verification_enabled=signing_secret is not None,
+    )
+    bolt_log.setLevel(logging.WARNING)
+    app.use(record_posts)
+    app.action(CARD_BUTTON, matchers=[on_a_message])(press)
+    register(app, service, slack.client)
+    return app
