@@ -36,8 +36,8 @@ class Models:
     """Create and use it on one event loop."""
 
     def __init__(self) -> None:
-        # The number of runs in flight is the limit on connections.
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+        # The number of runs in flight is the limit on connections. To aiohttp 0 is none, and None is 100.
+        limits = httpx2.Limits(max_connections=0)
         self._http = openai.DefaultAioHttpClient(limits=limits)
         self._clients: dict[str, ChatOpenAI] = {}
 

@@ -9,6 +9,7 @@ from automations.values import Frozen, Record
 PACE_SECONDS = 1.0  # Slack allows about one post a second in a channel
 GIVE_UP_AFTER = timedelta(hours=6)  # of failures that might have passed
 MAX_WAIT_SECONDS = 300
+TRY_LASTS = timedelta(seconds=15)  # how long a try that never reports keeps others from making one
 KEPT = timedelta(days=1)  # once finished: long enough for a stalled worker to learn that it lost
 
 
@@ -29,7 +30,8 @@ class Delivery(Record):
     key: str | None = None  # a later delivery with the same key replaces this one's message
     posts: tuple[Post, ...] = ()  # the parts sent so far
     sending_since: datetime | None = None  # the next part may or may not have arrived
-    token: str | None = None
+    token: str | None = None  # the latest try's
+    trying_until: datetime | None = None  # that try has not reported, and may still arrive
     failures: int = 0
     finished: bool = False
 

@@ -11,6 +11,7 @@ from automations.workspace.credits import OutOfCredits
 
 BACKOFF_SECONDS = 1.0  # the first wait; most provider hiccups are over by then
 MAX_BACKOFF_SECONDS = 60.0
+MAX_INTERRUPTIONS = 10  # a task that has outlived this many workers may be what kills them
 NOT_STARTED = "Not started"
 TOO_LATE = f"{NOT_STARTED}: it would have begun more than an hour late."
 
@@ -137,10 +138,9 @@ def advance(run: Run, event: Event, now: datetime) -> Step:
             limit = f"Task {len(run.tasks)} reached its limit of {run.task.timeout_seconds} s."
             return _retry(run, Failure(limit), "timed_out", now)
         case HandedBack():
-            run = _close(
-                run.but(usage=run.usage + event.usage), "Its worker shut down.", now, interrupted=True
-            )
-            return run.but(token=None), ()
+            run = run.but(usage=run.usage + event.usage, token=None)
+            backing_off = run.tasks[-1].attempts[-1].started_at > now
+            return run if backing_off else _close(run, "Its worker shut down.", now, interrupted=True), ()
         case _:
             assert_never(event)
 
@@ -172,6 +172,9 @@ def _claim(run: Run, claim: Claimed, now: datetime) -> Step:
             f"Its worker stopped after task {len(run.tasks)} had acted on the outside world, so the task "
             "was not repeated. Check what it did before running it again."
         )
+        return _end(run, "failed", reason, "other", now)
+    if sum(attempt.interrupted for attempt in run.tasks[-1].attempts) >= MAX_INTERRUPTIONS:
+        reason = f"Its worker stopped {MAX_INTERRUPTIONS} times during task {len(run.tasks)}. Check the workers' logs."
         return _end(run, "failed", reason, "other", now)
     return _open(run.but(token=claim.token), start), ()
 

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 AGENDAS: tuple[Agenda, ...] = get_args(Agenda)
 RING = "jobs.doorbell.ring"
 JOB_TTL_SECONDS = 60  # the sweep rings again for whatever is still waiting
+MAX_UNANSWERED = 4  # jobs in a queue; the workers are then busy or away, and more would only pile up
 TIMEOUT_SECONDS = 2
 
 answer: ContextVar[Callable[[Agenda], None]] = ContextVar("answer")
@@ -65,4 +66,5 @@ class QueueBell:
         from rq import Queue  # commands that only read never pay for importing rq
 
         queue = Queue(queue_name(agenda), connection=self._connection)
-        queue.enqueue(RING, agenda, ttl=JOB_TTL_SECONDS, result_ttl=0, failure_ttl=JOB_TTL_SECONDS)
+        if queue.count < MAX_UNANSWERED:
+            queue.enqueue(RING, agenda, ttl=JOB_TTL_SECONDS, result_ttl=0, failure_ttl=JOB_TTL_SECONDS)

@@ -65,6 +65,8 @@ def listening(url: str, on_ring: Callable[[Agenda], None]) -> Iterator[None]:
                 log.warning("Waiting for Redis: %s", error)
             except StopRequested:
                 return
+            except Exception:
+                log.exception("The rq worker met an unexpected error, and starts again")
             leaving.wait(RECONNECT_SECONDS)
 
     threading.Thread(target=listen, name="rq", daemon=True).start()

@@ -9,6 +9,7 @@ from datetime import datetime
 from automations.ports import Agenda, Bell
 from automations.service import agendas
 from automations.service.context import Service
+from jobs.repeating import for_ever
 
 log = logging.getLogger(__name__)
 
@@ -18,9 +19,7 @@ Handler = Callable[[str, datetime], Awaitable[None]]
 BATCH = 50
 RENEW_SECONDS = agendas.LEASE.total_seconds() / 4
 CALL_OTHERS_SECONDS = 0.25
-BUSY_LOOP_SECONDS = (
-    0.005  # one turn of the loop; when it is slower, more work would only delay chat and cancels
-)
+BUSY_LOOP_SECONDS = 0.005  # for one turn; on a slower loop, more work would only delay chat and cancels
 
 
 class Pump:
@@ -42,27 +41,29 @@ class Pump:
         self._woken.set()
 
     async def take_for_ever(self) -> None:
-        while True:
-            while (room := min(BATCH, self._capacity - len(self.held))) > 0:
-                self._woken.clear()
-                items, until = await agendas.take(self._service, self.agenda, room)
-                for item in items:
-                    self._start(item, until)
-                if len(items) < room:
-                    break
-                self._call_others()
-                await _loop_has_room()
-            else:
-                self._woken.clear()
-                self._full = True
-                self._call_others()
-            await self._woken.wait()
+        await for_ever(f"take work from {self.agenda}", self._take)
 
     async def renew_for_ever(self) -> None:
-        while True:
-            await asyncio.sleep(RENEW_SECONDS)
-            if self.held:
-                await agendas.renew(self._service, self.agenda, list(self.held))
+        await for_ever(f"renew the leases on {self.agenda}", self._renew, every=RENEW_SECONDS)
+
+    async def _take(self) -> None:
+        self._woken.clear()
+        if (room := min(BATCH, self._capacity - len(self.held))) > 0:
+            items, until = await agendas.take(self._service, self.agenda, room)
+            for item in items:
+                self._start(item, until)
+            if len(items) == room:
+                self._call_others()
+                return await _loop_has_room()
+        else:
+            self._full = True
+            self._call_others()
+        await self._woken.wait()
+        return None
+
+    async def _renew(self) -> None:
+        if self.held:
+            await agendas.renew(self._service, self.agenda, list(self.held))
 
     async def drain(self, seconds: float) -> None:
         """Let what is held finish, then hand the rest back for another worker."""

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from agent.meter import Meter
 from agent.task.graph import TaskAgent
-from automations.errors import Failure
+from automations.errors import DaybookError, Failure
 from automations.progress import Done, Erred, Event, HandedBack, RanOut
 from automations.runs import Run
 from automations.service import running
@@ -40,6 +40,8 @@ async def _attempt(service: Service, agent: TaskAgent, run: Run, meter: Meter) -
                 result = await agent.perform(run, meter)
     except Failure as failure:
         return Erred(failure, meter.usage)
+    except DaybookError as error:
+        return Erred(Failure(str(error), permanent=True), meter.usage)
     except Exception as error:
         if whole_run.expired() or (this_task and this_task.expired()):
             return RanOut(meter.usage, whole_run=whole_run.expired())

@@ -6,70 +6,89 @@ lock held by a dead process is not.
 """
 
 import asyncio
-import itertools
 import logging
 import math
 import time
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
-from redis import Redis, RedisError
+from redis import RedisError
 from rq import Queue
 from rq.exceptions import NoSuchJobError
+from rq.job import Job
 from rq_scheduler import Scheduler
 
 from automations.ports import Agenda
-from automations.service import agendas, credits, presence
+from automations.service import agendas, credits, history, presence
 from automations.service.context import Service
 from jobs import doorbell
+from jobs.repeating import for_ever
 
 log = logging.getLogger(__name__)
 
 HORIZON_SECONDS = 60  # how far ahead a firing is armed; a later one may well move or be deleted first
-CHORES_EVERY = 5  # ticks
+JOB_TTL_SECONDS = HORIZON_SECONDS + doorbell.JOB_TTL_SECONDS
+CHORE_SECONDS = 5
 SETTLE_SECONDS = 0.002  # past the whole second, which is what rq-scheduler compares
+
+
+class _ExpiringJob(Job):
+    """rq-scheduler stores a job with no expiry, and rq keeps one whose worker died for a year."""
+
+    def save(self, pipeline: Any = None, *arguments: Any, **options: Any) -> None:
+        self.failure_ttl = doorbell.JOB_TTL_SECONDS
+        commands = self.connection.pipeline() if pipeline is None else pipeline
+        super().save(commands, *arguments, **options)
+        commands.expire(self.key, JOB_TTL_SECONDS)
+        if pipeline is None:
+            commands.execute()
 
 
 async def run_scheduler(service: Service, url: str) -> None:
     """Tick on every whole second until cancelled."""
-    connection = doorbell.connect(url)
-    scheduler = Scheduler(connection=connection)
-    async with presence.announced(service, "scheduler"):
-        for tick in itertools.count():
-            second = math.floor(time.time())
-            firsts = await asyncio.gather(*(agendas.earliest(service, agenda) for agenda in doorbell.AGENDAS))
-            now = service.clock().timestamp()
-            waiting = [a for a, first in zip(doorbell.AGENDAS, firsts, strict=True) if first and first <= now]
-            following = await agendas.earliest(service, "due", after=second)
-            try:
-                await asyncio.to_thread(_tick, scheduler, connection, second, waiting, following)
-            except (RedisError, NoSuchJobError) as error:
-                log.warning("Skipped a tick: %s", error)
-            if tick % CHORES_EVERY == 0:
-                await credits.watch(service)
-            await asyncio.sleep(second + 1 + SETTLE_SECONDS - time.time())
+    with doorbell.connect(url) as connection:
+        scheduler = Scheduler(connection=connection, job_class=_ExpiringJob)
+        async with presence.announced(service, "scheduler"):
+            await asyncio.gather(
+                for_ever("fire what is due", partial(_tick, service, scheduler)),
+                for_ever("check the credits", partial(credits.watch, service), every=CHORE_SECONDS),
+                for_ever("delete old files", partial(history.delete_files, service), every=CHORE_SECONDS),
+            )
 
 
-def _tick(
-    scheduler: Scheduler, connection: Redis, second: int, waiting: list[Agenda], following: float | None
-) -> None:
+async def _tick(service: Service, scheduler: Scheduler) -> None:
+    second = math.floor(time.time())
+    firsts, following = await agendas.outlook(service, doorbell.AGENDAS, after=second)
+    now = service.clock().timestamp()
+    waiting = [agenda for agenda, first in firsts.items() if first <= now]
+    try:
+        await asyncio.to_thread(_fire, scheduler, second, waiting, following)
+    except (RedisError, NoSuchJobError) as error:
+        log.warning("Skipped a tick: %s", error)
+    await asyncio.sleep(second + 1 + SETTLE_SECONDS - time.time())
+
+
+def _fire(scheduler: Scheduler, second: int, waiting: list[Agenda], following: float | None) -> None:
     for agenda in waiting:
-        # With a job already in the queue, the workers are busy or away, and another would only pile up.
-        if Queue(doorbell.queue_name(agenda), connection=connection).is_empty():
-            _arm(scheduler, agenda, second)
+        _arm(scheduler, agenda, second)
     scheduler.enqueue_jobs()
     if following and following <= second + HORIZON_SECONDS:
         _arm(scheduler, "due", math.ceil(following))
 
 
 def _arm(scheduler: Scheduler, agenda: Agenda, instant: int) -> None:
-    job_id = f"daybook-{agenda}-{instant}"
-    if job_id not in scheduler:
+    job_id, queue = f"daybook-{agenda}-{instant}", doorbell.queue_name(agenda)
+    if (
+        job_id not in scheduler
+        and Queue(queue, connection=scheduler.connection).count < doorbell.MAX_UNANSWERED
+    ):
         scheduler.enqueue_at(
             datetime.fromtimestamp(instant, UTC),
             doorbell.RING,
             agenda,
             job_id=job_id,
-            queue_name=doorbell.queue_name(agenda),
-            job_ttl=HORIZON_SECONDS + doorbell.JOB_TTL_SECONDS,
+            queue_name=queue,
+            job_ttl=JOB_TTL_SECONDS,
             job_result_ttl=0,
         )

@@ -9,12 +9,14 @@ from functools import partial
 from agent.chat.graph import ChatAgent
 from agent.models import Models
 from agent.task.graph import TaskAgent
+from automations.errors import Failure
 from automations.ports import Agenda
 from automations.service import drafting, firing, presence, running
 from automations.service.context import Service
 from jobs.delivering import deliver
 from jobs.listener import listening
 from jobs.pump import Handler, Pump
+from jobs.repeating import for_ever
 from jobs.running import execute
 from jobs.turns import converse
 
@@ -22,6 +24,7 @@ CHORES_AT_ONCE = 200  # firings, deadlines and expiries: each is one commit
 TURNS_AT_ONCE = 200
 LANES_AT_ONCE = 200
 STOP_POLL_SECONDS = 0.2  # a cancel has to stop the work within a second
+GC_THRESHOLD = 50_000  # new objects; at the default of 700, a burst keeps rescanning the runs in flight
 HAND_BACK_SECONDS = 5  # if Redis is away at shutdown, the leases lapse instead
 
 
@@ -56,24 +59,23 @@ class Worker:
             loop.call_soon_threadsafe(self.ring, agenda)
 
         gc.freeze()  # the imported libraries are most of the heap, and never garbage
+        gc.set_threshold(GC_THRESHOLD)
         upkeep = [asyncio.create_task(pump.renew_for_ever()) for pump in pumps]
-        upkeep.append(asyncio.create_task(self._drop_stopped_runs()))
+        stopping = for_ever("look for cancelled runs", self._drop_stopped_runs, every=STOP_POLL_SECONDS)
+        upkeep.append(asyncio.create_task(stopping))
         try:
             with listening(url, on_ring):
                 async with presence.announced(self._service, "worker"), asyncio.TaskGroup() as taking:
                     for pump in pumps:
                         taking.create_task(pump.take_for_ever())
         finally:
-            with suppress(TimeoutError):
+            with suppress(TimeoutError, Failure):
                 async with asyncio.timeout(drain_seconds + HAND_BACK_SECONDS):
                     await asyncio.gather(*(pump.drain(drain_seconds) for pump in pumps))
             for task in upkeep:
                 task.cancel()
 
     async def _drop_stopped_runs(self) -> None:
-        held = self._pumps["runs"].held
-        while True:
-            await asyncio.sleep(STOP_POLL_SECONDS)
-            if held:
-                for id in await running.stopped(self._service) & held.keys():
-                    held[id].cancel()
+        if held := self._pumps["runs"].held:
+            for id in await running.stopped(self._service) & held.keys():
+                held[id].cancel()

@@ -1,5 +1,7 @@
 """What a run has to say: its result, and the notices about it."""
 
+from datetime import datetime
+
 from automations.automation import Automation
 from automations.cards.card import Button, Card, Row
 from automations.cards.words import LOCAL_MODEL, moment
@@ -46,6 +48,16 @@ def failure_card(run: Run) -> Card:
 
 def missed_card(run: Run) -> Card:
     return ending_card(run).but(buttons=(_run_now(run),))
+
+
+def skipped_card(automation: Automation, due: datetime) -> Card:
+    assert automation.spec.schedule
+    return Card(
+        title=automation.name,
+        status=f"Skipped: the run due {moment(due, automation.spec.schedule.tzinfo)}",
+        rows=(Row(label="Why", text="An earlier run had not finished.", warning=True),),
+        buttons=(Button(action="run", label="Run now", value=automation.id),),
+    )
 
 
 def recovery_card(run: Run) -> Card:

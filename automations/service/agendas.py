@@ -13,6 +13,7 @@ LEASE = timedelta(seconds=15)  # with the sweep, another worker takes over well 
 
 async def take(service: Service, agenda: Agenda, limit: int) -> tuple[list[str], datetime]:
     """Up to `limit` items that are due, oldest first, and the end of their lease."""
+    await service.store.steady()
     now = service.clock()
     return await service.store.lease(agenda, now, now + LEASE, take=limit), now + LEASE
 
@@ -27,8 +28,14 @@ async def put_back(service: Service, agenda: Agenda, item: str, *, seconds: floa
     await service.store.call("ZADD", layout.agenda_key(agenda), "XX", at.timestamp(), item)
 
 
-async def earliest(service: Service, agenda: Agenda, after: float | None = None) -> float | None:
-    return await service.store.earliest(agenda, after)
+async def outlook(
+    service: Service, agendas: Sequence[Agenda], *, after: float
+) -> tuple[dict[Agenda, float], float | None]:
+    """The earliest time on each agenda that has one, and that of the first firing after `after`."""
+    *firsts, following = await service.store.earliest(
+        [*((agenda, 0.0) for agenda in agendas), ("due", after)]
+    )
+    return {agenda: first for agenda, first in zip(agendas, firsts, strict=True) if first}, following
 
 
 async def next_in_lane(service: Service, agenda: Agenda, lane: str) -> str | None:

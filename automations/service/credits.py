@@ -10,7 +10,7 @@ from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.workspace.credits import WARN_AT, OutOfCredits, month_of
 
-KEPT = timedelta(days=400)  # a year of months to look back on
+KEPT_SECONDS = 400 * 86_400  # a year of months to look back on
 TOTAL = "total"
 CHAT = "chat"
 
@@ -32,14 +32,17 @@ def reserve(service: Service, tx: Transaction, hold: Hold) -> None:
     key = committed_key(hold.month)
     tx.at_most("GET", key, service.catalogue.plan.monthly_credits - hold.credits)
     tx.do("INCRBY", key, hold.credits)
+    tx.do("EXPIRE", key, KEPT_SECONDS, "NX")
 
 
 def settle(tx: Transaction, hold: Hold, *, charge_to: str | None) -> None:
+    committed, spend = committed_key(hold.month), f"spend:{hold.month}"
     if charge_to is None:
-        tx.do("DECRBY", committed_key(hold.month), hold.credits)
-        return
-    for account in (charge_to, TOTAL):
-        tx.do("HINCRBY", f"spend:{hold.month}", account, hold.credits)
+        tx.do("DECRBY", committed, hold.credits)
+    else:
+        for account in (charge_to, TOTAL):
+            tx.do("HINCRBY", spend, account, hold.credits)
+        tx.do("EXPIRE", spend, KEPT_SECONDS, "NX")
 
 
 async def spent(service: Service, accounts: list[str]) -> list[int]:
@@ -56,13 +59,8 @@ async def watch(service: Service) -> None:
     (total,) = await spent(service, [TOTAL])
 
     async def work(tx: Transaction) -> None:
-        for key in (committed_key(month), f"spend:{month}"):
-            tx.do("EXPIRE", key, int(KEPT.total_seconds()), "NX")
-        if (
-            total
-            and total >= allowed * WARN_AT
-            and await tx.once(f"low:{month}:{allowed}", timedelta(days=32))
-        ):
+        if await tx.once(f"low:{month}:{allowed}", timedelta(days=32)):
             outbox.post(tx, Place(kind="owners"), credits_card(total, allowed))
 
-    await service.transact(work)
+    if total and total >= allowed * WARN_AT:
+        await service.transact(work)

@@ -3,24 +3,21 @@
 from datetime import datetime, timedelta
 
 from automations import automation as rules
-from automations import progress, runs
+from automations import progress
 from automations.automation import Automation
 from automations.cards import results
 from automations.errors import NotFound
 from automations.places import OPERATOR, Place
 from automations.progress import Cancelled, Ended, Event, Reserve, SaveNote, Settle
 from automations.runs import Receipt, Run
-from automations.service import audit, credits, notes, outbox
+from automations.service import audit, credits, history, notes, outbox
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.workspace.audit import DAYBOOK
 from automations.workspace.credits import month_of
 
-RUNS_KEPT = 500  # for each automation; its notes are kept for good
 STOPPED_KEPT_SECONDS = 120  # a worker that has not looked for this long has lost its leases anyway
-INCIDENT_KEPT = timedelta(
-    days=35
-)  # after its last failure, so that even a monthly run does not report it twice
+INCIDENT_KEPT = timedelta(days=35)  # after its last failure, so that a monthly run does not report it twice
 INCIDENT_OVER_SECONDS = 900  # after a success, so that a flapping provider is one incident
 
 
@@ -42,7 +39,7 @@ async def enqueue(tx: Transaction, automation: Automation, due: datetime, *, by:
     """Make a pending run. It starts if nothing is in its way, and otherwise waits its turn."""
     automation, run = rules.with_run(automation, due, by=by)
     tx.put(run)
-    await promote(tx, _trimmed(tx, automation), at=run.due)
+    await promote(tx, automation, at=run.due)
     return await tx.get(Run, run.id) or run
 
 
@@ -116,7 +113,7 @@ async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
     tx.plan("runs", run.id, None)
     before = await stored(tx, run.automation)
     tx.put(run := _delivered(tx, run, before))
-    automation = rules.after_run(before, run)
+    automation = await history.trimmed(tx, rules.after_run(before, run))
     if rules.must_pause(automation, run):
         await pause_itself(service, tx, automation, run.reason or "", keeper_gone=run.cause == "access")
         return run
@@ -157,14 +154,3 @@ async def _track_incident(tx: Transaction, run: Run) -> None:
             outbox.post(tx, Place(kind="owners"), results.incident_card(run.reason or ""))
     elif run.status == "succeeded" and run.usage.model_calls:
         tx.do("EXPIRE", f"once:{provider}", INCIDENT_OVER_SECONDS, "LT")
-
-
-def _trimmed(tx: Transaction, automation: Automation) -> Automation:
-    first = automation.first_run
-    while automation.last_run - first >= RUNS_KEPT:
-        oldest = runs.run_id(automation.id, first)
-        if oldest in automation.active or oldest in automation.waiting:
-            break
-        tx.remove(Run, oldest)
-        first += 1
-    return automation if first == automation.first_run else automation.but(first_run=first)

@@ -3,17 +3,16 @@
 from automations import automation as rules
 from automations import slots
 from automations.automation import Automation
+from automations.cards.results import skipped_card
 from automations.cards.words import moment
-from automations.progress import NOT_STARTED, TOO_LATE, Cancelled
-from automations.runs import MAX_LATENESS
-from automations.service import engine
+from automations.progress import NOT_STARTED, TOO_LATE, Cancelled, Checked
+from automations.runs import MAX_LATENESS, Run
+from automations.service import engine, history, outbox
 from automations.service.context import Service
 from automations.slots import Slot
 from automations.store import layout
 from automations.store.transaction import Transaction
 from automations.workspace.members import Policy
-
-SLOTS_KEPT = 1_000  # for each automation
 
 
 async def fire(service: Service, id: str) -> None:
@@ -38,8 +37,11 @@ async def catch_up(service: Service, tx: Transaction, automation: Automation) ->
     due = slots.arrears(schedule, first, tx.now)
     policy = await tx.get(Policy, "workspace")
     if policy and policy.paused:
-        _record(tx, automation, Slot(due=first, outcome="paused", through=due.latest if due.missed else None))
+        history.record(
+            tx, automation.id, Slot(due=first, outcome="paused", through=due.latest if due.missed else None)
+        )
     else:
+        automation = await _without_overdue_runs(service, tx, automation)
         for slot in due.missed:
             reason = f"{NOT_STARTED}: Daybook was not running, and only the latest missed firing is made up."
             if slot.through:
@@ -51,11 +53,23 @@ async def catch_up(service: Service, tx: Transaction, automation: Automation) ->
             )
         elif rules.admits(automation):
             run = await engine.enqueue(tx, automation, due.latest)
-            _record(tx, automation, Slot(due=due.latest, outcome="ran", run=run.id))
+            history.record(tx, automation.id, Slot(due=due.latest, outcome="ran", run=run.id))
             automation = await engine.stored(tx, automation.id)
         else:
-            _record(tx, automation, Slot(due=due.latest, outcome="skipped"))
+            history.record(tx, automation.id, Slot(due=due.latest, outcome="skipped"))
+            if schedule.one_off:
+                outbox.tell_owners(tx, automation, skipped_card(automation, due.latest))
     return rules.rearmed(automation, due.latest)
+
+
+async def _without_overdue_runs(service: Service, tx: Transaction, automation: Automation) -> Automation:
+    """A run that a downtime left behind must not make the next slot count as an overlap."""
+    if automation.spec.if_running == "always" or not automation.active:
+        return automation
+    for id in automation.active:
+        if run := await tx.get(Run, id):
+            await engine.stop(service, tx, run, Checked())
+    return await engine.stored(tx, automation.id)
 
 
 async def _miss(
@@ -64,11 +78,5 @@ async def _miss(
     automation, run = rules.with_run(automation, slot.due)
     tx.put(automation)
     await engine.apply(service, tx, run, Cancelled(reason, "late"))
-    _record(tx, automation, slot.but(run=run.id))
+    history.record(tx, automation.id, slot.but(run=run.id))
     return await engine.stored(tx, automation.id)
-
-
-def _record(tx: Transaction, automation: Automation, slot: Slot) -> None:
-    key = f"slots:{automation.id}"
-    tx.do("LPUSH", key, slot.model_dump_json(exclude_none=True))
-    tx.do("LTRIM", key, 0, SLOTS_KEPT - 1)

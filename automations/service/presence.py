@@ -1,13 +1,17 @@
 """Which processes are alive."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Literal
 
+from automations.errors import Failure
 from automations.service.context import Service
 from automations.values import new_id
+
+log = logging.getLogger(__name__)
 
 Process = Literal["bot", "scheduler", "worker"]
 
@@ -29,7 +33,10 @@ async def announced(service: Service, kind: Process) -> AsyncIterator[None]:
     async def beat() -> None:
         while True:
             await asyncio.sleep(BEAT_SECONDS)
-            await say()
+            try:
+                await say()
+            except Failure as failure:
+                log.warning("Could not report that this %s is alive: %s", kind, failure)
 
     await service.store.call("ZREMRANGEBYSCORE", key, "-inf", time.time() - SILENT_SECONDS)
     await say()
@@ -38,5 +45,5 @@ async def announced(service: Service, kind: Process) -> AsyncIterator[None]:
         yield
     finally:
         beating.cancel()
-        with suppress(TimeoutError):  # Redis may be away, and then the entry lapses by itself
+        with suppress(TimeoutError, Failure):  # Redis may be away, and then the entry lapses by itself
             await asyncio.wait_for(service.store.call("ZREM", key, name), 1)

@@ -1,5 +1,6 @@
 """Sending what is in the outbox, once. After an unknown outcome it looks before it posts again."""
 
+import asyncio
 from datetime import timedelta
 
 from automations import deliveries
@@ -18,6 +19,7 @@ from automations.values import new_id
 
 # A worker that stalled for longer than this between recording a try and making it may have lost its lease.
 MAX_STALL = timedelta(seconds=5)
+RETRACT_WAITS = (1, 2, 4, 8)  # seconds between tries to remove a double
 
 
 async def first_in(service: Service, lane: str) -> Delivery | None:
@@ -45,6 +47,9 @@ async def send_part(service: Service, delivery: Delivery) -> None:
             return await _close(service, delivery, None)
     if post := delivery.sending_since and await messenger.find(delivery):
         await _record(service, messenger, delivery, post)
+    elif delivery.trying_until and delivery.trying_until > service.clock():
+        # After a stall two workers can hold one lane, and the other's post may be on its way.
+        raise Failure("An earlier try has not been answered.", retry_after=deliveries.PACE_SECONDS)
     else:
         await _send(service, messenger, delivery)
     return None
@@ -82,25 +87,42 @@ async def _wanted(service: Service, delivery: Delivery) -> bool:
 
 async def _send(service: Service, messenger: Messenger, delivery: Delivery) -> None:
     began = service.clock()
-    trying = delivery.but(token=new_id(), sending_since=delivery.sending_since or began)
+    trying = delivery.but(
+        token=new_id(),
+        sending_since=delivery.sending_since or began,
+        trying_until=began + deliveries.TRY_LASTS,
+    )
     if not await _swap(service, delivery, trying) or service.clock() - began > MAX_STALL:
         return
     try:
         post = await messenger.send(trying)
-    except OutcomeUnknown:
-        raise
-    except Failure:
-        await _swap(service, trying, trying.but(sending_since=delivery.sending_since))
+    except Failure as failure:
+        since = (trying if isinstance(failure, OutcomeUnknown) else delivery).sending_since
+        await _swap(service, trying, trying.but(sending_since=since, trying_until=None))
         raise
     if not await _record(service, messenger, trying, post):
-        await messenger.retract(post)
+        await _retract(messenger, post)
+
+
+async def _retract(messenger: Messenger, post: Post) -> None:
+    for wait in RETRACT_WAITS:
+        try:
+            return await messenger.retract(post)
+        except Failure as failure:
+            if failure.permanent:
+                raise
+            await asyncio.sleep(failure.retry_after or wait)
+    return await messenger.retract(post)
 
 
 async def _swap(service: Service, was: Delivery, to: Delivery) -> bool:
+    """False if another try has been made since `was` was read."""
+
     async def work(tx: Transaction) -> bool:
-        if await tx.get(Delivery, was.id) != was or was.finished:
+        current = await tx.get(Delivery, was.id)
+        if current is None or current.finished or (current.token, current.posts) != (was.token, was.posts):
             return False
-        tx.put(to)
+        tx.put(to.but(failures=current.failures))
         return True
 
     return await service.transact(work)
@@ -114,7 +136,7 @@ async def _record(service: Service, messenger: Messenger, delivery: Delivery, po
         current = await tx.get(Delivery, delivery.id)
         if current is None or len(current.posts) > part:
             return current is None or current.posts[part].ts == post.ts
-        current = current.but(posts=(*current.posts, post), sending_since=None, failures=0)
+        current = current.but(posts=(*current.posts, post), sending_since=None, trying_until=None, failures=0)
         if len(current.posts) < parts:
             tx.put(current, kept=deliveries.KEPT if current.finished else None)
             return True

@@ -1,6 +1,11 @@
 """The connection to Redis, and everything that only reads or leases."""
 
+import asyncio
+import itertools
+import logging
+import random
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from importlib.resources import files
@@ -10,8 +15,6 @@ from typing import Any, TypeVar
 from pydantic_core import to_json
 from redis import exceptions
 from redis.asyncio import BlockingConnectionPool, Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import ExponentialWithJitterBackoff
 
 from automations.errors import Failure, Invalid
 from automations.ports import Agenda
@@ -20,12 +23,20 @@ from automations.store.batching import Batcher
 from automations.store.layout import PREFIX, SEPARATOR
 from automations.values import Record
 
+log = logging.getLogger(__name__)
+
 R = TypeVar("R", bound=Record)
 
 MAX_CONNECTIONS = 32  # requests are batched, so few are in flight
 TIMEOUT_SECONDS = 30  # the largest import is one script, and takes several seconds
 RECEIPT_SECONDS = 600
 IMPATIENT_RETRIES = 3
+RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)  # the last repeats
+LONG_OUTAGE_SECONDS = 5  # leases may have lapsed although their holders are alive
+RECOVERY_SECONDS = 2  # for those holders to renew them
+# Redis refuses with these before it has changed anything, and only for as long as its state lasts.
+_PASSING_STATES = (exceptions.OutOfMemoryError, exceptions.ReadOnlyError, exceptions.MasterDownError)
+_PASSING_CODES = ("BUSY ", "MISCONF ", "NOREPLICAS ")
 _LAST = b"\xff"  # sorts after any UTF-8
 
 
@@ -33,7 +44,6 @@ class Store:
     """A `patient` store waits for as long as Redis is away; any other fails within a second or so."""
 
     def __init__(self, url: str, *, patient: bool) -> None:
-        retry = Retry(ExponentialWithJitterBackoff(base=0.05, cap=0.5), -1 if patient else IMPATIENT_RETRIES)
         try:
             pool = BlockingConnectionPool.from_url(
                 url,
@@ -46,7 +56,9 @@ class Store:
         except ValueError as error:
             raise Invalid(f"REDIS_URL is not usable: {error}") from None
         self._redis = Redis.from_pool(pool)
-        self._retry = retry
+        self._patient = patient
+        self._away = False
+        self._steady_at = 0.0
         scripts = files(__package__)
         self._commit = self._redis.register_script(scripts.joinpath("commit.lua").read_text())
         self._lease = self._redis.register_script(scripts.joinpath("lease.lua").read_text())
@@ -54,7 +66,10 @@ class Store:
         self.commits = Batcher(self._commit_batch)
 
     async def open(self) -> None:
-        found = await self.call("SET", "format", layout.FORMAT, "NX", "GET")
+        # Reading first lets commands that only read work on a Redis that is full or read-only.
+        found = await self.call("GET", "format") or await self.call(
+            "SET", "format", layout.FORMAT, "NX", "GET"
+        )
         if int(found or layout.FORMAT) > layout.FORMAT:
             raise Invalid(
                 f"This Redis holds data in format {int(found)}, and this Daybook reads up to format "
@@ -65,6 +80,13 @@ class Store:
         await self.reads.close()
         await self.commits.close()
         await self._redis.aclose()
+
+    async def steady(self) -> None:
+        """After a long outage, wait until other processes have had time to renew their leases."""
+        if self._away:
+            await self._send(self._redis.ping)
+        if (wait := self._steady_at - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
 
     async def call(self, command: str, key: str, *arguments: Any) -> Any:
         """One command on one key. It may be sent twice, so writes that must not be go in a transaction."""
@@ -95,15 +117,26 @@ class Store:
         self, agenda: Agenda, now: datetime, until: datetime, *, take: int = 0, renew: Sequence[str] = ()
     ) -> list[str]:
         key = PREFIX + layout.agenda_key(agenda)
-        arguments: list[float | str] = [now.timestamp(), until.timestamp(), take, *renew]
+        # An item that is due again has been released or added anew since its holder last looked. A run is
+        # neither, so its lease has merely lapsed, and renewing it saves the run from being started over.
+        leased_after = 0 if agenda == "runs" else now.timestamp()
+        arguments: list[float | str] = [now.timestamp(), leased_after, until.timestamp(), take, *renew]
         return [item.decode() for item in await self._send(lambda: self._lease([key], arguments))]
 
-    async def earliest(self, agenda: Agenda, after: float | None = None) -> float | None:
-        start = "-inf" if after is None else f"({after}"
-        first = await self.call(
-            "ZRANGEBYSCORE", layout.agenda_key(agenda), start, "+inf", "WITHSCORES", "LIMIT", 0, 1
-        )
-        return float(first[1]) if first else None
+    async def earliest(self, wanted: Sequence[tuple[Agenda, float]]) -> list[float | None]:
+        """For each agenda, the first time on it after the one given."""
+
+        async def request() -> Any:
+            commands = self._redis.pipeline(transaction=False)
+            for agenda, after in wanted:
+                commands.zrangebyscore(PREFIX + layout.agenda_key(agenda), f"({after}", "+inf", 0, 1, True)
+            answers = await commands.execute(raise_on_error=False)
+            for answer in answers:
+                if isinstance(answer, Exception):  # the client would reword it, and hide its code
+                    raise answer
+            return answers
+
+        return [first[0][1] if first else None for first in await self._send(request)]
 
     async def head(self, agenda: Agenda, lane: str) -> str | None:
         first = await self.call("LINDEX", layout.lane_key(agenda, lane), 0)
@@ -128,15 +161,37 @@ class Store:
         return [outcome == "1" for outcome in outcomes.decode()]
 
     async def _send(self, request: Callable[[], Awaitable[Any]]) -> Any:
-        try:
-            return await self._retry.call_with_retry(request, _nothing, is_retryable=_may_pass)
-        except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
-            raise Failure(f"Cannot use Redis: {error} Check that it is running, and REDIS_URL.") from error
+        began = time.monotonic()
+        for failures in itertools.count():
+            try:
+                answer = await request()
+            except exceptions.RedisError as error:
+                if not _may_pass(error) or (failures >= IMPATIENT_RETRIES and not self._patient):
+                    cause = str(error).rstrip(".")
+                    raise Failure(f"Cannot use Redis: {cause}. Check the server, and REDIS_URL.") from error
+                await self._note_outage(error)
+                await asyncio.sleep(
+                    RETRY_SECONDS[min(failures, len(RETRY_SECONDS) - 1)] * random.uniform(0.5, 1)
+                )
+            else:
+                break
+        if failures and time.monotonic() - began > LONG_OUTAGE_SECONDS:
+            self._steady_at = time.monotonic() + RECOVERY_SECONDS
+        if failures and self._away:
+            self._away = False
+            log.info("Redis is back")
+        return answer
+
+    async def _note_outage(self, error: exceptions.RedisError) -> None:
+        if not self._away:
+            self._away = True
+            if self._patient:
+                log.warning("Waiting for Redis: %s", error)
+        if isinstance(error, exceptions.ReadOnlyError):  # after a failover, its address leads elsewhere
+            await self._redis.connection_pool.disconnect(inuse_connections=False)
 
 
-async def _nothing(error: Exception) -> None:
-    """The client has already dropped the broken connection."""
-
-
-def _may_pass(error: Exception) -> bool:
-    return not isinstance(error, exceptions.AuthenticationError)
+def _may_pass(error: exceptions.RedisError) -> bool:
+    if isinstance(error, (exceptions.ConnectionError, exceptions.TimeoutError)):  # LOADING is one of these
+        return not isinstance(error, exceptions.AuthenticationError)
+    return isinstance(error, _PASSING_STATES) or str(error).startswith(_PASSING_CODES)

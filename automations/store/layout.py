@@ -32,7 +32,12 @@ def index_entries(record: Record | None) -> set[tuple[str, str]]:
         case Automation():
             views = ["all", "archived"] if record.status == "archived" else ["all", *_views(record)]
             entry = f"{record.name.casefold()}{SEPARATOR}{record.id}"
-            return {(f"automations:{view}", entry) for view in views}
+            entries = {(f"automations:{view}", entry) for view in views}
+            entries |= {("tags", f"{tag.casefold()}{SEPARATOR}{record.id}") for tag in record.spec.tags}
+            if circles := record.reach.private_to:
+                # Who may see it, so that a list can leave it out without reading it.
+                entries.add(("private", f"{' '.join((record.keeper.id, *circles))}{SEPARATOR}{record.id}"))
+            return entries
         case Notebook():
             return {("notebooks", f"{record.name.casefold()}{SEPARATOR}{record.id}")}
         case Grant():
