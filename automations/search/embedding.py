@@ -25,11 +25,11 @@ _FILES = ("onnx/model.onnx", "tokenizer.json")
 class Encoder:
     def __init__(self, model: Path, tokenizer: Path) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MAX_TOKENS)
+        settings = Tokenizer.from_file(str(tokenizer))
+        settings.padding, settings.truncation = None, Truncation(MAX_TOKENS)
+        self._tokenizer = settings.compile()
         options = onnxruntime.SessionOptions()
         # Several texts at once, a thread each, use the cores better than several threads on one text.
         options.intra_op_num_threads = 1
