@@ -51,9 +51,11 @@ def seconds_for(time: Time) -> int:
         open_to_choice = hour <= 12 and not (time.half or time.exact)
         choices = (hour % 12, hour % 12 + 12, hour % 12 + 24) if open_to_choice else (hour, hour + 24)
         fitting = [choice for choice in choices if choice in PARTS[time.part][1]]
+        if len(fitting) > 1 and open_to_choice and time.part == "night":
+            raise Invalid(f"{hour} at night could be early or late. Give the time with am or pm.")
         if not fitting:
             raise Invalid(f"{hour}:{time.minute:02} is not in the {time.part}. Give the time with am or pm.")
-        hour = fitting[-1] if time.part == "night" and fitting[0] == 17 else fitting[0]
+        hour = fitting[0]
     seconds = hour * HOUR + time.minute * 60 + time.second - time.early * 60
     return seconds + DAY if seconds < 0 else seconds
 
@@ -69,6 +71,8 @@ def _note(time: Time, seconds: int, context: Context) -> None:
 def settled(times: Sequence[Time], context: Context) -> list[int]:
     """A list of times, in which a bare hour takes its half of the day from its neighbours if it must."""
     found: list[int] = []
+    now = Time(context.now.hour, context.now.minute, exact=True)
+    times = [now if time.named == "sametime" else time for time in times]
     railway = any(time.digital and (time.exact or time.hour > 12) for time in times)
     for index, time in enumerate(times):
         seconds = seconds_for(time)
@@ -97,6 +101,8 @@ def times_of(group: Facts, context: Context) -> tuple[list[int], list[tuple[Wind
         and any(t.named == "midnight" and not t.part for t in times)
     ):
         context.assume("Midnight is taken as 00:00, at the start of the day named.")
+    if "vague" in group and not group.keys() & {"times", "windows"}:
+        raise Invalid("Give the time of day, as in “every morning at 7” or “every hour from 9am to 5pm”.")
     if "interval" in group or "minutes" in group:
         if times and "extra_times" not in group:
             raise Invalid(
@@ -123,6 +129,8 @@ def times_of(group: Facts, context: Context) -> tuple[list[int], list[tuple[Wind
 
 
 def _ends(first: Time, last: Time, step: int, context: Context) -> tuple[int, int]:
+    if "sametime" in (first.named, last.named):
+        raise Invalid("Give both ends of the range, as in “every hour from 9am to 5pm”.")
     either = Invalid("That range could be read in two ways. Give both ends with am or pm.")
     if _is_bare(first) and last.part == "night" and first.hour >= 6:
         first = first._replace(part="night")

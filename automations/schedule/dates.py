@@ -36,7 +36,10 @@ def days_of(day: Day, context: Context, earliest: date | None = None) -> tuple[d
     """The first and last date meant. One with no year is the first that ends on or after `earliest`."""
     earliest = earliest or context.today
     if day.ahead is not None:
-        first = last = later(context.now, day.ahead).date()
+        first = later(context.now, day.ahead).date()
+        first = last = first + timedelta(
+            days=0 if day.weekday is None else (day.weekday - first.weekday()) % 7
+        )
     elif day.unit:
         first, last = _period(day, context.today)
     elif day.month or day.day:

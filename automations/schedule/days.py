@@ -80,7 +80,7 @@ def moments(rules: tuple[Rule, ...], day: date, zone: tzinfo) -> tuple[int, Sequ
     base = int(midnight.timestamp())
     if midnight.utcoffset() == datetime.combine(day, time(23, 59, 59, fold=1), zone).utcoffset():
         return base, every
-    found = set()
+    found: set[int] = set()
     for seconds in every:
         wall = datetime.combine(day, clock_at(seconds), zone)
         first, second = int(wall.timestamp()), int(wall.replace(fold=1).timestamp())

@@ -41,7 +41,6 @@ from automations.schedule.terms import (
 from automations.schedule.tokens import Token
 
 EACH: Facts = {"each": True}
-DAILY: Facts = {"each": True, "repeat": (1, "day")}
 
 
 def fact(subject: str, parser: Parser) -> Parser:
@@ -67,7 +66,7 @@ def _interval(span: Span) -> Facts:
     return EACH | {"interval": span.days * 86_400 + span.seconds}
 
 
-_STEP = word("other").result(2) | ORDINAL | NUMBER << maybe("-")
+_STEP = word("other").result(2) | where(ORDINAL, lambda n: n > 1) | NUMBER << maybe("-")
 _CALENDAR_UNIT = word("day week fortnight month quarter year")
 _EVERY_SO_OFTEN = alt(
     where(LOOSE_SPAN, lambda span: span.seconds and not span.months).map(_interval),
@@ -89,7 +88,8 @@ _CADENCE = alt(
     (NUMBER << word("day") << _PER << word("week")).map(lambda days: EACH | {"days_a_week": days}),
     word("biweekly").result(_cadence(2, "week") | {"biweekly": True}),
     word("at in on") >> where(SPAN, lambda span: span.seconds).map(_interval) << word("intervals"),
-    word("of in") >> maybe("a") >> word("week month quarter year").map(lambda unit: _cadence(1, unit)),
+    (word("of") >> maybe("a") | word("in") >> unless(word("week")))
+    >> word("week month quarter year").map(lambda unit: _cadence(1, unit)),
 )
 
 # At what time.
@@ -118,21 +118,27 @@ _MINUTES = several(
     >> alt(
         alone(_MINUTE_OF_HOUR),
         word("minute") >> several(alone(NUMBER)),
+        several(alone(ORDINAL)) << word("minute") << peek(word("of")),
         _MINUTES_PAST << maybe("hour"),
         alone(NUMBER << maybe("minute") << word("to before") << (word("hour") | unless(TIME))).map(
             lambda early: (60 - early[0],)
         ),
     )
 )
-_LONE_TIMES = times_from(where(TIME, lambda time: time.hour <= 12 or time.exact and not time.digital))
+_LONE_TIMES = times_from(where(TIME, lambda time: time.hour <= 12 or (time.exact and not time.digital)))
 _TIME_OF_DAY = alt(
     maybe("at") >> fact("minutes", _MINUTES) << maybe("of"),
+    word("at") >> fact("minutes", alone(NUMBER)) << word("minute") << peek(eof | word("every , of")),
     _WINDOW,
     maybe("in") >> word("officehours").result({"windows": ((Time(9), Time(17)),), "office_hours": True}),
     word("allday").result({"all_day": True}),
     fact("times", AT_TIMES),
     word("every") >> fact("times", times_from(MARKED_TIME)).map(lambda facts: facts | EACH),
-    word("every") >> seq(_PARTS, AT_TIMES.optional(())).combine(_in_parts).map(lambda facts: facts | DAILY),
+    together(
+        word("every") >> _STEP.optional(1).map(lambda count: _cadence(count, "day")),
+        seq(_PARTS, AT_TIMES.optional(())).combine(_in_parts),
+    ),
+    word("vague").result({"vague": True}),
     maybe("in at on") >> seq(_PARTS, AT_TIMES.optional(())).combine(_in_parts),
     maybe("in at on") >> seq(_PLURAL_PARTS, AT_TIMES.optional(())).combine(_in_parts).map(lambda f: f | EACH),
 )
@@ -141,7 +147,7 @@ _TIME_OF_DAY = alt(
 
 _BOUND = alt(
     seq(LIMIT | word("on in") >> LIMIT, (maybe(",") >> AT_TIMES).optional(())).combine(Bound),
-    seq(times_from(maybe("at") >> TIME), (maybe("on") >> DATE).optional()).combine(
+    seq(times_from(word("at") >> TIME) | AT_TIMES | _LONE_TIMES, (maybe("on") >> DATE).optional()).combine(
         lambda times, day: Bound(day, times)
     ),
 )
@@ -171,19 +177,28 @@ _LIMITS = alt(
     >> unless(_WINDOW)
     >> fact("start", _BOUND)
     << (word("onwards") | word("on") >> peek(eof | word(","))).optional(),
-    word("until through ending") >> fact("end", _BOUND),
+    # "Until next month" may or may not take it in.
+    word("until") >> unless(where(PERIOD, lambda period: period.unit)) >> fact("end", _BOUND),
+    word("through ending end") >> fact("end", _BOUND),
     maybe("starting") >> word("after") >> fact("start", CALENDAR_DATE.map(lambda day: Bound(day, (), True))),
     word("ending") >> word("after") >> fact("end", CALENDAR_DATE.map(Bound)),
-    word("before") >> fact("end", _FIRM.map(lambda day: Bound(day, (), True))),
+    word("before")
+    >> fact("end", where(_FIRM, lambda day: not day.edge).map(lambda day: Bound(day, (), True))),
     maybe("for in") >> fact("end", REST_OF.map(Bound)),
     (word("ending end") >> word("after") | word("for until")).optional()
     >> maybe("a")
-    >> maybe("of next")
-    >> fact("count", _COUNT | word("times") >> NUMBER),
-    (word("for") >> maybe("next coming") | word("ending") >> word("after")) >> fact("lasting", LOOSE_SPAN),
+    >> maybe("max")
+    >> maybe("of next coming")
+    >> fact("count", _COUNT | word("times") >> NUMBER)
+    << maybe("max"),
+    word("for") >> maybe("next coming") >> fact("day_count", NUMBER) << _PLURAL_PARTS,
+    word("for") >> word("coming") >> fact("lasting", LOOSE_SPAN),
+    (word("for") >> maybe("next") | word("ending") >> word("after")) >> fact("lasting", SPAN),
+    # "Five times, then stop".
+    word("ending") >> eof.result({}),
     word("next") >> fact("lasting", SPAN),
     seq(
-        (word("for") >> maybe("next") | maybe("on") >> word("next")) >> NUMBER,
+        (word("for") >> maybe("next coming") | maybe("on") >> word("next")) >> NUMBER,
         peek(word("repeating weekday workday")) >> WEEKDAYS,
     ).combine(lambda count, weekdays: EACH | {"day_count": count, "pick": Pick(weekdays)}),
 )
@@ -236,10 +251,10 @@ CLAUSE = alt(
     unless(word("on").optional() >> MONTH | DATES | BARE_DAYS >> word("of") | SPAN >> word("later"))
     >> _TIME_OF_DAY,
     _DAYS,
-    maybe("in") >> fact("zone", word("ZONE")),
     _HOW_MANY.map(lambda count: {"a_day": count}) << peek(word("every") | maybe("on") >> word("repeating")),
     word("once").result({"once": True}),
     word("repeating").result(EACH),
+    fact("times", _LONE_TIMES) << peek(word("every")),
     fact("times", _LONE_TIMES).map(lambda facts: facts | {"lone": True}),
 )
 JOINERS = (";", "and", ",", "/", "-")
@@ -248,6 +263,9 @@ JOINERS = (";", "and", ",", "/", "-")
 def clauses_of(tokens: list[Token], text: str) -> list[Clause]:
     """Every clause of the phrase, or a refusal that quotes from the first word that fits none."""
     clauses: list[Clause] = []
+    if sum(token.kind == "once" for token in tokens) > 1:
+        # "Twice a day, once at 9 and once at 5".
+        tokens = [token for token in tokens if token.kind != "once"]
     index = 0
     while True:
         joiners = set()

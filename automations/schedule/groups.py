@@ -6,7 +6,7 @@ from automations.errors import Invalid
 from automations.schedule.said import Clause, Facts
 
 # Subjects that hold for the whole schedule, wherever they are said.
-OVERALL = frozenset({"zone", "start", "end", "lasting", "count", "day_count", "once", "period"})
+OVERALL = frozenset({"start", "end", "lasting", "count", "day_count", "once", "period"})
 DAY_SUBJECTS = frozenset({"repeat", "pick", "dates", "months"})
 TIME_SUBJECTS = frozenset({"times", "parts", "interval", "windows", "minutes", "steps"})
 LISTING = ("and", ",", "/")
@@ -24,7 +24,7 @@ def grouped(clauses: list[Clause]) -> tuple[Facts, list[Facts]]:
         split = _split(groups[-1], clause, previous, clauses[index:])
         if split:
             groups.append({"split": split})
-        elif previous and _narrows(previous, clause):
+        elif previous and _narrows(previous, clause) and not _names_day_of_month(groups[-1], clause):
             raise _clash(f"{previous.text} {clause.text}")
         _merge(overall, {key: clause.facts[key] for key in clause.facts.keys() & OVERALL}, clause)
         if "count" in clause.facts and "times" not in groups[-1]:
@@ -88,6 +88,11 @@ def _narrows(previous: Clause, clause: Clause) -> bool:
     return bool(limit and "parts" in clause.facts and not clause.joiner and "each" not in clause.facts)
 
 
+def _names_day_of_month(group: Facts, clause: Clause) -> bool:
+    """As the end of "every month except December on the 5th" does."""
+    return "pick" in clause.facts and "pick" not in group and group.get("repeat", (1, ""))[1] == "month"
+
+
 def _add(group: Facts, facts: Facts, clause: Clause, previous: Clause | None) -> None:
     if "lone" in facts and not group.keys() & DAY_SUBJECTS:
         # A number is a time without "at" only after its days: "weekdays 9", but not "9 weekdays".
@@ -118,7 +123,7 @@ def _add(group: Facts, facts: Facts, clause: Clause, previous: Clause | None) ->
         if unit == old_unit and 1 in (count, old_count):
             group["repeat"] = facts["repeat"] = (count * old_count, unit)
         elif group["repeat"] == (1, "day") and count == 1 and "frequency" not in facts | group:
-            facts.pop("repeat")
+            group["within"] = facts.pop("repeat")[1]
     _merge(group, facts, clause)
 
 

@@ -1,6 +1,6 @@
 """Builds the schedule that a phrase's clauses add up to."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 
 from automations.errors import Invalid
 from automations.schedule import places
@@ -9,7 +9,7 @@ from automations.schedule.dates import RECENT, days_of, later
 from automations.schedule.days import moment_of
 from automations.schedule.firings import latest, next_after, upcoming
 from automations.schedule.groups import DAY_SUBJECTS, TIME_SUBJECTS
-from automations.schedule.model import DAY, MOST_FIRINGS, Rule, Schedule, clock_at
+from automations.schedule.model import DAY, MOST_FIRINGS, Schedule, clock_at
 from automations.schedule.rules import by_day, excepted, merged, on_days, rules_of, skipped_dates, stride_of
 from automations.schedule.said import Bound, Context, Day, Facts, Pick, Span, Time
 from automations.schedule.wording import END_OF_DAY, describe_date, describe_moment
@@ -27,6 +27,7 @@ DATED = TIME_SUBJECTS | {
     "extra_times",
     "all_day",
     "office_hours",
+    "vague",
 }
 
 
@@ -39,11 +40,14 @@ def schedule_of(overall: Facts, groups: list[Facts], context: Context) -> Schedu
         raise Invalid("That does not say when or how often. Try “every weekday at 9am” or “tomorrow at 3pm”.")
     if "once" in overall and (overall.keys() & LIMITS or any("each" in some for some in groups)):
         raise Invalid("That says both once and again. Try “once a week on Monday” or “once on 3 March”.")
-    if len(groups) == 1 and "interval" in group and group.keys() <= {"interval", "each", "opens", "all_day"}:
-        if "period" not in overall:
-            return _interval(overall, group["interval"], context)
+    unrestricted = group.keys() <= {"interval", "each", "opens", "all_day"} and "period" not in overall
+    if len(groups) == 1 and "interval" in group and unrestricted:
+        return _interval(overall, group["interval"], context)
     if all("dates" in some for some in groups) and not any(_repeats(some) for some in groups):
         return _on_dates(overall, groups, context)
+    dated = [some for some in groups if "dates" in some]
+    if len(dated) < len(groups) and not all(map(_repeats, dated)):
+        raise Invalid("That mixes a date with other days. Make a separate automation for each.")
     return _calendar(overall, groups, context)
 
 
@@ -86,8 +90,17 @@ def _tidy_interval(group: Facts) -> None:
         group["interval"] //= count
     elif count != 1:
         group["frequency"] = count
-    if group["interval"] % DAY == 0 and "times" in group and "repeat" not in group:
+    times = () if "extra_times" in group else group.get("times", ())
+    minutes = [t.hour for t in times if t == Time(t.hour, exact=t.exact) and (t.exact or t.hour > 12)]
+    if times and group["interval"] == HOUR and len(minutes) == len(times) and "minutes" not in group:
+        # "Hourly at 15".
+        group["minutes"] = minutes
+        del group["times"]
+    elif times and group["interval"] % DAY == 0 and "repeat" not in group:
         group["repeat"] = (group.pop("interval") // DAY, "day")
+    elif len(times) * group["interval"] == DAY:
+        # "Every 12 hours at 9am and 9pm" has said it all in the times.
+        del group["interval"]
 
 
 def _at(day: date, seconds: int, context: Context) -> datetime:
@@ -166,7 +179,7 @@ def _interval(overall: Facts, seconds: int, context: Context) -> Schedule:
 
 
 def _on_dates(overall: Facts, groups: list[Facts], context: Context) -> Schedule:
-    if overall.keys() - {"zone", "once"} or any(group.keys() - DATED for group in groups):
+    if overall.keys() - {"once"} or any(group.keys() - DATED for group in groups):
         raise Invalid("That mixes a date with other days. Try “3 March at 9am” or “daily until 3 March”.")
     day: Day = groups[0]["dates"][0]
     timed = groups[0].keys() & TIME_SUBJECTS
@@ -198,6 +211,9 @@ def _on_dates(overall: Facts, groups: list[Facts], context: Context) -> Schedule
 def _calendar(overall: Facts, groups: list[Facts], context: Context) -> Schedule:
     if overall.get("lasting", Span()).seconds and any(group.keys() & {"pick", "times"} for group in groups):
         raise Invalid("Give the hours as a range, as in “every 5 minutes from 9am to 11am on Mondays”.")
+    timeless = any(overall[side].day is None for side in overall.keys() & {"start", "end"})
+    if timeless and any(not group.keys() & {"interval", "minutes"} for group in groups):
+        raise Invalid("Give the start or end as a date, as in “daily at 9am until 20 March”.")
     single = _happens_once(overall, groups, context)
     named_start = overall.get("start")
     _drop_start_today(overall)

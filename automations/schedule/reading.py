@@ -16,6 +16,7 @@ from automations.schedule.rules import merged
 from automations.schedule.said import Context, refusal
 from automations.schedule.tokens import tokens_of
 from automations.schedule.vocabulary import ON_DEMAND
+from automations.schedule.wording import listed
 from automations.schedule.zones import find_zone, tzinfo_of, zone_named
 
 # Far more than anyone types, so that the description of an intricate cron line still reads back.
@@ -80,7 +81,14 @@ def _from_words(text: str, context: Context) -> Schedule:
 
     # Slack's bold and italics.
     text = text.strip("*_")
-    overall, groups = grouped(clauses_of(tokens_of(text, context), text))
-    context.zone = overall.get("zone", context.zone)
+    tokens = tokens_of(text, context)
+    # A zone holds for the whole phrase, wherever it stands: "from 9am ET to 5pm ET".
+    zones = {token.value for token in tokens if token.kind == "ZONE"}
+    if len(zones) > 1:
+        raise Invalid(f"That names {listed(sorted(zones))}. Give one time zone, as in “daily at 9am UTC”.")
+    kinds = [*(token.kind for token in tokens), ""]
+    tokens = [t for i, t in enumerate(tokens) if t.kind != "ZONE" and kinds[i : i + 2] != ["in", "ZONE"]]
+    overall, groups = grouped(clauses_of(tokens, text))
+    context.zone = zones.pop() if zones else context.zone
     context.now = context.now.astimezone(tzinfo_of(context.zone))
     return schedule_of(overall, groups, context)

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from automations.errors import Invalid
-from automations.schedule.clocks import shown, times_of
+from automations.schedule.clocks import times_of
 from automations.schedule.dates import days_of
 from automations.schedule.model import DAY, LEAP_YEAR, MOST_SKIPPED, WEEKDAYS, Rule, Stride, Window, clock_at
 from automations.schedule.said import Context, Day, Facts, Pick
@@ -111,10 +111,12 @@ def _choices(group: Facts, context: Context, start: date | None) -> list[Choice]
         months = tuple((start.month + n - 1) % 12 + 1 for n in range(0, 12, 3))
     if not pick.positions:
         return [(_weekly(pick, group, context), months)]
+    if unit == "day" and not (unit := group.get("within")):
+        raise Invalid("That says both every day and some days. Try “on the 1st to the 5th of every month”.")
     if unit == "week":
         return [(_end_of_week(pick, group, context), months)]
-    if unit == "day" and pick.days and len(pick.days) == 1:
-        raise Invalid("That says both every day and one day. Try “on the 15th of every month”.")
+    if unit == "quarter" and len(months) not in (0, 4):
+        raise Invalid("Name all the months, as in “the 1st of February, May, August and November”.")
     if (
         pick.nth
         and group.get("every_nth")
@@ -181,6 +183,9 @@ def _weekly(pick: Pick, group: Facts, context: Context) -> Pick:
         raise Invalid("Say which one in the month, as in “the first Monday of every month”.")
     if ("alternate" in group and days > 4) or ("biweekly" in group and days == 2):
         raise Invalid("That has two meanings. Try “every 2 weeks on Monday and Thursday” or “every 2 days”.")
+    in_part = "parts" in group or any(time.part for time in group.get("times", ()))
+    if (count, unit, days) == (1, "day", 1) and not in_part:
+        raise Invalid("That says both every day and one day. Try “every Friday” or “daily until Friday”.")
     if "biweekly" in group:
         context.assume("Biweekly is taken as every 2 weeks.")
     return Pick() if days == 7 and (count == 1 or unit == "day") else pick

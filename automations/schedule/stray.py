@@ -33,7 +33,8 @@ _PHRASES = (
     rf"(?:once|twice|{_NUMBER} times) (?:a|an|per) {_UNIT}|{_NUMBER} times{_ENDS}",
     rf"(?:except|excluding|skip(?:ping)?|but not|not on)(?: on| for| in)? (?:(?:\w+ ){{0,2}}holidays?|{_DAY}s|{_DATE})",
     rf"(?:until|till|through|starting|beginning|ending)(?: on| from| in)? {_DATE}",
-    rf"on the (?:\d\d?(?:st|nd|rd|th){_ENDS}|(?:first|last|\d\d?(?:st|nd|rd|th))(?: \w+){{0,2}} of (?:the|each|every) {_UNIT})",
+    rf"on the (?:\d\d?(?:st|nd|rd|th){_ENDS}|"
+    rf"(?:first|last|\d\d?(?:st|nd|rd|th))(?: \w+){{0,2}} of (?:the|each|every) {_UNIT})",
     rf"in (?:{_NUMBER}|an?|half an) {_UNIT}{_ENDS}|for the next {_NUMBER} {_UNIT}|tomorrow|tonight|next {_DAY}",
     r"(?:utc|gmt)(?: ?[+-]\d\d?(?::\d\d)?)?|(?-i:[ECMP][SD]T|[EP]T|CES?T|BST|IST|JST|AE[SD]T|SGT)",
 )

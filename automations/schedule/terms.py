@@ -110,14 +110,15 @@ def _span(first: Parser) -> Parser:
 
 
 SPAN = _span(_length(_AMOUNT, UNIT))
-LOOSE_SPAN = _span(_length(_AMOUNT.optional(1), UNIT))
+# "Every hour 30" could be ninety minutes or half past.
+LOOSE_SPAN = unless(word("hour") >> NUMBER >> unless(UNIT)) >> _span(_length(_AMOUNT.optional(1), UNIT))
 
 # Times of day.
 
 PART = word("morning afternoon evening night")
 _HALF_OF_DAY = word("am pm")
 _MINUTES = where(NUMBER, lambda n: 0 <= n < 60)
-_NAMED = {"noon": 12, "midnight": 0, "lunchtime": 12, "dayend": 17, "daystart": 9}
+_NAMED = {"noon": 12, "midnight": 0, "lunchtime": 12, "dayend": 17, "daystart": 9, "sametime": 0}
 _COUNTED = UNIT | word("times workday weekday andhalf MONTH")
 
 
@@ -265,6 +266,9 @@ DATE = alt(
     word(" ".join(_NEAR)).map(lambda name: Day(ahead=Span(days=_NEAR[name]))),
     seq(SPAN << word("from after"), word("today tomorrow")).combine(
         lambda span, near: Day(ahead=span._replace(days=span.days + _NEAR[near]))
+    ),
+    seq(where(SPAN, lambda span: span in (Span(days=7), Span(days=14))) << word("on from"), WEEKDAY).combine(
+        lambda span, weekday: Day(weekday=weekday, ahead=span)
     ),
     word("this") >> peek(PART).result(Day(ahead=Span())),
     seq(which=_WHICH, weekday=WEEKDAY).combine_dict(Day),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from automations.errors import Invalid
 from automations.schedule import places
 from automations.schedule.said import Context, Day, Time, refusal
-from automations.schedule.vocabulary import sayings
+from automations.schedule.vocabulary import INITIALS, sayings
 from automations.schedule.wording import DAY_NAMES, MONTH_NAMES
 from automations.schedule.zones import find_zone
 
@@ -19,7 +19,8 @@ PIECE = re.compile(
       | (?P<iso>\d{4}(?P<mark>[-/.])\d\d?(?P=mark)\d\d?)(?:t(?=\d)|(?!\d))
       | (?P<word>24/7|1/2(?=\ h)|(?<![a-z])[ap]\.m\b\.?)
       | (?P<date>\d\d?(?P<sign>[-/.])\d\d?(?P=sign)\d{4}|\d\d?/\d\d?(?:/\d\d)?(?![\d/:]|\ ?[ap]m))
-      | (?P<offset>(?:utc|gmt)\ ?[+-]\ ?\d\d?(?::?\d\d)?(?![\d:]|\ ?[ap]m)|(?<=\ )(?:\+\d\d?(?::?\d\d)?|-0\d:?\d\d)(?![\d:]|\ ?[ap]m))
+      | (?P<offset>(?:utc|gmt)\ ?[+-]\ ?\d\d?(?::?\d\d)?(?![\d:]|\ ?[ap]m)
+          | (?<=\ )(?:\+\d\d?(?::?\d\d)?|-0\d:?\d\d)(?![\d:]|\ ?[ap]m))
       | (?P<decimal>\d+\.\d+(?=\ ?(?:h|min|d(?:ay)?s?\b)))
       | (?P<clock>\d\d?[:.]\d\d(?::\d\d)?(?!\d)|(?<!every\ )(?<!in\ )(?<!\d)\d\d?h\d\d(?!\d|\ ?m(?:in)?s?\b))
       | (?P<minute>(?:xx|hh|\*|(?<![a-z\d])):\d\d(?!\d))
@@ -41,6 +42,18 @@ _HOLIDAYS_FOLLOW = re.compile(r"(?:'s)? (?:(?:public|bank|national|federal|statu
 _HOLIDAYS_LEAD = re.compile(r"holidays? (?:(?:in|for|of) (?:the )?|\()$")
 
 
+_INITIAL = r"(?:mo?|t(?=\W+(?:w|th))|tue?s?|we?d?|thu?r?s?|fr?i?|sat?|sun?|mon)\b"
+_DAY_LIST = re.compile(
+    rf"(?<![\w'.])(?<!\d ){_INITIAL}(?:(?:[ ,/&+-]{{1,3}}|,? (?:and|to|thru|through) ){_INITIAL})+"
+)
+
+
+# The unit and not the ordinal: "every second", "every 30 second at night".
+_ONE_SECOND = re.compile(
+    r"(?:(?<=every )|(?<=each )|(?<=\d ))second(?:\W*$| (?:at|on|from|between|for|until) )"
+)
+
+
 class Token(NamedTuple):
     """`kind` is one of the grammar's words, or a class of them in capitals."""
 
@@ -58,17 +71,22 @@ def _sayings() -> dict[tuple[str, ...], str]:
 def tokens_of(text: str, context: Context) -> list[Token]:
     lower = "".join(character.lower()[0] for character in text)
     pieces = list(PIECE.finditer(lower))
+    day_lists = {place for days in _DAY_LIST.finditer(lower) for place in range(*days.span())}
     tokens: list[Token] = []
     index = 0
     while index < len(pieces):
         piece, ahead = pieces[index], pieces[index : index + LONGEST_PHRASE]
         size, words = _saying(ahead)
         place_size, place = _place(text, lower, ahead, size, context)
-        if place:
-            size = place_size
-            found = [place]
+        found: list[tuple[str, Any]]
+        if piece[0] in INITIALS and piece.start() in day_lists:
+            size, found = 1, [("WEEKDAY", INITIALS[piece[0]])]
+        elif place:
+            size, found = place_size, [place]
         elif piece[0] in ("a", "p") and lower[: piece.start()][-1:].isdigit():
             size, found = 1, [(f"{piece[0]}m", None)]
+        elif piece[0] == "second" and _ONE_SECOND.match(lower, piece.start()):
+            found = [("sec", "sec")]
         elif size:
             found = [_token(word) for word in PIECE.finditer(words)]
         elif piece.lastgroup:
@@ -76,7 +94,7 @@ def tokens_of(text: str, context: Context) -> list[Token]:
         else:
             spelled = _respelled(text[piece.start() : piece.end()], context)
             size, found = 1, [_token(word) for word in PIECE.finditer(spelled)]
-        if piece[0] == "." and tokens and tokens[-1].kind in ("MONTH", "WEEKDAY"):
+        if piece[0] == "." and size == 1 and tokens and tokens[-1].kind in ("MONTH", "WEEKDAY"):
             found = []
         tokens += [Token(kind, value, piece.start(), ahead[size - 1].end()) for kind, value in found]
         index += size
@@ -102,7 +120,7 @@ def _place(
     for size in range(len(pieces), known, -1):
         end = pieces[size - 1].end()
         name = text[start:end]
-        if not (name[-1].isalnum() or name[-1] == "."):
+        if not (name[-1].isalnum() or name[-1] in ".)"):
             continue
         zone = find_zone(name, context.zone)
         if not known and (

@@ -9,32 +9,41 @@ SAYINGS = {
     "around, about, approx, approximately, roughly, ish, inclusive, included, in all, in total, total, "
     "altogether, forever, indefinitely, from now on, going forward, starting now, starting from now, "
     "starting immediately, beginning now, with no end date, no end date, until further notice, both, "
-    "calendar, without fail, then stop, and then stop, and stop, like, but only, timezone, time zone, tz, "
-    "max, maximum of, at most",
-    "every": "every, each, per, every single, each and every, evry, ev, all, any",
+    "calendar, without fail, like, but only, timezone, time zone, tz, "
+    "can you, could you, would you, i'd like, i would like, we'd like, i want, we want, i need, we need, "
+    "make it, set it to, set it for, change it to, have it, let's, let's do, let's say, say, do, do this, "
+    "run this, send this, to run, running, runs it, it runs, fire, trigger, execute, ping me, send me, "
+    "notify me, ideally, preferably, ok, okay, would be great, is fine, specifically, ongoing, continuously, "
+    "non stop, year round, all year, all year round, every time",
+    "max": "max, maximum, maximum of, at most, no more than, limit, limited to",
+    "vague": "early, late, during the day, throughout the day, bright and early",
+    "sametime": "same time, this time, the same time",
+    "every": "every, each, per, every single, each and every, evry, ev, all",
     "repeating": "repeat, repeats, repeating, repeated, recurring, recurs, always",
     "other": "other",
     "every other": "alternate, alternating, every alternate, every alternating",
     "a": "a, an",
     "at": "at, @, by, at around, at about, ~",
     "on": "on",
-    "in": "in, during, throughout",
+    "in": "in, during, throughout, for the month of, in the month of, during the month of",
     "of": "of",
     "for": "for, over",
     "and": "and, &, +, plus, also, and also, as well as, and again, then, and then, again, then again, n",
     ",": "(, ), [, ], :, ., !, ?, |",
     "/": "/",
     ";": ";",
-    "-": "-",
+    "-": "-, .., ...",
     "or": "or, nor",
-    "to": "to, →",
-    "through": "through, thru",
+    "to": "to, →, ->",
+    "through": "through, thru, from now through",
     "until": "until, till, til, untill, up to, up until, up till, up to and including, until and including, "
-    "through to, through and including, thru to",
+    "from now until, from now till, from now to, through to, "
+    "through and including, thru to",
     "ending": "ending, ends, end on, end at, stopping, stops, stop, finishing, expires, expiring, last run, "
     "end date, end by",
+    "for coming": "for the next, over the next, for the coming, during the next",
     "from": "from",
-    "between": "between, btwn",
+    "between": "between, btwn, between the hours of",
     "starting": "starting, starts, starting from, starting with, beginning with, commencing, effective, "
     "as of, as from, first run, first one, start date, start from, begins, effective from",
     "start": "start, beginning, begin",
@@ -47,6 +56,7 @@ SAYINGS = {
     "apart from, other than, besides, without, minus, bar, save, with the exception of, not including, no, "
     "but skip, but skipping, but excluding, unless it is, unless it's, unless its, aside from, and not",
     "if": "if it is, if it's, when it is, when it's, that falls on, if it falls on, when it falls on",
+    "except on": "that isn't, that is not, that aren't, that are not, if it's not, if it is not, if not",
     "once": "once, one time, 1 time, one off, oneoff, a single time, once off",
     "2 times": "twice",
     "3 times": "thrice",
@@ -88,26 +98,31 @@ SAYINGS = {
     "half": "half",
     "30 minute past": "half past",
     "15 minute past": "quarter past, a quarter past, quarter after, a quarter after",
-    "15 minute to": "quarter to, a quarter to, quarter till, a quarter till",
+    "15 minute to": "quarter to, a quarter to, quarter till, a quarter till, quarter til, "
+    "a quarter before, quarter before",
     ":00": "on the hour, top of the hour, on the full hour, hour mark",
     ":00 every hour": "top of every hour, top of each hour, start of every hour, start of each hour, "
-    "beginning of every hour, beginning of each hour, every full hour",
+    "beginning of every hour, beginning of each hour, every full hour, "
+    "every hour on the dot, every hour,on the dot, hourly on the dot, every hour sharp",
+    ":00 every 2 hour": "every even hour, on even hours",
+    "every 2 hour from 01:00 to 23:00": "every odd hour, on odd hours",
     ":30": "on the half hour, on the half, bottom of the hour",
     ":30 every hour": "bottom of every hour, bottom of each hour",
     ":00 and :30": "on the hour and half hour, on the hour and the half hour",
     ":00 and :15 and :30 and :45": "on the quarter hour",
     "every day": "daily, everyday, on a daily basis, all week, all week long, every day of the week, "
-    "each day of the week, day by day",
+    "each day of the week, day by day, 365 days a year",
     "every night": "nightly, overnight",
     "every week": "weekly, wkly, on a weekly basis",
     "every 2 week": "fortnightly",
     "biweekly": "biweekly, bi weekly",
     "every month": "monthly, on a monthly basis",
-    "every quarter": "quarterly, on a quarterly basis",
+    "every quarter": "quarterly, qtrly, on a quarterly basis, every quarter of the year",
     "every 6 month": "semiannually, semi annually, half yearly, semiannual, semi annual",
     "2 times a month": "semimonthly, semi monthly",
     "every year": "yearly, annually, annual, on a yearly basis, on an annual basis",
     "end of month": "month end, monthend, eom, month's end, month ends",
+    "end of week": "eow",
     "end of quarter": "quarter end, eoq",
     "end of year": "year end, eoy",
     "start of month": "month start",
@@ -141,6 +156,8 @@ SAYINGS = {
     "noon": "noon, midday, mid day, noontime, high noon",
     "midnight": "midnight, mid night",
     "lunchtime": "lunchtime, lunch time, lunch",
+    "repeating lunchtime": "lunchtimes",
+    "100": "hundred, a hundred, one hundred",
     "dayend": "eod, cob, end of day, end of the day, close of business, end of business, "
     "end of the workday, end of the working day, end of business day",
     "dayend every day": "end of every day, end of each day",
@@ -157,30 +174,33 @@ SAYINGS = {
     "december 26": "boxing day",
     "december 31": "new year's eve, new years eve",
     "january 1": "new year's day, new years day, new year's, new years",
-    "monday": "mon, mondy",
+    "monday": "mon, mondy, mons",
     "tuesday": "tue, tues, tu",
-    "wednesday": "wed, weds, we, wensday",
+    "wednesday": "wed, weds, wensday",
     "thursday": "thu, thur, thurs, th",
-    "friday": "fri, fr",
-    "saturday": "sat, sa",
-    "sunday": "sun, su",
-    "monday - friday": "m f, mo fr, m to f, m thru f, m through f, monfri",
-    "monday - thursday": "m th, mo th",
-    "monday - saturday": "m sa, mo sa, m sat",
-    "monday and wednesday and friday": "mwf, m/w/f, m w f, mo/we/fr",
-    "monday and wednesday": "mw, m/w",
-    "tuesday and thursday": "tth, t/th, tuth",
+    "friday": "fri, fr, fris",
+    "saturday": "sat, sa, sats",
+    "sunday": "sun, su, suns",
+    "monday - friday": "monfri, mtwtf, mtwthf",
+    "monday and wednesday and friday": "mwf",
+    "monday and wednesday": "mw",
+    "tuesday and thursday": "tth, tuth",
     "september": "sept",
-    **{f"repeating {name.lower()}": f"{name.lower()}s, {name.lower()}'s" for name in DAY_NAMES},
+    **{f"repeating {name.lower()}": f"{name}s, {name}'s, {name[:3]}'s".lower() for name in DAY_NAMES},
 }
 
 ON_DEMAND = (
     r"(?:(?:it )?(?:runs?|only|just|trigger(?:ed)?) )*"
-    r"(?:on[ -]?demand|manual(?:ly)?(?: (?:run|trigger(?:ed)?|runs))?|no schedule|none|never|unscheduled|"
+    r"(?:on[ -]?demand|manual(?:ly)?(?: (?:run|trigger(?:ed)?|runs))?|no (?:fixed |set |regular )?schedule|"
+    r"none|off|nothing|i(?:'ll| will) (?:run|trigger|start) it(?: myself)?|"
+    r"never|unscheduled|"
     r"not scheduled|ad[ -]?hoc|by hand|(?:up)?on request|as needed|when (?:asked|needed|requested|triggered)|"
     r"when(?:ever)? (?:i|we) (?:ask|say so|run it|trigger it|want|need it)(?: for it)?|"
     r"(?:don't|do not) schedule(?: it)?|without a schedule|not on a schedule|no schedule at all)(?: only)?"
 )
+
+# These are days only in a list or range of days: alone, "m" is a minute and "mo" a month.
+INITIALS = {"m": 0, "mo": 0, "t": 1, "w": 2, "we": 2, "f": 4}
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "

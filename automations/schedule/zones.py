@@ -86,7 +86,8 @@ def find_zone(text: str, home: str) -> tuple[str, str | None] | None:
     text = text.strip().replace("−", "-")
     if len(text) > LONGEST_NAME:
         return None
-    name = plain(text)
+    # Slack and Outlook put the countries after a zone's name.
+    name = re.sub(r" \(us (?:&|and) canada\)$", "", plain(text))
     if name in {"local", "local time", "my time", "our time"} or re.fullmatch(
         "(my|our) .*time ?(zone)?", name
     ):

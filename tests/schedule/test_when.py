@@ -59,7 +59,8 @@ def test_a_bad_option_is_named(option, value, cause):
 def test_the_hosts_zone_is_only_the_default_and_nothing_heavy_is_loaded():
     script = (
         "import sys; from bot.cli.main import main\n"
-        f"for zone in [], ['--tz', 'Berlin']: main(['when', 'daily', '--json', *{ASKED}, *zone], standalone_mode=False)\n"
+        f"for zone in [], ['--tz', 'Berlin']:\n"
+        f"    main(['when', 'daily', '--json', *{ASKED}, *zone], standalone_mode=False)\n"
         "assert not {'holidays', 'redis', 'langgraph'} & set(sys.modules)"
     )
     host = os.environ | {"TZ": "Asia/Tokyo"}
@@ -68,3 +69,12 @@ def test_the_hosts_zone_is_only_the_default_and_nothing_heavy_is_loaded():
 
     firsts = [json.loads(line)["next"][0] for line in output.splitlines()]
     assert firsts == ["2027-01-07T09:00:00+09:00", "2027-01-07T09:00:00+01:00"]
+
+
+def test_the_manuals_examples_work():
+    page = (Path(__file__).parents[2] / "docs" / "schedules.md").read_text("utf-8")
+    command, *shown = page.split("```console\n$ daybook ")[1].split("\n```")[0].splitlines()
+    table = page.split("| Kind | Examples |")[1].split("\n\n")[0]
+
+    assert CliRunner().invoke(main, command).stdout.splitlines() == shown
+    assert {when(phrase).exit_code for phrase in table.split("`")[1::2]} == {0}
