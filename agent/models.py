@@ -1,5 +1,6 @@
 """The one way to a model: `ChatOpenAI`, with a timeout, no retries of its own, and the product's errors."""
 
+import json
 import time
 from collections.abc import Sequence
 from email.utils import mktime_tz, parsedate_tz
@@ -57,6 +58,12 @@ class Models:
             )
         return self._clients[model.name]
 
+    def prepare(self, model: Model) -> None:
+        """Load now what the SDK would load during the first call, which a run may be due for."""
+        client = self.client(model)
+        sdk = client.root_async_client
+        _ = (sdk.responses if client.use_responses_api else sdk.chat.completions).with_raw_response
+
     async def ask(
         self, model: Model, messages: Sequence[BaseMessage], meter: Meter, **options: Any
     ) -> AIMessage:
@@ -68,6 +75,8 @@ class Models:
             )
         except openai.OpenAIError as error:
             raise translated(error, model) from error
+        # JSON can carry half of a surrogate pair, which could be neither stored nor posted.
+        answer.content = json.loads(json.dumps(answer.content, ensure_ascii=False).encode(errors="replace"))
         if usage := answer.usage_metadata:
             meter.tokens(usage["input_tokens"], usage["output_tokens"])
         return answer

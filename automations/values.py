@@ -21,5 +21,12 @@ class Record(Frozen):
     id: str
 
 
+def build_validators(kind: type[Frozen] = Frozen) -> None:
+    """For a process that keeps running, so that its first piece of work does not wait for them."""
+    for one in kind.__subclasses__():
+        one.model_rebuild()
+        build_validators(one)
+
+
 def new_id() -> str:
     return secrets.token_hex(6)

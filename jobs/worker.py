@@ -13,6 +13,7 @@ from automations.errors import Failure
 from automations.ports import Agenda
 from automations.service import drafting, firing, presence, running
 from automations.service.context import Service
+from automations.values import build_validators
 from jobs.delivering import deliver
 from jobs.listener import listening
 from jobs.pump import Handler, Pump
@@ -34,6 +35,9 @@ class Worker:
     def __init__(self, service: Service, models: Models, *, concurrency: int) -> None:
         others = service.bell
         self._service = service = replace(service, bell=self)
+        build_validators()
+        for model in service.catalogue.offered():
+            models.prepare(model)
         tasks, chat = TaskAgent(service, models), ChatAgent(service, models)
         handlers: dict[Agenda, tuple[Handler, int]] = {
             "due": (lambda id, _: firing.fire(service, id), CHORES_AT_ONCE),

@@ -1,6 +1,7 @@
 """The commands that keep running."""
 
 import logging
+import sys
 
 import click
 import uvloop
@@ -9,6 +10,9 @@ from automations.errors import Invalid
 from automations.service.presence import Process
 from bot import main
 from bot.settings import Settings, load_settings
+
+# rq's thread makes some twenty round trips for a job, and after each waits this long for a busy event loop.
+SWITCH_SECONDS = 0.001
 
 
 @click.command()
@@ -50,4 +54,5 @@ def _run(settings: Settings, kinds: list[Process]) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
     for package in ("agent", "automations", "bot", "jobs"):
         logging.getLogger(package).setLevel(logging.INFO)
+    sys.setswitchinterval(SWITCH_SECONDS)
     uvloop.run(main.serve(settings, kinds))
