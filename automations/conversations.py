@@ -1,6 +1,7 @@
 """Chat: the turns that people take, and what is remembered between them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -53,6 +54,15 @@ class Conversation(Record):
     people: tuple[Ref, ...] = ()
     requester: str | None = None
     asking: bool = False  # the last answer was a question to the requester
+    pending: str = ""  # the request that led to that question
+    subjects: tuple[str, ...] = ()  # the ids of the drafts or automations last spoken of
+    doubts: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # what was assumed about each draft's schedule
+
+
+class Origin(Record):
+    """The run whose result began a thread. Its id is the place's and the thread's, joined by a colon."""
+
+    run: str
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,10 @@ class Reply:
     """The outcome of a turn. Drafts are saved, and everything is posted, in one step."""
 
     text: str = ""  # Markdown
+    footer: tuple[str, ...] = ()  # under the text
     drafts: tuple[Draft, ...] = ()
     cards: tuple[Card, ...] = ()  # built by code from stored state
     asking: bool = False
     local_model: bool = False
+    subjects: tuple[str, ...] = ()
+    doubts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

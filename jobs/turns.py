@@ -18,6 +18,7 @@ Answer = Callable[[Sitting], Awaitable[Reply]]
 RETRY_WAITS = (1, 3)  # seconds; someone is waiting, so a longer outage is reported instead
 MAX_RETRY_AFTER = 20
 TURN_SECONDS = 900  # the local model may have to finish a run's request first
+TOO_SLOW = f"I had no answer after {TURN_SECONDS // 60} minutes, so I stopped. Please ask again."
 
 
 async def converse(service: Service, answer: Answer, conversation: str) -> None:
@@ -28,6 +29,8 @@ async def converse(service: Service, answer: Answer, conversation: str) -> None:
             reply, charge = await _reply(service, answer, turn), True
         except DaybookError as error:
             reply, charge = Reply(cards=(Card(status=str(error)),)), False
+        except TimeoutError:
+            reply, charge = Reply(cards=(Card(status=TOO_SLOW),)), False
         except Exception:
             log.exception("Turn %s met an unexpected error", turn.id)
             apology = "Something went wrong on my side, and I could not answer that. Please ask again."

@@ -1,20 +1,159 @@
-"""Answers one chat turn."""
+"""Answers one chat turn: the model thinks, code acts, and the model is asked again only if it has more to learn."""
 
-from langchain_core.messages import HumanMessage
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypedDict
 
+from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
+from langgraph.graph import END, START, StateGraph, add_messages
+from langgraph.runtime import Runtime
+from pydantic import ValidationError
+
+from agent.chat import drafting, hosted, managing, tools
+from agent.chat.desk import Desk, Question
+from agent.chat.replies import reply_of
+from agent.chat.timing import Unreadable
 from agent.meter import Meter
-from agent.models import Models
+from agent.models import Models, cut_off
+from automations.cards.card import Card
 from automations.conversations import Reply
+from automations.errors import DaybookError, Failure, Invalid
 from automations.service.chat import Sitting
 from automations.service.context import Service
+from automations.spec import explained
+
+MAX_ROUNDS = 8  # model calls in a turn: several searches and an answer
+MAX_CALLS = 20  # tool calls in one round
+MAX_CORRECTIONS = 1  # rounds in which the model may mend a call; after that the person knows better
+TOO_LONG = "I stopped before I had an answer, because it was taking too many steps. Try a narrower request."
+
+
+async def _say(desk: Desk, call: tools.SayCall) -> str:
+    desk.said.append(call.text)
+    desk.asking |= call.needs_answer
+    return "The person will see this."
+
+
+_HANDLERS: dict[str, Callable[[Desk, Any], Awaitable[str]]] = {
+    "draft": drafting.draft,
+    "manage": managing.manage,
+    "list": managing.list_automations,
+    "look_up": managing.look_up,
+    "say": _say,
+}
+_FINAL = ("draft", "manage", "list", "say")  # their results are for the person, not for the model
+
+
+class _State(TypedDict):
+    steps: Annotated[list[AnyMessage], add_messages]
+    rounds: int
+    corrections: int
+    again: bool
+
+
+@dataclass(frozen=True)
+class _Turn:
+    desk: Desk
+    models: Models
+    meter: Meter
 
 
 class ChatAgent:
     def __init__(self, service: Service, models: Models) -> None:
         self._service = service
         self._models = models
+        graph = StateGraph(_State, context_schema=_Turn)
+        graph.add_node("think", _think)
+        graph.add_node("act", _act)
+        graph.add_edge(START, "think")
+        graph.add_conditional_edges("think", lambda state: "act" if state["again"] else END, ["act", END])
+        graph.add_conditional_edges("act", lambda state: "think" if state["again"] else END, ["think", END])
+        self._graph = graph.compile()
 
     async def answer(self, sitting: Sitting) -> Reply:
-        model = self._service.catalogue.choose(None)
-        answer = await self._models.ask(model, [HumanMessage(sitting.turn.text)], Meter())
-        return Reply(text=answer.text, local_model=model.local)
+        desk = Desk(self._service, sitting, self._service.catalogue.choose(None))
+        start: _State = {"steps": [], "rounds": 0, "corrections": 0, "again": True}
+        try:
+            await self._graph.ainvoke(
+                start, {"recursion_limit": 2 * MAX_ROUNDS + 2}, context=_Turn(desk, self._models, Meter())
+            )
+        except Failure as failure:
+            if not (desk.cards or desk.drafts):
+                raise
+            # What has been done has to be confirmed, and must not be done again by a retry.
+            desk.cards.append(Card(status=f"I could not finish the rest. {failure}"))
+        return reply_of(desk)
+
+
+async def _think(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
+    turn, desk = runtime.context, runtime.context.desk
+    if state["rounds"] >= MAX_ROUNDS:
+        desk.cards.append(Card(status=TOO_LONG))
+        return {"again": False}
+    answer = await hosted.ask(desk, turn.models, turn.meter, state["steps"])
+    calls = bool(answer.tool_calls or answer.invalid_tool_calls)
+    if not calls and (text := answer.text.strip()):
+        # Words beside a call are left out: they were written before its outcome was known.
+        desk.said.append(f"{text} … (cut off)" if cut_off(answer) else text)
+        desk.asking |= text.endswith(("?", "？", "؟"))
+    return {"steps": [answer], "rounds": state["rounds"] + 1, "again": calls}
+
+
+async def _act(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
+    desk, answer = runtime.context.desk, state["steps"][-1]
+    assert isinstance(answer, AIMessage)
+    calls = [*answer.tool_calls]
+    calls += [
+        ToolCall(name=bad["name"] or "", args={"": None}, id=bad["id"]) for bad in answer.invalid_tool_calls
+    ]
+    if len(calls) > MAX_CALLS:
+        raise Failure(
+            f"That takes more than {MAX_CALLS} steps at once. Ask for fewer things.", permanent=True
+        )
+    desk.copies += [
+        when for call in calls if isinstance(when := call["args"].get("when"), str) and when.strip()
+    ]
+    may_correct = state["corrections"] < MAX_CORRECTIONS
+    results = [await _result(desk, call, may_correct) for call in calls]
+    correcting = any(result.status == "error" for result in results)
+    return {
+        "steps": results,
+        "corrections": state["corrections"] + correcting,
+        "again": correcting
+        or any(call["name"] not in _FINAL and call["name"] in _HANDLERS for call in calls),
+    }
+
+
+async def _result(desk: Desk, call: ToolCall, may_correct: bool) -> ToolMessage:
+    def result(text: str, status: Literal["success", "error"] = "success", about: Any = None) -> ToolMessage:
+        return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status=status, artifact=about)
+
+    try:
+        return result(await _carry_out(desk, call))
+    except DaybookError as error:
+        if isinstance(error, Failure) and not error.permanent:
+            raise
+        if isinstance(error, Invalid) and may_correct:
+            advice = (
+                "Give `restated`, or ask the person." if isinstance(error, Unreadable) else "Mend this call."
+            )
+            return result(f"{error} {advice} Do not repeat calls that worked.", "error", error)
+        if call["name"] in _HANDLERS and call["name"] not in _FINAL:
+            return result(str(error))
+        if isinstance(error, Unreadable):
+            desk.questions.append(f"{error} When should it run?")
+        elif isinstance(error, Question):
+            desk.questions.append(str(error))
+        else:
+            desk.cards.append(Card(status=str(error)))
+        return result(f"Not done. The person will see: {error}")
+
+
+async def _carry_out(desk: Desk, call: ToolCall) -> str:
+    if call["name"] not in _HANDLERS or "" in call["args"]:
+        raise Invalid("The model asked for something that I cannot do, or in a form that I cannot read.")
+    try:
+        arguments = tools.TOOLS[call["name"]].model_validate(call["args"])
+    except ValidationError as error:
+        raise Invalid(f"The model's request could not be used ({explained(error)}).") from None
+    return await _HANDLERS[call["name"]](desk, arguments)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from automations import conversations
 from automations.cards.card import Card
 from automations.cards.words import LOCAL_MODEL
-from automations.conversations import Conversation, Line, Reply, Turn
+from automations.conversations import Conversation, Line, Origin, Reply, Turn
 from automations.drafts import Draft
 from automations.errors import Failure, Invalid, Stale
+from automations.places import Place
+from automations.runs import Run
 from automations.service import agendas, credits, drafting, members, outbox
 from automations.service.context import Service
 from automations.store import layout
@@ -25,6 +27,13 @@ class Sitting:
     member: Member
     conversation: Conversation
     drafts: list[Draft]  # this conversation's, oldest first, whatever their status
+    run: Run | None = None  # the one whose result began this thread
+
+    @property
+    def subject(self) -> str | None:
+        """The id of the draft or automation that "it" means, if only one can be meant."""
+        subjects = self.conversation.subjects or ((self.run.automation,) if self.run else ())
+        return subjects[0] if len(subjects) == 1 else None
 
 
 async def receive(service: Service, turn: Turn) -> bool:
@@ -93,7 +102,26 @@ async def begin(service: Service, turn: Turn) -> Sitting:
     conversation = await service.store.get(Conversation, turn.conversation) or Conversation(
         id=turn.conversation
     )
-    return Sitting(turn, member, conversation, await service.store.get_many(Draft, conversation.drafts))
+    drafts = await service.store.get_many(Draft, conversation.drafts)
+    return Sitting(turn, member, conversation, drafts, await _origin(service, turn))
+
+
+def remember_post(tx: Transaction, place: Place, ts: str, run: str) -> None:
+    """Let questions under this post be answered from the run that it came from."""
+    tx.put(Origin(id=f"{place.id}:{place.thread or ts}", run=run), kept=conversations.KEPT)
+
+
+async def _origin(service: Service, turn: Turn) -> Run | None:
+    """Whoever writes under a result can already read it, so this needs no further right."""
+    place = turn.place
+    origin = await service.store.get(Origin, f"{place.id}:{place.thread}") if place.thread else None
+    return await service.store.get(Run, origin.run) if origin else None
+
+
+async def automation_names(service: Service) -> dict[str, str]:
+    """Every automation's name in lower case, by id. For matching only: nobody's access has been checked."""
+    entries = await service.store.listed("automations:all")
+    return {id: entry.rpartition(layout.SEPARATOR)[0] for entry, id in entries}
 
 
 async def finish(service: Service, turn: Turn, reply: Reply, *, charge: bool = True) -> None:
@@ -108,13 +136,12 @@ async def finish(service: Service, turn: Turn, reply: Reply, *, charge: bool = T
         if current.hold:
             credits.settle(tx, current.hold, charge_to=credits.CHAT if charge else None)
         if reply.text:
-            outbox.post(
-                tx, turn.place, Card(markdown=reply.text, footer=(LOCAL_MODEL,) if reply.local_model else ())
-            )
-        for card in reply.cards:
-            outbox.post(tx, turn.place, card)
+            footer = (*reply.footer, LOCAL_MODEL) if reply.local_model else reply.footer
+            outbox.post(tx, turn.place, Card(markdown=reply.text, footer=footer))
         for draft in reply.drafts:
             await drafting.offer(tx, draft)
+        for card in reply.cards:
+            outbox.post(tx, turn.place, card)
         if charge:
             before = await tx.get(Conversation, turn.conversation) or Conversation(id=turn.conversation)
             tx.put(_remembered(before, turn, reply), kept=conversations.KEPT)
@@ -122,9 +149,8 @@ async def finish(service: Service, turn: Turn, reply: Reply, *, charge: bool = T
     try:
         await service.transact(work)
     except Stale as stale:
-        await finish(
-            service, turn, Reply(cards=(Card(status=f"I could not make that change. {stale}"),)), charge=False
-        )
+        refusal = Card(status=f"I could not make that change. {stale}")
+        await finish(service, turn, Reply(cards=(*reply.cards, refusal)), charge=False)
 
 
 async def answered(service: Service, id: str) -> bool:
@@ -134,17 +160,28 @@ async def answered(service: Service, id: str) -> bool:
 
 def _remembered(conversation: Conversation, turn: Turn, reply: Reply) -> Conversation:
     shown = [f'(Showed a draft card for "{draft.spec.name}".)' for draft in reply.drafts]
-    shown += [f"(Showed a card: {card.title}. {card.status})" for card in reply.cards]
+    shown += [f"(Showed a card: {_gist(card)})" for card in reply.cards]
     lines = (
         Line(role="user", text=turn.text),
         Line(role="assistant", text=" ".join([reply.text, *shown]).strip()),
     )
     keep = -conversations.MAX_REMEMBERED
+    drafts = tuple(dict.fromkeys([*conversation.drafts, *(draft.id for draft in reply.drafts)]))[keep:]
+    doubts = {**conversation.doubts, **reply.doubts}
+    request = f"{conversation.pending}\n{turn.text}".strip()[-conversations.MAX_TEXT :]
     return conversation.but(
         lines=(*conversation.lines, *lines)[keep:],
-        drafts=tuple(dict.fromkeys([*conversation.drafts, *(draft.id for draft in reply.drafts)]))[keep:],
+        drafts=drafts,
+        doubts={id: doubts[id] for id in drafts if doubts.get(id)},
+        subjects=reply.subjects or conversation.subjects,
+        pending=request if reply.asking else "",
         channels=tuple(dict.fromkeys([*conversation.channels, *turn.channels]))[keep:],
         people=tuple(dict.fromkeys([*conversation.people, *turn.people]))[keep:],
         requester=turn.actor,
         asking=reply.asking,
     )
+
+
+def _gist(card: Card) -> str:
+    """Enough of it to make sense of "the second one"."""
+    return ". ".join(filter(None, [card.title, card.status or ", ".join(row.label for row in card.rows)]))

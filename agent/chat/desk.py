@@ -1,0 +1,81 @@
+"""One turn in progress: who is asking, where, and what has been made for the reply so far."""
+
+from dataclasses import dataclass, field
+
+from langchain_core.messages import BaseMessage
+
+from automations.cards.card import Card
+from automations.conversations import Turn
+from automations.drafts import Draft
+from automations.errors import DaybookError
+from automations.places import Place, Ref
+from automations.service.chat import Sitting
+from automations.service.context import Service
+from automations.workspace.credits import Model
+
+
+class Question(DaybookError):
+    """Something that only the person can settle. It ends the turn, and their next post answers it."""
+
+
+@dataclass
+class Desk:
+    service: Service
+    sitting: Sitting
+    model: Model
+    drafts: dict[str, Draft] = field(default_factory=dict)
+    cards: list[Card] = field(default_factory=list)
+    said: list[str] = field(default_factory=list)  # by the model
+    questions: list[str] = field(default_factory=list)  # by code
+    asking: bool = False
+    copies: list[str] = field(
+        default_factory=list
+    )  # every schedule that the model copied out of this request
+    subject: str | None = None  # the id of the draft or automation that "it" means next
+    doubts: dict[str, tuple[str, ...]] = field(default_factory=dict)  # about each new draft's schedule
+    citations: list[str] = field(default_factory=list)  # the source of each passage that the model was given
+    exposed: bool = False  # the model has read text that the person did not write
+    background: list[str] = field(default_factory=list)  # what the model is told besides the conversation
+    opening: list[BaseMessage] = field(default_factory=list)  # the same for each of a turn's calls
+
+    @property
+    def turn(self) -> Turn:
+        return self.sitting.turn
+
+    @property
+    def actor(self) -> str:
+        return self.sitting.turn.actor
+
+    @property
+    def request(self) -> str:
+        """The person's words, with those that led to the question that they are answering."""
+        return "\n".join(filter(None, [self.sitting.conversation.pending, self.turn.text]))
+
+    @property
+    def here(self) -> Place:
+        """The asking channel, DM or terminal, without its thread."""
+        place = self.turn.place
+        if place.kind == "terminal":
+            return Place(kind="terminal")
+        if place.kind == "dm":
+            return Place(kind="dm", id=self.actor, name=self.sitting.member.name)
+        return place.but(thread=None)
+
+    def channel(self, name: str) -> Ref:
+        if name.casefold() == "here" and self.here.kind == "channel":
+            return self.here.ref
+        return _linked(name, [*self.sitting.conversation.channels, *self.turn.channels])
+
+    def person(self, name: str) -> Ref:
+        me = self.sitting.member.ref
+        if name.casefold() in ("me", "@me"):
+            return me
+        return _linked(name, [me, *self.sitting.conversation.people, *self.turn.people])
+
+
+def _linked(name: str, links: list[Ref]) -> Ref:
+    """The newest link with this name. Any other name is looked up in review; a model's id never is."""
+    bare = name.strip().lstrip("#@")
+    return next((ref for ref in reversed(links) if ref.name.casefold() == bare.casefold()), None) or Ref(
+        name=bare
+    )

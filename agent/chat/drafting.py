@@ -1,0 +1,114 @@
+"""The `draft` tool: a new automation, a redraft of an open card, or a change to a saved automation."""
+
+from dataclasses import dataclass
+
+from agent.chat import finding, timing
+from agent.chat.desk import Desk, Question
+from agent.chat.specs import spec_for
+from agent.chat.tools import DraftCall
+from automations.automation import Automation
+from automations.cards.words import schedule_words
+from automations.drafts import Draft
+from automations.errors import NotFound
+from automations.schedule import Reading
+from automations.service import drafting
+from automations.spec import Spec
+
+MAX_DRAFTS = 10  # in one reply: somebody has to read them
+
+
+@dataclass(frozen=True)
+class Original:
+    """What a call changes."""
+
+    spec: Spec
+    draft: Draft | None = None  # still open
+    automation: Automation | None = None
+
+
+async def draft(desk: Desk, call: DraftCall) -> str:
+    if len(desk.drafts) >= MAX_DRAFTS:
+        raise Question(f"I draft at most {MAX_DRAFTS} automations at once. Ask again for the rest.")
+    original = await _original(desk, call.changes) if call.changes else None
+    before = original.spec if original else None
+    reading = _schedule(desk, call, before)
+    spec, assumed = await spec_for(desk, call, before, reading.schedule)
+    replacing, saved = (original.draft, original.automation) if original else (None, None)
+    if spec == before and (saved or (replacing and not replacing.problems)):
+        raise Question(f"That would leave “{spec.name}” as it is. What should change?")
+    # A redraft that leaves the schedule alone is still approved on the strength of what was assumed about it.
+    carried = desk.sitting.conversation.doubts.get(replacing.id, ()) if replacing else ()
+    same = replacing and spec.schedule == replacing.spec.schedule
+    doubts = tuple(dict.fromkeys([*(carried if same else ()), *reading.assumed]))
+    proposal = drafting.Proposal(
+        spec,
+        (*doubts, *assumed),
+        target=saved.id if saved else None,
+        version=saved.version if saved else None,
+        local_model=desk.model.local,
+    )
+    made = await drafting.compose(desk.service, desk.actor, proposal, desk.turn.place, replacing=replacing)
+    if twin := next((one for one in desk.drafts.values() if one.spec == made.spec), None):
+        made = twin
+    desk.drafts[made.id], desk.doubts[made.id], desk.subject = made, doubts, made.id
+    return f"The person will see a card for draft {made.id}. Nothing is saved until it is approved."
+
+
+def _schedule(desk: Desk, call: DraftCall, before: Spec | None) -> Reading:
+    when, restated = (call.when or "").strip(), (call.restated or "").strip()
+    instruction = " ".join(step.instruction or "" for step in (call, *(call.add_tasks or ())))
+    if not (when or restated):
+        left = timing.unused(desk.request, desk.copies)
+        if before:
+            return Reading(
+                before.schedule, tuple(f"I did not take “{w}” as a change of schedule." for w in left)
+            )
+        name = f"“{call.name}”" if call.name else "it"
+        raise Question(
+            f"When should {name} run? For example “every weekday at 9”, “tomorrow at 3pm” or “on demand”."
+        )
+    others = [copy for copy in desk.copies if copy != when]
+    return timing.schedule_for(
+        timing.Phrase(when, restated, instruction, others),
+        desk.request,
+        zone=desk.sitting.member.timezone,
+        now=desk.service.clock(),
+        before=before.schedule if before else None,
+    )
+
+
+async def _original(desk: Desk, words: str) -> Original:
+    """This conversation's drafts come before the workspace's automations."""
+    sitting = desk.sitting
+    live = {one.id: one for one in sitting.drafts if is_open(desk, one)}
+    wanted = sitting.subject or "" if words.casefold() == finding.IT else words
+    if words.casefold() == finding.IT and sitting.subject is None:
+        ids = [id for id in sitting.conversation.subjects if id in live]
+    else:
+        groups = finding.likely(wanted, {id: one.spec.name for id, one in live.items()})
+        ids = [wanted] if wanted in live else next(filter(None, groups), [])
+    if len(ids) > 1:
+        raise finding.which([f"{live[id].spec.name}: {schedule_words(live[id].spec.schedule)}" for id in ids])
+    if ids:
+        return _redrafted(desk, live[ids[0]])
+    try:
+        saved = await finding.only(desk, words)
+    except NotFound:
+        # One that was rejected or has expired is still a good start for a new one.
+        for one in reversed(sitting.drafts):
+            if wanted in (one.id, one.spec.name) and not (one.automation or one.target):
+                return Original(one.spec)
+        raise
+    for one in live.values():
+        if one.target and (one.target.id, one.target.version) == (saved.id, saved.version):
+            return _redrafted(desk, one)
+    return Original(saved.spec, automation=saved)
+
+
+def _redrafted(desk: Desk, stored: Draft) -> Original:
+    """Two calls that change one draft add up to one new card."""
+    return Original(desk.drafts.get(stored.id, stored).spec, draft=stored)
+
+
+def is_open(desk: Desk, one: Draft) -> bool:
+    return one.status == "open" and one.expires_at > desk.service.clock()

@@ -1,0 +1,84 @@
+"""Which automation a person means, among those that may be spoken of where they are asking."""
+
+import re
+from difflib import get_close_matches
+
+from agent.chat.desk import Desk, Question
+from automations.automation import Automation
+from automations.cards.words import schedule_words
+from automations.errors import NotFound
+from automations.service import access, browsing, chat
+
+NOT_HERE = "I can't find an automation by that name here. If it is a private one, ask me in a direct message."
+IT = "this"  # what a model calls the thing under discussion
+
+MAX_CHOICES = 8  # in one question
+MAX_CHECKED = 200  # matching names whose access is checked, each of which may cost calls to Slack
+TYPO_LIKENESS = 0.8
+_FILLER = {"the", "my", "our", "a", "that", "automation", "one"}
+
+
+async def fits(desk: Desk, automation: Automation) -> bool:
+    return await access.fit_for(desk.service, desk.turn.place, automation.spec, automation.reach.private_to)
+
+
+async def by_id(desk: Desk, id: str) -> Automation | None:
+    try:
+        found = await browsing.find(desk.service, desk.sitting.member, id)
+    except (NotFound, browsing.Ambiguous):
+        return None
+    return found if found.id == id and await fits(desk, found) else None
+
+
+async def matching(desk: Desk, words: str) -> list[Automation]:
+    """By id, else by whole name, else by all the words of it that were given, else by a near spelling."""
+    if words.casefold() == IT:
+        draft = next((one for one in desk.sitting.drafts if one.id == desk.sitting.subject), None)
+        words = desk.sitting.subject or ""
+        if draft:
+            words = draft.automation or (draft.target.id if draft.target else "")
+    words = next((one.automation for one in desk.sitting.drafts if one.id == words and one.automation), words)
+    if found := await by_id(desk, words):
+        return [found]
+    names = await chat.automation_names(desk.service)
+    for ids in likely(words, names):
+        if matches := [one for id in ids[:MAX_CHECKED] if (one := await by_id(desk, id))]:
+            return [one for one in matches if one.status != "archived"] or matches
+    return []
+
+
+async def only(desk: Desk, words: str) -> Automation:
+    matches = await matching(desk, words)
+    if not matches:
+        raise NotFound(NOT_HERE)
+    if len(matches) > 1:
+        raise which([f"{one.name}: {schedule_words(one.spec.schedule)}, id {one.id}" for one in matches])
+    desk.subject = matches[0].id
+    return matches[0]
+
+
+def which(choices: list[str]) -> Question:
+    more = [f"… and {len(choices) - MAX_CHOICES} more"] if len(choices) > MAX_CHOICES else []
+    return Question("\n".join(["Which one do you mean?", *(f"• {c}" for c in choices[:MAX_CHOICES]), *more]))
+
+
+def likely(words: str, names: dict[str, str]) -> list[list[str]]:
+    """The ids of the names that these words could mean, in groups from the best kind of match down."""
+    given = " ".join(words.casefold().split())
+    wanted = _stems(given)
+    if not wanted:
+        return [[id for id, name in names.items() if name.casefold() == given]]
+    stems = {id: _stems(name) for id, name in names.items()}
+    known = {stem for name in stems.values() for stem in name if stem.isalpha()}
+    spelt = [
+        {one, *get_close_matches(one, known, cutoff=TYPO_LIKENESS)} for one in list(wanted)[:MAX_CHOICES]
+    ]
+    return [
+        [id for id, name in names.items() if name.casefold() == given],
+        [id for id, name in stems.items() if wanted <= name],
+        [id for id, name in stems.items() if all(name & spellings for spellings in spelt)],
+    ]
+
+
+def _stems(name: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"\w+", name.casefold()) if word not in _FILLER}

@@ -1,0 +1,140 @@
+"""The tools for saved automations. What the person sees is a card made from what is stored."""
+
+import json
+from typing import Any
+
+from agent.chat import finding
+from agent.chat.desk import Desk
+from agent.chat.tools import ListCall, LookUpCall, ManageCall
+from automations.automation import Automation
+from automations.cards import automations as cards
+from automations.cards import controls as confirmations
+from automations.cards.card import Button, Card, Row
+from automations.cards.words import moment, schedule_words
+from automations.errors import NotFound
+from automations.runs import Run
+from automations.service import access, browsing, controls
+from automations.spec import Spec
+
+MAX_LISTED = 20  # a longer list is for App Home
+MAX_PAGES = 10  # searched for those that may be named here
+RUNS_SHOWN = 5
+MAX_DETAILED = 3  # automations that the model reads in full at once
+MAX_OUTPUT = 6_000  # characters of a run's result that the model reads
+
+_CHANGES = {"pause": controls.pause, "resume": controls.resume, "archive": controls.archive}
+
+
+async def manage(desk: Desk, call: ManageCall) -> str:
+    found = await finding.only(desk, call.automation)
+    card = await _done(desk, call.action, found)
+    if card not in desk.cards:
+        desk.cards.append(card)
+    return f"The person will see a card: {card.title}. {card.status}"
+
+
+async def _done(desk: Desk, action: str, found: Automation) -> Card:
+    service, actor, member = desk.service, desk.actor, desk.sitting.member
+    if action == "explain":
+        return cards.automation_card(found, await _runs(desk, found), member)
+    if action == "history":
+        return _history_card(found, await _runs(desk, found))
+    if action == "delete":
+        member.require("delete")
+        return confirmations.delete_card(found)
+    if desk.exposed:
+        # A document may have put the idea in the model's head, so it takes the person's own click.
+        member.require("run" if action == "run" else "pause")
+        button = Button(action=action, label=action.replace("_", " ").capitalize(), value=found.id)
+        return Card(title=found.name, status="Nothing has changed yet. Press to confirm.", buttons=(button,))
+    if action == "run":
+        run = await controls.run_now(service, actor, found.id, request=desk.turn.id)
+        return confirmations.started_card(run, found)
+    if action in _CHANGES:
+        return confirmations.status_card(await _CHANGES[action](service, actor, found.id))
+    switched = await controls.switch_schedule(service, actor, found.id, on=action == "schedule_on")
+    return confirmations.status_card(switched)
+
+
+async def list_automations(desk: Desk, call: ListCall) -> str:
+    found, more = await _listed(desk, f"tag:{call.tag}" if call.tag else call.view)
+    footer = ["There are more in Daybook's Home tab, and in daybook list."] if more else []
+    if desk.here.kind == "channel":
+        footer.append("Private automations are listed only where they are private, or in a direct message.")
+    desk.cards.append(cards.list_card(found).but(footer=tuple(footer)))
+    return f"The person will see a list of: {json.dumps([one.name for one in found], ensure_ascii=False)}"
+
+
+async def look_up(desk: Desk, call: LookUpCall) -> str:
+    more = False
+    if call.automation:
+        found = await finding.matching(desk, call.automation)
+        if not found:
+            raise NotFound(finding.NOT_HERE)
+    else:
+        found, more = await _listed(desk, "listed")
+    facts: list[dict[str, Any]] = []
+    for one in found[:MAX_LISTED]:
+        facts.append({"id": one.id, "name": one.name, "status": cards.outlook(one)})
+        if call.automation and len(found) <= MAX_DETAILED:
+            runs = await _runs(desk, one)
+            facts[-1] |= {**outline(one.spec), "runs": [cards.run_line(run) for run in runs]}
+            if runs and runs[0].output:
+                facts[-1]["latest_result"], desk.exposed = runs[0].output[:MAX_OUTPUT], True
+        else:
+            facts[-1]["schedule"] = schedule_words(one.spec.schedule)
+    return json.dumps({"automations": facts, "more": more or len(found) > MAX_LISTED}, ensure_ascii=False)
+
+
+def outline(spec: Spec) -> dict[str, Any]:
+    """A spec as the model reads it: in the words of the `draft` tool, with no ids and no defaults."""
+    facts = spec.model_dump(mode="json", exclude_defaults=True, exclude={"destinations", "mentions"})
+    for task, shown in zip(spec.tasks, facts["tasks"], strict=True):
+        for name in {"channels", "files", "folders"} & set(shown):
+            shown[name] = [("#" if name == "channels" else "") + item.name for item in getattr(task, name)]
+    signs = {"channel": "#", "dm": "@"}
+    facts["post_to"] = [signs.get(p.kind, "") + (p.name or p.id or p.kind) for p in spec.destinations]
+    if spec.mentions:
+        facts["mentions"] = [f"@{person.label}" for person in spec.mentions]
+    return facts | {"schedule": schedule_words(spec.schedule)}
+
+
+async def _listed(desk: Desk, view: str) -> tuple[list[Automation], bool]:
+    found: list[Automation] = []
+    after = None
+    for _ in range(MAX_PAGES):
+        page = await browsing.page(desk.service, desk.actor, view, after=after, limit=MAX_LISTED + 1)
+        found += [one for one in page.automations if await finding.fits(desk, one)]
+        if len(found) > MAX_LISTED or not (after := page.more):
+            break
+    return found[:MAX_LISTED], len(found) > MAX_LISTED or bool(after)
+
+
+async def _runs(desk: Desk, automation: Automation) -> list[Run]:
+    """An earlier version may have been more private than the automation is now."""
+    runs = await browsing.runs(desk.service, desk.actor, automation.id, limit=RUNS_SHOWN)
+    return [
+        run
+        for run in runs
+        if await access.fit_for(desk.service, desk.turn.place, run.spec, run.reach.private_to)
+    ]
+
+
+def _history_card(automation: Automation, runs: list[Run]) -> Card:
+    standing = confirmations.standing(automation)
+    if not runs:
+        return Card(title=automation.name, status=f"It has not run yet. {standing}")
+    last, *earlier = runs
+    rows = [Row(label="Why", text=last.reason, warning=True)] if last.reason else []
+    if last.deliveries:
+        rows.append(Row(label="Deliveries", text="\n".join(map(cards.receipt_line, last.deliveries))))
+    if earlier:
+        rows.append(Row(label="Earlier runs", text="\n".join(map(cards.run_line, earlier))))
+    began = "started" if last.started_at else "was due"
+    return Card(
+        title=automation.name,
+        status=f"Its last run {began} {moment(last.started_at or last.due, last.zone)}: {cards.run_standing(last)}",
+        rows=tuple(rows),
+        markdown="\n\n".join(f"[See the post]({one.link})" for one in last.deliveries if one.link),
+        footer=(standing,),
+    )

@@ -1,0 +1,64 @@
+"""Turns the names in a request into a task's channels, notebook, files, folders and connectors."""
+
+from typing import Any
+
+from agent.chat.desk import Desk, Question
+from agent.chat.tools import DraftCall, TaskFields
+from automations.errors import NotFound
+from automations.service import notes
+from automations.spec import Reference, Task
+
+
+async def notebook_named(desk: Desk, name: str, here: str) -> str:
+    """Its name as it is stored. One that does not exist yet keeps the name that was given."""
+    name = name.strip()
+    if name.casefold() == "here":
+        return here
+    if name.casefold() in ("me", "@me"):
+        return f"@{desk.sitting.member.name}"
+    if name.startswith(("#", "@")):
+        return name
+    short = name[: -len(" notebook")] if name.casefold().endswith(" notebook") else name
+    for candidate in dict.fromkeys([name, short]):
+        try:
+            return (await notes.notebook(desk.service, desk.actor, candidate)).name
+        except NotFound:
+            continue
+    return short
+
+
+async def sources(desk: Desk, given: TaskFields, before: Task | None) -> dict[str, Any]:
+    """The task's fields that list what it reads."""
+    held: dict[str, list[Any]] = {
+        name: list(getattr(before, name)) if before else []
+        for name in ("channels", "files", "folders", "connectors")
+    }
+    known = {_key(item): (kind, item) for kind, items in held.items() for item in items}
+    added = [name if name.casefold() == "here" else f"#{name.lstrip('#')}" for name in given.channels or ()]
+    added += given.references or ()
+    if given.channels is not None:
+        held["channels"] = []
+    if given.references is not None:
+        held |= {"files": [], "folders": [], "connectors": []}
+    removed = set()
+    if isinstance(given, DraftCall):
+        added += given.add_sources or ()
+        removed = {_key(desk.channel(name)) for name in given.remove_sources or ()}
+    for name in added:
+        kind, item = await _resolved(desk, name.strip())
+        item = known[_key(item)][1] if known.get(_key(item), ("",))[0] == kind else item
+        if item not in held[kind]:
+            held[kind].append(item)
+    return {kind: [item for item in items if _key(item) not in removed] for kind, items in held.items()}
+
+
+async def _resolved(desk: Desk, name: str) -> tuple[str, Any]:
+    if name.casefold() == "here" and desk.here.kind != "channel":
+        raise Question("Which channel or notebook should it read?")
+    if name.startswith("#") or name.casefold() == "here":
+        return "channels", desk.channel(name)
+    return "files", Reference.model_validate(name)
+
+
+def _key(item: Any) -> str:
+    return (item if isinstance(item, str) else item.name).strip("/").casefold()

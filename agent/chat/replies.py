@@ -1,0 +1,49 @@
+"""A turn's reply. The model's own words never pass for a confirmation or for a source."""
+
+import re
+
+from agent.chat.desk import Desk
+from automations.cards.card import Card
+from automations.conversations import Reply
+
+NOTHING_CHANGED = "Nothing was saved or changed."
+ONLY_CARDS = "Only the cards say what was saved or changed."
+NO_ANSWER = "The model gave no answer. Please ask again."
+
+_CITATION = re.compile(r"(?<![\w`])( ?)\[(\d{1,3}(?:, ?\d{1,3})*)\](?!\()")
+
+
+def reply_of(desk: Desk) -> Reply:
+    text, sources = _cited("\n\n".join(desk.said), desk.citations)
+    acted = bool(desk.cards or desk.drafts)
+    cards = [*desk.cards, *(Card(status=question) for question in dict.fromkeys(desk.questions))]
+    if not (text or cards or desk.drafts):
+        cards.append(Card(status=NO_ANSWER))
+    subjects = list(desk.drafts) if len(desk.drafts) > 1 else [desk.subject] if desk.subject else []
+    return Reply(
+        text=text,
+        footer=(*sources, ONLY_CARDS if acted else NOTHING_CHANGED),
+        drafts=tuple(desk.drafts.values()),
+        cards=tuple(cards),
+        asking=desk.asking or bool(desk.questions),
+        local_model=desk.model.local,
+        subjects=tuple(subjects),
+        doubts=desk.doubts,
+    )
+
+
+def _cited(text: str, passages: list[str]) -> tuple[str, list[str]]:
+    """The text without citations of passages that do not exist, and a line for each source that it cites."""
+    if not (text and passages):
+        return text, []
+    used: set[int] = set()
+
+    def checked(match: re.Match[str]) -> str:
+        real = [number for number in map(int, match[2].split(",")) if 1 <= number <= len(passages)]
+        used.update(real)
+        return f"{match[1]}[{', '.join(map(str, real))}]" if real else ""
+
+    text = _CITATION.sub(checked, text)
+    if not used:
+        return text, [f"This answer cites nothing. The search found: {'; '.join(dict.fromkeys(passages))}"]
+    return text, [f"[{number}] {passages[number - 1]}" for number in sorted(used)]

@@ -1,0 +1,158 @@
+"""Lays what the model asked for over a spec. Code fills in the defaults, and says which it filled in."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from agent.chat import references
+from agent.chat.desk import Desk, Question
+from agent.chat.tools import DraftCall, TaskFields
+from automations.errors import Invalid
+from automations.places import OPERATOR, Place, Ref
+from automations.schedule import Schedule
+from automations.spec import Spec, Task, explained
+
+TERMINAL_NOTEBOOK = "Notes"
+NAME_WORDS = 6  # of the instruction, when the model gave no name
+
+_PLAIN = set(DraftCall.model_fields) & set(Spec.model_fields) - {"mentions"}
+_PLAIN_OF_TASK = (
+    "instruction",
+    "can_use",
+    "only_new",
+    "look_back_hours",
+    "task_timeout_seconds",
+    "task_max_retries",
+)
+
+
+async def spec_for(
+    desk: Desk, call: DraftCall, before: Spec | None, schedule: Schedule | None
+) -> tuple[Spec, list[str]]:
+    """The spec, and what was assumed in making it."""
+    builder = _Builder(desk, call, before, schedule)
+    try:
+        return await builder.build(), builder.assumed
+    except ValidationError as error:
+        raise explained(error) from None
+
+
+@dataclass
+class _Builder:
+    desk: Desk
+    call: DraftCall
+    before: Spec | None
+    schedule: Schedule | None
+    assumed: list[str] = field(default_factory=list)
+
+    async def build(self) -> Spec:
+        call = self.call
+        data: dict[str, Any] = dict(self.before or ())
+        data |= call.model_dump(include=_PLAIN, exclude_none=True)
+        data |= {name: None for name in call.clear or () if name in _PLAIN}
+        places = self._destinations()
+        tasks = await self._tasks(places)
+        if call.mentions is not None:
+            data["mentions"] = self._mentions(call.mentions)
+        data["name"] = data.get("name") or " ".join(tasks[0].instruction.split()[:NAME_WORDS]).rstrip(".,")
+        return Spec.model_validate(
+            {**data, "schedule": self.schedule, "destinations": places, "tasks": tasks}
+        )
+
+    def _destinations(self) -> list[Place]:
+        if self.call.post_to is not None:
+            return [self._place(name) for name in self.call.post_to]
+        if self.before is None:
+            place = self._place("here")
+            self.assumed.append(f"The result goes where you asked: {place.words}.")
+            return [place]
+        places = list(self.before.destinations)
+        was_once = self.before.schedule and self.before.schedule.one_off
+        if was_once and not self._one_off:
+            return [place.but(thread=None) for place in places]
+        return places
+
+    @property
+    def _one_off(self) -> bool:
+        return bool(self.schedule and self.schedule.one_off)
+
+    def _place(self, name: str) -> Place:
+        desk, word = self.desk, name.strip().casefold()
+        if word == "terminal" or (word in ("me", "@me") and desk.actor == OPERATOR):
+            return Place(kind="terminal")
+        if word == "me" or word.startswith("@"):
+            return Place(kind="dm", **dict(desk.person(name)))
+        if word != "here":
+            return Place(kind="channel", **dict(desk.channel(name)))
+        in_thread = self._one_off and desk.here.kind == "channel"
+        return desk.turn.place if in_thread else desk.here
+
+    def _mentions(self, names: list[str]) -> list[Ref]:
+        """Only the asker, and people whom somebody named: a model cannot think of someone to ping."""
+        desk = self.desk
+        kept = {ref.name.casefold(): ref for ref in self.before.mentions} if self.before else {}
+        people = [kept.get(name.lstrip("@").casefold()) or desk.person(name) for name in names]
+        named = [ref for ref in people if ref.id or ref.name.casefold() in desk.request.casefold()]
+        return [ref for ref in named if ref.id != OPERATOR]
+
+    async def _tasks(self, places: list[Place]) -> list[Task]:
+        call = self.call
+        tasks = list(self.before.tasks) if self.before else []
+        if not tasks:
+            steps = [call] if call.instruction or not call.add_tasks else []
+            tasks = [await self._task(step, None) for step in [*steps, *(call.add_tasks or ())]]
+            if not call.save_to and "save_to" not in (call.clear or ()) and not tasks[-1].save_to:
+                tasks[-1] = tasks[-1].but(save_to=(notebook := self._notebook_of(places)))
+                self.assumed.append(f"Each result is also saved in the {notebook} notebook.")
+            return tasks
+        if self._changes_a_task:
+            if call.task is None and len(tasks) > 1:
+                raise Invalid(f"It has {len(tasks)} tasks. Say which one to change.", field="task")
+            at = self._index(call.task or 1, tasks)
+            tasks[at] = await self._task(call, tasks[at])
+        tasks += [await self._task(step, None) for step in call.add_tasks or ()]
+        if call.task_order is not None:
+            tasks = [tasks[self._index(number, tasks)] for number in call.task_order]
+        return self._following(tasks, places)
+
+    def _following(self, tasks: list[Task], places: list[Place]) -> list[Task]:
+        """Notes that went to the destination's notebook go on doing so when the destination changes."""
+        assert self.before
+        old, new = self._notebook_of(list(self.before.destinations)), self._notebook_of(places)
+        if old == new or not places or self.call.save_to or all(task.save_to != old for task in tasks):
+            return tasks
+        self.assumed.append(f"The notes move with the result, to the {new} notebook.")
+        return [task.but(save_to=new) if task.save_to == old else task for task in tasks]
+
+    @property
+    def _changes_a_task(self) -> bool:
+        given = {*self.call.model_dump(exclude_none=True), *(self.call.clear or ())}
+        return bool(given & {*TaskFields.model_fields, "add_sources", "remove_sources"})
+
+    async def _task(self, given: TaskFields, before: Task | None) -> Task:
+        if before is None and not (given.instruction or "").strip():
+            raise Question("What should it do each time it runs?")
+        data: dict[str, Any] = dict(before or ())
+        for name in _PLAIN_OF_TASK:
+            if (value := getattr(given, name)) is not None:
+                data[name.removeprefix("task_")] = value
+        for name in ("notebook", "save_to"):
+            if notebook := getattr(given, name):
+                data[name] = await references.notebook_named(self.desk, notebook, self._notebook_of([]))
+        if isinstance(given, DraftCall):
+            data |= {name.removeprefix("task_"): None for name in given.clear or () if name not in _PLAIN}
+        return Task.model_validate(data | await references.sources(self.desk, given, before))
+
+    def _notebook_of(self, places: list[Place]) -> str:
+        """That of the first channel among these places, or of the asking place if there are none."""
+        desk, places = self.desk, places or [self.desk.here]
+        if channel := next((place for place in places if place.kind == "channel"), None):
+            return f"#{channel.ref.label}"
+        return TERMINAL_NOTEBOOK if desk.actor == OPERATOR else f"@{desk.sitting.member.name}"
+
+    @staticmethod
+    def _index(number: int, tasks: list[Task]) -> int:
+        if not 1 <= number <= len(tasks):
+            raise Invalid(f"There is no task {number}: it has {len(tasks)}.", field="task")
+        return number - 1

@@ -1,0 +1,176 @@
+"""From the words that a model copied to a schedule, with everything doubtful about it said on the card."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from difflib import SequenceMatcher
+
+from agent.chat.rescheduling import amended, attempt
+from automations import schedule as schedules
+from automations.errors import Invalid
+from automations.schedule import Reading, Schedule
+
+# How far beside a copy to look for words that belong to it: "first working day of", "except on bank holidays".
+MAX_BEFORE, MAX_AFTER = 4, 7
+MAX_PIECES = 4  # "every Friday, … at 4" is two
+MAX_COMPARED = 2_000  # words at each end of a request; a schedule is not said in the middle of a pasted log
+MAX_STRAYS = 5  # named on a card
+
+_WORD = re.compile(r"[*\w]+(?:[:./'’+-][*\w]+)*")
+_JOINING = {"at", "on", "and"}  # a copy in two pieces may need one that the request lacks
+
+Span = tuple[int, int]
+
+
+class Unreadable(Invalid):
+    """The grammar refuses the phrase. The model may restate it."""
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """What the model made of one request's schedule."""
+
+    when: str
+    restated: str = ""
+    instruction: str = ""
+    others: Sequence[str] = ()  # copied for the same request's other drafts
+
+
+def schedule_for(
+    phrase: Phrase, request: str, *, zone: str, now: datetime, before: Schedule | None = None
+) -> Reading:
+    """`before` is the schedule being changed, whose parts stay unless they are mentioned."""
+
+    def read(words: str, *, whole: bool = False) -> Reading:
+        try:
+            if before:
+                return amended(before, words, now, whole=whole)
+            return schedules.read(words, zone=zone, now=now)
+        except Invalid as error:
+            raise Unreadable(str(error)) from None
+
+    text = _Request(request)
+    pieces = text.find(phrase.when)
+    if phrase.restated or pieces is None:
+        words = phrase.restated or phrase.when
+        reading = read(words, whole=bool(phrase.restated))
+        literal = pieces and attempt(phrase.when, zone, now)
+        if not (literal and literal.schedule == reading.schedule):
+            said = f"“{phrase.when}”" if pieces else "your request"
+            return _noted(reading, f"The schedule is interpreted: I read {said} as “{words}”.")
+    assert pieces
+    taken = [*pieces, *(span for other in phrase.others for span in text.find(other, avoid=pieces) or ())]
+    reading = read(phrase.when)
+    notes = []
+    if len(pieces) > 1 and phrase.others:
+        notes.append(f"The schedule is interpreted: I pieced “{phrase.when}” together from your request.")
+    # What the copy left behind joins it if the grammar accepts that and the task has no use for it.
+    words = phrase.when
+    for left in _left_behind(text, pieces, taken, reading, before.timezone if before else zone, now):
+        joined = text.joined([*pieces, *left])
+        quoted = " … ".join(text.joined([span]) for span in left)
+        fuller = None if _within(left, text, phrase.instruction) else attempt(joined, zone, now)
+        if fuller is None:
+            notes.append(f"I did not take “{quoted}” as part of the schedule.")
+            continue
+        pieces, words = [*pieces, *left], joined
+        reading = read(words)
+    if words != phrase.when:
+        notes.append(f"The schedule is interpreted: I took all of “{words}” to say when.")
+    return _noted(reading, *notes)
+
+
+def unused(request: str, copies: Sequence[str]) -> list[str]:
+    """The phrases of a request that say when and were not copied."""
+    text = _Request(request)
+    taken = [span for copy in copies for span in text.find(copy) or ()]
+    return [text.joined([span]) for span in text.strays(taken)]
+
+
+class _Request:
+    """A request as words, so that case, spacing and punctuation do not matter to a copy."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        found = list(_WORD.finditer(text))
+        self.matches = (
+            found if len(found) <= 2 * MAX_COMPARED else found[:MAX_COMPARED] + found[-MAX_COMPARED:]
+        )
+        self.words = [match[0].casefold() for match in self.matches]
+
+    def find(self, copy: str, *, avoid: Sequence[Span] = ()) -> list[Span] | None:
+        """Where a copy's words are, or None if it has words of its own."""
+        wanted = _Request(copy).words
+        words = ["" if _covers(avoid, at) else word for at, word in enumerate(self.words)]
+        if avoid and not set(wanted) <= {*words, *_JOINING}:
+            words = self.words
+        matcher = SequenceMatcher(None, wanted, words, autojunk=False)
+        pieces: list[Span] = []
+        parts = [(0, len(wanted))]
+        while parts and len(pieces) <= MAX_PIECES:
+            start, end = parts.pop()
+            if set(wanted[start:end]) <= _JOINING:
+                continue
+            at, found, size = matcher.find_longest_match(start, end)
+            if not size:
+                return None
+            pieces.append((found, found + size))
+            parts += [(start, at), (at + size, end)]
+        return sorted(pieces) if 0 < len(pieces) <= MAX_PIECES else None
+
+    def joined(self, spans: Sequence[Span]) -> str:
+        merged: list[Span] = []
+        for start, end in sorted(spans):
+            if merged and start <= merged[-1][1]:
+                start, end = merged[-1][0], max(end, merged.pop()[1])
+            merged.append((start, end))
+        return " ".join(self.text[self.matches[a].start() : self.matches[b - 1].end()] for a, b in merged)
+
+    def strays(self, taken: Sequence[Span]) -> list[Span]:
+        """Looked for in the whole text too, because a copy can cut a phrase in two."""
+        edges = [0, *(edge for span in sorted(taken) for edge in span), len(self.words)]
+        rest = " ; ".join(
+            self.joined([(a, b)]) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b
+        )
+        found: set[Span] = set()
+        for phrase in list(dict.fromkeys(schedules.stray_words(f"{rest} ; {self.text}")))[: 4 * MAX_STRAYS]:
+            wanted = _Request(phrase).words
+            for at in range(len(self.words)):
+                if self.words[at : at + len(wanted)] == wanted:
+                    free = [n for n in range(at, at + len(wanted)) if not _covers(taken, n)]
+                    if {self.words[n] for n in free} - _JOINING:
+                        found.add((free[0], free[-1] + 1))
+        return sorted(found)[:MAX_STRAYS]
+
+
+def _left_behind(
+    text: _Request, pieces: list[Span], taken: list[Span], reading: Reading, zone: str, now: datetime
+) -> list[list[Span]]:
+    """Words beside the copy that would change its meaning, then phrases elsewhere that plainly say when."""
+    first, last = pieces[0][0], pieces[-1][1]
+    alone = attempt(text.joined(pieces), zone, now) or reading
+    widths = [(a, b) for a in range(MAX_BEFORE + 1) for b in range(MAX_AFTER + 1) if a or b]
+    beside: list[Span] = []
+    for a, b in sorted(widths, key=sum, reverse=True):
+        spans = [span for span in ((first - a, first), (last, last + b)) if span[0] < span[1]]
+        if not all(0 <= at < len(text.words) and not _covers(taken, at) for s in spans for at in range(*s)):
+            continue
+        if wider := attempt(text.joined([*pieces, *spans]), zone, now):
+            taken = [*taken, *spans]
+            beside = spans if wider.schedule != alone.schedule else []
+            break
+    return [left for left in (beside, *([span] for span in text.strays(taken))) if left]
+
+
+def _within(spans: Sequence[Span], text: _Request, instruction: str) -> bool:
+    said = f" {' '.join(_Request(instruction).words)} "
+    return any(f" {' '.join(text.words[start:end])} " in said for start, end in spans)
+
+
+def _covers(spans: Sequence[Span], at: int) -> bool:
+    return any(start <= at < end for start, end in spans)
+
+
+def _noted(reading: Reading, *notes: str) -> Reading:
+    return Reading(reading.schedule, (*notes, *reading.assumed))

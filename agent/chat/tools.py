@@ -1,0 +1,135 @@
+"""What the model may ask for. None of it names an actor, and none of it can approve a draft."""
+
+from functools import cache
+from typing import Any, Literal
+
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import Field
+
+from automations.spec import CanUse
+from automations.values import Frozen
+
+
+class TaskFields(Frozen):
+    instruction: str | None = Field(None, description="What a run does, without when or where to post")
+    channels: list[str] | None = Field(None, description='To read: "#name" or "here"')
+    notebook: str | None = Field(None, description="To read, if they name one")
+    references: list[str] | None = Field(None, description="Files, folders and connectors that they name")
+    can_use: CanUse | None = None
+    only_new: bool | None = Field(None, description="Only documents added or changed since the last run")
+    look_back_hours: int | None = Field(None, description="Only for a fixed period that they ask for")
+    save_to: str | None = Field(None, description="The notebook for the result")
+    task_timeout_seconds: int | None = None
+    task_max_retries: int | None = None
+
+
+Clearable = Literal[
+    "notebook",
+    "look_back_hours",
+    "save_to",
+    "task_timeout_seconds",
+    "task_max_retries",
+    "model",
+    "image_model",
+    "vision_model",
+    "reasoning_effort",
+]
+
+
+class DraftCall(TaskFields):
+    """Show a card for a new automation, or for a change to one. Give only what the person asked for."""
+
+    changes: str | None = Field(None, description="The id or name of the draft or automation to change")
+    name: str | None = None
+    when: str | None = Field(None, description="Their words that say when, copied exactly, with any zone")
+    restated: str | None = Field(None, description="The whole schedule in plain English, if `when` is not")
+    post_to: list[str] | None = Field(None, description='"here" (the default), "#channel", "@person" or "me"')
+    mentions: list[str] | None = Field(None, description='Whom to ping, if asked: "@person" or "me"')
+    add_sources: list[str] | None = Field(None, description="Channels or references to read as well")
+    remove_sources: list[str] | None = None
+    task: int | None = Field(None, description="The number of the task that the task fields change")
+    add_tasks: list[TaskFields] | None = Field(
+        None, description="Later steps, each given the earlier results"
+    )
+    task_order: list[int] | None = Field(None, description="The numbers of the tasks to keep, in order")
+    description: str | None = None
+    tags: list[str] | None = None
+    model: str | None = None
+    image_model: str | None = None
+    vision_model: str | None = None
+    reasoning_effort: Literal["low", "medium", "high"] | None = None
+    timeout_seconds: int | None = None
+    max_retries: int | None = None
+    retry_backoff: Literal["exponential", "linear", "none"] | None = None
+    if_running: Literal["skip", "queue", "always"] | None = None
+    run_without_approvals: bool | None = None
+    email_result: bool | None = None
+    say_nothing_new: bool | None = None
+    clear: list[Clearable] | None = Field(None, description="Settings to remove")
+
+
+class ManageCall(Frozen):
+    """Act on a saved automation, or show the person its definition (explain) or latest run (history)."""
+
+    action: Literal[
+        "explain", "history", "run", "pause", "resume", "archive", "delete", "schedule_on", "schedule_off"
+    ]
+    automation: str = Field(description="Its id, or the words that they call it by")
+
+
+class ListCall(Frozen):
+    """Show the person a list of automations."""
+
+    view: Literal["listed", "mine", "paused", "failed", "needs_attention", "archived"] = "listed"
+    tag: str | None = None
+
+
+class LookUpCall(Frozen):
+    """Read automations and their latest runs yourself, to answer a question or to reword an instruction."""
+
+    automation: str = Field("", description="An id or words of a name; empty lists them")
+
+
+class SearchCall(Frozen):
+    """Search the team's documents and notes."""
+
+    query: str
+    notebook: str | None = None
+
+
+class SayCall(Frozen):
+    """Ask one question back, or answer a question beside other calls."""
+
+    text: str
+    needs_answer: bool = True
+
+
+TOOLS: dict[str, type[Frozen]] = {
+    "draft": DraftCall,
+    "manage": ManageCall,
+    "list": ListCall,
+    "look_up": LookUpCall,
+    "search": SearchCall,
+    "say": SayCall,
+}
+
+
+@cache
+def definitions() -> list[dict[str, Any]]:
+    """Not strict, which would make the model write out every field that it leaves alone."""
+    return [
+        {"type": "function", "function": {**_lean(convert_to_openai_tool(kind)["function"]), "name": name}}
+        for name, kind in TOOLS.items()
+    ]
+
+
+def _lean(schema: Any) -> Any:
+    """Without "or null", defaults and the like, which would be half of its tokens."""
+    if not isinstance(schema, dict):
+        return schema
+    if choices := schema.get("anyOf"):
+        schema = {**choices[0], **{key: value for key, value in schema.items() if key != "anyOf"}}
+    lean = {
+        key: _lean(value) for key, value in schema.items() if key not in ("default", "additionalProperties")
+    }
+    return lean | {"strict": False} if "parameters" in lean else lean
