@@ -159,11 +159,13 @@ def _limits(overall: Facts, context: Context, unsaid: int) -> Facts:
     return {"start": start, "end": end, "count": count, "counted_from": counted_from}
 
 
-def _drop_start_today(overall: Facts) -> None:
+def _drop_start_today(overall: Facts) -> bool:
     """ "Starting today" adds nothing, and must not use up a count on firings that are already past."""
     start = overall.get("start")
     if start and start.day and start.day.ahead is not None and not any(start.day.ahead) and not start.times:
         del overall["start"]
+        return True
+    return False
 
 
 def _interval(overall: Facts, seconds: int, context: Context) -> Schedule:
@@ -195,7 +197,9 @@ def _on_dates(overall: Facts, groups: list[Facts], context: Context) -> Schedule
             if said.month and not said.year and first.year != context.today.year:
                 context.assume(f"The date is taken as {describe_date(first)}.")
             for late, rule in by_day(seconds, windows):
-                dates.append(chosen := first + timedelta(days=late))
+                # Said just after midnight, "tonight at 1am" is this same night.
+                still_tonight = first == context.today and rule.times and rule.times[0] > context.now.time()
+                dates.append(chosen := first + timedelta(days=late and not (still_tonight and said.ahead)))
                 rules.append(on_days(rule, Pick(days=(chosen.day,)), (chosen.month,)))
     if len(rules) == 1 and len(rules[0].times) == 1 and not rules[0].windows:
         assert context.now.tzinfo is not None
@@ -216,7 +220,7 @@ def _calendar(overall: Facts, groups: list[Facts], context: Context) -> Schedule
         raise Invalid("Give the start or end as a date, as in “daily at 9am until 20 March”.")
     single = _happens_once(overall, groups, context)
     named_start = overall.get("start")
-    _drop_start_today(overall)
+    from_today = _drop_start_today(overall)
     limits = _limits(overall, context, 0)
     start: datetime | None = limits["start"]
     first_day = (start or context.now).date() if named_start else None
@@ -242,8 +246,12 @@ def _calendar(overall: Facts, groups: list[Facts], context: Context) -> Schedule
         # A skipped date still sets the beat.
         region = schedule.skip_holidays if rules[0].working_days else None
         unbounded = Schedule(timezone=context.zone, rules=rules, skip_holidays=region)
-        anchor = next_after(unbounded, start - SECOND if start else context.now) or context.now
+        origin = _at(context.today, 0, context) if from_today else start
+        anchor = next_after(unbounded, origin - SECOND if origin else context.now) or context.now
         schedule = schedule.changed(every=stride, anchor=anchor)
+        if from_today and (first := next_after(schedule, context.now)):
+            # Today sets the beat even when its own firing is past.
+            schedule = schedule.changed(start=first, anchor=first, counted_from=None)
         if not named_start:
             context.assume(f"It starts with the coming one, on {describe_date(anchor.date())}.")
     if "lasting" in overall:

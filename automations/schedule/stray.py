@@ -18,7 +18,7 @@ _DATE = (
     rf"|\d{{4}}-\d\d-\d\d|tomorrow|next {_UNIT}|the \d\d?(?:st|nd|rd|th)|(?:the )?end of (?:the )?\w+)"
 )
 # What follows a number or "daily" when it says when: the end of a clause, not the noun that it describes.
-_ENDS = r"(?=\s*$|[,;!?)]|\.(?!\d)| (?:and|at|on|in|to|from|every|each|until|except|please|for|with|so)\b)"
+_ENDS = r"(?=\s*$|[,;!?)]|\.(?!\d)| (?:and|at|on|in|to|from|every|each|until|except|please|for|with|so|about|if)\b)"
 _PHRASES = (
     rf"(?:at )?(?:\d\d?(?:[:.]\d\d)? ?[ap]\.?m|{_NUMBER} (?:[ap]m|o['’]?clock))",
     r"(?:at )?(?<![:\d])(?:[01]?\d|2[0-3]):[0-5]\d(?!:)",
@@ -35,7 +35,7 @@ _PHRASES = (
     rf"(?:until|till|through|starting|beginning|ending)(?: on| from| in)? {_DATE}",
     rf"on the (?:\d\d?(?:st|nd|rd|th){_ENDS}|"
     rf"(?:first|last|\d\d?(?:st|nd|rd|th))(?: \w+){{0,2}} of (?:the|each|every) {_UNIT})",
-    rf"in (?:{_NUMBER}|an?|half an) {_UNIT}{_ENDS}|for the next {_NUMBER} {_UNIT}|tomorrow|tonight|next {_DAY}",
+    rf"in (?:{_NUMBER}|an?|half an) {_UNIT}{_ENDS}|for (?:the next )?{_NUMBER} {_UNIT}|tomorrow|tonight|next {_DAY}",
     r"(?:utc|gmt)(?: ?[+-]\d\d?(?::\d\d)?)?|(?-i:[ECMP][SD]T|[EP]T|CES?T|BST|IST|JST|AE[SD]T|SGT)",
 )
 

@@ -21,7 +21,7 @@ PIECE = re.compile(
       | (?P<date>\d\d?(?P<sign>[-/.])\d\d?(?P=sign)\d{4}|\d\d?/\d\d?(?:/\d\d)?(?![\d/:]|\ ?[ap]m))
       | (?P<offset>(?:utc|gmt)\ ?[+-]\ ?\d\d?(?::?\d\d)?(?![\d:]|\ ?[ap]m)
           | (?<=\ )(?:\+\d\d?(?::?\d\d)?|-0\d:?\d\d)(?![\d:]|\ ?[ap]m))
-      | (?P<decimal>\d+\.\d+(?=\ ?(?:h|min|d(?:ay)?s?\b)))
+      | (?P<decimal>(?<!at\ )\d+\.\d+(?=\ ?(?:h|min|d(?:ay)?s?\b)))
       | (?P<clock>\d\d?[:.]\d\d(?::\d\d)?(?!\d)|(?<!every\ )(?<!in\ )(?<!\d)\d\d?h\d\d(?!\d|\ ?m(?:in)?s?\b))
       | (?P<minute>(?:xx|hh|\*|(?<![a-z\d])):\d\d(?!\d))
       | (?P<ordinal>\d+(?:st|nd|rd|th)\b)
@@ -94,7 +94,12 @@ def tokens_of(text: str, context: Context) -> list[Token]:
         else:
             spelled = _respelled(text[piece.start() : piece.end()], context)
             size, found = 1, [_token(word) for word in PIECE.finditer(spelled)]
-        if piece[0] == "." and size == 1 and tokens and tokens[-1].kind in ("MONTH", "WEEKDAY"):
+        if (
+            piece[0] == "."
+            and size == 1
+            and tokens
+            and tokens[-1].kind in ("MONTH", "WEEKDAY", "including", "except")
+        ):
             found = []
         tokens += [Token(kind, value, piece.start(), ahead[size - 1].end()) for kind, value in found]
         index += size

@@ -21,10 +21,10 @@ SAYINGS = {
     "every": "every, each, per, every single, each and every, evry, ev, all",
     "repeating": "repeat, repeats, repeating, repeated, recurring, recurs, always",
     "other": "other",
-    "every other": "alternate, alternating, every alternate, every alternating",
+    "every other": "alternate, alternating, every alternate, each alternate, every alternating",
     "a": "a, an",
     "at": "at, @, by, at around, at about, ~",
-    "on": "on",
+    "on": "on, on a",
     "in": "in, during, throughout, for the month of, in the month of, during the month of",
     "of": "of",
     "for": "for, over",
@@ -35,7 +35,7 @@ SAYINGS = {
     "-": "-, .., ...",
     "or": "or, nor",
     "to": "to, →, ->",
-    "through": "through, thru, from now through",
+    "through": "through, thru, from now through, between now and",
     "until": "until, till, til, untill, up to, up until, up till, up to and including, until and including, "
     "from now until, from now till, from now to, through to, "
     "through and including, thru to",
@@ -112,6 +112,9 @@ SAYINGS = {
     ":00 and :15 and :30 and :45": "on the quarter hour",
     "every day": "daily, everyday, on a daily basis, all week, all week long, every day of the week, "
     "each day of the week, day by day, 365 days a year",
+    "every morning": "every a.m., every am, each a.m., each am",
+    "every month ,": "every month's, each month's",
+    "45 minute": "three quarters of an hour",
     "every night": "nightly, overnight",
     "every week": "weekly, wkly, on a weekly basis",
     "every 2 week": "fortnightly",
@@ -191,7 +194,7 @@ SAYINGS = {
 
 ON_DEMAND = (
     r"(?:(?:it )?(?:runs?|only|just|trigger(?:ed)?) )*"
-    r"(?:on[ -]?demand|manual(?:ly)?(?: (?:run|trigger(?:ed)?|runs))?|no (?:fixed |set |regular )?schedule|"
+    r"(?:on[ -]?demand|manual(?:ly)?(?: (?:run|trigger(?:ed)?|runs))?|no (?:fixed |set |regular |recurring )?schedule|"
     r"none|off|nothing|i(?:'ll| will) (?:run|trigger|start) it(?: myself)?|"
     r"never|unscheduled|"
     r"not scheduled|ad[ -]?hoc|by hand|(?:up)?on request|as needed|when (?:asked|needed|requested|triggered)|"
@@ -225,5 +228,9 @@ def sayings() -> dict[str, str]:
         for unit in range(1, 10):
             table[f"{word} {small[unit]}"] = f"{tens}{unit}"
             table[f"{word} {ordinals[unit - 1]}"] = f"{tens}{unit}th"
+    for hour in range(1, 13):
+        # Written with a hyphen, "nine-thirty" would otherwise be a range.
+        spoken = {"fifteen": 15, "thirty": 30, "forty five": 45}
+        table |= {f"{small[hour]} {word}": f"{hour} {minute}" for word, minute in spoken.items()}
     table |= {saying: words for words, typed in SAYINGS.items() for saying in typed.split(", ")}
     return table | {",": ","}

@@ -196,3 +196,14 @@ def test_firing_loads_neither_the_grammar_nor_the_holidays():
     )
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_starting_today_sets_the_beat_even_when_todays_firing_is_past():
+    firings = upcoming(said("every other day at 8am starting today, 2 times"), NOW, 5)
+
+    assert firings == [at("2027-01-08T08:00+01:00"), at("2027-01-10T08:00+01:00")]
+
+
+@pytest.mark.parametrize("now", ["2027-01-06T22:00+01:00", "2027-01-07T00:20+01:00"])
+def test_tonight_is_the_same_night_on_either_side_of_midnight(now):
+    assert said("tonight at 1am", at(now)).once == at("2027-01-07T01:00+01:00")

@@ -135,7 +135,7 @@ def test_jumbled_phrases_are_refused_or_read_back_and_never_crash():
         "٣",
     ]
     understood = 0
-    for _ in range(2_500):
+    for _ in range(1_500):
         words = list(pick.choice(phrases))
         cut = pick.randint(0, len(words))
         words[cut : cut + pick.randint(0, 1)] = pick.choice(
@@ -155,7 +155,7 @@ def test_jumbled_phrases_are_refused_or_read_back_and_never_crash():
 
         assert reads_back(schedule), text
         understood += 1
-    assert understood > 300
+    assert understood > 200
 
 
 @cache

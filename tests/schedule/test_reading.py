@@ -7,7 +7,6 @@ from benchmarks.schedule_phrases.labels import HOME, NOW, ROUNDS, cases, verdict
 # Phrases with a meaning that the grammar declines to guess at.
 DECLINED = {
     "every day at quarter of nine",
-    "every month's first Monday at 10",
     "q4h",
     "on the 10th of the first month of each quarter",
     "2 Feb 27 at 9am",
