@@ -33,11 +33,13 @@ def warn(text: str) -> None:
     click.echo(plain(text), err=True)
 
 
-def print_json(value: Any) -> None:
-    """One JSON value: indented for a person at a terminal, and on one line for a program."""
-    for_person = sys.stdout.isatty()
-    text = json.dumps(value, indent=2 if for_person else None, ensure_ascii=not for_person)
-    click.echo(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text) if for_person else text)
+def print_json(value: Any, *, indented: bool = False) -> None:
+    """One JSON value: indented for a person to read or edit, and otherwise on one line, in ASCII."""
+    if indented or sys.stdout.isatty():
+        text = json.dumps(value, indent=2, ensure_ascii=False)
+        click.echo(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+    else:
+        click.echo(json.dumps(value).encode())
 
 
 def stamp(at: datetime | None, zone: tzinfo = UTC) -> str | None:
@@ -50,7 +52,7 @@ def brief(iso: str | None) -> str:
     return f"{iso[:19]}{iso[-6:]}" if iso else ""
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = "") -> None:
+def table(headings: Sequence[str], rows: Iterable[Iterable[object]], *, empty: str = "") -> None:
     """One line a row. On a terminal the widest columns are cut to fit; in a pipe nothing is.
 
     Rich's tables take seconds to lay out ten thousand rows, and these have one line a cell.

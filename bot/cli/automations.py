@@ -1,0 +1,193 @@
+"""Seeing automations, and changing their status."""
+
+import gc
+import sys
+from functools import cache
+from typing import Any
+
+import click
+from pydantic_core import to_json
+
+from automations.automation import Automation
+from automations.cards.controls import standing, zone_of
+from automations.cards.drafts import spec_rows
+from automations.cards.words import schedule_words
+from automations.runs import status_words
+from automations.schedule import Schedule
+from automations.service import admin, approval, browsing, controls, credits, listing
+from automations.service.context import Service
+from bot.cli import records
+from bot.cli.completion import name_argument
+from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table
+from bot.cli.session import OPERATOR, with_service
+from bot.cli.specs import report_saved
+
+VIEWS = ("all", "archived", "paused", "failed", "needs_attention")
+
+
+@click.command("list")
+@click.option("--all", "everything", is_flag=True, help="Include archived ones.")
+@click.option("--only", type=click.Choice(VIEWS[1:]), help="Only those in this state.")
+@click.option("--tag", help="Only those with this tag.")
+@click.option("--long", "-l", is_flag=True, help="Add the schedule in words and the latest summary.")
+@json_option
+@with_service
+async def list_(
+    service: Service, everything: bool, only: str | None, tag: str | None, long: bool, as_json: bool
+) -> None:
+    """List automations by name, leaving out archived ones."""
+    gc.freeze()  # or each few hundred entries would set off a search of all that was imported
+    entries = await listing.entries(service, only or ("all" if everything else "listed"))
+    if tag:
+        entries = [entry for entry in entries if tag.casefold() in map(str.casefold, entry.tags)]
+    in_words = cache(lambda stored: schedule_words(Schedule.model_validate_json(stored)))
+    rows: list[dict[str, Any]] = []
+    for entry in entries:
+        row = {
+            "id": entry.id,
+            "name": entry.name,
+            "status": entry.status,
+            "next_run": entry.next_run and entry.next_run.isoformat(),
+            "last_run": entry.last_run,
+        }
+        if long:
+            row["schedule_words"] = in_words(to_json(entry.schedule)) if entry.schedule else "On demand"
+            row["summary"] = entry.summary
+        rows.append(row)
+    if as_json:
+        return print_json(rows)
+    headings = ["Id", "Name", "Status", "Next run", "Last run", *(["Schedule", "Latest"] if long else [])]
+    empty = "No automations to list. Ask for one in `daybook`, or use `daybook import`."
+    return table(headings, map(dict.values, rows), empty=empty)
+
+
+@click.command()
+@name_argument
+@json_option
+@with_service
+async def show(service: Service, name: str, as_json: bool) -> None:
+    """Show an automation in full. NAME is its name or id."""
+    automation = await browsing.automation(service, OPERATOR, name)
+    (spent,) = await credits.spent(service, [automation.id])
+    if as_json:
+        return print_json({**records.automation_json(automation), "credits_this_month": spent})
+    return fields(
+        [
+            ("Name", automation.name),
+            ("Id", automation.id),
+            ("Status", standing(automation)),
+            ("Why", automation.status_reason),
+            *((row.label, row.text) for row in spec_rows(automation.spec)),
+            ("Version", f"{automation.version}, kept by @{automation.keeper.label}"),
+            ("Asked by", f"@{automation.requester.label}"),
+            ("Recent runs", ", ".join(map(status_words, reversed(automation.recent)))),
+            ("Latest", automation.summary),
+            ("Credits this month", spent),
+        ]
+    )
+
+
+@click.command()
+@name_argument
+@json_option
+@with_service
+async def pause(service: Service, name: str, as_json: bool) -> None:
+    """Stop an automation firing, and cancel its runs in progress or waiting."""
+    _report(await controls.pause(service, OPERATOR, name), as_json)
+
+
+@click.command()
+@name_argument
+@json_option
+@with_service
+async def resume(service: Service, name: str, as_json: bool) -> None:
+    """Bring an automation back from a pause or the archive. What came due meanwhile is not made up."""
+    _report(await controls.resume(service, OPERATOR, name), as_json)
+
+
+@click.command()
+@name_argument
+@json_option
+@with_service
+async def archive(service: Service, name: str, as_json: bool) -> None:
+    """Stop an automation and hide it from the list. Its history stays, and `resume` brings it back."""
+    _report(await controls.archive(service, OPERATOR, name), as_json)
+
+
+@click.command()
+@name_argument
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first. A script with no terminal is never asked.")
+@json_option
+@with_service
+async def delete(service: Service, name: str, yes: bool, as_json: bool) -> None:
+    """Delete an automation with its runs and versions. Its notes stay."""
+    found = await browsing.automation(service, OPERATOR, name)
+    if not yes and sys.stdin.isatty():
+        click.confirm(f"Delete {found.name!r}, with its runs and versions?", abort=True, err=True)
+    await admin.delete(service, OPERATOR, found.id)
+    if as_json:
+        return print_json({"id": found.id, "name": found.name, "deleted": True})
+    return say(f"{found.name}: Deleted. Its notes stay.")
+
+
+@click.command("take-over")
+@name_argument
+@json_option
+@with_service
+async def take_over(service: Service, name: str, as_json: bool) -> None:
+    """Become an automation's keeper, so that it runs with the operator's rights."""
+    report_saved(await approval.take_over(service, OPERATOR, name), as_json)
+
+
+@click.group()
+def schedule() -> None:
+    """Switch an automation's schedule on or off, or see what became of each firing."""
+
+
+@schedule.command()
+@name_argument
+@json_option
+@with_service
+async def on(service: Service, name: str, as_json: bool) -> None:
+    """Let it fire again."""
+    _report(await controls.switch_schedule(service, OPERATOR, name, on=True), as_json)
+
+
+@schedule.command()
+@name_argument
+@json_option
+@with_service
+async def off(service: Service, name: str, as_json: bool) -> None:
+    """Stop future firings. A run in progress carries on."""
+    _report(await controls.switch_schedule(service, OPERATOR, name, on=False), as_json)
+
+
+@schedule.command()
+@name_argument
+@click.option("--limit", type=click.IntRange(1, 2**31), default=20, show_default=True)
+@json_option
+@with_service
+async def slots(service: Service, name: str, limit: int, as_json: bool) -> None:
+    """What became of each time that it came due, newest first."""
+    automation = await browsing.automation(service, OPERATOR, name)
+    zone = zone_of(automation)
+    rows = [
+        {
+            "due": stamp(one.due, zone),
+            "through": stamp(one.through, zone),
+            "outcome": one.outcome,
+            "run": one.run,
+        }
+        for one in await browsing.slots(service, OPERATOR, automation.id, limit=limit)
+    ]
+    if as_json:
+        return print_json(rows)
+    lines = [(brief(row["due"]), row["outcome"], row["run"], brief(row["through"])) for row in rows]
+    return table(["Due", "Outcome", "Run", "And all through"], lines, empty="It has not come due yet.")
+
+
+def _report(automation: Automation, as_json: bool) -> None:
+    if as_json:
+        print_json(records.automation_json(automation))
+    else:
+        say(f"{automation.name}: {standing(automation)}")

@@ -1,0 +1,111 @@
+"""Automations, runs and drafts as the commands' JSON. Times are in the automation's own zone."""
+
+from typing import Any
+
+from automations.automation import Automation
+from automations.cards.controls import zone_of
+from automations.cards.words import schedule_words
+from automations.drafts import Draft
+from automations.runs import Run, TaskRun
+from automations.schedule.zones import tzinfo_of
+from bot.cli.output import stamp
+
+
+def automation_head(automation: Automation) -> dict[str, Any]:
+    return {
+        "id": automation.id,
+        "name": automation.name,
+        "status": automation.status,
+        "next_run": stamp(automation.next_run, zone_of(automation)),
+        "version": automation.version,
+    }
+
+
+def automation_json(automation: Automation) -> dict[str, Any]:
+    return {
+        **automation_head(automation),
+        "status_reason": automation.status_reason,
+        "schedule_words": schedule_words(automation.spec.schedule),
+        "schedule_on": automation.schedule_on,
+        "keeper": automation.keeper.label,
+        "requester": automation.requester.label,
+        "created_at": stamp(automation.created_at, zone_of(automation)),
+        "recent": automation.recent,
+        "summary": automation.summary,
+        "spec": automation.spec.model_dump(mode="json"),
+    }
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "automation": run.automation,
+        "name": run.spec.name,
+        "version": run.version,
+        "status": run.status,
+        "trigger": run.trigger,
+        "due": stamp(run.due, run.zone),
+        "since": stamp(run.since, run.zone),
+        "started_at": stamp(run.started_at, run.zone),
+        "ended_at": stamp(run.ended_at, run.zone),
+        "output": run.output,
+        "quiet": run.quiet,
+        "local_model": any(result.local_model for result in run.results),
+        "reason": run.reason,
+        "credits": run.credits,
+        "usage": run.usage.model_dump(),
+        "tasks": [_task_json(run, task) for task in run.tasks],
+        "files": [file.model_dump(exclude={"key"}) for file in run.files],
+        "deliveries": [
+            {
+                "id": one.delivery,
+                "to": one.place.words,
+                "status": one.status,
+                "link": one.link,
+                "reason": one.reason,
+            }
+            for one in run.deliveries
+        ],
+    }
+
+
+def draft_json(draft: Draft) -> dict[str, Any]:
+    return {
+        "id": draft.id,
+        "name": draft.spec.name,
+        "status": draft.status,
+        "revision": draft.revision,
+        "changes": draft.target.id if draft.target else None,
+        "requester": draft.requester.label,
+        "expires_at": stamp(draft.expires_at, tzinfo_of(draft.timezone)),
+        "assumed": draft.assumed,
+        "problems": [problem.model_dump() for problem in draft.problems],
+        "wider": [widening.words for widening in draft.reach.widenings],
+        "spec": draft.spec.model_dump(mode="json"),
+    }
+
+
+def saved_json(saved: Automation | Draft) -> dict[str, Any]:
+    """What saving a spec came to: a version of an automation, or a draft that waits for approval."""
+    if isinstance(saved, Automation):
+        return automation_head(saved)
+    return {"id": saved.id, "name": saved.spec.name, "status": "draft", "next_run": None, "version": None}
+
+
+def _task_json(run: Run, task: TaskRun) -> dict[str, Any]:
+    result = task.result
+    return {
+        "status": task.status,
+        "output": result.text if result else None,
+        "read": result.read if result else (),
+        "gaps": result.gaps if result else (),
+        "credits": task.credits,
+        "attempts": [
+            {
+                "started_at": stamp(attempt.started_at, run.zone),
+                "ended_at": stamp(attempt.ended_at, run.zone),
+                "error": attempt.error,
+            }
+            for attempt in task.attempts
+        ],
+    }

@@ -1,0 +1,178 @@
+"""Specs as JSON: import, export, editing in an editor, and versions."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable
+from typing import Any, BinaryIO, TypeVar
+
+import click
+
+from automations.automation import Automation, Version
+from automations.cards.controls import saved_card, zone_of
+from automations.cards.drafts import compared
+from automations.drafts import Draft
+from automations.errors import DaybookError, Invalid, NotFound
+from automations.service import approval, browsing, listing, transfer
+from automations.service.context import Service
+from automations.service.drafting import Proposal
+from automations.spec import Reading, Spec, read_spec
+from bot.cli import records
+from bot.cli.completion import complete_name, name_argument
+from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn
+from bot.cli.session import OPERATOR, with_service
+
+T = TypeVar("T")
+
+
+@click.command("import")
+@click.argument("file", type=click.File("rb"))
+@json_option
+@with_service
+async def import_(service: Service, file: BinaryIO, as_json: bool) -> None:
+    """Create or change automations from one spec or a list of them. FILE may be - for standard input.
+
+    One that matches by id, or by a name that only one automation has, becomes its next version. If any
+    entry is bad, each bad one is named and nothing is saved.
+    """
+    try:
+        imported = await transfer.import_specs(service, OPERATOR, file.read(transfer.MAX_BYTES + 1))
+    except Invalid as error:
+        raise Invalid(f"{getattr(file, 'name', '<stdin>')}: {error}") from None
+    rows = [{**records.saved_json(one.saved), "assumed": one.assumed} for one in imported]
+    if as_json:
+        print_json(rows)
+    else:
+        lines = [(row["id"], row["name"], row["status"], row["next_run"], row["version"]) for row in rows]
+        table(["Id", "Name", "Status", "Next run", "Version"], lines, empty="The list is empty.")
+    for row, one in zip(rows, imported, strict=True):
+        if one.assumed and not as_json:
+            warn(f"{row['name']}: assumed: {' '.join(one.assumed)}")
+        if isinstance(one.saved, Draft):
+            warn(_offered(one.saved))
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=complete_name)
+@click.option("--json", is_flag=True, expose_value=False, help="It prints JSON either way.")
+@with_service
+async def export(service: Service, names: tuple[str, ...]) -> None:
+    """Print a list of specs that `import` takes back: those named, or all, archived ones included."""
+    if names:
+        specs = [transfer.exported(await browsing.automation(service, OPERATOR, name)) for name in names]
+    else:
+        specs = [transfer.exported(automation) async for automation in listing.everything(service)]
+    print_json(specs, indented=True)
+
+
+@click.command()
+@name_argument
+@json_option
+@with_service
+async def edit(service: Service, name: str, as_json: bool) -> None:
+    """Change an automation's spec in $VISUAL or $EDITOR. For a new schedule, write {"when": "words"}."""
+    automation = await browsing.automation(service, OPERATOR, name)
+
+    async def save(reading: Reading) -> Automation | Draft:
+        proposal = Proposal(reading.spec, reading.assumed, target=automation.id, version=automation.version)
+        return await approval.submit(service, OPERATOR, proposal)
+
+    report_saved(await in_editor(service, automation.spec, automation.timezone, save) or automation, as_json)
+
+
+async def in_editor(
+    service: Service, spec: Spec, zone: str, save: Callable[[Reading], Awaitable[T]]
+) -> T | None:
+    """Edit a spec until `save` takes it. None if it was left as it was; a refused edit is kept in a file."""
+    original = spec.model_dump(mode="json")
+    text = json.dumps(original, indent=2, ensure_ascii=False).encode()
+    zone = spec.schedule.timezone if spec.schedule else zone
+    while True:
+        text = click.edit(text, extension=".json", require_save=False) or b""
+        try:
+            transfer.check_shape(data := transfer.parse(text))
+            reading = read_spec(data, zone=zone, now=service.clock())
+            if reading.spec == spec:
+                warn("Nothing was changed.")
+                return None
+            saved = await save(reading)
+        except DaybookError as error:
+            if isinstance(error, Invalid) and sys.stdin.isatty():
+                warn(str(error))
+                if click.confirm("Edit it again?", default=True, err=True):
+                    continue
+            with tempfile.NamedTemporaryFile(prefix="daybook-", suffix=".json", delete=False) as kept:
+                kept.write(text)
+            raise Invalid(f"{error}\nNothing was saved. Your edit is in {kept.name}") from None
+        for sentence in reading.assumed:
+            warn(f"Assumed: {sentence}")
+        return saved
+
+
+@click.group()
+def version() -> None:
+    """List, show and restore an automation's versions."""
+
+
+@version.command("list")
+@name_argument
+@json_option
+@with_service
+async def list_versions(service: Service, name: str, as_json: bool) -> None:
+    """Who changed what, newest first."""
+    automation = await browsing.automation(service, OPERATOR, name)
+    versions = await browsing.versions(service, OPERATOR, automation.id)
+    rows: list[dict[str, Any]] = [
+        {
+            "version": one.number,
+            "at": stamp(one.at, zone_of(automation)),
+            "by": one.by.label,
+            "changed": _changed(before, one) if before else [],
+        }
+        for one, before in zip(versions, [*versions[1:], None], strict=True)
+    ]
+    if as_json:
+        return print_json(rows)
+    lines = [(row["version"], brief(row["at"]), f"@{row['by']}", ", ".join(row["changed"])) for row in rows]
+    return table(["Version", "Saved", "By", "Changed"], lines)
+
+
+@version.command("show")
+@name_argument
+@click.argument("number", type=int)
+@click.option("--json", is_flag=True, expose_value=False, help="It prints JSON either way.")
+@with_service
+async def show_version(service: Service, name: str, number: int) -> None:
+    """Print one version's spec."""
+    for one in await browsing.versions(service, OPERATOR, name):
+        if one.number == number:
+            return print_json(one.spec.model_dump(mode="json", exclude_none=True), indented=True)
+    raise NotFound(f"It has no version {number}. `daybook version list` shows those that are kept.")
+
+
+@version.command()
+@name_argument
+@click.argument("number", type=int)
+@json_option
+@with_service
+async def restore(service: Service, name: str, number: int, as_json: bool) -> None:
+    """Save an earlier version's spec as the next version."""
+    report_saved(await approval.restore(service, OPERATOR, name, number), as_json)
+
+
+def report_saved(saved: Automation | Draft, as_json: bool) -> None:
+    if isinstance(saved, Draft):
+        warn(_offered(saved))
+    if as_json:
+        print_json(records.saved_json(saved))
+    elif isinstance(saved, Automation):
+        say(f"{saved.name}: {saved_card(saved).status}")
+
+
+def _offered(draft: Draft) -> str:
+    why = "another person has to approve it" if draft.needs_another else "it reaches a wider audience"
+    return f"{draft.spec.name}: not saved yet, because {why}. See `daybook draft show {draft.id}`."
+
+
+def _changed(before: Version, after: Version) -> list[str]:
+    return [row.label for row in compared(before.spec, after.spec) if row.before is not None]

@@ -1,0 +1,1 @@
+"""Email: a run's result, sent over SMTP with TLS."""

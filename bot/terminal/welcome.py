@@ -1,0 +1,45 @@
+"""What the chat says before it is asked anything, and its help."""
+
+import shlex
+from pathlib import Path
+
+from automations.cards.words import counted
+from automations.places import OPERATOR
+from automations.service import browsing, drafting
+from automations.service.context import Service
+from bot.terminal.screen import Screen
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "team"  # beside the source; a wheel has none
+FIRST_REQUEST = "every weekday at 9, summarise the team notebook"
+DRAFTS_COUNTED = 100
+
+HELP = [
+    ("Plain words", 'Ask for an automation, change one ("make it 8:30"), or ask a question.'),
+    ("approve, run now, …", 'Press a button on the newest card that has it. "approve 2" means card 2.'),
+    ("edit", "Change a draft, a field at a time."),
+    ("/json", "Change all of a draft, as JSON in your editor."),
+    ("/add [NOTEBOOK] PATH…", "Add files or folders to a notebook, by default one named after the folder."),
+    ("/list", "List your automations."),
+    ("/drafts", "Show the drafts that are waiting for approval."),
+    ("/help", "Show this. `daybook --help` lists the commands outside the chat."),
+    ("/quit", "Leave. So does Ctrl-D."),
+]
+
+
+async def greet(service: Service, screen: Screen) -> None:
+    screen.say("Daybook", "bold")
+    screen.say("Say what you want done, and when. /help lists the commands.\n", "dim")
+    if drafts := await drafting.waiting_for(service, OPERATOR, limit=DRAFTS_COUNTED):
+        screen.say(f"Waiting for approval: {counted(len(drafts), 'draft')}. Type /drafts.\n", "yellow")
+    elif not (await browsing.page(service, OPERATOR, "all", limit=1)).automations:
+        screen.say("To try it:")
+        screen.pairs(_first_steps())
+
+
+def _first_steps() -> list[tuple[str, str]]:
+    if EXAMPLES.is_dir():
+        near = EXAMPLES.relative_to(Path.cwd()) if EXAMPLES.is_relative_to(Path.cwd()) else EXAMPLES
+        add = ("Add the example documents", f"/add {shlex.quote(str(near))}")
+    else:
+        add = ("Add some documents", "/add team PATH")
+    return [add, ("Then ask", FIRST_REQUEST)]

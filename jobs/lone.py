@@ -1,0 +1,51 @@
+"""A worker for one run. It takes no other automation's work, so it leaves none half done when it goes."""
+
+import asyncio
+from datetime import datetime
+from functools import partial
+
+from agent.models import Models
+from agent.task.graph import TaskAgent
+from automations.service import waiting
+from automations.service.context import Service
+from jobs.delivering import deliver
+from jobs.pump import Handler, Pump
+from jobs.running import execute
+
+POLL_SECONDS = 0.05
+LAST_POST_SECONDS = 2  # a lane is shared, and another run's post may be on its way
+
+
+class _Chosen(Pump):
+    """A pump that is handed its items."""
+
+    async def offer(self, item: str) -> None:
+        if item not in self.held and (until := await waiting.take(self._service, self.agenda, item)):
+            self._start(item, until)
+
+
+async def work_on(service: Service, id: str) -> None:
+    """Carry out a run and deliver its result, until cancelled. It does not count as a live worker."""
+
+    async def send(lane: str, _: datetime) -> None:
+        await deliver(service, lane)
+
+    models = Models()
+    run: Handler = partial(execute, service, TaskAgent(service, models))
+    runs = _Chosen(service, service.bell, "runs", run, capacity=1)
+    posts = _Chosen(service, service.bell, "outbox", send, capacity=1)
+    renewing = [asyncio.create_task(pump.renew_for_ever()) for pump in (runs, posts)]
+    try:
+        while True:
+            work = await waiting.work_for(service, id)
+            for agenda, item in work:
+                await (runs if agenda == "runs" else posts).offer(item)
+            for item in runs.held.keys() - {item for _, item in work}:  # it was ended from outside
+                if not runs.held[item].cancelling():
+                    runs.held[item].cancel()
+            await asyncio.sleep(POLL_SECONDS)
+    finally:
+        await asyncio.gather(runs.drain(0), posts.drain(LAST_POST_SECONDS))
+        for task in renewing:
+            task.cancel()
+        await models.close()
