@@ -59,6 +59,7 @@ class Result(Frozen):
     files: tuple[File, ...] = ()
     attention: str | None = None  # why a person should look
     private_to: tuple[str, ...] = ()  # the circles that its sources were private to when they were read
+    notebooks: tuple[str, ...] = ()  # the ids of those that "any notebook" drew on, checked again at delivery
     local_model: bool = False
 
 

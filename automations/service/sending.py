@@ -12,7 +12,7 @@ from automations.errors import Failure, OutcomeUnknown
 from automations.places import privately
 from automations.ports import Messenger
 from automations.runs import Receipt, Run
-from automations.service import access, agendas, engine, members, outbox
+from automations.service import access, agendas, chat, engine, members, outbox
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.values import new_id
@@ -137,6 +137,8 @@ async def _record(service: Service, messenger: Messenger, delivery: Delivery, po
         if current is None or len(current.posts) > part:
             return current is None or current.posts[part].ts == post.ts
         current = current.but(posts=(*current.posts, post), sending_since=None, trying_until=None, failures=0)
+        if current.run and part == 0:
+            chat.remember_post(tx, current.place, post.ts, current.run)
         if len(current.posts) < parts:
             tx.put(current, kept=deliveries.KEPT if current.finished else None)
             return True

@@ -1,0 +1,56 @@
+"""The audit afterwards: what the schedules promised, against Redis and against what Slack shows."""
+
+import re
+from collections import Counter
+
+from automations.places import OPERATOR
+from automations.service import browsing, credits, notes
+from automations.workspace.credits import month_of
+from tests.standins.slack import text_of
+
+NOTEBOOK = "Chaos"
+ANSWER = re.compile(r"Answer \d+\.")  # the model never gives the same one twice
+
+
+async def audit(service, rig, slack, promised):
+    """`promised` has each automation's due times, by its id. Gives the tallies, and everything that is wrong."""
+    tally, wrong = Counter(), []
+
+    def same(what, expected, found):
+        expected, found = Counter(expected), Counter(found)
+        wrong.extend(f"{what} lost: {item}" for item in (expected - found).elements())
+        wrong.extend(f"{what} doubled or stray: {item}" for item in (found - expected).elements())
+
+    every, charges = [], {}
+    for id, dues in promised.items():
+        slots = await browsing.slots(service, OPERATOR, id, limit=1_000)
+        runs = await browsing.runs(service, OPERATOR, id, limit=1_000)
+        same("slot", [(id, due) for due in dues], [(id, slot.due) for slot in slots])
+        same("run", [(slot.run, slot.due) for slot in slots if slot.run], [(run.id, run.due) for run in runs])
+        tally.update(f"slots {slot.outcome}" for slot in slots)
+        charges[id] = sum(len(run.results) for run in runs)
+        every += runs
+    for run in every:
+        tally[f"runs {run.status}"] += 1
+        tally["tasks taken over"] += sum(one.interrupted for task in run.tasks for one in task.attempts)
+        if run.status != "succeeded" and run.cause not in ("provider", "late"):
+            wrong.append(f"run {run.id} is {run.status}: {run.reason}")
+        wrong += [f"delivery of {run.id} is {one.status}" for one in run.deliveries if one.status != "sent"]
+
+    stored = await notes.notes(service, OPERATOR, NOTEBOOK)
+    same(
+        "note",
+        [(r.id, one.text) for r in every for one in r.results],
+        [(one.run, one.text) for one in stored],
+    )
+    posts = [
+        (post["channel"], answer) for post in slack.posts() for answer in set(ANSWER.findall(text_of(post)))
+    ]
+    same("post", [(r.spec.destinations[0].id, r.output) for r in every if r.status == "succeeded"], posts)
+    charges[credits.TOTAL] = sum(charges.values())
+    same("charge", charges, dict(zip(charges, await credits.spent(service, list(charges)), strict=True)))
+    committed = int(rig.redis.get(f"daybook:{credits.committed_key(month_of(service.clock()))}"))
+    if committed != charges[credits.TOTAL]:
+        wrong.append(f"{committed} credits are spent or held, for {charges[credits.TOTAL]} tasks")
+    tally.update(notes=len(stored), posts=len(posts), charges=charges[credits.TOTAL])
+    return tally, wrong

@@ -1,0 +1,133 @@
+"""One chaos run: save the automations, inflict the faults, let the work finish, and audit it."""
+
+import asyncio
+import itertools
+import random
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from automations.places import OPERATOR
+from automations.service import approval, presence
+from automations.service.agendas import LEASE
+from automations.service.drafting import Proposal
+from automations.spec import read_spec
+from benchmarks.chaos import ledger
+from benchmarks.chaos.faults import Faults
+from benchmarks.rig import rigged, until
+from bot import main
+from jobs.doorbell import AGENDAS
+from tests.standins.model import Model, Reply, error
+from tests.standins.slack import Slack
+
+CADENCE_SECONDS = 60  # the shortest that a schedule may have
+AUTOMATIONS_PER_CHANNEL = 5
+SETTLE_SECONDS = 90
+SLACK_FAULT_RATE = 0.03  # for each kind
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    automations: int
+    firings: int  # of each, a minute apart
+    spread: int  # seconds over which their first firings are spread
+    gap: float  # mean seconds between faults
+    # A hurried run has no long faults, and finishes on a clock that is ahead instead of waiting for leases.
+    hurried: bool = False
+
+
+async def trial(plan):
+    """Gives the tallies, and everything that is wrong."""
+    chance, numbers = random.Random(plan.seed), itertools.count()
+
+    def answer(_):
+        return (
+            error("server")
+            if chance.random() < 0.02
+            else Reply(f"Answer {next(numbers)}.", delay=chance.random())
+        )
+
+    with Model(responder=answer) as model, Slack() as slack, rigged(model.url, fsync="always") as rig:
+        rig.env |= slack.env
+        faults = Faults(rig, plan.seed)
+        async with rig.opened() as daybook:
+            service = daybook.service
+
+            async def ready():
+                return await presence.alive(service, "worker") == 2
+
+            assert await until(ready, 60), "the workers did not start"
+            promised = await _save(service, slack, plan, chance)
+            broken = _break_slack(slack, plan.seed)
+            lasts = (max(dues[-1] for dues in promised.values()) - service.clock()).total_seconds()
+            await faults.inflict(lasts + 1, gap=plan.gap, long_ones=not plan.hurried)
+            wrong = [f"a {kind} died by itself" for kind in faults.crashed()]
+            if not await (_hurry(daybook, rig, faults) if plan.hurried else _settled(rig)):
+                wrong.append(f"work was left after {SETTLE_SECONDS} s")
+            tally, found = await ledger.audit(service, rig, slack, promised)
+        if "Traceback" in rig.log:
+            wrong.append(
+                f"a process logged an unexpected error:\n{rig.log[rig.log.index('Traceback') - 200 :][:4000]}"
+            )
+        tally.update(faults.done)
+        tally.update({name: fault.hits for name, fault in broken.items()})
+        return tally, wrong + found
+
+
+async def _save(service, slack, plan, chance):
+    channels = [slack.add_channel(f"c{n}") for n in range(plan.automations // AUTOMATIONS_PER_CHANNEL + 1)]
+    first = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=2 + plan.automations // 100)
+    starts = [first + timedelta(seconds=chance.randrange(plan.spread)) for _ in range(plan.automations)]
+    drafts = []
+    for number, start in enumerate(starts):
+        schedule = {"every_seconds": CADENCE_SECONDS, "start": start, "count": plan.firings}
+        data = {
+            "name": f"Chaos {number}",
+            "schedule": {"timezone": "UTC", **schedule},
+            "tasks": [{"instruction": "Answer.", "save_to": ledger.NOTEBOOK}] * chance.choice([1, 1, 2]),
+            "destinations": [channels[number % len(channels)]],
+            "if_running": chance.choice(["skip", "queue", "always"]),
+            "retry_backoff": chance.choice(["exponential", "none"]),
+        }
+        spec = read_spec(data, zone="UTC", now=service.clock()).spec
+        drafts.append(await approval.prepare(service, OPERATOR, Proposal(spec)))
+    saved = await approval.commit(service, OPERATOR, drafts)
+    assert service.clock() < first, "saving took until the first firing; try again on a quieter machine"
+    return {
+        one.id: [start + timedelta(seconds=CADENCE_SECONDS * n) for n in range(plan.firings)]
+        for one, start in zip(saved, starts, strict=True)
+    }
+
+
+def _break_slack(slack, seed):
+    seeds = itertools.count(seed)
+
+    def fail(method, kind, **options):
+        return slack.fail(method, kind, rate=SLACK_FAULT_RATE, seed=next(seeds), **options)
+
+    return {
+        "Slack stored a post and hung up": fail("chat.postMessage", "drop"),
+        "Slack stored a post and answered 500": fail("chat.postMessage", "500", stored=True),
+        "Slack answered a post with 500": fail("chat.postMessage", "500"),
+        "Slack answered a post with 429": fail("chat.postMessage", "429"),
+        "Slack answered a search for a post with 500": fail("conversations.history", "500"),
+    }
+
+
+async def _settled(rig):
+    agendas = [f"daybook:agenda:{agenda}" for agenda in AGENDAS]
+    return await until(lambda: not rig.redis.exists(*agendas), SETTLE_SECONDS)
+
+
+async def _hurry(daybook, rig, faults):
+    for process in faults.processes:
+        rig.kill(process)
+    daybook.service.clock = lambda: datetime.now(UTC) + LEASE
+    processes = asyncio.gather(*(main.run_process(daybook, kind) for kind in ("scheduler", "worker")))
+    try:
+        return await _settled(rig)
+    finally:
+        processes.cancel()
+        with suppress(asyncio.CancelledError):
+            await processes
