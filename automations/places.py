@@ -48,11 +48,11 @@ class Ref(Frozen):
 class Place(Frozen):
     """Where a message goes. It may be written as "#channel", "@person" or "terminal".
 
-    `id` is a channel's for "channel", and a person's for "dm" and "email". "owners" stands for the
+    `id` is a channel's for "channel" and "canvas", and a person's for "dm" and "email". "owners" stands for the
     workspace's Owners at the time of sending.
     """
 
-    kind: Literal["channel", "dm", "terminal", "email", "owners"]
+    kind: Literal["channel", "dm", "terminal", "email", "owners", "canvas"]
     id: str = Field("", max_length=MAX_NAME)
     name: str = Field("", max_length=MAX_NAME)
     thread: str | None = Field(None, pattern=r"^\d{1,12}\.\d{1,9}$")
@@ -85,6 +85,7 @@ class Place(Frozen):
             "channel": f"a thread in #{label}" if self.thread else f"#{label}",
             "dm": f"a direct message to @{label}",
             "email": f"an email to @{label}",
+            "canvas": f"the canvas of #{label}",
             "terminal": "the terminal chat",
             "owners": "the workspace's Owners",
         }[self.kind]

@@ -37,6 +37,7 @@ def daybook(request, redis_server, model, tmp_path, monkeypatch):
         "OPENAI_BASE_URL": model.url,
         "OPENAI_API_KEY": model.key,
         "DAYBOOK_MODEL": "scripted",
+        "DAYBOOK_EMBEDDINGS": "off",
     }
     if "slack" in request.fixturenames:
         env |= request.getfixturevalue("slack").env
