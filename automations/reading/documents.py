@@ -9,7 +9,7 @@ from threading import Lock
 from charset_normalizer import from_bytes
 
 from automations.errors import Invalid
-from automations.reading import formats
+from automations.reading import formats, sheets
 
 MAX_PAGES = 2_000  # longer than nearly any manual
 MAX_UNPACKED = 200 * 2**20  # an Office file is a zip, and its XML is parsed in memory
@@ -50,14 +50,15 @@ def _read(data: bytes, kind: str) -> Document:
         return _image(data)
     if kind == formats.PDF:
         return _pdf(data)
-    if kind in (formats.TEXT, formats.MARKDOWN):
+    if kind in (formats.TEXT, formats.MARKDOWN, formats.CSV):
         return Document(_decoded(data), kind)
-    if kind == formats.CSV:
-        return Document(_table(_decoded(data)), kind)
     if kind == formats.HTML:
-        data = _decoded(data).encode()
-    elif kind != formats.OLD_EXCEL:
-        _check_package(data)
+        return Document(_converted(_decoded(data).encode(), kind), kind)
+    if kind == formats.OLD_EXCEL:
+        return Document(sheets.tables(sheets.xls(data)), kind)
+    _check_package(data)
+    if kind == formats.EXCEL:
+        return Document(sheets.tables(sheets.xlsx(data)), kind)
     return Document(_converted(data, kind), kind)
 
 
@@ -68,10 +69,6 @@ def _decoded(data: bytes) -> str:
     return text
 
 
-def _table(text: str) -> str:
-    return text
-
-
 def _converted(data: bytes, kind: str) -> str:
     # The converters are called directly: the library's front door guesses, and passes a damaged file as text.
     from markitdown import StreamInfo, converters
@@ -79,8 +76,6 @@ def _converted(data: bytes, kind: str) -> str:
     converter = {
         formats.WORD: converters.DocxConverter,
         formats.POWERPOINT: converters.PptxConverter,
-        formats.EXCEL: converters.XlsxConverter,
-        formats.OLD_EXCEL: converters.XlsConverter,
         formats.HTML: converters.HtmlConverter,
     }[kind]()
     return converter.convert(io.BytesIO(data), StreamInfo(charset="utf-8")).markdown

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 log = logging.getLogger(__name__)
 
 Vectors = NDArray[np.float32]
+Meaning = NDArray[np.int8]
+"""A passage's vector, then one for each stretch of it. One pass of the model gives them all."""
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 OFF = "off"
 MAX_TOKENS = 512  # the most that BERT models take
 RETRY_SECONDS = 300  # a failed download is slow, so it is not tried for every file and query
-_FILES = ("onnx/model.onnx", "tokenizer.json")
+STRETCH_TOKENS = 40  # a sentence or two
 
 
 class Encoder:
@@ -36,10 +38,17 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
 
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        """A unit vector for each text. One at a time, because a CPU spends as long on padding as on words."""
-        vectors = np.stack([self._tokens(text).mean(axis=0) for text in texts])
-        return unit(vectors)
+    def query(self, text: str) -> Vectors:
+        return unit(self._tokens(text).mean(axis=0))
+
+    def passages(self, texts: Sequence[str]) -> list[Meaning]:
+        """One at a time, because a CPU spends as long on padding as on words."""
+        meanings = []
+        for tokens in map(self._tokens, texts):
+            count = round(len(tokens) / STRETCH_TOKENS)
+            stretches = np.array_split(tokens, count) if count > 1 else []
+            meanings.append(quantised(np.stack([part.mean(axis=0) for part in (tokens, *stretches)])))
+        return meanings
 
     def _tokens(self, text: str) -> Vectors:
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
@@ -67,8 +76,10 @@ class Model:
         return self._encoder
 
     def _load(self) -> None:
+        # The default model's 8-bit weights are twice as fast, and rank as well.
+        weights = "onnx/model_quantized.onnx" if self.name == DEFAULT_MODEL else "onnx/model.onnx"
         try:
-            self._encoder, self.remark = Encoder(*map(self._file, _FILES)), ""
+            self._encoder, self.remark = Encoder(self._file(weights), self._file("tokenizer.json")), ""
         except Exception as error:  # the hub, the tokenizer and the runtime share no class of error
             cause = str(error).strip().partition("\n")[0][:160].rstrip(".")
             self.remark = (
@@ -93,6 +104,12 @@ class Model:
 def model(name: str | None, cache_folder: Path) -> Model:
     """One for each process."""
     return Model(name or DEFAULT_MODEL, cache_folder / "embeddings")
+
+
+def quantised(vectors: Vectors) -> Meaning:
+    """A quarter of the size. Only directions matter, so the scale is not kept."""
+    largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-9)
+    return np.asarray(np.rint(vectors / largest * 127), dtype=np.int8)
 
 
 def unit(vectors: Vectors) -> Vectors:

@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from automations.search.embedding import Vectors
+from automations.search import ranking
+from automations.search.embedding import Meaning, Vectors, unit
 from automations.search.keywords import Keywords
 from automations.search.passages import Passages
 
 CANDIDATES = 200  # from each method; a passage below this in both does not reach the top
-KEYWORD_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,19 @@ class Scope:
     without_automation: str | None = None
 
 
+class Found(NamedTuple):
+    entry: str
+    position: int
+    text: str
+    meaning: Meaning | None
+
+
 class Index:
     def __init__(self) -> None:
         self._lock = Lock()
         self._keywords = Keywords()
         self._rows: dict[str, list[int]] = {}
-        self._held: list[tuple[str, int, str]] = []  # by row: entry, position in it, text
+        self._held: list[Found] = []  # by row
         self._free: list[int] = []
         self._written: dict[str, set[str]] = defaultdict(set)
         self._codes: dict[str, int] = {}
@@ -60,40 +68,34 @@ class Index:
             self._keywords.change(
                 gone,
                 (
-                    (entry.notebook, entry.id, row, f"{entry.title}\n{self._held[row][2]}")
+                    (entry.notebook, entry.id, row, f"{entry.title}\n{self._held[row].text}")
                     for entry in added
                     for row in self._rows[entry.id]
                 ),
             )
 
-    def find(
-        self, query: str, vector: Vectors | None, scope: Scope, limit: int, *, keywords: bool = True
-    ) -> list[tuple[str, int, str]]:
-        """The best passages in scope, as (entry, position in it, text)."""
+    def find(self, query: str, vector: Vectors | None, scope: Scope, limit: int) -> list[Found]:
+        """The best passages in scope. Without a vector, by keywords alone."""
         with self._lock:
             without = list(self._written.get(scope.without_automation or "", ()))
             only = None if scope.only is None else list(scope.only)
             depth = max(CANDIDATES, limit)
-            words = self._keywords.best(
-                query if keywords else "", depth, notebooks=scope.notebooks, only=only, without=without
-            )
-            ranked = list(words)
-            if vector is not None and self._vectors.shape[1]:
-                allowed = np.flatnonzero(self._allowed(scope, without) & self._embedded)
-                if len(allowed):
-                    ranked = self._fused(words, vector, allowed, depth)
-            return [self._held[row] for row in ranked[:limit]]
+            words = self._keywords.best(query, depth, notebooks=scope.notebooks, only=only, without=without)
+            rows = list(words)
+            allowed = np.flatnonzero(self._allowed(scope, without) & self._embedded)
+            if vector is not None and len(allowed):
+                rows = sorted({*rows, *self._nearest(vector, allowed, depth)})
+                coverage = np.array([words.get(row, 0) for row in rows], np.float32)
+                scores = ranking.scores(vector, coverage, [self._held[row].meaning for row in rows])
+                rows = [rows[at] for at in np.argsort(-scores, kind="stable")]
+            return [self._held[row] for row in rows[:limit]]
 
-    def _fused(
-        self, words: dict[int, float], vector: Vectors, allowed: NDArray[np.intp], depth: int
-    ) -> list[int]:
-        near = self._vectors[: len(self._held)] @ vector
-        nearest = allowed[np.argpartition(-near[allowed], min(depth, len(allowed)) - 1)[:depth]]
-        rows = np.union1d(nearest, np.fromiter(words, np.intp))
-        by_words = _scaled(np.array([words.get(row, 0.0) for row in rows.tolist()], np.float32))
-        by_meaning = np.where(self._embedded[rows], _scaled(near[rows]), by_words)
-        scores = KEYWORD_WEIGHT * by_words + (1 - KEYWORD_WEIGHT) * by_meaning
-        return list(rows[np.argsort(-scores, kind="stable")].tolist())
+    def _nearest(self, vector: Vectors, allowed: NDArray[np.intp], count: int) -> list[int]:
+        if len(allowed) > count:
+            # Not BLAS: its threads spin, and on a busy machine they wait for each other.
+            cosines = np.einsum("ij,j->i", self._vectors[: len(self._held)], vector)
+            allowed = allowed[np.argpartition(-cosines[allowed], count)[:count]]
+        return list(allowed.tolist())
 
     def _allowed(self, scope: Scope, without: Iterable[str]) -> NDArray[np.bool_]:
         allowed = np.isin(self._notebooks, [self._codes.get(id, -1) for id in scope.notebooks])
@@ -109,14 +111,16 @@ class Index:
 
     def _place(self, entry: Entry) -> None:
         rows = self._rows[entry.id] = []
+        meanings = entry.passages.meanings
         for position, text in enumerate(entry.passages.texts):
             rows.append(self._free.pop() if self._free else len(self._held))
-            self._held[rows[-1] : rows[-1] + 1] = [(entry.id, position, text)]
-        vectors = entry.passages.vectors
-        self._make_room(self._vectors.shape[1] if vectors is None else vectors.shape[1])
+            found = Found(entry.id, position, text, meanings[position] if meanings else None)
+            self._held[rows[-1] : rows[-1] + 1] = [found]
+        self._make_room(meanings[0].shape[1] if meanings else self._vectors.shape[1])
         self._notebooks[rows] = self._codes.setdefault(entry.notebook, len(self._codes) + 1)
-        self._embedded[rows] = vectors is not None
-        self._vectors[rows] = 0 if vectors is None else vectors
+        self._embedded[rows] = bool(meanings)
+        if meanings:
+            self._vectors[rows] = unit(np.array([meaning[0] for meaning in meanings], np.float32))
         if entry.automation:
             self._written[entry.automation].add(entry.id)
 
@@ -131,7 +135,3 @@ class Index:
         self._vectors = vectors
         self._notebooks = np.pad(self._notebooks, (0, len(vectors) - size))
         self._embedded = np.pad(self._embedded, (0, len(vectors) - size))
-
-
-def _scaled(scores: Vectors) -> Vectors:
-    return np.asarray((scores - scores.min()) / (np.ptp(scores) or 1))

@@ -1,5 +1,6 @@
 """BM25 over stemmed words, on tantivy, in memory."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -60,7 +61,10 @@ class Keywords:
         only: Sequence[str] | None,
         without: Sequence[str],
     ) -> dict[int, float]:
-        """Scores by row. The query is only ever words: no character in it is an operator."""
+        """Scores by row, where 1 is a passage of average length that has each word once.
+
+        The query is only ever words: no character in it is an operator.
+        """
         terms = list(dict.fromkeys(self._words.analyze(_spaced(query))))[:MAX_TERMS]
         words = [(Occur.Should, Query.term_query(self._schema, "text", term, "freq")) for term in terms]
         clauses = [(Occur.Must, Query.boolean_query(words)), (Occur.Must, self._among("notebook", notebooks))]
@@ -71,10 +75,16 @@ class Keywords:
         searcher = self._index.searcher()
         hits = searcher.search(Query.boolean_query(clauses), limit, count=False).hits
         rows = searcher.fast_field_values("row", [address for _, address in hits])
-        return {cast(int, row): score for row, (score, _) in zip(rows, hits, strict=True)}
+        full = sum(_rarity(searcher.doc_freq("text", term), searcher.num_docs) for term in terms)
+        return {cast(int, row): score / full for row, (score, _) in zip(rows, hits, strict=True)}
 
     def _among(self, field: str, values: Sequence[str]) -> Query:
         return Query.const_score_query(Query.term_set_query(self._schema, field, list(values)), 0.0)
+
+
+def _rarity(having: int, total: int) -> float:
+    """BM25's weight for a word. Removed passages are counted in `having` until their segment is merged."""
+    return math.log(1 + (max(total - having, 0) + 0.5) / (having + 0.5))
 
 
 def _spaced(text: str) -> str:

@@ -2,41 +2,45 @@
 
 import json
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 from semantic_text_splitter import TextSplitter
 
-from automations.search.embedding import Encoder, Vectors
+from automations.search.embedding import Meaning
 
-# In characters. A paragraph stays whole up to what the model can read, and short ones are joined.
-LENGTH = (400, 2_000)
+# In characters. A paragraph stays whole up to about what the model can read.
+SHORTEST, LONGEST = 400, 2_000
 
 
 @dataclass(frozen=True)
 class Passages:
     texts: list[str]
-    vectors: Vectors | None = None
-    model: str = ""  # the tag of the one that made the vectors
-
-    def embedded(self, encoder: Encoder, model: str) -> "Passages":
-        # Rounded as they will be stored, so that every process ranks alike.
-        return Passages(self.texts, encoder.encode(self.texts).astype(np.float16).astype(np.float32), model)
+    meanings: list[Meaning] | None = None
+    model: str = ""  # the tag of the one that made the meanings
 
     def packed(self) -> bytes:
         """A line of JSON, then the vectors."""
-        vectors = b"" if self.vectors is None else self.vectors.astype("<f2").tobytes()
-        return json.dumps({"model": self.model, "texts": self.texts}).encode() + b"\n" + vectors
+        meanings = self.meanings or []
+        head = {"model": self.model, "texts": self.texts, "rows": [len(meaning) for meaning in meanings]}
+        return b"".join([json.dumps(head).encode(), b"\n", *(meaning.tobytes() for meaning in meanings)])
 
 
 def cut(text: str) -> Passages:
-    return Passages(TextSplitter(LENGTH).chunks(text) or [""])
+    """A heading, or any other short piece, stays with what follows it."""
+    spans: list[tuple[int, int]] = []
+    for start, chunk in TextSplitter((SHORTEST, LONGEST)).chunk_indices(text):
+        short = spans and start - spans[-1][0] < SHORTEST
+        spans.append((spans.pop()[0] if short else start, start + len(chunk)))
+    return Passages([text[start:end] for start, end in spans] or [""])
 
 
 def unpacked(data: bytes, model: str) -> Passages:
-    """Without vectors, if another model made them."""
+    """Without meanings, if another model made them."""
     line, _, vectors = data.partition(b"\n")
     head = json.loads(line)
     if head["model"] != model:
         return Passages(head["texts"])
-    matrix = np.frombuffer(vectors, "<f2").reshape(len(head["texts"]), -1)
-    return Passages(head["texts"], matrix.astype(np.float32), model)
+    matrix = np.frombuffer(vectors, np.int8).reshape(sum(head["rows"]), -1)
+    meanings = [matrix[start:end] for start, end in pairwise(accumulate(head["rows"], initial=0))]
+    return Passages(head["texts"], meanings, model)

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from automations.errors import NotFound
 from automations.search import embedding
-from automations.search.index import Entry, Index, Scope
+from automations.search.index import Entry, Found, Index, Scope
 from automations.search.passages import Passages, cut, unpacked
 from automations.service.context import Service
 from automations.store.database import Store
@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 BATCH = 2_000  # entries indexed in one step
 READERS = 16  # files open at once
-CATCH_UP = 64  # passages that one search embeds, a second or two; the rest are found by keyword meanwhile
+STEP = 32  # passages embedded in one call, which cannot be interrupted
+CATCH_UP = 200  # passages that one search embeds, a second or two; the rest are found by keyword meanwhile
 _NOTE = "note"  # a note's stamp: it never changes
 
 
@@ -48,22 +49,17 @@ async def prepare(service: Service, text: str) -> Passages:
     return await _embedded(service, await asyncio.to_thread(cut, text))
 
 
-async def find(
-    service: Service, query: str, scope: Scope, limit: int, *, keywords: bool = True, meaning: bool = True
-) -> list[tuple[str, int, str]]:
+async def find(service: Service, query: str, scope: Scope, limit: int) -> list[Found]:
     held = _HELD.get(service.store) or _HELD.setdefault(service.store, _Held())
     await _refresh(service, held, scope.notebooks)
     if not any(held.stamps.get(notebook) for notebook in scope.notebooks):
         return []
-    encoder = await asyncio.to_thread(model(service).encoder) if meaning else None
+    encoder = await asyncio.to_thread(model(service).encoder)
     if encoder and held.unembedded:
-        await _catch_up(service, held, set(scope.notebooks))
+        await asyncio.shield(_catch_up(service, held, set(scope.notebooks)))
 
-    def work() -> list[tuple[str, int, str]]:
-        vector = encoder.encode([query])[0] if encoder else None
-        return held.index.find(query, vector, scope, limit, keywords=keywords)
-
-    return await asyncio.to_thread(work)
+    vector = await asyncio.to_thread(encoder.query, query) if encoder else None
+    return await asyncio.to_thread(held.index.find, query, vector, scope, limit)
 
 
 async def _refresh(service: Service, held: _Held, notebooks: Sequence[str]) -> None:
@@ -94,7 +90,7 @@ async def _refresh_one(service: Service, held: _Held, notebook: str, revision: b
             loaded = await _load(service, ids, wanted)
             await asyncio.to_thread(held.index.change, [], [entry for entry, _ in loaded])
             stamps.update({entry.id: wanted[entry.id] for entry, _ in loaded})
-            held.unembedded.update({e.id: (e, key) for e, key in loaded if e.passages.vectors is None})
+            held.unembedded.update({e.id: (e, key) for e, key in loaded if e.passages.meanings is None})
         held.revisions[notebook] = revision
 
 
@@ -154,4 +150,9 @@ async def _catch_up(service: Service, held: _Held, notebooks: set[str]) -> None:
 async def _embedded(service: Service, passages: Passages) -> Passages:
     chosen = model(service)
     encoder = await asyncio.to_thread(chosen.encoder)
-    return await asyncio.to_thread(passages.embedded, encoder, chosen.tag) if encoder else passages
+    if encoder is None:
+        return passages
+    meanings = []
+    for start in range(0, len(passages.texts), STEP):
+        meanings += await asyncio.to_thread(encoder.passages, passages.texts[start : start + STEP])
+    return Passages(passages.texts, meanings, chosen.tag)

@@ -89,7 +89,14 @@ async def notes(
     service: Service, actor: str, name: str, *, offset: int = 0, limit: int | None = None
 ) -> list[Note]:
     """Newest first."""
-    key = f"notes:{(await notebook(service, actor, name)).id}"
+    return await newest(service, (await notebook(service, actor, name)).id, offset=offset, limit=limit)
+
+
+async def newest(
+    service: Service, notebook_id: str, *, offset: int = 0, limit: int | None = None
+) -> list[Note]:
+    """The caller has checked access."""
+    key = f"notes:{notebook_id}"
     ids = await service.store.call("ZREVRANGE", key, offset, -1 if limit is None else offset + limit - 1)
     return await service.store.get_many(Note, [id.decode() for id in ids])
 

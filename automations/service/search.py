@@ -66,10 +66,10 @@ async def passages(
 
     query = query[:MAX_QUERY].encode(errors="replace").decode()
     found = await indexing.find(service, query, Scope(notebook_ids, only, without_automation), limit)
-    ids = list({id for id, _, _ in found})
+    ids = list({one.entry for one in found})
     records: dict[str, Source | Note] = {one.id: one for one in await service.store.get_many(Source, ids)}
     records |= {n.id: n for n in await service.store.get_many(Note, [id for id in ids if id not in records])}
-    return [_hit(records[id], position, text) for id, position, text in found if id in records]
+    return [_hit(records[one.entry], one.position, one.text) for one in found if one.entry in records]
 
 
 def shortfall(service: Service) -> str:

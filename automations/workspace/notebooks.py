@@ -27,3 +27,11 @@ def shared_notebook(name: str) -> Notebook:
     """The workspace's notebook with this name. Its id follows from the name, so two creators make one."""
     digest = hashlib.sha256(name.casefold().encode()).hexdigest()
     return Notebook(id=f"n{digest[:16]}", name=name, kind="shared")
+
+
+class Mirror(Record):
+    """The canvas that shows the notes of the channel with this id. It is kept while off, to be used again."""
+
+    canvas: str
+    by: str  # who switched it on, and hears if it stops
+    on: bool = True

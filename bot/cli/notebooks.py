@@ -12,7 +12,7 @@ import click
 
 from automations.cards.words import counted
 from automations.errors import Invalid
-from automations.service import exporting, sources
+from automations.service import exporting, mirroring, sources
 from automations.service import notes as notebooks
 from automations.service import search as searching
 from automations.service.context import Service
@@ -184,6 +184,16 @@ async def export(service: Service, name: str, folder: Path, as_json: bool) -> No
     except OSError as error:
         raise Invalid(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
     return print_json(written) if as_json else say(f"Wrote {counted(len(written), 'file')} to {folder}.")
+
+
+@notebook.command()
+@click.argument("name", metavar="#CHANNEL")
+@click.option("--off", "stop", is_flag=True, help="Stop updating the canvas.")
+@with_service
+async def mirror(service: Service, name: str, stop: bool) -> None:
+    """Keep a channel's newest notes on a canvas in that channel."""
+    await mirroring.switch(service, OPERATOR, name, on=not stop)
+    say(f"The notes of {name} are {'no longer' if stop else 'now'} mirrored to its canvas.")
 
 
 def _say_shortfall(service: Service) -> None:
