@@ -3,15 +3,16 @@
 from bisect import bisect_left
 from calendar import monthrange
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
+from itertools import takewhile
 
 from automations.schedule import places
 from automations.schedule.model import (
     DAY,
     FIRST_YEAR,
     LAST_YEAR,
-    WEEKDAYS,
+    WORKWEEK,
     Rule,
     Schedule,
     Stride,
@@ -21,6 +22,8 @@ from automations.schedule.model import (
 
 # Teams share a few times of day, and an entry can hold a number for every minute.
 CACHED_RULES = 1_024
+# They share even fewer sets of days. The check of a schedule's gaps can walk 28 years of months.
+CACHED_MONTHS = 8_192
 
 
 def firing_days(schedule: Schedule, first: date, step: int = 1) -> Iterator[tuple[date, tuple[Rule, ...]]]:
@@ -50,19 +53,30 @@ def _period(stride: Stride, day: date) -> int:
 def _days_of(rule: Rule, year: int, month: int, region: str | None) -> Sequence[int]:
     if rule.months and month not in rule.months:
         return ()
-    opening, length = monthrange(year, month)
-    closed = places.holidays_in(region, year, month) if region else frozenset()
+    length = monthrange(year, month)[1]
     days: Sequence[int] = range(1, length + 1)
-    if rule.working_days:
-        working = [day for day in days if (opening + day - 1) % 7 < 5 and day not in closed]
-        return _picked(working, rule.working_days)
     if rule.days:
         days = _picked(days, rule.days if rule.skip_short_months else [min(n, length) for n in rule.days])
-    if rule.weekdays:
-        days = [day for day in days if WEEKDAYS[(opening + day - 1) % 7] in rule.weekdays]
     if rule.nth:
         days = [day for day in days if (day + 6) // 7 in rule.nth or (day - length - 1) // 7 in rule.nth]
-    return [day for day in days if day not in closed]
+    if not days:
+        return ()
+    weekdays = WORKWEEK if rule.working_days else rule.weekdays
+    line = f"0 0 {','.join(map(str, days))} * {','.join(weekdays) or '*'}"
+    # Holidays and working days are what cron cannot say, so they sift its answers.
+    closed = places.holidays_in(region, year, month) if region else frozenset()
+    days = [day for day in _cron_days(line, year, month) if day not in closed]
+    return _picked(days, rule.working_days) if rule.working_days else days
+
+
+@lru_cache(CACHED_MONTHS)
+def _cron_days(line: str, year: int, month: int) -> tuple[int, ...]:
+    """The days of one month that a cron line matches. Asked in UTC, where croniter meets no clock change."""
+    from croniter import croniter  # a command that only lists automations evaluates nothing
+
+    eve = datetime(year, month, 1, tzinfo=UTC) - timedelta(days=1)
+    matches = croniter(line, eve, day_or=False).all_next(datetime)
+    return tuple(day.day for day in takewhile(lambda day: (day.year, day.month) == (year, month), matches))
 
 
 def _picked(days: Sequence[int], positions: Sequence[int]) -> list[int]:
