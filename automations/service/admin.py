@@ -7,8 +7,7 @@ from automations import runs
 from automations.automation import Automation
 from automations.errors import Invalid
 from automations.places import Place, Ref
-from automations.runs import Run
-from automations.service import access, audit, browsing, engine, members
+from automations.service import access, audit, browsing, engine, history, members
 from automations.service.context import Service
 from automations.store import layout
 from automations.store.transaction import Transaction
@@ -22,12 +21,10 @@ async def delete(service: Service, actor: str, name: str) -> Automation:
 
     async def work(tx: Transaction) -> Automation:
         automation = await engine.cancel_all(service, tx, await engine.stored(tx, found.id), "Deleted.")
-        for number in range(automation.first_run, automation.last_run + 1):
-            tx.remove(Run, runs.run_id(found.id, number))
+        await history.forget(tx, automation)
         tx.remove(Automation, found.id)
         tx.plan("due", found.id, None)
-        for history in ("slots", "versions"):
-            tx.do("DEL", f"{history}:{found.id}")
+        tx.do("DEL", f"versions:{found.id}")
         audit.log(tx, member.ref, "deleted", found.id, automation.name, automation.reach.private_to)
         return automation
 
@@ -68,7 +65,7 @@ async def set_policy(service: Service, actor: str, **changes: Any) -> Policy:
         tx.put(policy)
         for field, value in policy:
             if value != getattr(before, field):
-                words = value.words if isinstance(value, Place) else value
+                words = value.words if isinstance(value, Place) else "on" if value else "off"
                 audit.log(tx, owner.ref, "changed a setting", field, f"{field}: {words}")
         return policy
 

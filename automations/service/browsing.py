@@ -1,15 +1,20 @@
 """Finding and reading automations and runs. What a person may not see reads as if it did not exist."""
 
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 
 from automations import runs as run_rules
 from automations.automation import Automation, Version
 from automations.errors import Invalid, NotFound
+from automations.places import OPERATOR
 from automations.runs import Run
-from automations.service import access, members
+from automations.service import access, members, notes
 from automations.service.context import Service
 from automations.slots import Slot, outcome_of
+from automations.store.layout import SEPARATOR
 from automations.workspace.members import Member
+from automations.workspace.notebooks import Note
 
 NO_AUTOMATION = "There is no automation by that name or id that you can see."
 NO_RUN = "There is no run with that id that you can see."
@@ -26,6 +31,13 @@ class Ambiguous(Invalid):
 class Page:
     automations: list[Automation]
     more: str | None  # pass as `after` for the next page
+
+
+@dataclass(frozen=True)
+class Shelf:
+    automations: list[Automation]
+    offset: int
+    total: int
 
 
 async def visible(service: Service, member: Member, automation: Automation) -> bool:
@@ -55,16 +67,66 @@ async def page(
 ) -> Page:
     """By name. Views: listed, all, archived, paused, failed, needs_attention, mine and `tag:<tag>`."""
     member = await members.allowed(service, actor, "view")
-    index = f"automations:{f'owner:{actor}' if view == 'mine' else view.casefold()}"
+    index = _index(actor, view)
     found: list[tuple[str, Automation]] = []
-    size = limit + 1
+    size, hidden = limit + 1, None
     while len(found) <= limit and (entries := await service.store.listed(index, after=after, limit=size)):
-        cursors = {id: cursor for cursor, id in entries}
-        for one in await service.store.get_many(Automation, list(cursors)):
+        if hidden is None and size > limit + 1:
+            hidden = await _hidden(service, member)
+        cursors = {id: cursor for cursor, id in entries if id not in (hidden or ())}
+        for one in await service.store.get_many(Automation, list(cursors)[: limit + 1]):
             if len(found) <= limit and await visible(service, member, one):
                 found.append((cursors[one.id], one))
-        after, size = entries[-1][0], size * 2
+        after = list(cursors.values())[limit] if len(cursors) > limit else entries[-1][0]
+        size *= 2
     return Page([one for _, one in found[:limit]], found[limit - 1][0] if len(found) > limit else None)
+
+
+async def shelf(service: Service, actor: str, view: str = "listed", *, offset: int = 0, limit: int) -> Shelf:
+    """A numbered page of one of `page`'s views, with the total. An offset past the end gives the last page."""
+    member = await members.allowed(service, actor, "view")
+    hidden = await _hidden(service, member)
+    ids = [id for _, id in await service.store.listed(_index(actor, view)) if id not in hidden]
+    offset = min(offset, max(len(ids) - 1, 0) // limit * limit)
+    found = await service.store.get_many(Automation, ids[offset : offset + limit])
+    return Shelf([one for one in found if await visible(service, member, one)], offset, len(ids))
+
+
+async def tags(service: Service, actor: str) -> list[str]:
+    """The tags of the automations that this person may see, in lower case."""
+    hidden = await _hidden(service, await members.allowed(service, actor, "view"))
+    entries = await service.store.listed("tags")
+    return list(dict.fromkeys(_listed_as(entry) for entry, id in entries if id not in hidden))
+
+
+async def _hidden(service: Service, member: Member) -> set[str]:
+    """The ids to leave out of a list unread. `visible` still has the last word on the rest."""
+    if member.id == OPERATOR:
+        return set()
+    audiences: dict[str, list[str]] = defaultdict(list)
+    for entry, id in await service.store.listed("private"):
+        audiences[_listed_as(entry)].append(id)
+    hidden: set[str] = set()
+    joined = None
+    for audience, ids in audiences.items():
+        keeper, *circles = audience.split()
+        channels = {circle for circle in circles if not circle.startswith("@")}
+        if channels and joined is None:
+            joined = await service.slack.private_channels(member.id)
+        people = set(circles) - channels
+        if channels.difference(joined or ()) or not await access.in_circles(
+            service, member, people, keeper=keeper
+        ):
+            hidden.update(ids)
+    return hidden
+
+
+def _listed_as(entry: str) -> str:
+    return entry.rpartition(SEPARATOR)[0]
+
+
+def _index(actor: str, view: str) -> str:
+    return f"automations:{f'owner:{actor}' if view == 'mine' else view.casefold()}"
 
 
 async def versions(service: Service, actor: str, name: str) -> list[Version]:
@@ -112,3 +174,11 @@ async def slots(service: Service, actor: str, name: str, *, limit: int = 20) -> 
     every = [Slot.model_validate_json(raw) for raw in raws]
     ran = {one.id: one for one in await service.store.get_many(Run, [slot.run for slot in every if slot.run])}
     return [slot.but(outcome=outcome_of(ran[slot.run])) if slot.run in ran else slot for slot in every]
+
+
+async def note(service: Service, actor: str, id: str) -> Note:
+    if found := await service.store.get(Note, id):
+        with suppress(NotFound):
+            await notes.notebook(service, actor, found.notebook)
+            return found
+    raise NotFound("There is no note with that id that you can see.")

@@ -1,0 +1,229 @@
+"""The form's inputs. Each shows one part of a dict, and knows how to write what was entered back."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from automations.spec import MAX_LISTED
+from automations.workspace.credits import Catalogue
+from bot.slack.markdown import Block, width
+from bot.slack.views.elements import TEXT_SIZE, head, menu, option, plain
+from bot.slack.views.form.state import Form
+
+PIECE_SIZE = 2_500  # of a text that needs several inputs: each keeps some room for typing
+FIELD = "view:form:field"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """What a section is drawn from."""
+
+    form: Form
+    catalogue: Catalogue
+    now: datetime
+
+
+@dataclass(frozen=True)
+class Control:
+    path: str  # the spec's field, as errors name it; "/" and a suffix tell several controls for one apart
+    label: str
+    element: Block
+    shown: Any  # what Slack reports for it when it has not been touched
+    take: Callable[[Any], None]
+    hint: str = ""
+    optional: bool = True
+    live: bool = False  # changing it redraws the form
+    picked: Sequence[Any] | None = None  # what its first options stand for, if it searches for more
+
+
+Item = Control | Block
+Section = Callable[[Sheet], list[Item]]
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Makes controls for the keys of `data`, which sits at `prefix` in the spec."""
+
+    data: dict[str, Any]
+    prefix: str = ""
+
+    def line(self, key: str, label: str, *, example: str, **options: Any) -> Control:
+        value = self.data.get(key) or ""
+        element = _text_input(value) | {"placeholder": plain(example)}
+        return self._control(key, label, element, value, lambda text: text or "", **options)
+
+    def text(
+        self, key: str, label: str, *, spare: int = 0, optional: bool = True, hint: str = ""
+    ) -> list[Item]:
+        """As many inputs as the text needs, and `spare` empty ones."""
+        pieces = [*pieces_of(self.data.get(key) or ""), *[("\n", "")] * spare]
+
+        def control(index: int) -> Control:
+            def take(text: str | None) -> None:
+                pieces[index] = pieces[index][0], text or ""
+                self.data[key] = "".join(gap + piece for gap, piece in pieces if piece)
+
+            value = pieces[index][1]
+            return Control(
+                f"{self.prefix}{key}/{index}",
+                f"{label}, part {index + 1}" if index else label,
+                _text_input(value) | {"multiline": True},
+                value,
+                take,
+                hint="" if index else hint,
+                optional=optional or index > 0,
+            )
+
+        return [control(index) for index in range(len(pieces))]
+
+    def number(self, key: str, label: str, **options: Any) -> Control:
+        value = "" if self.data.get(key) is None else str(self.data[key])
+        element = _text_input(value) | {"type": "number_input", "is_decimal_allowed": False}
+        return self._control(key, label, element, value, _whole, **options)
+
+    def choice(self, key: str, label: str, choices: Mapping[Any, str], **options: Any) -> Control:
+        """Options go by their position, because a model's name can be longer than a value."""
+        current = self.data.get(key)
+        labels = {**choices, current: choices.get(current, f"{current} (not available)")}
+        values = list(labels)
+        shown = str(values.index(current))
+        element = menu("form:field", {str(n): labels[value] for n, value in enumerate(values)}, shown)
+        return self._control(
+            key, label, element, shown, lambda at: values[int(at)], optional=False, **options
+        )
+
+    def switches(self, name: str, label: str, labels: Mapping[str, str]) -> Control:
+        def take(ticked: list[str]) -> None:
+            self.data.update({key: key in ticked for key in labels})
+
+        on = [key for key in labels if self.data.get(key)]
+        return Control(f"{self.prefix}{name}", label, checkboxes(labels, on), on, take)
+
+    def refs(self, key: str, label: str, kind: str, **options: Any) -> Control:
+        """Channels ("conversations") or people ("users")."""
+        known = {ref["id"]: ref for ref in self.data.get(key, []) if ref.get("id")}
+        # A name that was never found has no id for Slack to show, so it is offered for removal instead.
+        lost = [ref for ref in self.data.get(key, []) if not ref.get("id")]
+
+        def chosen(ids: list[str]) -> list[Any]:
+            return [
+                *(known.get(id, {"id": id}) for id in ids),
+                *(ref for ref in lost if ref in self.data[key]),
+            ]
+
+        return self._control(key, label, slack_picker(kind, list(known)), list(known), chosen, **options)
+
+    def leftovers(
+        self, key: str, label: str, items: Sequence[Any], words: Callable[[Any], str]
+    ) -> list[Item]:
+        """Entries of a list that no picker can show. They stay unless they are taken off."""
+        if not items:
+            return []
+        options = [option(words(item), str(n)) for n, item in enumerate(items)]
+        element = {
+            "type": "multi_static_select",
+            "action_id": FIELD,
+            "options": options,
+            "initial_options": options,
+        }
+
+        def take(values: list[str]) -> None:
+            gone = [item for n, item in enumerate(items) if str(n) not in values]
+            self.data[key] = [item for item in self.data[key] if item not in gone]
+
+        return [Control(f"{self.prefix}{key}/rest", label, element, [one["value"] for one in options], take)]
+
+    def unfound(self, key: str, mark: str) -> list[Item]:
+        lost = [ref for ref in self.data.get(key, []) if not ref.get("id")]
+        return self.leftovers(key, "Not found", lost, lambda ref: f"{mark}{ref['name']}")
+
+    def search(
+        self, key: str, label: str, source: str, *, empty: str, many: bool = False, **options: Any
+    ) -> Control:
+        """A menu that `options.py` fills from `source` as the person types."""
+        current = self.data.get(key)
+        picked = list(current or []) if many else [current] if current else []
+        initial = [
+            option(item["name"] if isinstance(item, dict) else item, f"#{n}") for n, item in enumerate(picked)
+        ]
+        element: Block = {
+            "type": "multi_external_select" if many else "external_select",
+            "action_id": f"view:options:{source}",
+            "placeholder": plain(empty),
+            "min_query_length": 0,
+        }
+        if initial:
+            element |= {"initial_options": initial} if many else {"initial_option": initial[0]}
+
+        def chosen(items: list[Any]) -> Any:
+            unique = [item for n, item in enumerate(items) if item not in items[:n]]
+            return unique if many else next(iter(items), None)
+
+        values = [one["value"] for one in initial]
+        return self._control(
+            key, label, element, values if many else "".join(values), chosen, picked=picked, **options
+        )
+
+    def _control(
+        self, key: str, label: str, element: Block, shown: Any, read: Callable[[Any], Any], **options: Any
+    ) -> Control:
+        def take(entry: Any) -> None:
+            self.data[key] = read(entry)
+
+        return Control(f"{self.prefix}{key}", label, element, shown, take, **options)
+
+
+def checkboxes(labels: Mapping[str, str], ticked: Sequence[str]) -> Block:
+    options = [option(label, value) for value, label in labels.items()]
+    initial = [one for one in options if one["value"] in ticked]
+    element = {"type": "checkboxes", "action_id": FIELD, "options": options}
+    return element | ({"initial_options": initial} if initial else {})
+
+
+def slack_picker(kind: str, ids: list[str]) -> Block:
+    element: Block = {
+        "type": f"multi_{kind}_select",
+        "action_id": FIELD,
+        "max_selected_items": MAX_LISTED,
+        "placeholder": plain("Choose people" if kind == "users" else "Choose channels"),
+    }
+    if kind == "conversations":
+        element["filter"] = {"include": ["public", "private"]}
+    return element | ({f"initial_{kind}": ids} if ids else {})
+
+
+def pieces_of(text: str) -> list[tuple[str, str]]:
+    """(gap, piece) pairs that join up to the text. Slack may trim an input, so white space goes in the gaps."""
+    if width(text) <= TEXT_SIZE:
+        return [("", text)]
+    pieces, at = [], 0
+    while at < len(text):
+        window = text[at : at + PIECE_SIZE + 1]
+        gap = window[: len(window) - len(window.lstrip())]
+        piece = head(text[at + len(gap) : at + len(gap) + PIECE_SIZE], PIECE_SIZE)
+        if at + len(gap) + len(piece) < len(text):
+            half = len(piece) // 2
+            breaks = (piece.rfind(space, half) for space in "\n ")
+            piece = piece[: next((end for end in breaks if end > 0), len(piece))]
+        piece = piece.rstrip()
+        at += len(gap) + len(piece)
+        pieces.append((gap, piece))
+    # A run of white space longer than a piece belongs to the gap before the next one.
+    joined, carried = [], ""
+    for gap, piece in pieces:
+        carried += gap
+        if piece:
+            joined.append((carried, piece))
+            carried = ""
+    return joined or [("", "")]
+
+
+def _text_input(value: str) -> Block:
+    return {"type": "plain_text_input", "action_id": FIELD, **({"initial_value": value} if value else {})}
+
+
+def _whole(text: str | None) -> int | str | None:
+    """Anything but a number is left for validation to refuse."""
+    return int(text) if text and re.fullmatch(r"\d{1,9}", text) else text or None

@@ -1,0 +1,195 @@
+"""The form's sections, apart from the tasks. `sections_of` says which a form has."""
+
+from dataclasses import replace
+from typing import Any
+
+from automations import schedule as schedules
+from automations.cards.automations import LANE
+from automations.cards.drafts import FIRINGS_SHOWN
+from automations.cards.words import counted, moment, schedule_words
+from automations.errors import Invalid
+from automations.places import Place
+from automations.spec import MAX_RETRIES, MAX_TIMEOUT
+from automations.workspace.credits import Kind
+from bot.slack.views.elements import actions, button, context, header, literal, section
+from bot.slack.views.form.controls import (
+    FIELD,
+    Control,
+    Fields,
+    Item,
+    Section,
+    Sheet,
+    checkboxes,
+    slack_picker,
+)
+from bot.slack.views.form.state import Form
+from bot.slack.views.form.tasks import tasks
+from bot.slack.views.form.timing import DATES, DAYS, MINUTES, REPEATS, Timing
+
+MODELS: dict[Kind, tuple[str, str]] = {
+    "chat": ("model", "Chat model"),
+    "image": ("image_model", "Image model"),
+    "vision": ("vision_model", "Vision model"),
+}
+MAX_MODELS = 98  # a menu holds 100, with Auto and one that is no longer offered
+EFFORTS = {None: "Default", "low": "Low", "medium": "Medium", "high": "High"}
+BACKOFFS = {"exponential": "Exponential", "linear": "Linear", "none": "None"}
+OVERLAPS = {"skip": "Skip the new run", "queue": "Queue it", "always": "Run both"}
+APPROVALS = {"run_without_approvals": "Run without asking for approvals"}
+NOTICES = {"email_result": "Email me the result", "say_nothing_new": "Post even when there is nothing new"}
+
+
+def sections_of(form: Form) -> list[Section]:
+    return [lane, naming, tasks, schedule, destinations, models, limits, summary]
+
+
+def lane(sheet: Sheet) -> list[Item]:
+    words = f"*Where it runs*\n☁️ {LANE}: on the workspace's own workers, whether or not you are online."
+    return [section(words, button("Edit as JSON", "form:json"))]
+
+
+def naming(sheet: Sheet) -> list[Item]:
+    fields = Fields(sheet.form.data)
+    return [
+        fields.line("name", "Name", example="Support digest", optional=False),
+        *fields.text("description", "Description"),
+        fields.search("tags", "Tags", "tags", empty="Choose or type a tag", many=True),
+    ]
+
+
+def schedule(sheet: Sheet) -> list[Item]:
+    timing = sheet.form.timing
+    fields = Fields(vars(timing), "schedule.")
+    repeat = fields.choice("repeat", "Repeat", REPEATS, live=True)
+    if timing.repeat == "none":
+        return [header("Schedule"), repeat]
+    zone = fields.search("zone", "Time zone", "zones", empty="Type a city", optional=False)
+    first, *others = _pickers(timing, fields)
+    assert isinstance(first, Control)
+    return [header("Schedule"), repeat, replace(first, path=f"schedule/{timing.repeat}"), *others, zone]
+
+
+def destinations(sheet: Sheet) -> list[Item]:
+    data = sheet.form.data
+    fields = Fields(data)
+
+    def pickable(place: dict[str, Any], kind: str) -> bool:
+        return place["kind"] == kind and bool(place.get("id")) and not place.get("thread")
+
+    def picker(kind: str, label: str, menu: str) -> Control:
+        known = {place["id"]: place for place in data["destinations"] if pickable(place, kind)}
+
+        def take(ids: list[str]) -> None:
+            rest = [place for place in data["destinations"] if not pickable(place, kind)]
+            data["destinations"] = [*rest, *(known.get(id, {"kind": kind, "id": id}) for id in ids)]
+
+        return Control(f"destinations/{kind}", label, slack_picker(menu, list(known)), list(known), take)
+
+    others = [one for one in data["destinations"] if not (pickable(one, "channel") or pickable(one, "dm"))]
+    return [
+        header("Where the result goes"),
+        picker("channel", "Post in channels", "conversations"),
+        picker("dm", "Send to people", "users"),
+        *fields.leftovers(
+            "destinations", "Also post to", others, lambda one: Place.model_validate(one).words
+        ),
+        fields.refs("mentions", "Mention", "users", hint="The only people whom a post notifies."),
+        *fields.unfound("mentions", "@"),
+        fields.switches("email_result", "Also", NOTICES),
+    ]
+
+
+def models(sheet: Sheet) -> list[Item]:
+    fields = Fields(sheet.form.data)
+    items: list[Item] = [header("Models")]
+    for kind, (key, label) in MODELS.items():
+        offered = {
+            model.name: model.name
+            if model.tier == "standard"
+            else f"★ Premium, {model.price} credits: {model.name}"
+            for model in sheet.catalogue.offered(kind)[:MAX_MODELS]
+        }
+        hint = "Auto picks a standard model." if offered else f"The workspace's plan has no {kind} model."
+        items.append(fields.choice(key, label, {None: "Auto", **offered}, hint=hint))
+    return [*items, fields.choice("reasoning_effort", "Reasoning effort", EFFORTS)]
+
+
+def limits(sheet: Sheet) -> list[Item]:
+    fields = Fields(sheet.form.data)
+    hint = "Lets its tasks use the tools of their connectors that change things. Off, those are refused."
+    return [
+        header("Running"),
+        fields.number("timeout_seconds", "Timeout (seconds)", optional=False, hint=f"Up to {MAX_TIMEOUT:,}."),
+        fields.number("max_retries", "Retries", optional=False, hint=f"For each task, up to {MAX_RETRIES}."),
+        fields.choice("retry_backoff", "Backoff", BACKOFFS),
+        fields.choice("if_running", "If already running", OVERLAPS),
+        replace(fields.switches("run_without_approvals", "Approvals", APPROVALS), hint=hint),
+    ]
+
+
+def summary(sheet: Sheet) -> list[Item]:
+    data = sheet.form.data
+    places = ", ".join(map(_place, data["destinations"])) or "nowhere: the result stays in its history"
+    saved = dict.fromkeys(literal(task["save_to"], 40) for task in data["tasks"] if task.get("save_to"))
+    lines = [
+        f"*{literal(data['name']) or 'Not named yet'}*: {counted(len(data['tasks']), 'task')}, in the {LANE.lower()}",
+        *_when(sheet),
+        f"Posts to {places}" + (f". Saves notes in {', '.join(saved)}" if saved else ""),
+    ]
+    settings = [
+        f"Model: {literal(data.get('model') or 'Auto')}",
+        f"Timeout: {literal(str(data['timeout_seconds']))} s",
+        f"Retries: {literal(str(data['max_retries']))}",
+        OVERLAPS[data["if_running"]] + " if already running",
+        *(words for key, words in (APPROVALS | NOTICES).items() if data[key]),
+    ]
+    update = button("Update summary", "form:field")
+    return [header("Summary"), section("\n".join(lines)), context(*settings), *actions(update)]
+
+
+def _pickers(timing: Timing, fields: Fields) -> list[Item]:
+    def keep(key: str) -> Any:
+        return lambda value: setattr(timing, key, value or type(getattr(timing, key))())
+
+    clock = {"type": "timepicker", "action_id": FIELD, "initial_time": timing.time}
+    at = Control("schedule.time", "At", clock, timing.time, keep("time"), optional=False)
+    match timing.repeat:
+        case "hour":
+            return [fields.choice("minute", "At minute", MINUTES)]
+        case "days":
+            return [Control("", "Days", checkboxes(DAYS, timing.days), timing.days, keep("days")), at]
+        case "month":
+            return [
+                fields.choice("date", "Day of the month", DATES, hint="A shorter month uses its last day."),
+                at,
+            ]
+        case "words":
+            hint = "Such as “every other Friday at 4pm” or “the last working day of the month at 17:00”."
+            return fields.text("words", "When", optional=False, hint=hint)
+        case "cron":
+            hint = "Five fields, or six with seconds first."
+            return [fields.line("cron", "Cron expression", example="0 9 * * 1-5", optional=False, hint=hint)]
+        case _:
+            return [at]
+
+
+def _when(sheet: Sheet) -> list[str]:
+    try:
+        reading = sheet.form.schedule(sheet.now)
+    except Invalid as error:
+        return [f"⚠️ {literal(str(error))}"]
+    lines = [
+        literal(schedule_words(reading.schedule)),
+        *(f"Assumed: {literal(one)}" for one in reading.assumed),
+    ]
+    if (when := reading.schedule) and (firings := schedules.upcoming(when, sheet.now, FIRINGS_SHOWN)):
+        lines.insert(1, f"Next: {'; '.join(moment(at, when.tzinfo) for at in firings)}")
+    return lines
+
+
+def _place(data: dict[str, Any]) -> str:
+    place = Place.model_validate(data)
+    if place.name or place.kind == "terminal":
+        return literal(place.words, 80)
+    # Just picked, so only Slack knows its name. A mention in a modal notifies nobody.
+    return f"<{'#' if place.kind == 'channel' else '@'}{literal(place.id)}>"

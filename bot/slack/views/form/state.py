@@ -1,0 +1,79 @@
+"""What a form holds between clicks, and the spec that it stands for."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from automations import schedule as schedules
+from automations.drafts import Problem
+from automations.errors import Invalid
+from automations.schedule import Schedule
+from automations.service.approval import Refused
+from automations.spec import Reading, Spec
+from automations.values import new_id
+from bot.slack.views.form.timing import Timing, timing_of
+from bot.slack.views.routes import Route
+
+
+class Form(BaseModel):
+    """`data` is the whole spec as JSON, valid or not. A control changes its part only when it is touched."""
+
+    id: str = Field(default_factory=new_id)
+    purpose: Literal["create", "edit", "draft"]
+    subject: str = ""  # the automation or draft
+    version: int = 0  # its version or revision when the form opened
+    origin: Route | None = None  # the page of Home that it was opened from
+    data: dict[str, Any]
+    timing: Timing
+    untouched: Timing | None = None  # the pickers that stand for `data["schedule"]`
+    assumed: tuple[str, ...] = ()
+    task: int = 0  # the one that is unfolded
+    spare: int = 0  # empty inputs added to its instruction, or to the JSON
+    json_text: str | None = None  # set while it is being edited as JSON
+    # In every block's id. Slack would otherwise keep what was typed in a block whose meaning has changed.
+    drawing: int = 0
+
+    def load(self, spec: Spec, now: datetime) -> None:
+        self.data = spec.model_dump(mode="json")
+        self.timing = timing_of(spec.schedule, self.timing.zone, now)
+        self.untouched = self.timing.model_copy(deep=True)
+        self.task = min(self.task, len(spec.tasks) - 1)
+
+    @property
+    def rescheduled(self) -> bool:
+        return self.untouched is None or self.timing.meaning != self.untouched.meaning
+
+    def schedule(self, now: datetime) -> schedules.Reading:
+        if not self.rescheduled:
+            stored = self.data.get("schedule")
+            return schedules.Reading(Schedule.model_validate(stored) if stored else None, self.assumed)
+        return self.timing.read(now)
+
+    def read(self, now: datetime) -> Reading:
+        """Or `Refused`, with every fault under its field."""
+        problems, when = [], schedules.Reading(None)
+        try:
+            when = self.schedule(now)
+        except Invalid as error:
+            problems.append(Problem(field="schedule", message=str(error)))
+        try:
+            spec = Spec.model_validate({**self.data, "schedule": when.schedule})
+        except ValidationError as error:
+            raise Refused([*_faults(error), *problems]) from None
+        if problems:
+            raise Refused(problems)
+        return Reading(spec, when.assumed)
+
+
+def _faults(error: ValidationError) -> list[Problem]:
+    problems = []
+    for fault in error.errors():
+        # Pydantic drops a bad task and then finds the list too short, which is no fault of its own.
+        if fault["type"] != "too_short":
+            why = fault["msg"].removeprefix("Value error, ").replace("String should", "This can")
+            why = "This is needed" if fault["type"] in ("missing", "string_too_short") else why
+            problems.append(
+                Problem(field=".".join(map(str, fault["loc"])), message=f"{why[0].upper()}{why[1:]}.")
+            )
+    return problems or [Problem(field="tasks", message="It needs a task.")]

@@ -1,0 +1,79 @@
+"""App Home: draws the page that a route names, for one person, with their rights as they are now."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from automations import runs
+from automations.errors import DaybookError, NotFound
+from automations.service import members
+from automations.service.context import Service
+from automations.workspace.members import Member
+from bot.slack.markdown import Block
+from bot.slack.views import automation, notebooks, overview, owners, run
+from bot.slack.views.elements import DIVIDER, TEXT_SIZE, actions, literal, section, warning
+from bot.slack.views.routes import Route, link
+from bot.slack.views.visits import Visit
+
+Page = Callable[[Service, Member, Route], Awaitable[list[Block]]]
+
+# Each page, and the one that Back leads to.
+PAGES: dict[str, tuple[Page, str | None]] = {
+    "list": (overview.list_page, None),
+    "drafts": (overview.drafts_page, "list"),
+    "draft": (automation.draft_page, "list"),
+    "automation": (automation.automation_page, "list"),
+    "definition": (automation.definition_page, "automation"),
+    "versions": (automation.versions_page, "automation"),
+    "version": (automation.version_page, "automation"),
+    "run": (run.run_page, "automation"),
+    "result": (run.result_page, "run"),
+    "notebooks": (notebooks.notebooks_page, None),
+    "notebook": (notebooks.notebook_page, "notebooks"),
+    "search": (notebooks.search_page, "notebooks"),
+    "note": (notebooks.note_page, "notebook"),
+    "owners": (owners.owners_page, None),
+    "audit": (owners.audit_page, "owners"),
+}
+
+
+async def publish(visit: Visit, route: Route, notices: Sequence[Block] = ()) -> None:
+    await visit.client.views_publish(
+        user_id=visit.user, view=await view(visit.service, visit.user, route, notices)
+    )
+
+
+async def view(service: Service, user: str, route: Route, notices: Sequence[Block] = ()) -> Block:
+    """A page that is gone, or no longer theirs to see, gives way to the list and says why."""
+    try:
+        member = await members.allowed(service, user, "view")
+        try:
+            blocks = await PAGES[route.page][0](service, member, route)
+        except DaybookError as error:
+            if not (notices and isinstance(error, NotFound)):
+                notices = [warning(str(error))]
+            route = _list(route)
+            blocks = await overview.list_page(service, member, route)
+        blocks = [*_navigation(member, route), DIVIDER, *notices, *blocks]
+    except DaybookError as error:
+        blocks = [warning(str(error))]
+    return {"type": "home", "private_metadata": route.text, "blocks": blocks}
+
+
+def done(words: str) -> list[Block]:
+    return [section(f"✔️ {literal(words, TEXT_SIZE // 2)}")] if words else []
+
+
+def _navigation(member: Member, route: Route) -> list[Block]:
+    parent = PAGES[route.page][1]
+    back = _list(route) if parent == "list" else route.to(parent or "", route.id)
+    if route.page == "run":
+        back = back.but(id=runs.automation_of(route.id))
+    return actions(
+        link("← Back", back if PAGES[back.page][1] else back.but(id="")) if parent else None,
+        link("Automations", Route()),
+        link("Notebooks", Route(page="notebooks")),
+        link("Owners", Route(page="owners")) if member.may("administer") else None,
+    )
+
+
+def _list(route: Route) -> Route:
+    return route.to("list").but(offset=route.place)

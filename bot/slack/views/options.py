@@ -1,0 +1,110 @@
+"""What the searchable menus offer. Each offers only what the person who is typing may see."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from automations import schedule as schedules
+from automations.service import browsing, connectors, forms, notes, sources
+from automations.spec import MAX_TAG
+from bot.slack.markdown import Block, width
+from bot.slack.views.elements import MAX_OPTIONS, OPTION_SIZE, option
+from bot.slack.views.visits import Visit
+
+Choice = tuple[str, Any]  # its label, and what goes in the spec
+
+
+async def offered(visit: Visit, source: str, query: str) -> list[Block]:
+    choices = await SOURCES[source](visit, " ".join(query.split()))
+    choices = choices[:MAX_OPTIONS]
+    values = await asyncio.gather(*(_value(visit, meant) for _, meant in choices))
+    return list(
+        {value: option(label, value) for (label, _), value in zip(choices, values, strict=True)}.values()
+    )
+
+
+async def meaning(visit: Visit, value: str, picked: Sequence[Any] = ()) -> Any:
+    """What an option stands for: itself ("="), something kept for it ("~"), or one of `picked` ("#")."""
+    mark, rest = value[0], value[1:]
+    if mark == "#":
+        return picked[int(rest)]
+    return rest if mark == "=" else json.loads(await forms.kept(visit.service, visit.user, rest))
+
+
+async def _value(visit: Visit, meant: Any) -> str:
+    if isinstance(meant, str) and width(meant) < OPTION_SIZE:
+        return f"={meant}"
+    return f"~{await forms.keep(visit.service, visit.user, json.dumps(meant))}"
+
+
+def _fitting(names: Sequence[str], query: str) -> list[Choice]:
+    return [(name, name) for name in names if query.casefold() in name.casefold()]
+
+
+def _or_new(choices: list[Choice], query: str, label: str) -> list[Choice]:
+    known = any(meant and meant.casefold() == query.casefold() for _, meant in choices)
+    return choices if known or not query else [*choices[: MAX_OPTIONS - 1], (label, query)]
+
+
+async def _zones(visit: Visit, query: str) -> list[Choice]:
+    return [(zone, zone) for zone in schedules.search_zones(query, MAX_OPTIONS)]
+
+
+async def _used_tags(visit: Visit, query: str) -> list[Choice]:
+    return _fitting(await browsing.tags(visit.service, visit.user), query)
+
+
+async def _tags(visit: Visit, query: str) -> list[Choice]:
+    return _or_new(await _used_tags(visit, query), query[:MAX_TAG], query[:MAX_TAG])
+
+
+async def _notebooks(visit: Visit, query: str) -> list[Choice]:
+    return _fitting([one.name for one in await notes.notebooks(visit.service, visit.user)], query)
+
+
+async def _reading(visit: Visit, query: str) -> list[Choice]:
+    return [*([] if query else [("Any notebook", None)]), *await _notebooks(visit, query)]
+
+
+async def _saving(visit: Visit, query: str) -> list[Choice]:
+    label = query if query.startswith(("#", "@")) else f"New notebook: {query}"
+    return [
+        *([] if query else [("Don't save", None)]),
+        *_or_new(await _notebooks(visit, query), query, label),
+    ]
+
+
+async def _references(visit: Visit, query: str, *, folders: bool) -> list[Choice]:
+    choices: list[Choice] = []
+    for notebook in await notes.notebooks(visit.service, visit.user):
+        held = await sources.listed(visit.service, visit.user, notebook.id)
+        if folders:
+            steps = [source.folder.split("/") for source in held if source.folder]
+            found = [*{("/".join(one[: end + 1]), ""): None for one in steps for end in range(len(one))}]
+        else:
+            found = [(source.path, source.id) for source in held]
+        choices += [
+            (f"{path} ({notebook.name})", {"name": path, "notebook": notebook.name, "id": id})
+            for path, id in found
+            if query.casefold() in f"{notebook.name}/{path}".casefold()
+        ]
+        if len(choices) >= MAX_OPTIONS:
+            break
+    return choices
+
+
+async def _connectors(visit: Visit, query: str) -> list[Choice]:
+    return _fitting([one.name for one in await connectors.listed(visit.service, visit.user)], query)
+
+
+SOURCES: dict[str, Callable[[Visit, str], Awaitable[list[Choice]]]] = {
+    "zones": _zones,
+    "used_tags": _used_tags,
+    "tags": _tags,
+    "reading": _reading,
+    "saving": _saving,
+    "files": lambda visit, query: _references(visit, query, folders=False),
+    "folders": lambda visit, query: _references(visit, query, folders=True),
+    "connectors": _connectors,
+}

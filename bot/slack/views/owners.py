@@ -1,0 +1,178 @@
+"""The Owners' page: the workspace's choices, roles, credits, connectors and the audit log."""
+
+from zoneinfo import ZoneInfo
+
+from automations.cards.words import counted, moment
+from automations.errors import DaybookError
+from automations.places import Place, Ref
+from automations.service import admin, audit, connector_admin, connectors, credits, members
+from automations.service.context import Service
+from automations.workspace.credits import WARN_AT
+from automations.workspace.members import Member, Policy
+from bot.slack.markdown import Block
+from bot.slack.views.elements import (
+    DIVIDER,
+    button,
+    context,
+    entries,
+    field,
+    header,
+    literal,
+    menu,
+    modal,
+    plain,
+    section,
+)
+from bot.slack.views.routes import Route, link, pager, part_of, parts
+from bot.slack.views.visits import Outcome, Visit, refusal
+
+ENTRIES = 40
+BAR = 20  # cells in the credits' gauge
+ROLES = {"owner": "Owner", "editor": "Editor", "viewer": "Viewer", "none": "No role"}
+SWITCHES = {
+    "second_approver": ("Second approval", "Nobody can approve their own automation or change, in any door."),
+    "editors_delete": ("Editors can delete", "Otherwise only Owners can."),
+}
+PAUSE_QUESTION = "Every run in progress is cancelled, and nothing starts until an Owner resumes."
+
+
+async def owners_page(service: Service, member: Member, route: Route) -> list[Block]:
+    granted = await admin.granted(service, member.id)
+    policy = await members.policy(service)
+    blocks = [header("Workspace"), *_policy(policy), DIVIDER, *await _credits(service), DIVIDER]
+    starts = (
+        "Slack's owners and admins start as Owners and other full members as Editors. Guests have no role."
+    )
+    blocks += [header("Roles"), section(starts, button("Set a role", "role_form"))]
+    for one in granted:
+        # A role changed elsewhere has to replace what Slack remembers as chosen.
+        row = section(literal(f"@{one.name}"), menu(f"role:{one.id}", ROLES, one.role))
+        blocks.append(row | {"block_id": f"{one.id}:{one.role}:{service.clock().timestamp()}"})
+    about = "MCP servers that tasks and chat can use. Tokens are encrypted, and never shown again."
+    blocks += [DIVIDER, header("Connectors"), section(about, button("Add a connector", "connector_form"))]
+    for connector in await connectors.listed(service, member.id):
+        question = "Automations that name it fail until it is added again."
+        remove = button("Remove", "remove_connector", connector.name, style="danger", ask=question)
+        blocks.append(section(f"*{literal(connector.name)}*\n{literal(connector.url)}", remove))
+    log = section("*Audit log*\nEvery change and decision, newest first.", link("Read it", route.to("audit")))
+    return part_of(parts([*blocks, DIVIDER, log]), route)
+
+
+async def audit_page(service: Service, member: Member, route: Route) -> list[Block]:
+    found = await audit.entries(service, member.id, offset=route.offset, limit=ENTRIES + 1)
+    zone = ZoneInfo(member.timezone)
+    lines = [
+        context(moment(one.at, zone), f"*{literal('@' + one.by.label)}* {one.action}", literal(one.detail))
+        for one in found[:ENTRIES]
+    ]
+    paging = pager(route, ENTRIES, len(found) > ENTRIES, ("Newer", "Older"))
+    return [header("Audit log"), *(lines or [context("Nothing has happened yet.")]), *paging]
+
+
+async def set_policy(visit: Visit) -> str:
+    value: object = visit.value == "on"
+    if visit.argument == "approvals_channel":
+        value = Place(kind="channel", id=visit.value) if visit.value != "off" else None
+    await admin.set_policy(visit.service, visit.user, **{visit.argument: value})
+    return "Saved."
+
+
+async def set_role(visit: Visit) -> str:
+    return _now_has(await admin.set_role(visit.service, visit.user, Ref(id=visit.argument), visit.value))
+
+
+async def remove_connector(visit: Visit) -> str:
+    return f"Removed {(await connector_admin.remove(visit.service, visit.user, visit.value)).name}."
+
+
+async def open_form(visit: Visit, view: Block) -> None:
+    async def build() -> Block:
+        await members.allowed(visit.service, visit.user, "administer")
+        return view
+
+    await visit.open(view["title"]["text"], build)
+
+
+def role_form() -> Block:
+    hint = (
+        "Viewers see and ask. Editors also create, edit, run, pause and cancel. Owners delete and administer."
+    )
+    blocks = [
+        field("person", "Person", {"type": "users_select", "action_id": "view:nothing"}),
+        field("role", "Role", menu("nothing", ROLES, "viewer"), hint=hint),
+    ]
+    return modal("Set a role", blocks, submit="Save", callback="role")
+
+
+def connector_form() -> Block:
+    text = {"type": "plain_text_input", "action_id": "view:nothing"}
+    hint = "It passes through Slack. To avoid that, use the command: daybook connector add."
+    blocks = [
+        field("name", "Name", text, hint="People write it after an @. An existing one is replaced."),
+        field("url", "URL", text | {"placeholder": plain("https://mcp.example.com/mcp")}),
+        field("token", "Token", text, hint=hint, optional=True),
+    ]
+    return modal("Add a connector", blocks, submit="Add", callback="connector")
+
+
+async def submit_role(visit: Visit) -> Outcome:
+    given = entries(visit.view)
+    try:
+        member = await admin.set_role(visit.service, visit.user, Ref(id=given["person"]), given["role"])
+    except DaybookError as error:
+        return refusal(role_form(), error)
+    return Outcome(home=Route(page="owners"), notice=_now_has(member))
+
+
+async def submit_connector(visit: Visit) -> Outcome:
+    given = entries(visit.view)
+    try:
+        connector, tools = await connector_admin.register(
+            visit.service, visit.user, given["name"], given["url"], given.get("token")
+        )
+    except DaybookError as error:
+        return refusal(connector_form(), error, otherwise="url")
+    gated = sum(tool.gated for tool in tools)
+    notice = f"Added {connector.name}, with {counted(len(tools), 'tool')}, {gated} of them not read-only."
+    return Outcome(home=Route(page="owners"), notice=notice)
+
+
+def _now_has(member: Member) -> str:
+    return f"The role of @{member.name} is now: {ROLES[member.role]}."
+
+
+def _policy(policy: Policy) -> list[Block]:
+    if policy.paused:
+        resume = button("Resume everything", "policy:paused", "off", style="primary")
+        blocks = [section("⏸️ *Everything is paused*\nNothing runs, by schedule or by hand.", resume)]
+    else:
+        pause = button("Pause everything", "policy:paused", "on", style="danger", ask=PAUSE_QUESTION)
+        blocks = [section("*Automations are running*\nEach keeps its own status through a pause.", pause)]
+    for name, (title, about) in SWITCHES.items():
+        now, other = ("on", "off") if getattr(policy, name) else ("off", "on")
+        blocks.append(section(f"*{title}: {now}*\n{about}", button(f"Turn {other}", f"policy:{name}", other)))
+    desk = policy.approvals_channel
+    chooser = {
+        "type": "conversations_select",
+        "action_id": "view:policy:approvals_channel",
+        "placeholder": plain("Choose a channel"),
+        "filter": {"include": ["public", "private"]},
+    }
+    words = f"*Approvals channel: {literal(desk.words) if desk else 'none'}*"
+    words += "\nCards that need another person are also posted there, unless they are private."
+    return [
+        *blocks,
+        section(words, button("Use none", "policy:approvals_channel", "off") if desk else chooser),
+    ]
+
+
+async def _credits(service: Service) -> list[Block]:
+    total, chat = await credits.spent(service, [credits.TOTAL, credits.CHAT])
+    allowed = service.catalogue.plan.monthly_credits
+    share = min(total / allowed, 1) if allowed else 1
+    gauge = ("█" * round(share * BAR)).ljust(BAR, "░")
+    return [
+        header("This month's credits"),
+        section(f"`{gauge}`  *{total:,}* of {allowed:,} spent{' ⚠️' if share >= WARN_AT else ''}"),
+        context(f"Automations: {total - chat:,}", f"Chat: {chat:,}", "They renew on the 1st (UTC)"),
+    ]
