@@ -33,6 +33,9 @@ class Directory(Protocol):
 
     async def members(self, channel: str) -> frozenset[str]: ...
 
+    async def private_channels(self, person: str) -> frozenset[str]:
+        """The ids of the private channels that this person shares with the bot."""
+
     async def has_outsiders(self, channel: str) -> bool:
         """Whether it has guests or another organisation in it."""
 

@@ -11,6 +11,7 @@ from automations.errors import Invalid
 from automations.places import MAX_NAME, Place, Ref
 from automations.schedule import Schedule
 from automations.values import Frozen
+from automations.workspace.web import addresses, sites
 
 MAX_INSTRUCTION = 8_000
 MAX_DESCRIPTION = 2_000
@@ -82,6 +83,12 @@ class Task(Frozen):
     @property
     def uses_web(self) -> bool:
         return self.can_use != "documents"
+
+    @property
+    def needs_search(self) -> bool:
+        """Whether a search is its only way onto the web."""
+        given = self.connectors or addresses(self.instruction) or sites(self.instruction)
+        return self.uses_web and not given
 
     @property
     def notebooks(self) -> list[str]:

@@ -57,6 +57,7 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
             settings.timezone,
             vault(settings.daybook_secret_key, settings.home / "secret.key"),
             settings.web,
+            embeddings=settings.daybook_embeddings,
             messengers=messengers,
         )
         if settings.slack_bot_token:

@@ -31,6 +31,7 @@ class Settings(BaseModel):
     daybook_model: str | None = None
     daybook_vision_model: str | None = None
     daybook_image_model: str | None = None
+    daybook_embeddings: str | None = None
     daybook_local_model: str | None = None
     daybook_context_tokens: int = Field(128_000, ge=2_048)
     daybook_concurrency: int = Field(1_000, ge=1)

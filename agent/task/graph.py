@@ -1,24 +1,31 @@
-"""One task: write the result from the material, condensing it in parts first if it does not fit."""
+"""One task: write the result from the material, using tools and condensing in parts where that is needed.
+
+Code fetches whatever the spec names beforehand, so most tasks are one pass through `write` and one model call.
+"""
 
 import asyncio
-from dataclasses import dataclass
+import json
+from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, Literal, TypedDict
 
-from langchain_core.messages import HumanMessage, SystemMessage
-from langgraph.graph import START, StateGraph
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from agent.meter import Meter
 from agent.models import Models, TooLong, cut_off
+from agent.task.documents import Library
+from agent.task.ending import result_of
 from agent.task.fitting import divided, fenced, tokens
-from agent.task.material import Piece, gather
+from agent.task.material import Piece, Work, read_channels
+from agent.task.outside import image_tool, open_outside
 from automations.cards.words import moment
-from automations.errors import Failure
+from automations.errors import Failure, Invalid
 from automations.runs import Result, Run
-from automations.service import access
+from automations.service import access, sources
 from automations.service.context import Service
-from automations.workspace.credits import Model
 from prompts import prompt
 
 ANSWER_SHARE = 0.25  # of the context, kept free for the answer
@@ -27,101 +34,160 @@ PARTS_AT_ONCE = 4
 MAX_ROUNDS = 8  # of condensing or halving; each shrinks the material several times over
 MAX_NOTE_WORDS = 1_500
 LOCAL_ANSWER_TOKENS = 700  # a small model may never stop by itself
+MAX_CALL_SHOWN = 200  # characters of a call's arguments, where its answer is given as material
 
 
 class State(TypedDict, total=False):
     pieces: list[Piece]
+    talk: list[BaseMessage]  # the model's tool calls and their answers, since the last condensing
+    answers: list[Piece]  # those same answers, as material
+    done: list[str]  # every call so far, so that condensing cannot make the model repeat one
     room: int  # tokens of material that one request can hold
     rounds: int
-    text: str
-    cut_off: bool
-
-
-@dataclass(frozen=True)
-class Job:
-    run: Run
-    model: Model
-    meter: Meter
+    answer: AIMessage
 
 
 class TaskAgent:
     def __init__(self, service: Service, models: Models) -> None:
         self._service = service
         self._models = models
-        graph = StateGraph(State, context_schema=Job)
-        graph.add_node("write", self._write)
-        graph.add_node("condense", self._condense)
+        self._bare_at: datetime | None = None  # when the workspace was last seen to have no documents
+        graph = StateGraph(State, context_schema=Work)
+        graph.add_node("write", _write)
+        graph.add_node("act", _act)
+        graph.add_node("condense", _condense)
         graph.add_edge(START, "write")
         graph.add_edge("condense", "write")
         self._graph = graph.compile()
 
     async def perform(self, run: Run, meter: Meter) -> Result:
         """Do the run's task in progress."""
-        private_to = await access.check_run(self._service, run)
-        material = await gather(self._service, run)
-        facts = Result(read=tuple(material.read), gaps=tuple(material.gaps), private_to=private_to)
+        service, task = self._service, run.task
+        work = Work(service, self._models, run, service.catalogue.choose(run.spec.model), meter)
+        work.evidence.circles += await access.check_run(service, run)
         earlier = [
             Piece(f"The result of task {number}", result.text.splitlines())
             for number, result in enumerate(run.results, 1)
             if not result.quiet
         ]
-        if not material.pieces and (material.read or (run.results and not earlier)):
-            return facts.but(quiet=True)
-        model = self._service.catalogue.choose(run.spec.model)
-        room = int(model.context_tokens * (1 - ANSWER_SHARE)) - tokens(prompt("task") + run.task.instruction)
-        state = await self._graph.ainvoke(
-            State(pieces=[*earlier, *material.pieces], room=room, rounds=0), context=Job(run, model, meter)
-        )
-        attention = "The model ran out of room, so the result is incomplete." if state["cut_off"] else None
-        if material.gaps:
-            attention = attention or "Some of its sources could not be read."
-        return facts.but(text=state["text"], attention=attention, local_model=model.local)
+        follows_silence = bool(run.results) and not earlier
+        await read_channels(work)
+        if task.notebooks:
+            await Library(work).read_named()
+        elif task.any_notebook and (task.only_new or not follows_silence) and await self._has_documents(run):
+            await Library(work).read_any()
+        reaches_out = task.uses_web or bool(task.connectors)
+        if not (reaches_out and await open_outside(work)):
+            work.evidence.require_grounds()
+        if not (work.pieces or reaches_out) and (work.evidence.read or follows_silence):
+            work.quiet = True
+            return await result_of(work, None)
+        if work.model.local:
+            work.tools.clear()
+        elif run.spec.image_model or service.catalogue.offered("image"):
+            work.tools.append(image_tool(work))
+        fixed = _system(work) + task.instruction + "".join(json.dumps(tool.schema) for tool in work.tools)
+        room = int(work.model.context_tokens * (1 - ANSWER_SHARE)) - tokens(fixed)
+        state = await self._graph.ainvoke(State(pieces=[*earlier, *work.pieces], room=room), context=work)
+        return await result_of(work, state.get("answer"))
 
-    async def _write(self, state: State, runtime: Runtime[Job]) -> Command[Literal["condense"]]:
-        job, material = runtime.context, fenced(state["pieces"])
-        if material and tokens(material) > state["room"]:
-            return Command(goto="condense")
-        now = f"It is {moment(job.run.due, job.run.zone)} ({job.run.zone})."
+    async def _has_documents(self, run: Run) -> bool:
+        """One look after an instant serves every run that was due by then."""
+        if self._bare_at and self._bare_at > run.due:
+            return False
+        now = self._service.clock()
+        if not (found := await sources.exist(self._service)):
+            self._bare_at = now
+        return found
+
+
+async def _write(state: State, runtime: Runtime[Work]) -> Command[Literal["act", "condense"]]:
+    work, material = runtime.context, fenced(state["pieces"])
+    used = tokens(material + fenced(state.get("answers", [])))
+    if (material or state.get("answers")) and used > state["room"]:
+        return Command(goto="condense")
+    run, talk = work.run, state.get("talk", [])
+    request = [material, *(f"Not read: {gap}" for gap in work.evidence.gaps if not talk)]
+    if earlier_calls := state.get("done", [])[: -len(state.get("answers", [])) or None]:
+        request.append(fenced([Piece("The tool calls that you have already made", earlier_calls)]))
+    request.append(f"It is {moment(run.due, run.zone)} ({run.zone}). The task:\n{run.task.instruction}")
+    try:
+        answer = await _ask(work, _system(work), "\n\n".join(request), talk, tools=True)
+    except TooLong:
+        return Command(goto="condense", update={"room": min(state["room"], used) // 2})
+    if answer.tool_calls or answer.invalid_tool_calls:
+        return Command(goto="act", update={"talk": [*talk, answer]})
+    return Command(update={"answer": answer})
+
+
+async def _act(state: State, runtime: Runtime[Work]) -> Command[str]:
+    """One call at a time and in order, because a later one may rely on what an earlier one changed."""
+    work, talk, answers = runtime.context, list(state["talk"]), list(state.get("answers", []))
+    asked, done = talk[-1], list(state.get("done", []))
+    assert isinstance(asked, AIMessage)
+    tools = {tool.name: tool for tool in work.tools}
+    calls: list[Any] = [*asked.tool_calls, *asked.invalid_tool_calls]
+    for call in calls:
+        work.meter.tool_call()
         try:
-            text, cut = await self._ask(
-                job, prompt("task"), f"{material}\n\n{now} The task:\n{job.run.task.instruction}"
-            )
-        except TooLong:
-            return Command(goto="condense", update={"room": min(state["room"], tokens(material)) // 2})
-        return Command(update={"text": text, "cut_off": cut})
+            if call["name"] not in tools:
+                raise Invalid("There is no such tool in this task.")
+            if not isinstance(call["args"], dict):
+                raise Invalid("The arguments were not a JSON object.")
+            text = await tools[call["name"]].use(call["args"])
+        except Invalid as error:
+            text = str(error)
+        done.append(f"{call['name']} {json.dumps(call['args'], ensure_ascii=False)}"[:MAX_CALL_SHOWN])
+        answers.append(Piece(f"The answer to {done[-1]}", text.splitlines()))
+        talk.append(ToolMessage(fenced(answers[-1:]), tool_call_id=call["id"]))
+    work.quiet &= len(calls) == 1  # it cannot know that nothing is new before it has seen the other answers
+    update = State(talk=talk, answers=answers, done=done, rounds=0)
+    return Command(goto=END if work.quiet else "write", update=update)
 
-    async def _condense(self, state: State, runtime: Runtime[Job]) -> State:
-        job, room, rounds = runtime.context, state["room"], state["rounds"] + 1
-        if room < MIN_ROOM or rounds > MAX_ROUNDS:
-            raise TooLong(job.model)
-        parts = divided(state["pieces"], room)
-        words = max(80, min(MAX_NOTE_WORDS, room // (2 * len(parts)), room // 16))
-        turn = asyncio.Semaphore(1 if job.model.local else PARTS_AT_ONCE)
 
-        async def noted(number: int, part: list[Piece]) -> Piece:
-            async with turn:
-                request = f"{fenced(part)}\n\nThe task that your notes are for:\n{job.run.task.instruction}"
-                notes, cut = await self._ask(job, prompt("condense", words=words), request)
-            if cut and not job.model.local:
-                raise TooLong(job.model)
-            titles = "; ".join(dict.fromkeys(piece.title for piece in part))[:200]
-            return Piece(f"Notes on part {number} of {len(parts)} ({titles})", notes.splitlines())
+async def _condense(state: State, runtime: Runtime[Work]) -> State:
+    work, room, rounds = runtime.context, state["room"], state.get("rounds", 0) + 1
+    if room < MIN_ROOM or rounds > MAX_ROUNDS:
+        raise TooLong(work.model)
+    parts = divided([*state["pieces"], *state.get("answers", [])], room)
+    words = max(80, min(MAX_NOTE_WORDS, room // (2 * len(parts)), room // 16))
+    turn = asyncio.Semaphore(1 if work.model.local else PARTS_AT_ONCE)
 
-        notes = [asyncio.create_task(noted(number, part)) for number, part in enumerate(parts, 1)]
-        try:
-            return State(pieces=await asyncio.gather(*notes), rounds=rounds)
-        except TooLong:
-            return State(room=room // 2, rounds=rounds)
-        finally:
-            for unfinished in notes:
-                unfinished.cancel()
+    async def noted(number: int, part: list[Piece]) -> Piece:
+        async with turn:
+            request = f"{fenced(part)}\n\nThe task that your notes are for:\n{work.run.task.instruction}"
+            notes = await _ask(work, prompt("condense", words=words), request)
+        if cut_off(notes) and not work.model.local:
+            raise TooLong(work.model)
+        titles = "; ".join(dict.fromkeys(piece.title for piece in part))[:200]
+        return Piece(f"Notes on part {number} of {len(parts)} ({titles})", notes.text.strip().splitlines())
 
-    async def _ask(self, job: Job, system: str, request: str) -> tuple[str, bool]:
-        options: dict[str, Any] = {"reasoning_effort": job.run.spec.reasoning_effort}
-        if job.model.local:
-            options = {"max_tokens": LOCAL_ANSWER_TOKENS, "temperature": 0.2}
-        messages = [SystemMessage(system), HumanMessage(request.strip())]
-        answer = await self._models.ask(job.model, messages, job.meter, **options)
-        if not (text := answer.text.strip()):
-            raise Failure(f'The model "{job.model.name}" gave an empty answer.')
-        return text, cut_off(answer)
+    notes = [asyncio.create_task(noted(number, part)) for number, part in enumerate(parts, 1)]
+    try:
+        return State(pieces=await asyncio.gather(*notes), talk=[], answers=[], rounds=rounds)
+    except TooLong:
+        return State(room=room // 2, rounds=rounds)
+    finally:
+        for unfinished in notes:
+            unfinished.cancel()
+
+
+def _system(work: Work) -> str:
+    if work.model.local:
+        return prompt("task")
+    return "\n\n".join(map(prompt, ("task", "task_files", *(["task_tools"] if work.tools else []))))
+
+
+async def _ask(
+    work: Work, system: str, request: str, talk: Sequence[BaseMessage] = (), *, tools: bool = False
+) -> AIMessage:
+    options: dict[str, Any] = {"reasoning_effort": work.run.spec.reasoning_effort}
+    if work.model.local:
+        options = {"max_tokens": LOCAL_ANSWER_TOKENS, "temperature": 0.2}
+    if tools and work.tools:
+        options["tools"] = [tool.schema for tool in work.tools]
+    messages = [SystemMessage(system), HumanMessage(request.strip()), *talk]
+    answer = await work.models.ask(work.model, messages, work.meter, **options)
+    if not (answer.text.strip() or (tools and (answer.tool_calls or answer.invalid_tool_calls))):
+        raise Failure(f'The model "{work.model.name}" gave an empty answer.')
+    return answer

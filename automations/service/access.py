@@ -103,10 +103,33 @@ async def check_run(service: Service, run: Run) -> tuple[str, ...]:
         if not await sees(service, keeper, source):
             raise AccessLost(f"@{keeper.name}, whose rights it runs with, can no longer see {source.label}.")
     if sources:
-        saved = [run.reach.notebooks[task.save_to] for task in run.spec.tasks if task.save_to]
-        targets = [await notebook_audience(service, notebook, receiving=True) for notebook in saved]
-        await _require_approved(service, sources, targets, run.reach)
+        await _require_approved(service, sources, await _saved_to(service, run), run.reach)
     return tuple(source.circle for source in sources if source.private)
+
+
+async def open_to(service: Service, run: Run, notebooks: Iterable[Notebook]) -> dict[str, str | None]:
+    """Those that "any notebook" may draw on in this run, by id, each with the circle that it is private to."""
+    keeper = await members.member(service, run.keeper)
+    targets = await _saved_to(service, run)
+    for place in run.spec.destinations:
+        try:
+            targets += filter(None, [await place_audience(service, place)])
+        except Failure as failure:  # a lost channel gets nothing now, and a resend is checked again
+            if not failure.permanent:
+                raise
+    # With no private audience, the result's audience is everyone who can open its history.
+    confined = bool(targets and run.reach.private_to)
+    allowed = {}
+    for notebook in notebooks:
+        source = await notebook_audience(service, notebook, receiving=False)
+        # No card named these notebooks, so nothing that was approved widens them.
+        if (
+            (confined or not source.private)
+            and await sees(service, keeper, source)
+            and await may_flow(service, source, targets, Reach())
+        ):
+            allowed[notebook.id] = source.circle if source.private else None
+    return allowed
 
 
 async def check_delivery(service: Service, run: Run, place: Place) -> None:
@@ -120,7 +143,11 @@ async def check_delivery(service: Service, run: Run, place: Place) -> None:
             raise Failure(
                 f"@{keeper.name}, whose rights it runs with, has left {target.label}.", permanent=True
             )
-    await _require_approved(service, await _sources(service, run.spec, run.reach), [target], run.reach)
+    sources = await _sources(service, run.spec, run.reach)
+    searched = list({id for result in run.results for id in getattr(result, "notebooks", ())})
+    for notebook in await service.store.get_many(Notebook, searched):
+        sources.append(await notebook_audience(service, notebook, receiving=False))
+    await _require_approved(service, sources, [target], run.reach)
 
 
 async def fit_for(service: Service, place: Place, spec: Spec, private_to: Iterable[str]) -> bool:
@@ -154,9 +181,14 @@ async def _sources(service: Service, spec: Spec, reach: Reach) -> list[Audience]
             if channel is None:
                 raise unseen(ref)
             sources.append(await channel_audience(service, channel, receiving=False))
-        if task.notebook:
-            sources.append(await notebook_audience(service, reach.notebooks[task.notebook], receiving=False))
+        for name in task.notebooks:
+            sources.append(await notebook_audience(service, reach.notebooks[name], receiving=False))
     return sources
+
+
+async def _saved_to(service: Service, run: Run) -> list[Audience]:
+    saved = [run.reach.notebooks[task.save_to] for task in run.spec.tasks if task.save_to]
+    return [await notebook_audience(service, notebook, receiving=True) for notebook in saved]
 
 
 async def _require_approved(

@@ -37,6 +37,7 @@ class Service:
     timezone: str  # the operator's, and that of anyone whose own is unknown
     vault: Vault
     web: Web
+    embeddings: str | None = None  # a model's name or folder, or "off"; None is the default model
     directory: Directory | None = None
     messengers: Mapping[str, Messenger] = field(default_factory=dict)  # by the kind of place
     clock: Callable[[], datetime] = system_clock

@@ -1,23 +1,25 @@
 """Looks up everything that a spec names, and finds what stands in the way of saving it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from automations import schedule as schedules
 from automations.automation import Automation
 from automations.drafts import Problem
-from automations.errors import Failure, Invalid
+from automations.errors import Failure, Invalid, NotFound
 from automations.places import OPERATOR, Place, Ref
-from automations.service import access
+from automations.service import access, connectors, sources
 from automations.service.context import Service
-from automations.spec import Spec, Task
+from automations.spec import Reference, Spec, Task
 from automations.workspace.audiences import Audience, Reach, Width
 from automations.workspace.channels import Channel
+from automations.workspace.connectors import NEEDS_TOOLS
 from automations.workspace.credits import Kind
 from automations.workspace.members import Member
 from automations.workspace.notebooks import Notebook, shared_notebook
+from automations.workspace.web import NO_SEARCH
 
 T = TypeVar("T")
 
@@ -29,6 +31,7 @@ class Review:
     spec: Spec  # with ids and current names filled in
     reach: Reach
     problems: tuple[Problem, ...]
+    warnings: tuple[str, ...] = ()  # what will not work until an operator acts, but does not stop a save
 
 
 async def review(service: Service, spec: Spec, people: Sequence[Member], before: Automation | None) -> Review:
@@ -42,6 +45,7 @@ class _Reviewer:
     people: Sequence[Member]
     before: Automation | None
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     sources: list[Audience] = field(default_factory=list)
     targets: list[Audience] = field(default_factory=list)
     notebooks: dict[str, Notebook] = field(default_factory=dict)
@@ -53,12 +57,27 @@ class _Reviewer:
         mentions = [await self._person(ref, "mentions") for ref in spec.mentions]
         spec = spec.but(tasks=tuple(tasks), destinations=_unique(places), mentions=_unique(mentions))
         self._settings(spec)
+        await self._require_notebooks(spec)
         reach = Reach(
             notebooks=self.notebooks,
             private_to=self._private_to(),
             widenings=tuple(await access.widenings(self.service, self.sources, self.targets)),
         )
-        return Review(spec, reach, tuple({problem.message: problem for problem in self.problems}.values()))
+        problems = tuple({problem.message: problem for problem in self.problems}.values())
+        return Review(spec, reach, problems, _unique([*self.warnings, *self._unconfigured(spec)]))
+
+    def _unconfigured(self, spec: Spec) -> Iterator[str]:
+        for task in spec.tasks:
+            if task.needs_search and not self.service.web.searchers:
+                yield f"{NO_SEARCH} Until then, a task can read only pages whose addresses it gives."
+        if any(task.connectors for task in spec.tasks):
+            with suppress(Failure):
+                if self.service.catalogue.choose(spec.model).local:
+                    yield NEEDS_TOOLS
+        if spec.email_result and "email" not in self.service.messengers:
+            yield "Email is not set up here: an operator has to set SMTP_URL."
+        if spec.email_result and (self.before.requester.id if self.before else self.people[0].id) == OPERATOR:
+            yield "No email will be sent: it goes to the automation's creator, and the operator has no address."
 
     def _settings(self, spec: Spec) -> None:
         before = self.before.spec if self.before else None
@@ -86,10 +105,62 @@ class _Reviewer:
         if task.notebook:
             with self._noting(f"{path}.notebook"):
                 self.sources.append(await self._notebook(task.notebook, receiving=False))
+        task = await self._references(task, path)
+        names = []
+        for name in task.connectors:
+            with self._noting(f"{path}.connectors"):
+                name = (await connectors.find(self.service, name)).name
+            names.append(name)
         if task.save_to:
             with self._noting(f"{path}.save_to"):
                 self.targets.append(await self._notebook(task.save_to, receiving=True))
-        return task.but(channels=_unique(channels))
+        return task.but(channels=_unique(channels), connectors=_unique(names))
+
+    async def _references(self, task: Task, path: str) -> Task:
+        """Each is sorted by what it turns out to be, because "@plans" does not say whether it is a folder."""
+        found: dict[str, list[Reference]] = {"files": [], "folders": []}
+        for kind in found:
+            for reference in getattr(task, kind):
+                actual = kind
+                with self._noting(f"{path}.{kind}"):
+                    reference = await self._reference(reference, task, folder=kind == "folders")
+                    actual = "files" if reference.id else "folders"
+                found[actual].append(reference)
+        return task.but(**{kind: _unique(references) for kind, references in found.items()})
+
+    async def _reference(self, reference: Reference, task: Task, *, folder: bool) -> Reference:
+        name, where = f"{reference.name}/" if folder else reference.name, reference.notebook
+        if where and self.before and where in self.before.reach.notebooks:
+            where = self.before.reach.notebooks[where].id  # its channel may have been renamed
+        # An id means nothing in another workspace, and the task's own notebook is the likeliest place.
+        guesses = [(reference.id, where)] if reference.id else []
+        guesses += [(name, task.notebook)] if task.notebook and not where else []
+        for guess, notebook in guesses:
+            with suppress(NotFound):
+                found = await sources.referenced(self.service, self.people[0].id, guess, notebook)
+                break
+        else:
+            found = await sources.referenced(self.service, self.people[0].id, name, where)
+        self.sources.append(await self._notebook(found.notebook.name, receiving=False, known=found.notebook))
+        return Reference(name=found.path, notebook=found.notebook.name, id=found.source)
+
+    async def _require_notebooks(self, spec: Spec) -> None:
+        """A shared notebook is made by putting something in it, so one that is not there is probably a slip."""
+        saved = {self.notebooks[task.save_to].id for task in spec.tasks if task.save_to in self.notebooks}
+        for index, task in enumerate(spec.tasks):
+            notebook = self.notebooks.get(task.notebook or "")
+            if not notebook or notebook.kind != "shared" or notebook.id in saved:
+                continue
+            if await self.service.store.get(Notebook, notebook.id) is None:
+                message = (
+                    f'There is no notebook called "{notebook.name}". Check the name, or add a file to it.'
+                )
+                if (
+                    self.people[0].id == OPERATOR
+                ):  # who may import specs first, and add their files afterwards
+                    self.warnings.append(message)
+                else:
+                    self.problems.append(Problem(field=f"tasks.{index}.notebook", message=message))
 
     async def _destination(self, place: Place) -> Place:
         if place.kind == "dm":
@@ -137,8 +208,8 @@ class _Reviewer:
             return Ref(id=person.id, name=person.name)
         return ref
 
-    async def _notebook(self, name: str, *, receiving: bool) -> Audience:
-        notebook = self.before.reach.notebooks.get(name) if self.before else None
+    async def _notebook(self, name: str, *, receiving: bool, known: Notebook | None = None) -> Audience:
+        notebook = known or (self.before.reach.notebooks.get(name) if self.before else None)
         if name.startswith("#"):
             ref = Ref(id=notebook.id if notebook else "", name=name[1:] or name)
             channel = (None if notebook else self.seen.get(name)) or await self._channel(ref)
@@ -173,7 +244,7 @@ class _Reviewer:
     def _noting(self, path: str) -> Iterator[None]:
         try:
             yield
-        except (Invalid, Failure) as error:
+        except (Invalid, NotFound, Failure) as error:
             if isinstance(error, Failure) and not error.permanent:
                 raise
             self.problems.append(Problem(field=path, message=str(error)))

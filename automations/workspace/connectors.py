@@ -10,6 +10,7 @@ from automations.values import Frozen, Record
 
 CALL_LIFETIME = timedelta(hours=24)  # after that, what the call would change has probably moved on
 CALL_KEPT = timedelta(days=30)
+NEEDS_TOOLS = "The small local model cannot use connectors. Configure a hosted model for this task."
 
 
 class Connector(Record):

@@ -1,0 +1,219 @@
+"""A task's documents: the notebook, folders and files that it names, or a search of any notebook."""
+
+import asyncio
+from collections.abc import Sequence
+from difflib import unified_diff
+from itertools import count, islice
+
+from agent.meter import MAX_TOKENS
+from agent.task.fitting import tokens
+from agent.task.material import Piece, Work
+from agent.tools import images
+from agent.tools.tool import Arguments, Tool, takes, text_of
+from automations.cards.words import counted
+from automations.errors import Failure, NotFound
+from automations.service import access, notes, search, sources
+from automations.spec import Reference
+from automations.workspace.notebooks import Notebook
+from automations.workspace.sources import Source
+
+PASSAGES = 8  # a few thousand tokens: cheap enough to hand over before knowing that they are needed
+LOCAL_PASSAGES = 3  # a small model is distracted by more
+MAX_IMAGES = 20  # each is a model call
+NOTES_A_PAGE = 200
+MAX_FILES_NAMED = 3  # in the evidence of a search
+
+
+class Library:
+    def __init__(self, work: Work) -> None:
+        self._work = work
+        self._task = work.run.task
+        self._period = work.run.period if self._task.only_new else None
+        self._when = f" added or changed {work.period_words}" if self._period else ""
+        self._seen: set[str] = set()
+        self._images = self._tokens = 0
+
+    async def read_named(self) -> None:
+        task, notebooks = self._task, self._work.run.reach.notebooks
+        for file in task.files:
+            await self._file(file)
+        for folder in task.folders:
+            await self._folder(notebooks[folder.notebook or ""], folder.name)
+        if task.notebook:
+            await self._notebook(notebooks[task.notebook])
+
+    async def read_any(self) -> None:
+        """What is new in, or bears on the task from, every notebook that all of its audience may see."""
+        work = self._work
+        allowed = await access.open_to(work.service, work.run, await sources.stocked(work.service))
+        if not allowed:
+            return
+        if self._period:
+            found = 0
+            for id in allowed:
+                if new := await self._documents(
+                    await sources.switched_on(work.service, id, period=self._period)
+                ):
+                    self._draw_on(id, allowed[id])
+                    found += new
+            work.evidence.read.append(f"{counted(found, 'document')} in any notebook{self._when}")
+            return
+
+        async def search_documents(arguments: Arguments) -> str:
+            pieces = await self._search(text_of(arguments, "query"), allowed)
+            return (
+                "\n\n".join("\n".join([f"{one.title}:", *one.lines]) for one in pieces)
+                or "Nothing was found."
+            )
+
+        if not work.run.results:  # a later task usually works on an earlier one's result
+            work.pieces += await self._search(self._task.instruction, allowed)
+        work.tools.append(
+            Tool("search_documents", "Search the team's documents.", takes("query"), search_documents)
+        )
+
+    async def _search(self, query: str, allowed: dict[str, str | None]) -> list[Piece]:
+        work = self._work
+        limit = LOCAL_PASSAGES if work.model.local else PASSAGES
+        hits = await search.passages(
+            work.service, query, list(allowed), limit, without_automation=work.run.automation
+        )
+        for hit in hits:
+            self._draw_on(hit.notebook, allowed[hit.notebook])
+        # Passages that merely came up do not make good a page or a connector that the task named.
+        work.evidence.grounded |= bool(hits) and self._task.needs_search
+        if names := list(dict.fromkeys(hit.source for hit in hits)):
+            more = f" and {len(names) - MAX_FILES_NAMED} more" if len(names) > MAX_FILES_NAMED else ""
+            work.evidence.got(
+                "", f"{counted(len(hits), 'passage')} of {', '.join(names[:MAX_FILES_NAMED])}{more}"
+            )
+        return [
+            Piece(f"A passage of {hit.source}, which may not be relevant", hit.text.splitlines())
+            for hit in hits
+        ]
+
+    def _draw_on(self, notebook: str, circle: str | None) -> None:
+        self._work.notebooks.append(notebook)
+        if circle:
+            self._work.evidence.circles.append(circle)
+
+    async def _notebook(self, notebook: Notebook) -> None:
+        work = self._work
+        try:
+            await notes.notebook(work.service, work.run.keeper, notebook.id)
+        except NotFound:
+            # A channel's or a person's is only empty, and so is one that this automation will start.
+            if notebook.kind == "shared" and all(
+                t.save_to != self._task.notebook for t in work.run.spec.tasks
+            ):
+                self._gone(f"the {notebook.name} notebook", "It does not exist.")
+                return
+            saved = 0
+        else:
+            saved = await self._notes(notebook)
+        held = await self._documents(
+            await sources.switched_on(work.service, notebook.id, period=self._period)
+        )
+        what = counted(held, "document") + (f" and {counted(saved, 'note')}" if saved else "")
+        work.evidence.read.append(f"{what} in the {notebook.name} notebook{self._when}")
+
+    async def _notes(self, notebook: Notebook) -> int:
+        """Other automations' notes. Its own would only feed it its own words."""
+        work, found = self._work, 0
+        since, until = self._period or (None, None)
+        for offset in count(0, NOTES_A_PAGE):
+            page = await notes.notes(
+                work.service, work.run.keeper, notebook.id, offset=offset, limit=NOTES_A_PAGE
+            )
+            for note in page:
+                if since and note.created_at <= since:
+                    return found
+                if note.automation != work.run.automation and not (until and note.created_at > until):
+                    self._add(f"The note {note.title}", note.text)
+                    found += 1
+            if len(page) < NOTES_A_PAGE:
+                break
+        return found
+
+    async def _folder(self, notebook: Notebook, folder: str) -> None:
+        service = self._work.service
+        held = await sources.switched_on(service, notebook.id, folder=folder)
+        if not held:
+            self._gone(f"the folder {folder}", "It has been removed, or all its files are switched off.")
+            return
+        if self._period:
+            held = await sources.switched_on(service, notebook.id, folder=folder, period=self._period)
+        read = await self._documents(held)
+        self._work.evidence.read.append(f"{counted(read, 'document')} in the folder {folder}{self._when}")
+
+    async def _file(self, file: Reference) -> None:
+        source = await sources.get(self._work.service, file.id)
+        if source is None or not source.on:
+            self._gone(file.name, "It is switched off." if source else "It has been removed.")
+            return
+        if self._period:
+            source = source.as_of(self._period[1])
+        if source and await self._documents([source]):
+            self._work.evidence.read.append(source.path)
+        elif self._period:
+            self._work.evidence.read.append(f"{file.name}, unchanged {self._work.period_words}")
+
+    async def _documents(self, held: Sequence[Source]) -> int:
+        """How many of these were read and had something to give."""
+        found = 0
+        for source in held:
+            if source.id in self._seen or (self._period and source.version.at <= self._period[0]):
+                continue
+            self._seen.add(source.id)
+            try:
+                found += await (self._image(source) if source.image else self._text(source))
+            except NotFound as error:
+                self._gone(source.path, str(error))
+        return found
+
+    async def _text(self, source: Source) -> bool:
+        service = self._work.service
+        text = await sources.text(service, source)
+        before = await sources.previous_text(service, source, self._period[0]) if self._period else None
+        if before is None:
+            self._add(f"The {'new ' if self._period else ''}document {source.path}", text)
+        elif before != text:
+            title = f"What changed in {source.path} (lines with + were added, lines with - were removed)"
+            self._add(title, await asyncio.to_thread(_changes, before, text))
+        return before != text
+
+    async def _image(self, source: Source) -> bool:
+        work = self._work
+        self._images += 1
+        try:
+            if self._images > MAX_IMAGES:
+                raise Failure(f"A task reads up to {MAX_IMAGES} images.", permanent=True, own=True)
+            model = work.service.catalogue.choose(work.run.spec.vision_model, "vision")
+            data = await sources.original(work.service, source)
+            seen = await images.describe(work.models, model, work.meter, data, self._task.instruction)
+        except Failure as failure:
+            if not failure.permanent:
+                raise
+            work.evidence.miss(f"the image {source.path}", failure)
+            return False
+        self._add(f"A description of the image {source.path}", seen)
+        return True
+
+    def _add(self, title: str, text: str) -> None:
+        self._tokens += tokens(text)
+        if self._tokens > MAX_TOKENS:  # refuse now, before holding more of it or paying to read any
+            raise Failure(
+                f"Its documents come to more than the limit of {MAX_TOKENS:,} tokens for one run. Name a folder "
+                "or some files, read only what is new, or name no notebook so that they are searched.",
+                permanent=True,
+                own=True,
+            )
+        self._work.add(title, text.splitlines())
+
+    def _gone(self, what: str, why: str) -> None:
+        self._work.evidence.miss(what, Failure(why, permanent=True, own=True))
+
+
+def _changes(before: str, after: str) -> str:
+    lines = islice(unified_diff(before.splitlines(), after.splitlines(), lineterm=""), 2, None)
+    return "\n".join("…" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines)

@@ -1,0 +1,38 @@
+"""A fetched page as text. This blocks, so it is called off the event loop."""
+
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from automations.errors import Failure, Invalid
+from automations.reading import formats
+from automations.service.pages import Page
+
+
+def page_text(page: Page) -> str:
+    """A web page's main content with its links, as Markdown, or a document's text."""
+    if page.media_type in (formats.HTML, "application/xhtml+xml"):
+        text = _article(page)
+    else:
+        from automations.reading import documents
+
+        try:
+            text = documents.read(
+                page.data, formats.media_type(urlsplit(page.url).path, page.media_type)
+            ).text
+        except Invalid as error:
+            raise Failure(str(error), permanent=True, own=True) from None
+    if not text:
+        raise Failure("It has no text. It may be an image, or need JavaScript.", permanent=True, own=True)
+    return text
+
+
+def _article(page: Page) -> str | None:
+    import trafilatura
+
+    html: str | bytes = page.data
+    if page.charset:
+        with suppress(LookupError):
+            html = page.data.decode(page.charset, errors="replace")
+    return trafilatura.extract(
+        html, url=page.url, output_format="markdown", include_links=True, favor_recall=True
+    )

@@ -1,0 +1,127 @@
+"""Searching and reading the web, without ever opening an address that the model made up.
+
+An address is a message to whoever serves it, so one that the model composed could carry private text out.
+"""
+
+import asyncio
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+import httpx
+
+from agent.tools import providers
+from agent.tools.page_text import page_text
+from agent.tools.tool import Arguments, Evidence, Tool, takes, text_of
+from automations.cards.words import counted
+from automations.errors import Failure, Invalid
+from automations.service import pages
+from automations.workspace.web import NO_SEARCH, Web, addresses, sites
+
+PART_CHARACTERS = 24_000  # most articles whole; the model asks for the rest of a longer one if it needs it
+MAX_PAGES = 30  # for one task or message
+SEARCH = "the web"
+_COMPOSED = "Only addresses from the request, a search result or a page already read are opened."
+
+
+class Browser:
+    """One task's or message's visit to the web. `request` is what a person wrote: its addresses may be opened."""
+
+    def __init__(self, web: Web, request: str, evidence: Evidence) -> None:
+        self._web = web
+        self._evidence = evidence
+        self._known: dict[str, str] = {}
+        self._texts: dict[str, str] = {}
+        self._opened = 0
+        self._admit([*addresses(request), *sites(request)])
+        self._requested = set(self._known.values())
+
+    def tools(self) -> list[Tool]:
+        reading = Tool(
+            "read_page",
+            "Read a page whose exact address is in the request, a search result or a page already read.",
+            takes("url", part="integer"),
+            self._read_page,
+        )
+        searching = Tool("search_web", "Search the web.", takes("query"), self._search_web)
+        return [searching, reading] if self._web.searchers else [reading]
+
+    async def search(self, query: str) -> str:
+        """Raises `Invalid` if no provider answers."""
+        failure = Failure(NO_SEARCH, permanent=True)
+        for provider in self._web.searchers:
+            try:
+                hits = await providers.search(provider, query[: providers.MAX_QUERY])
+            except Failure as error:
+                self._evidence.miss(SEARCH, failure := error)
+                continue
+            self._admit(hit.url for hit in hits)
+            self._evidence.reached(SEARCH, f"{counted(len(hits), 'search result')} from {provider.name}")
+            return "\n\n".join(map(_listing, hits)) or "The search found nothing."
+        raise self._evidence.miss(SEARCH, failure)
+
+    async def read(self, address: str) -> str:
+        """A page's whole text. Raises `Invalid` if it may not or cannot be read."""
+        url = self._known.get(_key(address))  # what is fetched is our copy, never the model's spelling
+        if url is None:
+            refusal = Failure(_COMPOSED, permanent=True)
+            raise self._evidence.miss("an address that the model composed", refusal, matters=False)
+        if url not in self._texts:
+            try:
+                self._opened += 1
+                if self._opened > MAX_PAGES:
+                    raise Failure(f"The limit is {MAX_PAGES} pages.", permanent=True)
+                self._texts[url] = await self._fetch(url)
+            except Failure as failure:
+                raise self._evidence.miss(url, failure, matters=url in self._requested) from None
+            self._admit(addresses(self._texts[url]))
+            self._evidence.reached(url, url)
+        return self._texts[url]
+
+    async def _search_web(self, arguments: Arguments) -> str:
+        query = text_of(arguments, "query")
+        # Given an address as the query, a provider may go and fetch it.
+        if any(_key(address) not in self._known for address in addresses(query)):
+            raise Invalid(f"Search with words. {_COMPOSED}")
+        return await self.search(query)
+
+    async def _read_page(self, arguments: Arguments) -> str:
+        text = await self.read(text_of(arguments, "url"))
+        starts = range(0, len(text), PART_CHARACTERS)
+        part = arguments.get("part") or 1
+        if not isinstance(part, int) or not 1 <= part <= len(starts):
+            raise Invalid(f"This page has parts 1 to {len(starts)}.")
+        heading = f"(Part {part} of {len(starts)}.)\n" if len(starts) > 1 else ""
+        return heading + text[starts[part - 1] :][:PART_CHARACTERS]
+
+    async def _fetch(self, url: str) -> str:
+        for provider in () if self._internal(url) else self._web.providers:
+            try:
+                return await providers.read(provider, url)
+            except Failure as failure:
+                self._evidence.miss(url, failure)
+        page = await pages.fetch(url, allowed_hosts=self._web.allowed_hosts)
+        return await asyncio.to_thread(page_text, page)
+
+    def _internal(self, url: str) -> bool:
+        """A provider could not reach it, and has no business learning of it."""
+        try:
+            return pages.is_allowed(httpx.URL(url), self._web.allowed_hosts)
+        except (httpx.InvalidURL, UnicodeError):
+            return True
+
+    def _admit(self, urls: Iterable[str]) -> None:
+        for url in urls:
+            self._known.setdefault(_key(url), url)
+
+
+def _key(address: str) -> str:
+    """The same for the spellings that a model uses for one address."""
+    bare = re.sub(r"(?i)^(https?://)?(www\.)?", "", address.partition("#")[0])
+    host, _, rest = bare.partition("/")
+    return f"{host.lower()}/{unquote(rest).rstrip('/')}"
+
+
+def _listing(hit: providers.Hit) -> str:
+    dated = f" ({hit.published})" if hit.published else ""
+    return f"{hit.title}{dated}\n{hit.url}\n{hit.text[: providers.MAX_EXCERPT]}"

@@ -1,0 +1,76 @@
+"""`daybook connector`: the MCP servers that tasks and chat can use."""
+
+import sys
+from typing import Any
+
+import click
+
+from automations.cards.words import counted
+from automations.service import connector_admin, connectors
+from automations.service.context import Service
+from automations.workspace.connectors import Connector
+from bot.cli.output import json_option, print_json, say, stamp, table
+from bot.cli.session import OPERATOR, with_service
+
+
+@click.group()
+def connector() -> None:
+    """Add, list and remove connectors (MCP servers)."""
+
+
+def _token(_: click.Context, __: click.Parameter, given: str | None) -> str | None:
+    if given != "-":
+        return given
+    return str(click.prompt("Token", hide_input=True, err=True)) if sys.stdin.isatty() else sys.stdin.read()
+
+
+@connector.command()
+@click.argument("name")
+@click.argument("url")
+@click.option(
+    "--token",
+    is_flag=False,
+    flag_value="-",
+    callback=_token,
+    help="Its bearer token. With no value it is asked for, or read from a pipe, and stays out of shell history.",
+)
+@json_option
+@with_service
+async def add(service: Service, name: str, url: str, token: str | None, as_json: bool) -> None:
+    """Register the MCP server at URL, or replace the connector called NAME."""
+    added, tools = await connector_admin.register(service, OPERATOR, name, url, token)
+    if as_json:
+        print_json({**_facts(added), "tools": [{"name": tool.name, "gated": tool.gated} for tool in tools]})
+        return
+    say(f"Added {added.name}, with {counted(len(tools), 'tool')}.")
+    table(["Tool", "Kind"], [(tool.name, "gated" if tool.gated else "read-only") for tool in tools])
+
+
+@connector.command("list")
+@json_option
+@with_service
+async def list_(service: Service, as_json: bool) -> None:
+    """List the connectors. Tokens are never shown."""
+    found = await connectors.listed(service, OPERATOR)
+    if as_json:
+        print_json([_facts(one) for one in found])
+        return
+    rows = [(one.name, one.url, f"@{one.added_by.label}") for one in found]
+    table(["Name", "URL", "Added by"], rows, empty="No connectors yet. Add one with `daybook connector add`.")
+
+
+@connector.command()
+@click.argument("name")
+@json_option
+@with_service
+async def remove(service: Service, name: str, as_json: bool) -> None:
+    """Remove a connector and its token. Tasks that name it fail until it is added again."""
+    removed = await connector_admin.remove(service, OPERATOR, name)
+    if as_json:
+        print_json(_facts(removed))
+    else:
+        say(f"Removed {removed.name}.")
+
+
+def _facts(one: Connector) -> dict[str, Any]:
+    return {"name": one.name, "url": one.url, "added_by": one.added_by.label, "added_at": stamp(one.added_at)}
