@@ -37,5 +37,6 @@ async def result_of(work: Work, answer: AIMessage | None) -> Result:
         files=files,
         attention=" ".join(attention) or None,
         private_to=tuple(dict.fromkeys(evidence.circles)),
+        notebooks=tuple(dict.fromkeys(work.notebooks)),
         local_model=work.model.local and not work.quiet,
     )

@@ -144,7 +144,7 @@ async def check_delivery(service: Service, run: Run, place: Place) -> None:
                 f"@{keeper.name}, whose rights it runs with, has left {target.label}.", permanent=True
             )
     sources = await _sources(service, run.spec, run.reach)
-    searched = list({id for result in run.results for id in getattr(result, "notebooks", ())})
+    searched = list({id for result in run.results for id in result.notebooks})
     for notebook in await service.store.get_many(Notebook, searched):
         sources.append(await notebook_audience(service, notebook, receiving=False))
     await _require_approved(service, sources, [target], run.reach)
