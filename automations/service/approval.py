@@ -65,11 +65,19 @@ async def reject(service: Service, actor: str, id: str, revision: int) -> Draft:
 
 
 async def edit(service: Service, actor: str, id: str, revision: int, proposal: Proposal) -> Draft:
-    """Change an open draft from a form. Its card is updated in place, and still has to be approved."""
+    """Change an open draft from a form. Its card is updated, and still has to be approved."""
     member, before = await open_draft(service, actor, id, revision, "edit")
     draft = await drafting.compose(service, actor, proposal, before.places[0], replacing=before)
     if draft.problems:
         raise Refused(draft.problems)
+    here, *elsewhere = draft.places
+    added = {circle for circle in draft.private_to if not circle.startswith("@")} - {
+        here.id,
+        *before.private_to,
+    }
+    if added and here.kind == "channel":
+        # What was typed in a form was not said in that channel, where not everyone may see it.
+        draft = draft.but(places=(privately(actor), *elsewhere))
     draft = draft.but(card=before.card, edited_by=member.ref)
     await service.transact(lambda tx: drafting.offer(tx, draft))
     return draft

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from automations import drafts
 from automations.automation import Automation
+from automations.cards.card import Card
 from automations.cards.drafts import draft_card, replaced_card
 from automations.drafts import Draft, Target
 from automations.errors import Failure, NotFound, Stale
@@ -20,6 +21,7 @@ from automations.workspace.audit import DAYBOOK
 from automations.workspace.members import Member, Policy
 
 NO_DRAFT = "There is no draft with that id that you can see. It may have expired."
+MOVED = "Out of date: @{} changed it. The new card is in a direct message."
 READ_AT_ONCE = 100
 
 
@@ -68,6 +70,10 @@ async def compose(
         local_model=proposal.local_model,
         expires_at=service.clock() + drafts.LIFETIME,
     )
+    if replacing and replacing.places[0].kind == "dm" and place.kind == "channel":
+        place = replacing.places[
+            0
+        ]  # a form made it private, and a reply in its old thread does not undo that
     return draft.but(places=await _places(service, draft, place, policy))
 
 
@@ -76,7 +82,10 @@ async def offer(tx: Transaction, draft: Draft) -> None:
     if before := await tx.get(Draft, draft.id):
         before.require_current(draft.revision - 1, tx.now)
         for place in before.places:
-            if before.card != draft.card or place not in draft.places:
+            if place not in draft.places and draft.places[0].kind == "dm":
+                moved = Card(title=before.spec.name, status=MOVED.format(draft.author.label))
+                outbox.post(tx, place, moved, key=_card_key(before, place))
+            elif before.card != draft.card or place not in draft.places:
                 outbox.post(
                     tx, place, replaced_card(before, draft.author.label), key=_card_key(before, place)
                 )

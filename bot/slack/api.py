@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from automations.errors import Failure, OutcomeUnknown
+from bot.slack.lookups import Lookups
 
 if TYPE_CHECKING:
     from aiohttp import ClientSession
@@ -24,6 +25,7 @@ PAGE = 999  # the most that Slack gives at once
 MAX_WAITS = 10  # for one page; after that the caller's own retry policy decides
 MAX_WAIT_SECONDS = 120  # Slack's limits are counted by the minute
 DEFAULT_WAIT_SECONDS = 30  # when Slack does not say
+IDENTITY_SECONDS = 86_400  # only the workspace's address can change, and the old one redirects
 
 RATE_LIMITED = {"ratelimited", "rate_limited", "message_limit_exceeded"}
 UNKNOWN_OUTCOME = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
@@ -81,8 +83,7 @@ class Api:
         self.token = token
         self.base_url = (base_url or "https://slack.com/api").rstrip("/") + "/"
         self._closed_until: dict[str, float] = {}
-        self._identity: Identity | None = None
-        self._identifying = asyncio.Lock()
+        self._identity = Lookups(self._identify, allowance=0, busy_seconds=IDENTITY_SECONDS)
         self._dms: dict[str, str] = {}
 
     @cached_property
@@ -105,15 +106,13 @@ class Api:
             await self.session.close()
 
     async def identity(self) -> Identity:
-        async with self._identifying:
-            if self._identity is None:
-                me = await self.read("auth.test")
-                if not me.get("bot_id"):
-                    raise Refused(
-                        "not_allowed_token_type", "SLACK_BOT_TOKEN has to be a bot's token (xoxb-...)."
-                    )
-                self._identity = Identity(me["user_id"], me["bot_id"], me["team_id"], me["url"])
-            return self._identity
+        return await self._identity.get(None)
+
+    async def _identify(self, _: None) -> Identity:
+        me = await self.read("auth.test")
+        if not me.get("bot_id"):
+            raise Refused("not_allowed_token_type", "SLACK_BOT_TOKEN has to be a bot's token (xoxb-...).")
+        return Identity(me["user_id"], me["bot_id"], me["team_id"], me["url"])
 
     async def dm(self, user: str) -> str:
         """The id of the bot's conversation with this person."""

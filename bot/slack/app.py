@@ -10,16 +10,16 @@ from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
+from slack_sdk.signature import SignatureVerifier
 
 from automations.errors import Failure, Invalid
 from automations.service import presence
 from automations.service.context import Service
 from bot.settings import Settings
 from bot.slack.api import BAD_TOKEN, Api, Refused
-from bot.slack.connection import Connection
+from bot.slack.connection import connection
 from bot.slack.directory import SlackDirectory
 from bot.slack.listeners import bolt_app
-from bot.slack.messenger import SlackMessenger
 
 log = logging.getLogger(__name__)
 
@@ -37,20 +37,17 @@ async def serve_slack(settings: Settings, service: Service) -> None:
     directory = service.directory
     if not isinstance(directory, SlackDirectory):
         raise Invalid("The bot needs SLACK_BOT_TOKEN. docs/slack.md says how to get one.")
-    slack = Connection(directory, SlackMessenger(directory.api, service))
-    if settings.slack_app_token:
-        app = bolt_app(service, slack, await _once_reachable(directory.api.identity), None)
-        door = _socket_mode(app, settings.slack_app_token.get_secret_value().strip(), settings)
-    elif settings.slack_signing_secret and (
-        secret := settings.slack_signing_secret.get_secret_value().strip()
-    ):
-        app = bolt_app(service, slack, await _once_reachable(directory.api.identity), secret)
-        door = _http(app, settings.environment.get("DAYBOOK_BIND"), settings.port)
-    else:
+    token, secret = (
+        setting.get_secret_value().strip() if setting else ""
+        for setting in (settings.slack_app_token, settings.slack_signing_secret)
+    )
+    if not (token or secret):
         raise Invalid(
             "The bot needs SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP. "
             "docs/slack.md says where to find them."
         )
+    app = bolt_app(service, connection(directory, service), await _once_reachable(directory.api.identity))
+    door = _socket_mode(app, token, settings) if token else _http(app, secret, settings)
     async with door, presence.announced(service, "bot"):
         while True:
             try:
@@ -97,13 +94,19 @@ async def _socket_mode(app: AsyncApp, token: str, settings: Settings) -> AsyncIt
 
 
 @asynccontextmanager
-async def _http(app: AsyncApp, host: str | None, port: int) -> AsyncIterator[None]:
+async def _http(app: AsyncApp, secret: str, settings: Settings) -> AsyncIterator[None]:
+    host, port = settings.environment.get("DAYBOOK_BIND"), settings.port
+    verifier = SignatureVerifier(secret)
+
     async def receive(request: web.Request) -> web.Response:
+        # Bolt would parse the body before checking who sent it.
         try:
-            asked = await to_bolt_request(request)
-        except (ValueError, LookupError):
-            raise web.HTTPBadRequest from None
-        return await to_aiohttp_response(await app.async_dispatch(asked))
+            signed = verifier.is_valid_request(await request.read(), dict(request.headers))
+        except (ValueError, TypeError):  # a body that is not text, or headers that are not Slack's
+            signed = False
+        if not signed:
+            raise web.HTTPUnauthorized(text="The signature does not match SLACK_SIGNING_SECRET.")
+        return await to_aiohttp_response(await app.async_dispatch(await to_bolt_request(request)))
 
     site = web.Application(client_max_size=MAX_BODY)
     site.add_routes([web.post(PATH, receive)])

@@ -9,6 +9,7 @@ from automations.errors import Invalid
 from automations.service.context import Service
 from bot.settings import Settings
 from bot.slack.api import Api
+from bot.slack.canvas import CanvasMessenger
 from bot.slack.directory import SlackDirectory
 from bot.slack.messenger import SlackMessenger
 
@@ -20,10 +21,16 @@ if TYPE_CHECKING:
 class Connection:
     directory: SlackDirectory
     messenger: SlackMessenger
+    canvas: CanvasMessenger
 
     @property
     def client(self) -> "AsyncWebClient":
         return self.directory.api.client
+
+
+def connection(directory: SlackDirectory, service: Service) -> Connection:
+    api = directory.api
+    return Connection(directory, SlackMessenger(api, service), CanvasMessenger(api, service))
 
 
 @asynccontextmanager
@@ -32,6 +39,6 @@ async def connected(settings: Settings, service: Service) -> AsyncIterator[Conne
         raise Invalid("Slack needs SLACK_BOT_TOKEN. docs/slack.md says how to get one.")
     api = Api(settings.slack_bot_token.get_secret_value().strip(), settings.slack_api_url)
     try:
-        yield Connection(SlackDirectory(api), SlackMessenger(api, service))
+        yield connection(SlackDirectory(api), service)
     finally:
         await api.close()

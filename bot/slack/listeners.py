@@ -23,8 +23,8 @@ CARD_BUTTON = re.compile(r"^card:(?!edit:)")
 APOLOGY = "Something went wrong on my side. Check whether that took effect before you try again."
 
 
-def bolt_app(service: Service, slack: Connection, me: Identity, signing_secret: str | None) -> AsyncApp:
-    """Without a signing secret it trusts what it is given, which is right only for Socket Mode."""
+def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
+    """It trusts what it is given: the transport has already checked that it came from Slack."""
 
     async def authorize() -> AuthorizeResult:
         token = slack.directory.api.token
@@ -74,8 +74,7 @@ def bolt_app(service: Service, slack: Connection, me: Identity, signing_secret: 
         logger=bolt_log,
         client=slack.client,
         authorize=authorize,
-        signing_secret=signing_secret or "",
-        request_verification_enabled=signing_secret is not None,
+        request_verification_enabled=False,
     )
     bolt_log.setLevel(logging.WARNING)
     app.use(record_posts)

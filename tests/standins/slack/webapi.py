@@ -22,6 +22,7 @@ SCOPES = {
     "conversations.open": "im:write",
     "conversations.join": "channels:join",
     "files.info": "files:read",
+    "files.delete": "files:write",
 }
 
 
@@ -228,6 +229,12 @@ class WebApi:
     def files_info(self, args):
         refuse_if(args.get("file") not in self.state.contents, "file_not_found")
         return {"file": self.state.files[args["file"]]}
+
+    def files_delete(self, args):
+        refuse_if(args.get("file") not in self.state.contents, "file_not_found")
+        refuse_if(self.state.files[args["file"]]["user"] != BOT_USER, "cant_delete_file")
+        del self.state.contents[args["file"]]
+        return {}
 
     def files_getUploadURLExternal(self, args):
         refuse_if(not args.get("filename") or not int(args.get("length", 0)), "invalid_arguments")

@@ -1,0 +1,77 @@
+"""How long Slack waits for its acknowledgements while 50 chat turns are in progress.
+
+    python -m benchmarks.acknowledge
+
+Real bot, scheduler and worker processes. Each of 50 people mentions the bot, waits for the card that a
+model takes 1 to 3 s to draft, presses Approve, and asks again. They all begin in the same instant. The time
+runs from Slack sending a mention or a click to its receiving the ack.
+"""
+
+import argparse
+import os
+import random
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from benchmarks.workspace import using, workspace
+from tests.chat.scripts import drafts
+from tests.journeys.transports import launch, over_http
+from tests.slack.scene import REQUEST
+from tests.standins.model import Model
+
+TARGET_MS = 100
+MODEL_SECONDS = (1, 3)
+
+
+def measure(transport, people, seconds):
+    chance = random.Random(0)
+
+    def respond(_):
+        return replace(drafts(channels=["#support"]), delay=chance.uniform(*MODEL_SECONDS))
+
+    with Model(responder=respond) as model, workspace(using(model)) as (daybook, slack):
+        users = [slack.add_user(f"person{number}") for number in range(people)]
+        support = slack.add_channel("support", users)
+        if transport == "http":
+            over_http(daybook, slack)
+        launch(daybook)
+        acks = {"mentions": [], "clicks": []}
+
+        def turn(user):
+            asked = slack.say(user, support, f"<@{slack.bot}> {REQUEST.format(f'<#{support}>')}")
+            acks["mentions"] += asked.acks
+            card = slack.wait_for(lambda: slack.replies(asked), "a card", timeout=90)[0]
+            acks["clicks"].append(slack.click(user, card, "Approve"))
+
+        def keep_asking(user):
+            while time.monotonic() < end:
+                turn(user)
+
+        turn(users[0])  # the worker loads the agent for its first turn
+        end = time.monotonic() + seconds
+        with ThreadPoolExecutor(people) as pool:
+            list(pool.map(keep_asking, users))
+        return {**acks, "all": acks["mentions"] + acks["clicks"]}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--people", type=int, default=50)
+    parser.add_argument("--seconds", type=float, default=30)
+    options = parser.parse_args()
+    print(f"{options.people} turns in progress for {options.seconds:g} s. Target: {TARGET_MS} ms at p99.")
+    print("transport  kind       acks  lost  p50 ms  p99 ms  max ms  load")
+    for transport in ("socket", "http"):
+        for kind, acks in measure(transport, options.people, options.seconds).items():
+            ms = [ack.latency * 1000 for ack in acks]
+            cuts = statistics.quantiles(ms, n=100, method="inclusive")
+            print(
+                f"{transport:<10} {kind:<9} {len(ms):>5} {sum(not ack.ok for ack in acks):>5} "
+                f"{cuts[49]:>7.1f} {cuts[98]:>7.1f} {max(ms):>7.1f} {os.getloadavg()[0]:>5.1f}"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+"""A throwaway Daybook in a stand-in Slack workspace, all on loopback."""
+
+import tempfile
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from tests.harness import Daybook, RedisServer
+from tests.slack.scene import as_installed
+from tests.standins.slack import Slack
+
+
+@contextmanager
+def workspace(settings):
+    """Gives Daybook, not yet started, and Slack. Redis syncs its file every second."""
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        redis = RedisServer(folder, fsync="everysec")
+        stack.callback(redis.kill)
+        slack = stack.enter_context(Slack())
+        as_installed(slack)
+        env = {"DAYBOOK_HOME": f"{folder}/home", "REDIS_URL": redis.url, **slack.env, **settings}
+        yield stack.enter_context(closing(Daybook(env, Path(folder)))), slack
+
+
+def using(model):
+    return {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": model.key, "DAYBOOK_MODEL": "scripted"}
