@@ -6,7 +6,7 @@ import zipfile
 from dataclasses import dataclass
 from threading import Lock
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from automations.errors import Invalid
 from automations.reading import formats, sheets
@@ -26,12 +26,12 @@ class Document:
     remark: str = ""  # what could not be read
 
 
-def read(data: bytes, kind: str) -> Document:
+def read(data: bytes, kind: str, charset: str | None = None) -> Document:
     """Raises `Invalid` with the cause. An image has no text."""
     if not data:
         raise Invalid("It is empty.")
     try:
-        document = _read(data, kind)
+        document = _read(data, kind, charset)
     except (Invalid, ImportError):
         raise
     except Exception as error:  # each parser has errors of its own for a damaged file
@@ -45,15 +45,15 @@ def read(data: bytes, kind: str) -> Document:
     return Document(text, document.media_type, document.remark)
 
 
-def _read(data: bytes, kind: str) -> Document:
+def _read(data: bytes, kind: str, charset: str | None) -> Document:
     if kind.startswith("image/"):
         return _image(data)
     if kind == formats.PDF:
         return _pdf(data)
     if kind in (formats.TEXT, formats.MARKDOWN, formats.CSV):
-        return Document(_decoded(data), kind)
+        return Document(_decoded(data, charset), kind)
     if kind == formats.HTML:
-        return Document(_converted(_decoded(data).encode(), kind), kind)
+        return Document(_converted(_decoded(data, charset).encode(), kind), kind)
     if kind == formats.OLD_EXCEL:
         return Document(sheets.tables(sheets.xls(data)), kind)
     _check_package(data)
@@ -62,10 +62,12 @@ def _read(data: bytes, kind: str) -> Document:
     return Document(_converted(data, kind), kind)
 
 
-def _decoded(data: bytes) -> str:
-    best = from_bytes(data).best()
-    if best is None or "\0" in (text := str(best)):
-        raise Invalid(f"It is not text. {formats.READABLE}")
+def _decoded(data: bytes, charset: str | None) -> str:
+    # Valid UTF-8 is never left to a guess: a guesser takes a short file with an emoji in it for Windows-1250.
+    likely = ["utf-8", charset] if charset else ["utf-8"]
+    text = UnicodeDammit(data, user_encodings=likely, is_html=True).unicode_markup
+    if text is None or "\0" in text:
+        raise Invalid(f"It has NUL bytes, so it is not text. {formats.READABLE}")
     return text
 
 

@@ -41,7 +41,7 @@ _HELD: WeakKeyDictionary[Store, _Held] = WeakKeyDictionary()
 
 
 def model(service: Service) -> embedding.Model:
-    return embedding.model(getattr(service, "embeddings", None), service.cache)
+    return embedding.model(service.embeddings, service.cache)
 
 
 async def prepare(service: Service, text: str) -> Passages:

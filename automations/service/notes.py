@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
+from automations.cards.card import Card
 from automations.cards.results import dated_title
 from automations.errors import Invalid, NotFound
-from automations.places import MAX_NAME, OPERATOR, Ref
+from automations.places import MAX_NAME, OPERATOR, Place, Ref
 from automations.runs import Run
-from automations.service import access, members
+from automations.service import access, members, outbox
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.values import new_id
@@ -32,6 +33,10 @@ def save(tx: Transaction, run: Run, index: int) -> None:
     tx.put(note)
     tx.do("ZADD", f"notes:{notebook.id}", tx.now.timestamp(), note.id)
     touch(tx, notebook.id)
+    if (
+        notebook.kind == "channel"
+    ):  # whether it is mirrored is looked up when sending, to keep this commit cheap
+        outbox.post(tx, Place(kind="canvas", id=notebook.id, name=notebook.name[1:]), Card())
 
 
 def touch(tx: Transaction, notebook_id: str) -> None:
@@ -77,11 +82,15 @@ async def writable(service: Service, actor: str, name: str) -> Notebook:
     if name == member.id != OPERATOR:
         return await _personal(service, member, f"@{member.name}")
     ref = Ref.model_validate(name)
-    if not (name.startswith("#") or (ref.id.startswith(("C", "G")) and service.directory)):
-        return shared_notebook(name)
-    channel = await service.slack.channel(ref)
-    if channel is None or not await access.can_open(service, member, channel):
+    named = name.startswith("#") or (service.directory and ref.id.startswith(("C", "G")))
+    channel = await service.slack.channel(ref) if named or service.directory else None
+    if channel and not await access.can_open(service, member, channel):
+        channel = None
+    if named and channel is None:
         raise access.unseen(ref)
+    # A shell drops a "#", and files meant for a private channel must not land where everyone sees them.
+    if channel is None or not (named or channel.private):
+        return shared_notebook(name)
     return Notebook(id=channel.id, name=f"#{channel.name}", kind="channel")
 
 

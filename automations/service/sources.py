@@ -194,20 +194,20 @@ async def _outcome(service: Service, actor: str, notebook: Notebook, item: Incom
             media_type=formats.media_type(name, item.media_type),
             versions=(),
         )
-        return await _take(service, actor, notebook, source, item.data)
+        return await _take(service, actor, notebook, source, item)
     except Invalid as error:
         return Outcome(name=f"{folder}/{name}" if folder else name, status="refused", remark=str(error))
 
 
-async def _take(service: Service, actor: str, notebook: Notebook, source: Source, data: bytes) -> Outcome:
+async def _take(service: Service, actor: str, notebook: Notebook, source: Source, item: Incoming) -> Outcome:
     from automations.reading import documents
     from automations.service import indexing
 
-    before = await get(service, source.id)
+    data, before = item.data, await get(service, source.id)
     fingerprint = await asyncio.to_thread(digest, data)
     if before and (before.version.digest, before.path) == (fingerprint, source.path):
         return Outcome(name=source.path, status="unchanged", source=before)
-    document = await asyncio.to_thread(documents.read, data, source.media_type)
+    document = await asyncio.to_thread(documents.read, data, source.media_type, item.charset)
     words = document.text.encode(errors="replace")
     version = Version(
         id=new_id(),

@@ -28,6 +28,7 @@ class Incoming:
     folder: str
     data: bytes
     media_type: str | None = None
+    charset: str | None = None
 
 
 class Version(Frozen):

@@ -90,7 +90,7 @@ async def _fetched(service: Service, url: str, folder: str) -> Incoming | Outcom
         name = f"{address.hostname}{unquote(address.path).rstrip('/')}"
     # The origin is shown in citations, so a password in the address stays out of it.
     origin = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
-    return Incoming(origin, name, folder, page.data, page.media_type)
+    return Incoming(origin, name, folder, page.data, page.media_type, page.charset)
 
 
 def _refused(name: str, cause: str) -> Outcome:

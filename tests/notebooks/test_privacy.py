@@ -1,0 +1,51 @@
+import pytest
+
+from automations.errors import Failure, Forbidden, Invalid, NotFound
+from automations.service import exporting, notes, search, sources
+
+
+@pytest.fixture
+def sees(daybook):
+    return lambda person: {hit.source for hit in daybook.call(search.search, person, "zeppelin")}
+
+
+def test_each_person_finds_only_what_they_may_see_now(slack, team, daybook, add, sees):
+    for name, notebook in {"a": "Team", "b": "#support", "c": "#secret", "d": "@editor"}.items():
+        add(f"{name}.md", "Zeppelin", notebook, team.editor)
+
+    assert sees(team.editor) == {"a.md", "b.md", "c.md", "d.md"}
+    assert sees(team.owner) == {"a.md", "b.md"}
+    with pytest.raises(Forbidden):
+        sees(team.outsider)
+
+
+def test_a_private_notebook_does_not_exist_for_anyone_else(slack, team, daybook, add):
+    source = add("deal.md", "Zeppelin", "#secret", team.editor).source
+    owner = team.owner
+
+    async def export(service, actor, name):
+        return [file async for file in exporting.files(service, actor, name)]
+
+    for name in ("#secret", "secret", team.secret):
+        for use_case, *rest in [(sources.listed,), (notes.notes,), (export,), (sources.remove, "deal.md")]:
+            with pytest.raises(NotFound):
+                daybook.call(use_case, owner, name, *rest)
+    for name in ("deal.md", source.id, "#secret/deal.md"):
+        with pytest.raises(NotFound):
+            daybook.call(sources.referenced, owner, name)
+
+
+def test_nobody_adds_to_a_notebook_that_is_closed_to_them(slack, team, add):
+    for name in ("#secret", team.secret):
+        with pytest.raises(Failure, match="can't find"):
+            add("a.md", "Words", name, team.owner)
+    with pytest.raises(Invalid, match="that person's own"):
+        add("a.md", "Words", "@editor", team.owner)
+    with pytest.raises(Forbidden):
+        add("a.md", "Words", "Team", team.outsider)
+
+
+def test_a_private_channel_named_without_its_hash_never_becomes_a_shared_notebook(slack, team, add, sees):
+    add("a.md", "Zeppelin", "secret", team.editor)
+
+    assert (sees(team.editor), sees(team.owner)) == ({"a.md"}, set())
