@@ -37,9 +37,10 @@ async def take(service: Service, agenda: Agenda, item: str) -> datetime | None:
     score = await service.store.call("ZSCORE", key, item)
     if score is None or float(score) > now.timestamp():
         return None
-    # Adding the difference lands on `until` only if nobody has leased it in between.
-    landed = await service.store.call("ZADD", key, "XX", "INCR", until.timestamp() - float(score), item)
-    return until if landed and abs(float(landed) - until.timestamp()) < SAME_SECONDS else None
+    # Adding the difference lands on `until` only if nobody has leased it in between. If it was finished
+    # meanwhile this puts it back, which is harmless: the next worker finds nothing to do.
+    landed = await service.store.call("ZINCRBY", key, until.timestamp() - float(score), item)
+    return until if abs(float(landed) - until.timestamp()) < SAME_SECONDS else None
 
 
 async def mark_inbox(service: Service, place: Place) -> None:
