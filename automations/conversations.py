@@ -75,5 +75,6 @@ class Reply:
     cards: tuple[Card, ...] = ()  # built by code from stored state
     asking: bool = False
     local_model: bool = False
+    free: bool = False  # no model was asked
     subjects: tuple[str, ...] = ()
     doubts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -1,17 +1,23 @@
 """One turn in progress: who is asking, where, and what has been made for the reply so far."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
+from agent.tools.tool import Evidence, Tool
 from automations.cards.card import Card
 from automations.conversations import Turn
 from automations.drafts import Draft
 from automations.errors import DaybookError
-from automations.places import Place, Ref
+from automations.places import OPERATOR, Place, Ref
 from automations.service.chat import Sitting
 from automations.service.context import Service
 from automations.workspace.credits import Model
+
+TERMINAL_NOTEBOOK = "Notes"
+MAX_READ = 60_000  # characters of one document, page or channel: someone is waiting, and pays by the token
+MAX_READ_LOCALLY = 3_000  # about twenty seconds of the local model's reading
 
 
 class Question(DaybookError):
@@ -31,12 +37,40 @@ class Desk:
     copies: list[str] = field(
         default_factory=list
     )  # every schedule that the model copied out of this request
+    refused: list[str] = field(default_factory=list)  # those that the grammar could not read
     subject: str | None = None  # the id of the draft or automation that "it" means next
     doubts: dict[str, tuple[str, ...]] = field(default_factory=dict)  # about each new draft's schedule
     citations: list[str] = field(default_factory=list)  # the source of each passage that the model was given
     exposed: bool = False  # the model has read text that the person did not write
+    connected: bool = False  # an outside tool has been used, and may have posted a card of its own
     background: list[str] = field(default_factory=list)  # what the model is told besides the conversation
     opening: list[BaseMessage] = field(default_factory=list)  # the same for each of a turn's calls
+
+    evidence: Evidence = field(default_factory=Evidence)
+    outside: dict[str, Tool] = field(default_factory=dict)  # the web's and the connectors' tools
+
+    @property
+    def room(self) -> int:
+        """The characters that one thing read may take, which is at most about a quarter of the context."""
+        return MAX_READ_LOCALLY if self.model.local else min(MAX_READ, self.model.context_tokens)
+
+    def fitted(self, text: str, *, share: int = 1) -> str:
+        room = self.room // share
+        if len(text) <= room:
+            return text
+        self.evidence.got("part", "only the beginning of a long text")
+        return f"{text[:room]}\n(Cut here: {len(text) - room:,} more characters were left out.)"
+
+    @property
+    def notebook(self) -> str:
+        """The asking place's."""
+        return self.notebook_of([self.here])
+
+    def notebook_of(self, places: Sequence[Place]) -> str:
+        """That of the first channel among these places, or else the asker's own."""
+        if channel := next((place for place in places if place.kind == "channel"), None):
+            return f"#{channel.ref.label}"
+        return TERMINAL_NOTEBOOK if self.actor == OPERATOR else f"@{self.sitting.member.name}"
 
     @property
     def turn(self) -> Turn:

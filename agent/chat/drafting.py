@@ -68,13 +68,21 @@ def _schedule(desk: Desk, call: DraftCall, before: Spec | None) -> Reading:
             f"When should {name} run? For example “every weekday at 9”, “tomorrow at 3pm” or “on demand”."
         )
     others = [copy for copy in desk.copies if copy != when]
-    return timing.schedule_for(
-        timing.Phrase(when, restated, instruction, others),
-        desk.request,
-        zone=desk.sitting.member.timezone,
-        now=desk.service.clock(),
-        before=before.schedule if before else None,
-    )
+    try:
+        reading = timing.schedule_for(
+            timing.Phrase(when, restated, instruction, others),
+            desk.request,
+            zone=desk.sitting.member.timezone,
+            now=desk.service.clock(),
+            before=before.schedule if before else None,
+        )
+    except timing.Unreadable:
+        desk.refused.append(when)
+        raise
+    # A second try may get past the grammar by leaving out what it refused.
+    longer = [copy for copy in desk.refused if when and when != copy and when.casefold() in copy.casefold()]
+    notes = [f"The schedule is interpreted: I read “{copy}” as “{restated or when}”." for copy in longer]
+    return Reading(reading.schedule, (*notes, *reading.assumed))
 
 
 async def _original(desk: Desk, words: str) -> Original:

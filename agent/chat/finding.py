@@ -1,12 +1,15 @@
 """Which automation a person means, among those that may be spoken of where they are asking."""
 
 import re
+from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import groupby
 
 from agent.chat.desk import Desk, Question
 from automations.automation import Automation
 from automations.cards.words import schedule_words
 from automations.errors import NotFound
+from automations.places import MAX_NAME
 from automations.service import access, browsing, chat
 
 NOT_HERE = "I can't find an automation by that name here. If it is a private one, ask me in a direct message."
@@ -57,27 +60,34 @@ async def only(desk: Desk, words: str) -> Automation:
     return matches[0]
 
 
+async def named_in(desk: Desk, text: str) -> list[str]:
+    """The runs of this text's own words that are part of some automation's name, or of an open draft's."""
+    names = [
+        *(await chat.automation_names(desk.service)).values(),
+        *(one.spec.name for one in desk.sitting.drafts),
+    ]
+    known = {stem for name in names for stem in _stems(name)}
+    words = re.findall(r"[#@]?\w+", text)
+    runs = groupby(words, lambda word: word[0] not in "#@" and bool(_stems(word) & known))
+    return list(dict.fromkeys(" ".join(run) for named, run in runs if named))
+
+
 def which(choices: list[str]) -> Question:
     more = [f"… and {len(choices) - MAX_CHOICES} more"] if len(choices) > MAX_CHOICES else []
     return Question("\n".join(["Which one do you mean?", *(f"• {c}" for c in choices[:MAX_CHOICES]), *more]))
 
 
-def likely(words: str, names: dict[str, str]) -> list[list[str]]:
+def likely(words: str, names: dict[str, str]) -> Iterator[list[str]]:
     """The ids of the names that these words could mean, in groups from the best kind of match down."""
     given = " ".join(words.casefold().split())
-    wanted = _stems(given)
-    if not wanted:
-        return [[id for id, name in names.items() if name.casefold() == given]]
+    yield [id for id, name in names.items() if name.casefold() == given]
+    if not (wanted := _stems(given[:MAX_NAME])):
+        return
     stems = {id: _stems(name) for id, name in names.items()}
+    yield [id for id, name in stems.items() if wanted <= name]
     known = {stem for name in stems.values() for stem in name if stem.isalpha()}
-    spelt = [
-        {one, *get_close_matches(one, known, cutoff=TYPO_LIKENESS)} for one in list(wanted)[:MAX_CHOICES]
-    ]
-    return [
-        [id for id, name in names.items() if name.casefold() == given],
-        [id for id, name in stems.items() if wanted <= name],
-        [id for id, name in stems.items() if all(name & spellings for spellings in spelt)],
-    ]
+    spelt = [{one, *get_close_matches(one, known, cutoff=TYPO_LIKENESS)} for one in wanted]
+    yield [id for id, name in stems.items() if all(name & spellings for spellings in spelt)]
 
 
 def _stems(name: str) -> set[str]:

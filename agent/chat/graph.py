@@ -9,7 +9,7 @@ from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.runtime import Runtime
 from pydantic import ValidationError
 
-from agent.chat import drafting, hosted, managing, tools
+from agent.chat import attachments, drafting, hosted, knowledge, local, managing, tools
 from agent.chat.desk import Desk, Question
 from agent.chat.replies import reply_of
 from agent.chat.timing import Unreadable
@@ -39,9 +39,14 @@ _HANDLERS: dict[str, Callable[[Desk, Any], Awaitable[str]]] = {
     "manage": managing.manage,
     "list": managing.list_automations,
     "look_up": managing.look_up,
+    "search": knowledge.search_documents,
+    "read_channel": knowledge.read_channel,
     "say": _say,
 }
 _FINAL = ("draft", "manage", "list", "say")  # their results are for the person, not for the model
+
+
+_FOR_MODEL = object()  # marks a result that the model has to read
 
 
 class _State(TypedDict):
@@ -72,13 +77,18 @@ class ChatAgent:
 
     async def answer(self, sitting: Sitting) -> Reply:
         desk = Desk(self._service, sitting, self._service.catalogue.choose(None))
+        knowledge.recall_run(desk)
+        if sitting.turn.attachments:
+            await attachments.take_in(desk)
+            if not sitting.turn.text.replace("@Daybook", "").strip():
+                return Reply(free=True)
         start: _State = {"steps": [], "rounds": 0, "corrections": 0, "again": True}
         try:
             await self._graph.ainvoke(
                 start, {"recursion_limit": 2 * MAX_ROUNDS + 2}, context=_Turn(desk, self._models, Meter())
             )
         except Failure as failure:
-            if not (desk.cards or desk.drafts):
+            if not (desk.cards or desk.drafts or desk.connected):
                 raise
             # What has been done has to be confirmed, and must not be done again by a retry.
             desk.cards.append(Card(status=f"I could not finish the rest. {failure}"))
@@ -90,7 +100,8 @@ async def _think(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
     if state["rounds"] >= MAX_ROUNDS:
         desk.cards.append(Card(status=TOO_LONG))
         return {"again": False}
-    answer = await hosted.ask(desk, turn.models, turn.meter, state["steps"])
+    ask = local.ask if desk.model.local else hosted.ask
+    answer = await ask(desk, turn.models, turn.meter, state["steps"])
     calls = bool(answer.tool_calls or answer.invalid_tool_calls)
     if not calls and (text := answer.text.strip()):
         # Words beside a call are left out: they were written before its outcome was known.
@@ -110,8 +121,9 @@ async def _act(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
         raise Failure(
             f"That takes more than {MAX_CALLS} steps at once. Ask for fewer things.", permanent=True
         )
+    desk.copies = [copy for copy in desk.copies if copy not in desk.refused]
     desk.copies += [
-        when for call in calls if isinstance(when := call["args"].get("when"), str) and when.strip()
+        when.strip() for call in calls if isinstance(when := call["args"].get("when"), str) and when.strip()
     ]
     may_correct = state["corrections"] < MAX_CORRECTIONS
     results = [await _result(desk, call, may_correct) for call in calls]
@@ -119,8 +131,7 @@ async def _act(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
     return {
         "steps": results,
         "corrections": state["corrections"] + correcting,
-        "again": correcting
-        or any(call["name"] not in _FINAL and call["name"] in _HANDLERS for call in calls),
+        "again": correcting or any(result.artifact is _FOR_MODEL for result in results),
     }
 
 
@@ -128,18 +139,20 @@ async def _result(desk: Desk, call: ToolCall, may_correct: bool) -> ToolMessage:
     def result(text: str, status: Literal["success", "error"] = "success", about: Any = None) -> ToolMessage:
         return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status=status, artifact=about)
 
+    reading = call["name"] in desk.outside or (call["name"] in _HANDLERS and call["name"] not in _FINAL)
     try:
-        return result(await _carry_out(desk, call))
+        return result(await _carry_out(desk, call), about=_FOR_MODEL if reading else None)
     except DaybookError as error:
         if isinstance(error, Failure) and not error.permanent:
             raise
+        # Told that there is nothing to read, a small model makes something up.
+        if reading and not desk.model.local:
+            return result(str(error), about=_FOR_MODEL)
         if isinstance(error, Invalid) and may_correct:
             advice = (
                 "Give `restated`, or ask the person." if isinstance(error, Unreadable) else "Mend this call."
             )
             return result(f"{error} {advice} Do not repeat calls that worked.", "error", error)
-        if call["name"] in _HANDLERS and call["name"] not in _FINAL:
-            return result(str(error))
         if isinstance(error, Unreadable):
             desk.questions.append(f"{error} When should it run?")
         elif isinstance(error, Question):
@@ -150,10 +163,15 @@ async def _result(desk: Desk, call: ToolCall, may_correct: bool) -> ToolMessage:
 
 
 async def _carry_out(desk: Desk, call: ToolCall) -> str:
+    if call["name"] in desk.outside and "" not in call["args"]:
+        desk.exposed = desk.connected = True
+        return desk.fitted(await desk.outside[call["name"]].use(call["args"]))
     if call["name"] not in _HANDLERS or "" in call["args"]:
         raise Invalid("The model asked for something that I cannot do, or in a form that I cannot read.")
+    # Some models fill in every text field, with nothing.
+    given = {name: value for name, value in call["args"].items() if value != "" or name == "description"}
     try:
-        arguments = tools.TOOLS[call["name"]].model_validate(call["args"])
+        arguments = tools.TOOLS[call["name"]].model_validate(given)
     except ValidationError as error:
         raise Invalid(f"The model's request could not be used ({explained(error)}).") from None
     return await _HANDLERS[call["name"]](desk, arguments)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from agent.chat import finding, tools
+from agent.chat import finding, knowledge, tools
 from agent.chat.desk import Desk
 from agent.chat.drafting import is_open
 from agent.chat.managing import outline
@@ -22,8 +22,10 @@ MAX_HISTORY = 12_000  # characters; drafts carry their own state, so older talk 
 async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMessage]) -> AIMessage:
     """`steps` are this turn's earlier calls and their results."""
     if not desk.opening:
+        desk.outside = {tool.name: tool for tool in await knowledge.outside_tools(desk)}
         desk.opening = [SystemMessage(prompt("chat")), *_history(desk), HumanMessage(await _request(desk))]
-    return await models.ask(desk.model, [*desk.opening, *steps], meter, tools=tools.definitions())
+    offered = [*tools.definitions(), *(tool.schema for tool in desk.outside.values())]
+    return await models.ask(desk.model, [*desk.opening, *steps], meter, tools=offered)
 
 
 def _history(desk: Desk) -> list[BaseMessage]:

@@ -4,16 +4,17 @@ from typing import Any
 
 from agent.chat.desk import Desk, Question
 from agent.chat.tools import DraftCall, TaskFields
-from automations.errors import NotFound
-from automations.service import notes
+from automations.errors import Invalid, NotFound
+from automations.service import connectors, notes
+from automations.service import sources as documents
 from automations.spec import Reference, Task
 
 
-async def notebook_named(desk: Desk, name: str, here: str) -> str:
+async def notebook_named(desk: Desk, name: str) -> str:
     """Its name as it is stored. One that does not exist yet keeps the name that was given."""
     name = name.strip()
     if name.casefold() == "here":
-        return here
+        return desk.notebook
     if name.casefold() in ("me", "@me"):
         return f"@{desk.sitting.member.name}"
     if name.startswith(("#", "@")):
@@ -43,7 +44,8 @@ async def sources(desk: Desk, given: TaskFields, before: Task | None) -> dict[st
     removed = set()
     if isinstance(given, DraftCall):
         added += given.add_sources or ()
-        removed = {_key(desk.channel(name)) for name in given.remove_sources or ()}
+        for name in given.remove_sources or ():
+            removed |= {_key(desk.channel(name)), _key((await _resolved(desk, name.strip()))[1])}
     for name in added:
         kind, item = await _resolved(desk, name.strip())
         item = known[_key(item)][1] if known.get(_key(item), ("",))[0] == kind else item
@@ -57,7 +59,16 @@ async def _resolved(desk: Desk, name: str) -> tuple[str, Any]:
         raise Question("Which channel or notebook should it read?")
     if name.startswith("#") or name.casefold() == "here":
         return "channels", desk.channel(name)
-    return "files", Reference.model_validate(name)
+    bare = name.removeprefix("@")
+    for connector in await connectors.listed(desk.service, desk.actor):
+        if connector.name.casefold() == bare.casefold():
+            return "connectors", connector.name
+    try:
+        meant = await documents.referenced(desk.service, desk.actor, bare)
+    except (NotFound, Invalid):  # review says what is wrong with it, on the card
+        return "folders" if bare.endswith("/") else "files", Reference(name=bare)
+    reference = Reference(name=meant.path, notebook=meant.notebook.name, id=meant.source)
+    return "files" if meant.source else "folders", reference
 
 
 def _key(item: Any) -> str:

@@ -10,12 +10,14 @@ NOTHING_CHANGED = "Nothing was saved or changed."
 ONLY_CARDS = "Only the cards say what was saved or changed."
 NO_ANSWER = "The model gave no answer. Please ask again."
 
-_CITATION = re.compile(r"(?<![\w`])( ?)\[(\d{1,3}(?:, ?\d{1,3})*)\](?!\()")
+_CITATION = re.compile(r"( ?)(?<![\w`])\[(\d{1,3}(?:, ?\d{1,3})*)\](?!\()")
 
 
 def reply_of(desk: Desk) -> Reply:
     text, sources = _cited("\n\n".join(desk.said), desk.citations)
-    acted = bool(desk.cards or desk.drafts)
+    acted = desk.cards or desk.drafts or desk.connected or desk.turn.attachments
+    sources += [f"Read {phrase}" for phrase in desk.evidence.read]
+    sources += [f"Could not read {gap}" for gap in desk.evidence.gaps]
     cards = [*desk.cards, *(Card(status=question) for question in dict.fromkeys(desk.questions))]
     if not (text or cards or desk.drafts):
         cards.append(Card(status=NO_ANSWER))

@@ -9,6 +9,7 @@ from automations.schedule import Reading, Schedule
 
 # How the grammar says that it filled something in, which here is for the earlier schedule to fill.
 _NO_TIME = "No time was given, so it runs at"
+_NO_DAYS = "It is taken to repeat"
 _NO_REPEAT = "Say “every” to repeat it"
 _LIMITS = (("start", "count", "counted_from"), ("end",), ("skip_holidays",), ("skip_dates",))
 
@@ -42,7 +43,7 @@ def _merged(before: Schedule, words: str, now: datetime) -> Reading:
     alone = attempt(words, zone, now)
     if alone and alone.schedule is None:
         return alone
-    repeats = bool(alone and alone.schedule and not alone.schedule.one_off)
+    repeats = alone and alone.schedule and not alone.schedule.one_off and not _says(alone, _NO_DAYS)
     if not repeats and (retimed := _retimed(before, attempt(f"every day {words}", zone, now))):
         return retimed
     if alone is None:

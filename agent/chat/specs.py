@@ -13,7 +13,6 @@ from automations.places import OPERATOR, Place, Ref
 from automations.schedule import Schedule
 from automations.spec import Spec, Task, explained
 
-TERMINAL_NOTEBOOK = "Notes"
 NAME_WORDS = 6  # of the instruction, when the model gave no name
 
 _PLAIN = set(DraftCall.model_fields) & set(Spec.model_fields) - {"mentions"}
@@ -103,7 +102,9 @@ class _Builder:
             steps = [call] if call.instruction or not call.add_tasks else []
             tasks = [await self._task(step, None) for step in [*steps, *(call.add_tasks or ())]]
             if not call.save_to and "save_to" not in (call.clear or ()) and not tasks[-1].save_to:
-                tasks[-1] = tasks[-1].but(save_to=(notebook := self._notebook_of(places)))
+                tasks[-1] = tasks[-1].but(
+                    save_to=(notebook := self.desk.notebook_of(places or [self.desk.here]))
+                )
                 self.assumed.append(f"Each result is also saved in the {notebook} notebook.")
             return tasks
         if self._changes_a_task:
@@ -119,7 +120,7 @@ class _Builder:
     def _following(self, tasks: list[Task], places: list[Place]) -> list[Task]:
         """Notes that went to the destination's notebook go on doing so when the destination changes."""
         assert self.before
-        old, new = self._notebook_of(list(self.before.destinations)), self._notebook_of(places)
+        old, new = self.desk.notebook_of(list(self.before.destinations)), self.desk.notebook_of(places)
         if old == new or not places or self.call.save_to or all(task.save_to != old for task in tasks):
             return tasks
         self.assumed.append(f"The notes move with the result, to the {new} notebook.")
@@ -139,17 +140,10 @@ class _Builder:
                 data[name.removeprefix("task_")] = value
         for name in ("notebook", "save_to"):
             if notebook := getattr(given, name):
-                data[name] = await references.notebook_named(self.desk, notebook, self._notebook_of([]))
+                data[name] = await references.notebook_named(self.desk, notebook)
         if isinstance(given, DraftCall):
             data |= {name.removeprefix("task_"): None for name in given.clear or () if name not in _PLAIN}
         return Task.model_validate(data | await references.sources(self.desk, given, before))
-
-    def _notebook_of(self, places: list[Place]) -> str:
-        """That of the first channel among these places, or of the asking place if there are none."""
-        desk, places = self.desk, places or [self.desk.here]
-        if channel := next((place for place in places if place.kind == "channel"), None):
-            return f"#{channel.ref.label}"
-        return TERMINAL_NOTEBOOK if desk.actor == OPERATOR else f"@{desk.sitting.member.name}"
 
     @staticmethod
     def _index(number: int, tasks: list[Task]) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import SequenceMatcher
+from itertools import product
 
 from agent.chat.rescheduling import amended, attempt
 from automations import schedule as schedules
@@ -67,10 +68,13 @@ def schedule_for(
         notes.append(f"The schedule is interpreted: I pieced “{phrase.when}” together from your request.")
     # What the copy left behind joins it if the grammar accepts that and the task has no use for it.
     words = phrase.when
-    for left in _left_behind(text, pieces, taken, reading, before.timezone if before else zone, now):
+    alone = attempt(words, zone, now) or reading
+    for left in _left_behind(text, pieces, taken, alone, zone, now):
         joined = text.joined([*pieces, *left])
         quoted = " … ".join(text.joined([span]) for span in left)
-        fuller = None if _within(left, text, phrase.instruction) else attempt(joined, zone, now)
+        # On another line it may be an earlier post's, which the person has since thought better of.
+        apart = "\n" in text.joined([(min(pieces + left)[0], max(pieces + left)[1])])
+        fuller = None if apart or _within(left, text, phrase.instruction) else attempt(joined, zone, now)
         if fuller is None:
             notes.append(f"I did not take “{quoted}” as part of the schedule.")
             continue
@@ -148,24 +152,28 @@ def _left_behind(
     text: _Request, pieces: list[Span], taken: list[Span], reading: Reading, zone: str, now: datetime
 ) -> list[list[Span]]:
     """Words beside the copy that would change its meaning, then phrases elsewhere that plainly say when."""
-    first, last = pieces[0][0], pieces[-1][1]
-    alone = attempt(text.joined(pieces), zone, now) or reading
-    widths = [(a, b) for a in range(MAX_BEFORE + 1) for b in range(MAX_AFTER + 1) if a or b]
-    beside: list[Span] = []
-    for a, b in sorted(widths, key=sum, reverse=True):
-        spans = [span for span in ((first - a, first), (last, last + b)) if span[0] < span[1]]
-        if not all(0 <= at < len(text.words) and not _covers(taken, at) for s in spans for at in range(*s)):
-            continue
-        if wider := attempt(text.joined([*pieces, *spans]), zone, now):
-            taken = [*taken, *spans]
-            beside = spans if wider.schedule != alone.schedule else []
-            break
-    return [left for left in (beside, *([span] for span in text.strays(taken))) if left]
+    widths = sorted(product(range(MAX_BEFORE + 1), range(MAX_AFTER + 1)), key=sum, reverse=True)[:-1]
+    pieces, taken, left = [*pieces], [*taken], []
+    for first, last in pieces.copy():
+        for a, b in widths:
+            spans = [span for span in ((first - a, first), (last, last + b)) if span[0] < span[1]]
+            free = all(
+                0 <= at < len(text.words) and not _covers(taken, at) for s in spans for at in range(*s)
+            )
+            if free and (wider := attempt(text.joined([*pieces, *spans]), zone, now)):
+                taken += spans
+                if wider.schedule != reading.schedule:
+                    pieces, reading = [*pieces, *spans], wider
+                    left.append(spans)
+                break
+    return [*left, *([span] for span in text.strays(taken))]
 
 
 def _within(spans: Sequence[Span], text: _Request, instruction: str) -> bool:
-    said = f" {' '.join(_Request(instruction).words)} "
-    return any(f" {' '.join(text.words[start:end])} " in said for start, end in spans)
+    """Whether the instruction uses these words, however it has joined them up."""
+    said = {word.removesuffix("s") for word in _Request(instruction).words}
+    wanted = {word for start, end in spans for word in text.words[start:end]} - _JOINING
+    return {word.removesuffix("s") for word in wanted} <= said
 
 
 def _covers(spans: Sequence[Span], at: int) -> bool:

@@ -9,6 +9,8 @@ from pydantic import Field
 from automations.spec import CanUse
 from automations.values import Frozen
 
+MAX_HOURS_READ = 24 * 31  # in chat; an automation condenses a longer period in parts
+
 
 class TaskFields(Frozen):
     instruction: str | None = Field(None, description="What a run does, without when or where to post")
@@ -43,7 +45,9 @@ class DraftCall(TaskFields):
     name: str | None = None
     when: str | None = Field(None, description="Their words that say when, copied exactly, with any zone")
     restated: str | None = Field(None, description="The whole schedule in plain English, if `when` is not")
-    post_to: list[str] | None = Field(None, description='"here" (the default), "#channel", "@person" or "me"')
+    post_to: list[str] | None = Field(
+        None, description='"here" (the default), "#channel", "@person" or "me"; [] posts nowhere'
+    )
     mentions: list[str] | None = Field(None, description='Whom to ping, if asked: "@person" or "me"')
     add_sources: list[str] | None = Field(None, description="Channels or references to read as well")
     remove_sources: list[str] | None = None
@@ -97,6 +101,13 @@ class SearchCall(Frozen):
     notebook: str | None = None
 
 
+class ReadChannelCall(Frozen):
+    """Read a channel's recent messages, to answer a question now."""
+
+    channel: str = Field(description='"#name" or "here"')
+    hours: int = Field(24, ge=1, le=MAX_HOURS_READ)
+
+
 class SayCall(Frozen):
     """Ask one question back, or answer a question beside other calls."""
 
@@ -110,6 +121,7 @@ TOOLS: dict[str, type[Frozen]] = {
     "list": ListCall,
     "look_up": LookUpCall,
     "search": SearchCall,
+    "read_channel": ReadChannelCall,
     "say": SayCall,
 }
 

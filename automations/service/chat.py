@@ -99,11 +99,24 @@ async def begin(service: Service, turn: Turn) -> Sitting:
         return current
 
     turn = await service.transact(work)
+    # The door leaves a channel's name out when finding it would have delayed the acknowledgement.
+    if turn.place.kind == "channel" and not turn.place.name:
+        channel = await service.slack.channel(turn.place.ref)
+        turn = turn.but(place=turn.place.but(name=channel.name if channel else ""))
     conversation = await service.store.get(Conversation, turn.conversation) or Conversation(
         id=turn.conversation
     )
     drafts = await service.store.get_many(Draft, conversation.drafts)
     return Sitting(turn, member, conversation, drafts, await _origin(service, turn))
+
+
+async def show_progress(service: Service, turn: Turn, card: Card) -> None:
+    """Post a card ahead of the answer. A turn's next one replaces it."""
+
+    async def work(tx: Transaction) -> None:
+        outbox.post(tx, turn.place, card, key=f"progress:{turn.id}")
+
+    await service.transact(work)
 
 
 def remember_post(tx: Transaction, place: Place, ts: str, run: str) -> None:
@@ -134,7 +147,7 @@ async def finish(service: Service, turn: Turn, reply: Reply, *, charge: bool = T
         tx.put(current.but(answered=True, hold=None, text=""), kept=conversations.TURN_KEPT)
         tx.pop("turns", turn.conversation, turn.id)
         if current.hold:
-            credits.settle(tx, current.hold, charge_to=credits.CHAT if charge else None)
+            credits.settle(tx, current.hold, charge_to=credits.CHAT if charge and not reply.free else None)
         if reply.text:
             footer = (*reply.footer, LOCAL_MODEL) if reply.local_model else reply.footer
             outbox.post(tx, turn.place, Card(markdown=reply.text, footer=footer))

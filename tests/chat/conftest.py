@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from agent.chat.graph import ChatAgent
@@ -6,7 +8,7 @@ from automations.conversations import Turn
 from automations.deliveries import Delivery
 from automations.drafts import Draft
 from automations.places import OPERATOR, Place
-from automations.service import actions, chat
+from automations.service import actions, chat, sources
 from automations.values import new_id
 from jobs.turns import converse
 
@@ -63,3 +65,22 @@ def talks(daybook):
 @pytest.fixture
 def say(talks):
     return talks()
+
+
+@pytest.fixture
+def inside(talks, team):
+    """A conversation in a channel's thread, or in a DM if no channel is named."""
+
+    def talk(channel=None, actor=team.editor):
+        if channel is None:
+            return talks(actor, Place(kind="dm", id=actor))
+        thread = f"1.{next(threads)}"
+        return talks(actor, Place(kind="channel", id=getattr(team, channel), name=channel, thread=thread))
+
+    threads = itertools.count(1)
+    return talk
+
+
+def add_document(daybook, notebook, path, text, actor=OPERATOR):
+    folder, _, name = path.rpartition("/")
+    daybook.call(sources.add, actor, notebook, [sources.Incoming(path, name, folder, text.encode())])

@@ -9,7 +9,7 @@ from tests.standins.model import Reply, call
 
 
 def drafts(**fields):
-    """Fields are those of `agent.chat.tools.DraftCall`. A `when` that is not in the request is marked as interpreted."""
+    """Fields are those of `DraftCall`. A `when` that is not in the request is marked as interpreted."""
     usual = {"name": "Support digest", "instruction": "Write a digest.", "when": "every weekday at 9"}
     return call("draft", **usual | fields)
 

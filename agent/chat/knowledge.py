@@ -1,0 +1,101 @@
+"""What an answer may draw on: only what everyone who will read it may see."""
+
+from datetime import timedelta
+
+from agent.chat.desk import Desk
+from agent.chat.tools import ReadChannelCall, SearchCall
+from agent.tools.connectors import chat_tools
+from agent.tools.tool import Tool
+from agent.tools.web import Browser
+from automations.cards.words import counted, moment
+from automations.errors import NotFound
+from automations.schedule.zones import tzinfo_of
+from automations.service import access, connectors, notes, search
+from automations.workspace.audiences import Audience
+from automations.workspace.web import addresses
+
+PASSAGES = 6
+LOCAL_PASSAGES = 3  # each takes the local model several seconds to read
+NOTHING_FOUND = "I found nothing about that in the documents and notes that can be quoted here."
+
+
+async def search_documents(desk: Desk, call: SearchCall) -> str:
+    service = desk.service
+    notebooks = await notes.notebooks(service, desk.actor)
+    # A wrong name widens the search rather than revealing whether such a notebook exists.
+    wanted = (call.notebook or "").casefold().lstrip("#")
+    notebooks = [one for one in notebooks if one.name.casefold().lstrip("#") == wanted] or notebooks
+    names = {
+        one.id: one.name
+        for one in notebooks
+        if desk.here.kind != "channel"
+        or await _quotable(desk, await access.notebook_audience(service, one, receiving=False))
+    }
+    hits = await search.passages(
+        service, call.query, list(names), LOCAL_PASSAGES if desk.model.local else PASSAGES
+    )
+    if not hits:
+        raise NotFound(NOTHING_FOUND)
+    desk.exposed = True
+    found = []
+    for hit in hits:
+        desk.citations.append(f"{hit.url or hit.source}, in {names[hit.notebook]}")
+        found.append(f"[{len(desk.citations)}] {hit.source}\n{hit.text}")
+    return "\n\n".join(found)
+
+
+async def read_channel(desk: Desk, call: ReadChannelCall) -> str:
+    service, ref = desk.service, desk.channel(call.channel)
+    channel = await service.slack.channel(ref)
+    if channel is None or not await access.can_open(service, desk.sitting.member, channel):
+        raise access.unseen(ref)
+    if not await _quotable(desk, await access.channel_audience(service, channel, receiving=False)):
+        raise NotFound(f"Not everyone here can see #{channel.name}. Ask in a direct message.")
+    if not channel.joined:
+        raise access.not_joined(channel)
+    now, zone = service.clock(), tzinfo_of(desk.sitting.member.timezone)
+    history = await service.slack.history(channel.id, now - timedelta(hours=call.hours), now)
+    lines, room = list[str](), desk.room
+    for message in reversed(history.messages):
+        line = f"{moment(message.at, zone)} {message.author}{' (reply)' if message.thread else ''}: {message.text}"
+        if (room := room - len(line)) < 0:
+            break
+        lines.append(line)
+    part = "" if len(lines) == len(history.messages) else f"the last {len(lines):,} of "
+    phrase = "; ".join(
+        [f"{part}{counted(len(history.messages), 'message')} in #{channel.name}", *history.gaps]
+    )
+    desk.evidence.got(channel.id, phrase)
+    desk.exposed = True
+    return "\n".join([f"This is {phrase}.", *reversed(lines)])
+
+
+async def outside_tools(desk: Desk) -> list[Tool]:
+    """The web and the connectors. A message that could use neither pays no tokens for them."""
+    service, here = desk.service, desk.here
+    offered = []
+    if service.web.searchers or addresses(desk.request):
+        offered += Browser(service.web, desk.request, desk.evidence).tools()
+    names = [one.name for one in await connectors.listed(service, desk.actor)]
+    # A connector holds the workspace's own data, which is not for guests or other organisations.
+    if names and not (here.kind == "channel" and await service.slack.has_outsiders(here.id)):
+        offered += chat_tools(service, desk.actor, desk.turn.place, names, desk.evidence)
+    return offered
+
+
+def recall_run(desk: Desk) -> None:
+    """Under a result, the model is told what the run said and what it had read."""
+    if (run := desk.sitting.run) and run.output:
+        read = "; ".join(phrase for result in run.results for phrase in result.read) or "nothing"
+        gaps = "; ".join(gap for result in run.results for gap in result.gaps)
+        desk.background += [
+            f"This thread is under the result of “{run.spec.name}”, due {moment(run.due, run.zone)}. "
+            f"That run read {read}.{f' It could not read: {gaps}' if gaps else ''} Its result:",
+            desk.fitted(run.output),
+        ]
+        desk.exposed = True
+
+
+async def _quotable(desk: Desk, source: Audience) -> bool:
+    audience = await access.place_audience(desk.service, desk.turn.place)
+    return audience is None or not await access.widenings(desk.service, [source], [audience])
