@@ -66,6 +66,7 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
             slack = await stack.enter_async_context(connected(settings, service))
             service.directory = slack.directory
             messengers["channel"] = messengers["dm"] = slack.messenger
+            messengers["canvas"] = slack.canvas
         if settings.smtp_url:
             from bot.email.messenger import EmailMessenger
 

@@ -42,5 +42,10 @@ def divided(pieces: Iterable[Piece], room: int) -> list[list[Piece]]:
 
 def _short_lines(lines: list[str], characters: int) -> Iterator[str]:
     for line in lines:
-        for start in range(0, len(line) or 1, characters):
-            yield line[start : start + characters]
+        start = 0
+        while len(line) - start > characters:
+            # At a space where there is one, so that no name or number is read as two.
+            end = line.rfind(" ", start + characters // 2, start + characters) + 1 or start + characters
+            yield line[start:end]
+            start = end
+        yield line[start:]

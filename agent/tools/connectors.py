@@ -10,8 +10,9 @@ from automations.errors import Failure, Invalid
 from automations.places import Place
 from automations.progress import Acted
 from automations.runs import Run
-from automations.service import connectors, running
+from automations.service import access, connectors, running
 from automations.service.context import Service
+from automations.workspace.audiences import Reach
 from automations.workspace.connectors import Connector, ConnectorTool
 
 MAX_NAME = 60  # models take 64 characters of letters, digits, "_" and "-"; the rest is for a suffix
@@ -67,6 +68,9 @@ def chat_tools(
         name = text_of(arguments, "connector")
         try:
             connector = await connectors.find(service, name)
+            here = filter(None, [await access.place_audience(service, place)])
+            if not await access.may_flow(service, access.connector_audience(connector.name), here, Reach()):
+                raise Failure("Connectors are not used where guests or another organisation can read.")
             return connector, await connectors.tools(service, connector)
         except Failure as failure:
             raise evidence.miss(name, failure) from None

@@ -21,7 +21,8 @@ class Tool:
     @property
     def schema(self) -> dict[str, Any]:
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}
-        return {"type": "function", "function": function}
+        # The Responses API otherwise assumes strict schemas, in which no argument is optional.
+        return {"type": "function", "function": {**function, "strict": False}}
 
 
 def takes(*required: str, **optional: str) -> dict[str, Any]:

@@ -133,7 +133,7 @@ def _reads(task: Task) -> str:
         parts.append(f"{', '.join(f'#{c.label}' for c in task.channels)}: messages and replies {period}")
     which = f"documents added or changed {period}" if task.only_new else "all its documents"
     if task.notebook:
-        parts.append(f"The {task.notebook} notebook: {which}")
+        parts.append(f"The {task.notebook} notebook: {which}, with other automations' notes")
     parts += [f"The folder {_located(folder)}: {which}" for folder in task.folders]
     changed = f", if changed {period}" if task.only_new else ""
     parts += [f"The file {_located(file)}{changed}" for file in task.files]

@@ -61,6 +61,12 @@ async def notebook_audience(service: Service, notebook: Notebook, *, receiving: 
     return Audience(id=notebook.id, label=notebook.name, width=width, private=True)
 
 
+def connector_audience(name: str) -> Audience:
+    """An Owner registers a connector for the whole workspace, which does not include its guests."""
+    id = f"connector:{name.casefold()}"
+    return Audience(id=id, label=f"the {name} connector", width=Width.WORKSPACE, private=False)
+
+
 async def place_audience(service: Service, place: Place) -> Audience | None:
     """None for the terminal, whose operator holds the database."""
     if place.kind == "terminal":
@@ -181,6 +187,7 @@ async def _sources(service: Service, spec: Spec, reach: Reach) -> list[Audience]
             if channel is None:
                 raise unseen(ref)
             sources.append(await channel_audience(service, channel, receiving=False))
+        sources += map(connector_audience, task.connectors)
         for name in task.notebooks:
             sources.append(await notebook_audience(service, reach.notebooks[name], receiving=False))
     return sources

@@ -110,6 +110,7 @@ class _Reviewer:
         for name in task.connectors:
             with self._noting(f"{path}.connectors"):
                 name = (await connectors.find(self.service, name)).name
+                self.sources.append(access.connector_audience(name))
             names.append(name)
         if task.save_to:
             with self._noting(f"{path}.save_to"):

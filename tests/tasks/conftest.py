@@ -1,0 +1,71 @@
+import socket
+
+import pytest
+
+from automations.places import OPERATOR
+from automations.service import controls, pages, sources
+from tests.standins.web import Site
+
+
+@pytest.fixture(autouse=True)
+def dns(monkeypatch):
+    """The only names that exist are those that a test adds, so nothing can leave this machine."""
+    names = {"127.0.0.1": ["127.0.0.1"]}
+
+    async def resolve(host):
+        if host not in names:
+            raise socket.gaierror
+        return names[host]
+
+    monkeypatch.setattr(pages, "resolve", resolve)
+    return names
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture
+def daybook(daybook):
+    daybook.env["DAYBOOK_EMBEDDINGS"] = "off"
+    return daybook
+
+
+@pytest.fixture
+def again(daybook):
+    """Run the saved automation, and give the finished run."""
+    started = []
+
+    def run(name="Digest"):
+        if not started:
+            started.append(daybook.start("worker"))
+        count = len(daybook.runs(name))
+        daybook.call(controls.run_now, OPERATOR, name)
+        return daybook.wait_for_run(name, count + 1)
+
+    return run
+
+
+@pytest.fixture
+def perform(daybook, again):
+    """Save an automation of these tasks, and run it once."""
+
+    def run(*tasks, actor=OPERATOR, **spec):
+        tasks = [{"instruction": "Report.", **task} for task in tasks]
+        daybook.save(actor, **{"tasks": tasks, "max_retries": 0, "retry_backoff": "none", **spec})
+        return again(spec.get("name", "Digest"))
+
+    return run
+
+
+@pytest.fixture
+def add(daybook):
+    def add(notebook, path, content, actor=OPERATOR):
+        folder, _, name = path.rpartition("/")
+        data = content.encode() if isinstance(content, str) else content
+        (outcome,) = daybook.call(sources.add, actor, notebook, [sources.Incoming(path, name, folder, data)])
+        assert outcome.source, outcome.remark
+
+    return add
