@@ -1,10 +1,11 @@
 """An automation's history of runs and slots, which is bounded, and goes when the automation does."""
 
 import asyncio
+from collections.abc import Iterable
 
 from automations import runs
 from automations.automation import Automation
-from automations.runs import Run
+from automations.runs import File, Run
 from automations.service.context import Service
 from automations.slots import Slot, outcome_of
 from automations.store import layout
@@ -51,10 +52,14 @@ async def delete_files(service: Service) -> None:
         await service.store.call("SREM", DISCARDED, *keys)
 
 
+def discard(tx: Transaction, files: Iterable[File]) -> None:
+    for file in files:
+        tx.do("SADD", DISCARDED, file.key)
+
+
 def _remove(tx: Transaction, run: Run) -> None:
     tx.remove(Run, run.id)
-    for file in run.files:
-        tx.do("SADD", DISCARDED, file.key)
+    discard(tx, run.files)
 
 
 def _keep_outcome(tx: Transaction, run: Run) -> None:

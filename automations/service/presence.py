@@ -46,4 +46,5 @@ async def announced(service: Service, kind: Process) -> AsyncIterator[None]:
     finally:
         beating.cancel()
         with suppress(TimeoutError, Failure):  # Redis may be away, and then the entry lapses by itself
-            await asyncio.wait_for(service.store.call("ZREM", key, name), 1)
+            async with asyncio.timeout(1):
+                await service.store.call("ZREM", key, name)

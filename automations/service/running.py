@@ -5,9 +5,9 @@ from datetime import datetime
 from automations import progress
 from automations.automation import Automation
 from automations.errors import Failure
-from automations.progress import Barred, Began, Checked, Claimed, Event
+from automations.progress import Barred, Began, Checked, Claimed, Done, Event
 from automations.runs import Run
-from automations.service import credits, engine
+from automations.service import credits, engine, history
 from automations.service.context import Service
 from automations.store import layout
 from automations.store.transaction import Transaction
@@ -38,6 +38,8 @@ async def report(service: Service, claimed: Run, event: Event) -> Run | None:
         await tx.fetch(layout.record_key(Run, claimed.id), layout.record_key(Automation, claimed.automation))
         run = await tx.get(Run, claimed.id)
         if run is None or run.token != claimed.token:
+            if isinstance(event, Done):
+                history.discard(tx, set(event.result.files) - set(run.files if run else ()))
             return None
         run = await engine.apply(service, tx, run, event)
         return await _onward(service, tx, run) if run.token else None

@@ -164,7 +164,7 @@ class Store:
         began = time.monotonic()
         for failures in itertools.count():
             try:
-                answer = await request()
+                answer = await _cancellable(request)
             except exceptions.RedisError as error:
                 if not _may_pass(error) or (failures >= IMPATIENT_RETRIES and not self._patient):
                     cause = str(error).rstrip(".")
@@ -189,6 +189,18 @@ class Store:
                 log.warning("Waiting for Redis: %s", error)
         if isinstance(error, exceptions.ReadOnlyError):  # after a failover, its address leads elsewhere
             await self._redis.connection_pool.disconnect(inuse_connections=False)
+
+
+async def _cancellable(request: Callable[[], Awaitable[Any]]) -> Any:
+    """The client sends with `wait_for`, which in Python 3.11 drops a cancel that comes just as it ends."""
+    task = asyncio.current_task()
+    assert task
+    cancels = task.cancelling()
+    try:
+        return await request()
+    finally:
+        if task.cancelling() > cancels:
+            raise asyncio.CancelledError
 
 
 def _may_pass(error: exceptions.RedisError) -> bool:
