@@ -206,7 +206,11 @@ def _fields(given: dict[str, Any], names: _Names) -> dict[str, Any]:
     def plain(read: list[str]) -> list[str]:
         return ["here" if name == _HERE else name for name in read if name != _WEB]
 
-    fields = {"when": given.get("when"), "instruction": given.get("task"), "name": given.get("name")}
+    fields: dict[str, Any] = {
+        "when": given.get("when"),
+        "instruction": given.get("task"),
+        "name": given.get("name"),
+    }
     fields |= {"mentions": given.get("ping"), "only_new": given.get("new")}
     read = [*given.get("read", ()), *given.get("add", ())]
     to = names.destinations.get(given.get("to", ""), given.get("to", ""))

@@ -1,12 +1,12 @@
 """Turns the names in a request into a task's channels, notebook, files, folders and connectors."""
 
+from pathlib import PurePosixPath
 from typing import Any
 
 from agent.chat.desk import Desk, Question
 from agent.chat.tools import DraftCall, TaskFields
-from automations.errors import Invalid, NotFound
+from automations.errors import NotFound
 from automations.service import connectors, notes
-from automations.service import sources as documents
 from automations.spec import Reference, Task
 
 
@@ -45,13 +45,13 @@ async def sources(desk: Desk, given: TaskFields, before: Task | None) -> dict[st
     if isinstance(given, DraftCall):
         added += given.add_sources or ()
         for name in given.remove_sources or ():
-            removed |= {_key(desk.channel(name)), _key((await _resolved(desk, name.strip()))[1])}
+            removed.add(_key(desk.channel(name)))
     for name in added:
         kind, item = await _resolved(desk, name.strip())
         item = known[_key(item)][1] if known.get(_key(item), ("",))[0] == kind else item
         if item not in held[kind]:
             held[kind].append(item)
-    return {kind: [item for item in items if _key(item) not in removed] for kind, items in held.items()}
+    return {kind: [item for item in items if not _spellings(item) & removed] for kind, items in held.items()}
 
 
 async def _resolved(desk: Desk, name: str) -> tuple[str, Any]:
@@ -63,12 +63,14 @@ async def _resolved(desk: Desk, name: str) -> tuple[str, Any]:
     for connector in await connectors.listed(desk.service, desk.actor):
         if connector.name.casefold() == bare.casefold():
             return "connectors", connector.name
-    try:
-        meant = await documents.referenced(desk.service, desk.actor, bare)
-    except (NotFound, Invalid):  # review says what is wrong with it, on the card
-        return "folders" if bare.endswith("/") else "files", Reference(name=bare)
-    reference = Reference(name=meant.path, notebook=meant.notebook.name, id=meant.source)
-    return "files" if meant.source else "folders", reference
+    # Review looks it up, and moves it if it turns out to be a folder.
+    return "folders" if bare.endswith("/") else "files", Reference(name=bare.rstrip("/"))
+
+
+def _spellings(item: Any) -> set[str]:
+    """What a person may call it: "plans/roadmap.md" is also "roadmap.md" and "roadmap"."""
+    path = PurePosixPath(_key(item))
+    return {_key(item), path.name, path.stem} if isinstance(item, Reference) else {_key(item)}
 
 
 def _key(item: Any) -> str:

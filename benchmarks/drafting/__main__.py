@@ -20,9 +20,15 @@ from jobs.embedded.model_files import DEFAULT_MODEL
 
 async def evaluate(options: argparse.Namespace, home: Path) -> None:
     configured = load_settings()
-    # A Redis of its own and no Slack, whatever the environment says.
+    # A Redis of its own, no Slack and no second model, whatever the environment says.
     settings = configured.model_copy(
-        update={"daybook_home": home, "redis_url": None, "slack_bot_token": None}
+        update={
+            "daybook_home": home,
+            "redis_url": None,
+            "slack_bot_token": None,
+            "daybook_files": None,
+            "daybook_embeddings": "off",
+        }
     )
     async with AsyncExitStack() as stack:
         daybook = await stack.enter_async_context(main.opened(settings))

@@ -8,7 +8,7 @@ from automations.cards.card import Card
 from automations.conversations import Reply, Turn
 from automations.errors import DaybookError
 from automations.places import OPERATOR, Place, Ref
-from automations.service import approval, chat, drafting
+from automations.service import approval, chat, drafting, sources
 from automations.service.context import Service
 from automations.spec import read_spec
 from automations.values import new_id
@@ -17,6 +17,7 @@ from automations.workspace.members import Person
 from benchmarks.drafting.cases import NOW, ZONE, Case
 
 CHANNELS = "general support billing sales engineering product incidents leadership random".split()  # noqa: SIM905
+NOTEBOOKS = {"team": "Roadmap: the mobile app ships in March.", "research": "Nobody knows why users leave."}
 PEOPLE = ["kim", "sam"]
 OPEN_CARD = {
     "name": "Support digest",
@@ -49,10 +50,12 @@ class Directory:
 
 
 async def furnish(service: Service) -> None:
-    """Automations that exist already, with names that a request for a new one could be taken to mean."""
+    """Notebooks, and automations with names that a request for a new one could be taken to mean."""
     for name in ("Weekly summary", "Standup reminder", "Design digest"):
         spec = read_spec({**OPEN_CARD, "name": name}, zone=ZONE, now=NOW).spec
         await approval.submit(service, _id("U", "kim"), drafting.Proposal(spec))
+    for name, text in NOTEBOOKS.items():
+        await sources.add(service, OPERATOR, name, [sources.Incoming(name, f"{name}.md", "", text.encode())])
 
 
 async def said(service: Service, agent: ChatAgent, case: Case) -> Reply:

@@ -48,6 +48,12 @@ class Talk:
         return self.daybook.call(actions.press, actor or self.actor, button.action, button.value)
 
 
+@pytest.fixture
+def daybook(daybook):
+    daybook.env["DAYBOOK_EMBEDDINGS"] = "off"
+    return daybook
+
+
 def rows(card):
     return {row.label: row.text for row in card.rows}
 

@@ -1,8 +1,9 @@
-from automations.service import controls, sources
+from automations.service import connector_admin, controls, sources
 from tests.chat.conftest import add_document
-from tests.chat.scripts import manages
+from tests.chat.scripts import drafts, manages
 from tests.standins.model import call
 from tests.standins.slack import text_of
+from tests.standins.tracker import Tracker
 
 
 def test_an_answer_cites_the_passages_found_and_no_others(say, model, daybook):
@@ -98,3 +99,27 @@ def test_after_a_restart_a_question_under_a_digest_is_answered_from_that_run(sla
     slack.wait_for_post(team.general, "Item 2 is the printer.")
     assert "2. The printer" in model.requests[1].text
     assert "1 message in #support" in model.requests[1].text
+
+
+def test_a_connector_answers_in_chat_asks_before_acting_and_is_kept_from_outsiders(
+    inside, model, daybook, team
+):
+    def uses(tool, **arguments):
+        return call("use_connector", connector="tracker", tool=tool, arguments=arguments)
+
+    say = inside("general")
+    model.script(uses("list_tickets"), uses("close_ticket", id="T-1"), "I closed it.", "Hello.")
+    model.script(drafts(references=["@tracker"]))
+    with Tracker() as tracker:
+        daybook.call(connector_admin.register, team.owner, "Tracker", tracker.url, tracker.token)
+
+        card, answer = say("close the printer ticket")
+        assert tracker.closed == []
+        say.press(card)
+        inside("partners")("hello")
+        draft = say.draft(say("every weekday at 9 list the tickets in @tracker")[-1])
+
+    assert "the printer is down" in model.requests[1].last
+    assert (tracker.closed, answer.footer[-1]) == (["T-1"], "Only the cards say what was saved or changed.")
+    assert "use_connector" not in model.requests[3].tools
+    assert draft.spec.tasks[0].connectors == ("Tracker",)
