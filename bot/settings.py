@@ -98,7 +98,7 @@ def load_catalogue(settings: Settings) -> Catalogue:
         first = named
     elif name == LOCAL or not (name or configured or listed.models or settings.slack_bot_token):
         first = [Model(name=LOCAL)]
-    elif configured and not named:
+    elif configured and not named and (name or not any(model.kind == "chat" for model in listed.models)):
         first = [
             Model(
                 name=name or DEFAULT_MODEL,
@@ -119,7 +119,9 @@ def _picture_models(settings: Settings, listed: Catalogue) -> list[Model]:
         "image": settings.daybook_image_model,
     }
     at_openai = settings.openai_api_key and not settings.openai_base_url and settings.daybook_model != LOCAL
-    if at_openai and not any(model.kind == "vision" for model in listed.models):
+    if at_openai and all(
+        model.kind == "image" for model in listed.models
+    ):  # it brought no provider of its own
         names["vision"] = names["vision"] or DEFAULT_MODEL
     known = {(model.name, model.kind): model for model in listed.models}
     return [
@@ -136,7 +138,8 @@ def _read_catalogue(settings: Settings) -> Catalogue:
         return Catalogue()
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        models = [_with_key(entry, settings) for entry in data.get("models", [])]
+        given = data.get("models", [])
+        models = [_with_key(entry, settings) for entry in given] if isinstance(given, list) else given
         return Catalogue.model_validate({**data, "models": models})
     except ValidationError as error:
         raise Invalid(f"{path}: {explained(error)}") from None

@@ -12,13 +12,14 @@ _TAG = re.compile(r"<(?=\s*/?\s*material)", re.IGNORECASE)
 
 
 def tokens(text: str) -> int:
-    return len(text.encode()) // BYTES_PER_TOKEN + 1
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 1
 
 
 def fenced(pieces: Iterable[Piece]) -> str:
     """The pieces as data: nothing inside one can close its tag."""
     bodies = ("\n".join([f"{piece.title}:", *piece.lines]) for piece in pieces)
-    return "\n\n".join(f"<material>\n{_TAG.sub('‹', body)}\n</material>" for body in bodies)
+    text = "\n\n".join(f"<material>\n{_TAG.sub('‹', body)}\n</material>" for body in bodies)
+    return text.encode(errors="replace").decode()  # a provider's JSON can hold half of a surrogate pair
 
 
 def divided(pieces: Iterable[Piece], room: int) -> list[list[Piece]]:

@@ -73,7 +73,7 @@ def test_a_private_address_could_not_be_checked_unless_the_operator_allows_it(pe
 @pytest.mark.parametrize("kind", [Tavily, Exa])
 def test_a_search_result_can_be_opened_through_its_provider(daybook, perform, model, kind):
     with kind() as provider:
-        provider.pages[NEWS] = f"The price of widgets fell. {'More detail. ' * 1000}It ends here."
+        provider.pages[NEWS] = f"The price of widgets fell \ud83d. {'More detail. ' * 1000}It ends here."
         daybook.env |= provider.env
         model.script(call("search_web", query="widgets"), call("read_page", url=NEWS), "They fell.")
 
@@ -143,7 +143,7 @@ def test_tool_answers_beyond_the_context_are_condensed_and_the_calls_remembered(
     daybook, perform, model, tavily
 ):
     daybook.env["DAYBOOK_CONTEXT_TOKENS"] = "4096"
-    tavily.pages[NEWS] = f"Of widgets. {'Some more detail. ' * 1000}Finis."
+    tavily.pages[NEWS] = f"All about widgets and more. {'Some more detail. ' * 1000}Finis."
     model.script(call("search_web", query="widgets"), call("read_page", url=NEWS))
     model.responder = "Short."
 
