@@ -37,6 +37,7 @@ class Draft(Record):
     target: Target | None = None
     assumed: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
+    warnings: tuple[str, ...] = ()  # what will not work as things are, but does not stop it being saved
     requester: Ref
     edited_by: Ref | None = None
     timezone: str

@@ -5,7 +5,7 @@ from automations.cards import controls as cards
 from automations.cards.card import Card
 from automations.drafts import Draft
 from automations.errors import Invalid
-from automations.service import admin, approval, browsing, controls
+from automations.service import admin, approval, browsing, connector_admin, controls
 from automations.service.context import Service
 
 UNKNOWN = "That button is not one that Daybook knows."
@@ -26,6 +26,12 @@ async def press(service: Service, actor: str, action: str, value: str) -> Card |
             return None
         case "reject":
             await approval.reject(service, actor, *draft_and_revision(value))
+            return None
+        case "approve_call":
+            await connector_admin.approve_call(service, actor, value)
+            return None
+        case "reject_call":
+            await connector_admin.reject_call(service, actor, value)
             return None
         case "run":
             run = await controls.run_now(service, actor, value)

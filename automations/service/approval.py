@@ -34,7 +34,7 @@ async def approve(service: Service, actor: str, id: str, revision: int) -> Autom
     reviewed = await review(service, draft.spec, [requester, approver], before)
     if reviewed.problems:
         raise Refused(reviewed.problems)
-    current = draft.but(spec=reviewed.spec, reach=reviewed.reach, problems=())
+    current = draft.but(spec=reviewed.spec, reach=reviewed.reach, problems=(), warnings=reviewed.warnings)
     unshown = draft.reach.unapproved(reviewed.reach.widenings)
 
     async def work(tx: Transaction) -> Automation | None:

@@ -59,6 +59,7 @@ async def compose(
         spec=reviewed.spec,
         reach=reviewed.reach,
         problems=reviewed.problems,
+        warnings=reviewed.warnings,
         target=target,
         assumed=tuple(proposal.assumed),
         requester=requester.ref,
