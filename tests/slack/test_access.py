@@ -3,7 +3,7 @@
 import pytest
 
 from automations.errors import Invalid
-from automations.service import approval
+from automations.service import approval, chat
 from automations.service.actions import draft_and_revision
 from automations.service.drafting import Proposal
 from automations.spec import read_spec
@@ -146,11 +146,11 @@ def test_a_card_leaves_a_public_thread_once_a_form_has_made_it_private(scene, sl
     draft = draft_and_revision(card["blocks"][-1]["elements"][0]["value"])
 
     daybook.call(approval.edit, team.editor, *draft, Proposal(spec))
-    card_in(slack, team.editor)
+    assert "Track the merger." in text_of(card_in(slack, team.editor))
     model.script(changes(when="8:30"))
-    slack.say(team.editor, team.general, "make it 8:30", thread=card["thread_ts"])
+    reply = scene.mention("make it 8:30", thread=card["thread_ts"])
+    slack.wait_for(lambda: daybook.call(chat.answered, f"{team.general}:{reply['ts']}"))
 
-    assert "Track the merger." in text_of(slack.wait_for_post(team.editor, "08:30"))
     public = text_of(scene.settle(thread=card["thread_ts"]))
     assert "in a direct message" in public
     assert "merger" not in public.lower()
