@@ -38,6 +38,7 @@ def draft_card(draft: Draft, now: datetime) -> Card:
     if draft.status in ("open", "approved"):
         rows += _outlook(draft, now)
         rows += [Row(label="Wider audience", text=w.words, warning=True) for w in draft.reach.widenings]
+        rows += [Row(label="Note", text="\n".join(draft.warnings), warning=True)] if draft.warnings else []
     if draft.status == "open":
         if draft.assumed:
             rows.append(Row(label="Assumed", text="\n".join(draft.assumed), warning=True))
