@@ -29,6 +29,7 @@ TOO_DEEP = f"It is nested more than {MAX_DEPTH} levels deep, which no spec is."
 class Imported:
     saved: Automation | Draft  # a draft where it needs approval on a card
     assumed: tuple[str, ...]
+    warnings: tuple[str, ...]
 
 
 def exported(automation: Automation) -> dict[str, Any]:
@@ -86,7 +87,7 @@ async def import_specs(service: Service, actor: str, content: bytes) -> list[Imp
         raise Invalid("\n  ".join(["Nothing was imported.", *lines]))
     prepared = [draft for draft in drafts if draft]
     saved = await approval.commit(service, actor, prepared)
-    return [Imported(one, draft.assumed) for one, draft in zip(saved, prepared, strict=True)]
+    return [Imported(one, draft.assumed, draft.warnings) for one, draft in zip(saved, prepared, strict=True)]
 
 
 class _Repeating(dict[str, Any]):

@@ -1,5 +1,7 @@
 """The `daybook` command. A subcommand's module is imported only when it is used, to keep start-up short."""
 
+import io
+import sys
 from pkgutil import resolve_name
 from typing import Any
 
@@ -40,6 +42,11 @@ SECTIONS = {
         "source": ("notebooks:source", "Add and manage a notebook's documents."),
         "search": ("notebooks:search", "Search documents and notes."),
         "connector": ("connectors:connector", "Manage the outside tools that tasks can use."),
+    },
+    "Data": {
+        "dataset": ("datasets:dataset", "Add and manage the data that checks query."),
+        "sql": ("datasets:sql", "Run one read-only query."),
+        "template": ("datasets:template", "Add and manage templates for PDF reports."),
     },
     "Workspace": {
         "workspace": ("workspace:workspace", "See and set its policy, or pause everything."),
@@ -94,6 +101,8 @@ class Daybook(click.Group):
 @click.pass_context
 def main(ctx: click.Context) -> None:
     """Run a team's recurring work. With no command, opens the chat in this terminal."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a name's characters
     if ctx.invoked_subcommand is None:
         from bot.terminal.chat import chat
 

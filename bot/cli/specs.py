@@ -39,17 +39,23 @@ async def import_(service: Service, file: BinaryIO, as_json: bool) -> None:
         imported = await transfer.import_specs(service, OPERATOR, file.read(transfer.MAX_BYTES + 1))
     except Invalid as error:
         raise Invalid(f"{getattr(file, 'name', '<stdin>')}: {error}") from None
-    rows = [{**records.saved_json(one.saved), "assumed": one.assumed} for one in imported]
+    rows = [
+        {**records.saved_json(one.saved), "assumed": one.assumed, "warnings": one.warnings}
+        for one in imported
+    ]
     if as_json:
         print_json(rows)
     else:
         lines = [(row["id"], row["name"], row["status"], row["next_run"], row["version"]) for row in rows]
         table(["Id", "Name", "Status", "Next run", "Version"], lines, empty="The list is empty.")
+    remarks: dict[str, list[str]] = {}
     for row, one in zip(rows, imported, strict=True):
-        if one.assumed and not as_json:
-            warn(f"{row['name']}: assumed: {' '.join(one.assumed)}")
+        for remark in (*(f"Assumed: {sentence}" for sentence in one.assumed), *one.warnings):
+            remarks.setdefault(remark, []).append(row["name"])
         if isinstance(one.saved, Draft):
             warn(_offered(one.saved))
+    for remark, (first, *others) in remarks.items():
+        warn(f"{first}{f' and {len(others):,} more' if others else ''}: {remark}")
 
 
 @click.command()

@@ -40,7 +40,7 @@ async def show(service: Service, as_json: bool) -> None:
 @click.option("--editors-delete", type=bool, metavar="on|off", help="Let Editors delete automations.")
 @json_option
 @with_service
-async def set_(service: Service, as_json: bool, **given: Any) -> None:
+async def set_(service: Service, /, as_json: bool, **given: Any) -> None:
     """Change its policy."""
     changes = {name: value for name, value in given.items() if value is not None}
     if not changes:

@@ -31,7 +31,7 @@ async def edit(service: Service, draft: Draft, keyboard: Keyboard, screen: Scree
     while True:
         for field, error in asking:
             if error:
-                screen.say(f"  {field.label}: {error}", "red")
+                screen.field_error(f"{field.label}: {error}")
             field.value = await keyboard.field(field.label, field.value)
         screen.console.line()
         try:

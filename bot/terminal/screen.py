@@ -29,6 +29,9 @@ class Screen:
         self.say(text, "red")
         self.console.line()
 
+    def field_error(self, text: str) -> None:
+        self.console.print(Padding(_text(text, "red"), (0, 2)), width=min(self.console.width, MAX_WIDTH))
+
     def pairs(self, pairs: list[tuple[str, str]]) -> None:
         self._draw(Padding(_rows([Row(label=label, text=text) for label, text in pairs]), (0, 2)))
 

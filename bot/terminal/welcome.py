@@ -39,7 +39,7 @@ async def greet(service: Service, screen: Screen) -> None:
 def _first_steps() -> list[tuple[str, str]]:
     if EXAMPLES.is_dir():
         near = EXAMPLES.relative_to(Path.cwd()) if EXAMPLES.is_relative_to(Path.cwd()) else EXAMPLES
-        add = ("Add the example documents", f"/add {shlex.quote(str(near))}")
+        add = ("Add the examples", f"/add {shlex.quote(str(near))}")
     else:
         add = ("Add some documents", "/add team PATH")
     return [add, ("Then ask", FIRST_REQUEST)]
