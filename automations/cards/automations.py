@@ -61,7 +61,7 @@ def run_line(run: Run) -> str:
 
 
 def run_standing(run: Run) -> str:
-    words = status_words(run.status)
+    words = "Missed" if run.cause == "late" else status_words(run.status)
     if any(receipt.status == "not_delivered" for receipt in run.deliveries):
         return f"{words}, not delivered"
     return f"{words}, nothing new" if run.quiet else words
@@ -71,11 +71,11 @@ def run_card(run: Run, member: Member) -> Card:
     rows = [Row(label="Why", text=run.reason, warning=True)] if run.reason else []
     if run.started_at:
         rows.append(Row(label="Ran", text=_timing(run)))
-    if run.since:
+    if run.since and not any(result.read for result in run.results):  # what was read names its own period
         period = f"{moment(run.since, run.zone)} to {moment(run.due, run.zone)}"
         rows.append(Row(label="Period", text=period))
     for number, task in enumerate(run.tasks, 1):
-        rows += _task_rows(task, f"Task {number}" if len(run.spec.tasks) > 1 else "Task")
+        rows += _task_rows(task, f"Task {number}" if len(run.spec.tasks) > 1 else "Outcome")
     if run.files:
         rows.append(Row(label="Files", text="\n".join(f"{f.name} ({f.size:,} bytes)" for f in run.files)))
     if run.deliveries:
@@ -91,7 +91,7 @@ def run_card(run: Run, member: Member) -> Card:
         footer.append(LOCAL_MODEL)
     return Card(
         title=run.spec.name,
-        status=f"{run_standing(run)}: the run {'started by hand' if run.started_by else 'due'} "
+        status=f"{run_standing(run)}: the run {'started by hand on' if run.started_by else 'due'} "
         f"{moment(run.due, run.zone)}",
         rows=tuple(rows),
         markdown=run.output or "",
@@ -151,5 +151,5 @@ def _task_rows(task: TaskRun, label: str) -> list[Row]:
         lines.append(f"Read {'; '.join(task.result.read)}")
     rows = [Row(label=label, text="\n".join(lines))]
     if task.result and task.result.gaps:
-        rows.append(Row(label=f"{label} could not read", text="\n".join(task.result.gaps), warning=True))
+        rows.append(Row(label=f"{label}: not read", text="\n".join(task.result.gaps), warning=True))
     return rows

@@ -5,24 +5,29 @@ from datetime import timedelta
 
 from automations import automation as rules
 from automations.automation import Automation
-from automations.errors import Invalid, Stale
+from automations.errors import Forbidden, Invalid, Stale
 from automations.progress import Cancelled
 from automations.runs import Run, status_words
 from automations.service import audit, browsing, engine, firing, members
 from automations.service.context import Service
 from automations.store.transaction import Transaction
-from automations.workspace.members import Member
+from automations.workspace.members import Member, Policy
 
 REQUEST_KEPT = timedelta(days=1)
 
 
 async def run_now(service: Service, actor: str, name: str, *, request: str | None = None) -> Run:
-    """Allowed even when paused, and never moves the next firing. One `request` starts at most one run."""
+    """Allowed when it is paused, but not when everything is. It never moves the next firing.
+
+    One `request` starts at most one run.
+    """
     member = await members.allowed(service, actor, "run")
     found = await browsing.find(service, member, name)
 
     async def work(tx: Transaction) -> Run:
         automation = await engine.stored(tx, found.id)
+        if (await tx.get(Policy, "workspace") or Policy()).paused:
+            raise Forbidden("An Owner has paused everything, so no run was started. Ask one to resume it.")
         if request and not await tx.once(f"run:{found.id}:{request}", REQUEST_KEPT):
             raise Stale(f'"{automation.name}" has already been started.')
         if not rules.admits(automation):

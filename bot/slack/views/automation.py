@@ -50,7 +50,11 @@ async def automation_page(service: Service, member: Member, route: Route) -> lis
     ]
     keeper, requester = (literal(f"@{person.label}") for person in (automation.keeper, automation.requester))
     blocks.append(
-        context(f"Runs with the rights of {keeper}", f"Asked by {requester}", f"Id {automation.id}")
+        context(
+            f"Runs with the rights of {keeper}",
+            f"Asked by {requester}" if requester != keeper else None,
+            f"Id {automation.id}",
+        )
     )
     blocks += await _runs(service, member, automation, route)
     blocks += _unrun(automation, await browsing.slots(service, member.id, automation.id, limit=SLOTS_READ))

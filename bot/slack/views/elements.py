@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bot.slack.markdown import HEADER_SIZE, JOINER, Block, inert, width
+from bot.slack.outline import outline
 
 # Slack's limits.
 TEXT_SIZE, OPTION_SIZE, QUESTION_SIZE, MAX_OPTIONS = 3_000, 75, 300, 100
@@ -26,6 +27,12 @@ def clipped(text: str, size: int) -> str:
 def literal(text: str, size: int = LITERAL_SIZE) -> str:
     """Anyone's text as one line of mrkdwn that neither formats nor mentions."""
     return _MARK.sub(rf"{JOINER}\g<0>{JOINER}", inert(clipped(" ".join(text.split()), size)))
+
+
+def excerpt(markdown: str, size: int = LITERAL_SIZE) -> str:
+    """The words of some Markdown, which may have been cut short, as `literal` gives them."""
+    cells = (cell for part in outline(markdown[: size * 2]) for line in part.lines for cell in line.cells)
+    return literal(" ".join("".join(span.text for span in cell) for cell in cells).replace("**", ""), size)
 
 
 def plain(text: str, size: int = TEXT_SIZE) -> Block:
@@ -94,10 +101,9 @@ def modal(
         "title": plain(title),
         "close": plain("Cancel" if submit else "Close"),
         "blocks": list(blocks),
-        "callback_id": callback,
-        "private_metadata": state,
     }
-    return view | ({"submit": plain(submit)} if submit else {})
+    extras = {"submit": submit and plain(submit), "callback_id": callback, "private_metadata": state}
+    return view | {key: extra for key, extra in extras.items() if extra}
 
 
 def entered(state: Mapping[str, Any]) -> Any:

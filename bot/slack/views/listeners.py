@@ -8,21 +8,20 @@ from typing import Any
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
 
+from automations.cards.controls import started_card
 from automations.errors import DaybookError
-from automations.service import actions
+from automations.service import actions, browsing, controls
 from automations.service.context import Service
 from bot.slack.views import home, notebooks, options, overview, owners, run
 from bot.slack.views.elements import warning
 from bot.slack.views.form import drawing, flow
 from bot.slack.views.routes import Route, route_in
-from bot.slack.views.visits import Outcome, Visit
+from bot.slack.views.visits import APOLOGY, Outcome, Visit
 
 log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 Click = Callable[[Visit], Awaitable[None]]
-
-APOLOGY = "Something went wrong on my side. Check whether that took effect before you try again."
 
 
 def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
@@ -77,6 +76,10 @@ def _then_redrawn(change: Callable[[Visit], Awaitable[str]]) -> Click:
 
 
 async def _press(visit: Visit) -> str:
+    if visit.argument == "run":
+        # Both halves of a double click come from one drawing of the page, and start one run.
+        started = await controls.run_now(visit.service, visit.user, visit.value, request=visit.view["hash"])
+        return started_card(started, await browsing.automation(visit.service, visit.user, visit.value)).status
     card = await actions.press(visit.service, visit.user, visit.argument, visit.value)
     return card.status if card else ""
 

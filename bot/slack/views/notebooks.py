@@ -13,7 +13,7 @@ from automations.workspace.members import Member
 from automations.workspace.notebooks import Notebook
 from automations.workspace.sources import Source, tidy_name
 from bot.slack.markdown import Block
-from bot.slack.views.elements import DIVIDER, button, context, field, header, literal, plain, section
+from bot.slack.views.elements import DIVIDER, button, context, excerpt, field, header, literal, plain, section
 from bot.slack.views.routes import Route, link, pager, part_of
 from bot.slack.views.run import text_parts
 from bot.slack.views.visits import Visit
@@ -75,7 +75,7 @@ async def search_page(service: Service, member: Member, route: Route) -> list[Bl
             if hit.kind == "note"
             else route.to("notebook", hit.notebook)
         )
-        words = f"*{literal(hit.source)}*\n> {literal(hit.text, PASSAGE_SIZE)}"
+        words = f"*{literal(hit.source)}*\n> {excerpt(hit.text, PASSAGE_SIZE)}"
         blocks.append(section(words, link("Read" if hit.kind == "note" else "Its notebook", target)))
     if not hits:
         return [*blocks, section("Nothing was found in the notes and the sources that are switched on.")]

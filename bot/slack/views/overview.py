@@ -13,6 +13,7 @@ from bot.slack.views.elements import (
     actions,
     button,
     context,
+    excerpt,
     header,
     literal,
     modal,
@@ -25,6 +26,7 @@ from bot.slack.views.visits import Visit
 
 PAGE = 20  # automations; each takes three of a view's 100 blocks
 DRAFTS_SHOWN = 5  # the rest are a page away, so that they do not bury the list
+TAGS_SHOWN = 5  # on one line with the badges; the definition has them all
 FILTERS = {
     "listed": "All",
     "needs_attention": "Needs attention",
@@ -89,8 +91,8 @@ def badges(automation: Automation, spend: int) -> Block:
         "🔒 Private" if automation.reach.private_to else None,
         "".join(RUN_MARKS[status] for status in automation.recent),
         "Running now" if automation.active else None,
-        f"{counted(spend, 'credit')} this month",
-        " ".join(f"`{literal(tag)}`" for tag in automation.spec.tags[:DRAFTS_SHOWN]),
+        f"{counted(spend, 'credit')} this month" if spend else None,
+        " ".join(f"`{literal(tag)}`" for tag in automation.spec.tags[:TAGS_SHOWN]),
     )
 
 
@@ -151,7 +153,7 @@ def _drafts(waiting: list[Draft], route: Route) -> list[Block]:
 def _row(automation: Automation, spend: int, route: Route) -> list[Block]:
     lines = [f"*{literal(automation.name)}*", timing(automation)]
     if latest := automation.status_reason or automation.summary:
-        lines.append(f"> {literal(latest)}")
+        lines.append(f"> {excerpt(latest)}")
     return [
         section("\n".join(lines), link("Open", route.to("automation", automation.id))),
         badges(automation, spend),

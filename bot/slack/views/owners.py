@@ -30,8 +30,8 @@ ENTRIES = 40
 BAR = 20  # cells in the credits' gauge
 ROLES = {"owner": "Owner", "editor": "Editor", "viewer": "Viewer", "none": "No role"}
 SWITCHES = {
-    "second_approver": ("Second approval", "Nobody can approve their own automation or change, in any door."),
-    "editors_delete": ("Editors can delete", "Otherwise only Owners can."),
+    "second_approver": ("Second approval", "When on, nobody can approve their own automation or change."),
+    "editors_delete": ("Editors can delete", "When off, only Owners can."),
 }
 PAUSE_QUESTION = "Every run in progress is cancelled, and nothing starts until an Owner resumes."
 

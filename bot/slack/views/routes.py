@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable
 
+from pydantic import ValidationError
+
 from automations.cards.card import Button
 from automations.values import Frozen
 from bot.slack.markdown import Block
@@ -30,7 +32,11 @@ class Route(Frozen):
 
 
 def route_in(text: str | None) -> Route:
-    return Route.model_validate_json(text or "{}")
+    """Slack keeps a Home for good, so it may come from another release."""
+    try:
+        return Route.model_validate_json(text or "{}")
+    except ValidationError:
+        return Route()
 
 
 def link(label: str, route: Route, *, style: str | None = None) -> Block:

@@ -10,7 +10,17 @@ from automations.workspace.members import Member
 from bot.slack import markdown
 from bot.slack.blocks import card_blocks
 from bot.slack.markdown import PAGE_SIZE, Block
-from bot.slack.views.elements import DIVIDER, TEXT_SIZE, actions, button, context, header, literal, section
+from bot.slack.views.elements import (
+    DIVIDER,
+    TEXT_SIZE,
+    actions,
+    button,
+    context,
+    excerpt,
+    header,
+    literal,
+    section,
+)
 from bot.slack.views.overview import RUN_MARKS
 from bot.slack.views.routes import Route, link, part_of, parts, pressable
 from bot.slack.views.visits import Visit
@@ -27,7 +37,8 @@ async def run_page(service: Service, member: Member, route: Route) -> list[Block
     top = [header(card.title), section(f"{RUN_MARKS[run.status]} *{literal(card.status)}*")]
     if run.reason:
         top.append(section(literal(run.reason, TEXT_SIZE)))
-    top += actions(*cancel, None if run.finished else link("Refresh", route))
+    settled = run.finished and all(receipt.status != "pending" for receipt in run.deliveries)
+    top += actions(*cancel, None if settled else link("Refresh", route))
     first, *rest = text_parts(card.markdown)
     blocks = [DIVIDER, *first] if first else []
     if rest:
@@ -36,7 +47,9 @@ async def run_page(service: Service, member: Member, route: Route) -> list[Block
     blocks += [DIVIDER, *card_blocks(details, "home"), *_results(run, route)]
     blocks += _listed("Files", [_file(run, index) for index in range(len(run.files))])
     blocks += _listed("Deliveries", [_delivery(run, receipt, member) for receipt in run.deliveries])
-    inputs = card_blocks(Card(rows=tuple(spec_rows(run.spec))), "home")
+    inputs = card_blocks(
+        Card(rows=tuple(row for row in spec_rows(run.spec) if row.label != "Schedule")), "home"
+    )
     blocks += [*_listed("Inputs", inputs), context(*map(literal, card.footer))]
     return [*top, *part_of(parts(blocks), route)]
 
@@ -70,7 +83,7 @@ def _results(run: Run, route: Route) -> list[Block]:
         return []
     results = [
         section(
-            f"*Task {index + 1}*\n{literal(task.result.text, PREVIEW_SIZE) or 'Nothing new.'}",
+            f"*Task {index + 1}*\n{excerpt(task.result.text, PREVIEW_SIZE) or 'Nothing new.'}",
             link("Read", route.to("result", run.id, str(index))) if task.result.text else None,
         )
         for index, task in enumerate(run.tasks)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
@@ -17,7 +17,9 @@ from bot.slack.views.routes import Route, route_in
 ACK_SECONDS = 2.0  # Slack waits for three, and the network needs some of them
 # A later click has redrawn the view, or the person has closed it.
 OVERTAKEN = ("hash_conflict", "not_found")
+APOLOGY = "Something went wrong on my side. Check whether that took effect before you try again."
 
+T = TypeVar("T")
 Ack = Callable[..., Awaitable[Any]]
 
 
@@ -60,11 +62,8 @@ class Visit:
         """A trigger lasts three seconds, so the modal opens at once and is filled afterwards."""
         waiting = modal(title, [section("One moment…")])
         opened = await self.client.views_open(trigger_id=self.body["trigger_id"], view=waiting)
-        try:
-            view = await build()
-        except DaybookError as error:
-            view = modal(title, [warning(str(error))])
-        await self.update(view, opened["view"])
+        if view := await self._or_apologise(build(), title, opened["view"]):
+            await self.update(view, opened["view"])
 
     async def update(self, view: Block, old: Mapping[str, Any]) -> None:
         try:
@@ -79,9 +78,10 @@ class Visit:
         await asyncio.wait([task], timeout=ACK_SECONDS)
         if not task.done():
             await ack(response_action="update", view=modal(title, [section("Saving…")]))
-            outcome = await task
-            await self.update(outcome.view or modal(title, [section("✅ Saved.")]), {"id": self.view["id"]})
-            return outcome
+            waiting = {"id": self.view["id"]}
+            if late := await self._or_apologise(task, title, waiting):
+                await self.update(late.view or modal(title, [section("✅ Saved.")]), waiting)
+            return late or Outcome()
         outcome = task.result()
         if outcome.errors:
             await ack(response_action="errors", errors=outcome.errors)
@@ -101,6 +101,17 @@ class Visit:
         except SlackApiError as error:
             raise Failure(f"Slack did not take {name}: {error.response.get('error')}.") from error
         return f"{name} is in your Messages tab."
+
+    async def _or_apologise(self, work: Awaitable[T], title: str, waiting: Mapping[str, Any]) -> T | None:
+        """None if it failed, which the modal then says in place of saying that something is coming."""
+        try:
+            return await work
+        except DaybookError as error:
+            await self.update(modal(title, [warning(str(error))]), waiting)
+        except Exception:
+            await self.update(modal(title, [warning(APOLOGY)]), waiting)
+            raise
+        return None
 
 
 def refusal(view: Block, error: DaybookError, *, otherwise: str = "") -> Outcome:

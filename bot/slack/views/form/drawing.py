@@ -54,6 +54,8 @@ async def gather(visit: Visit) -> Form:
         value = entered.get(_id(form, control), control.shown)
         if _plain(value) == _plain(control.shown):
             continue
+        if not (value or control.optional or control.element["type"].endswith("_input")):
+            continue  # a picker that has to have a value was cleared, and keeps the one that it had
         if control.picked is not None:
             values = value if isinstance(value, list) else [value] if value else []
             value = [await options.meaning(visit, one, control.picked) for one in values]

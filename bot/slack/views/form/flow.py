@@ -43,7 +43,7 @@ async def edit_draft(visit: Visit) -> None:
         id, revision = actions.draft_and_revision(visit.value)
         _, draft = await approval.open_draft(visit.service, visit.user, id, revision, "edit")
         form = _filled(visit, _empty(visit, "draft", id), draft)
-        return await draw(visit, form, top=[warning(problem.message) for problem in draft.problems[:1]])
+        return await draw(visit, form, draft.problems)
 
     await visit.open(TITLES["draft"], build)
 

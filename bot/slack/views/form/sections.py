@@ -1,6 +1,7 @@
 """The form's sections, apart from the tasks. `sections_of` says which a form has."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from automations import schedule as schedules
@@ -95,7 +96,7 @@ def destinations(sheet: Sheet) -> list[Item]:
         ),
         fields.refs("mentions", "Mention", "users", hint="The only people whom a post notifies."),
         *fields.unfound("mentions", "@"),
-        fields.switches("email_result", "Also", NOTICES),
+        replace(fields.switches("email_result", "Also", NOTICES), hint="Email goes to whoever created it."),
     ]
 
 
@@ -148,16 +149,18 @@ def summary(sheet: Sheet) -> list[Item]:
 
 
 def _pickers(timing: Timing, fields: Fields) -> list[Item]:
-    def keep(key: str) -> Any:
-        return lambda value: setattr(timing, key, value or type(getattr(timing, key))())
-
     clock = {"type": "timepicker", "action_id": FIELD, "initial_time": timing.time}
-    at = Control("schedule.time", "At", clock, timing.time, keep("time"), optional=False)
+    at = Control("schedule.time", "At", clock, timing.time, partial(setattr, timing, "time"), optional=False)
     match timing.repeat:
         case "hour":
             return [fields.choice("minute", "At minute", MINUTES)]
         case "days":
-            return [Control("", "Days", checkboxes(DAYS, timing.days), timing.days, keep("days")), at]
+            return [
+                Control(
+                    "", "Days", checkboxes(DAYS, timing.days), timing.days, partial(setattr, timing, "days")
+                ),
+                at,
+            ]
         case "month":
             return [
                 fields.choice("date", "Day of the month", DATES, hint="A shorter month uses its last day."),
