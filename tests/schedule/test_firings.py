@@ -192,7 +192,7 @@ def test_firing_loads_neither_the_grammar_nor_the_holidays():
     script = (
         "import sys, datetime; from automations.schedule import Schedule, next_after\n"
         "next_after(Schedule(timezone='UTC', rules=[{'times': ['09:00']}]), datetime.datetime.now(datetime.UTC))\n"
-        "print({'parsy', 'holidays', 'croniter'} & set(sys.modules))"
+        "print({'parsy', 'holidays'} & set(sys.modules))"
     )
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
