@@ -1,10 +1,9 @@
-"""A file's text, as Markdown. This blocks, so it is called off the event loop."""
+"""A file's text, as Markdown. This blocks, so it is called through `isolation`."""
 
 import io
 import unicodedata
 import zipfile
 from dataclasses import dataclass
-from threading import Lock
 
 from bs4 import UnicodeDammit
 
@@ -16,7 +15,6 @@ MAX_UNPACKED = 200 * 2**20  # an Office file is a zip, and its XML is parsed in 
 MAX_CHARACTERS = 5_000_000  # about 2,000 pages, and minutes of embedding
 MAX_IMAGE_BYTES = 20 * 2**20  # what vision models commonly accept
 _OLE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, or from before 2007
-_PDFIUM = Lock()  # it is not safe in two threads, even on different files
 
 
 @dataclass(frozen=True)
@@ -64,6 +62,7 @@ def _read(data: bytes, kind: str, charset: str | None) -> Document:
 
 def _decoded(data: bytes, charset: str | None) -> str:
     # Valid UTF-8 is never left to a guess: a guesser takes a short file with an emoji in it for Windows-1250.
+    # For the rest it asks chardet, which does better on short Western files than its other guesser.
     likely = ["utf-8", charset] if charset else ["utf-8"]
     text = UnicodeDammit(data, user_encodings=likely, is_html=True).unicode_markup
     if text is None or "\0" in text:
@@ -80,7 +79,8 @@ def _converted(data: bytes, kind: str) -> str:
         formats.POWERPOINT: converters.PptxConverter,
         formats.HTML: converters.HtmlConverter,
     }[kind]()
-    return converter.convert(io.BytesIO(data), StreamInfo(charset="utf-8")).markdown
+    as_written = {"escape_underscores": False, "escape_asterisks": False}
+    return converter.convert(io.BytesIO(data), StreamInfo(charset="utf-8"), **as_written).markdown
 
 
 def _check_package(data: bytes) -> None:
@@ -96,7 +96,7 @@ def _pdf(data: bytes) -> Document:
     import pypdfium2
 
     try:
-        with _PDFIUM, pypdfium2.PdfDocument(data) as pdf:
+        with pypdfium2.PdfDocument(data) as pdf:
             if len(pdf) > MAX_PAGES:
                 raise Invalid(f"It has {len(pdf):,} pages, and the limit is {MAX_PAGES:,}. Split it up.")
             pages = []
@@ -111,8 +111,8 @@ def _pdf(data: bytes) -> Document:
         raise Invalid("It has no text, so it may be a scan. Run text recognition on it, or add it as images.")
     blank = pages.count("")
     remark = f"No text was found on {blank:,} of its {len(pages):,} pages." if blank else ""
-    # PDFium marks a word that was hyphenated at the end of a line with U+0002.
-    return Document("\n\n".join(pages).replace("\x02", ""), formats.PDF, remark)
+    # PDFium marks a word that was hyphenated at the end of a line with U+0002 or U+FFFE.
+    return Document("\n\n".join(pages).replace("\x02", "").replace("\ufffe", ""), formats.PDF, remark)
 
 
 def _image(data: bytes) -> Document:

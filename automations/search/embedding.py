@@ -81,7 +81,7 @@ class Model:
         try:
             self._encoder, self.remark = Encoder(self._file(weights), self._file("tokenizer.json")), ""
         except Exception as error:  # the hub, the tokenizer and the runtime share no class of error
-            cause = str(error).strip().partition("\n")[0][:160].rstrip(".")
+            cause = str(error).strip().partition("\n")[0].partition(". ")[0][:200].rstrip(".")
             self.remark = (
                 f"Search uses keywords only, because the embedding model {self.name} could not be loaded "
                 f"({cause}). Check the network and DAYBOOK_EMBEDDINGS."

@@ -1,6 +1,7 @@
 """A text cut into passages, with their vectors, and the form in which they are stored."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -11,6 +12,7 @@ from automations.search.embedding import Meaning
 
 # In characters. A paragraph stays whole up to about what the model can read.
 SHORTEST, LONGEST = 400, 2_000
+BLOCK = 8 * LONGEST  # the splitter is quadratic in text without sentences, so it gets this much at a time
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,20 @@ class Passages:
 def cut(text: str) -> Passages:
     """A heading, or any other short piece, stays with what follows it."""
     spans: list[tuple[int, int]] = []
-    for start, chunk in TextSplitter((SHORTEST, LONGEST)).chunk_indices(text):
+    for start, chunk in _chunks(text):
         short = spans and start - spans[-1][0] < SHORTEST
         spans.append((spans.pop()[0] if short else start, start + len(chunk)))
     return Passages([text[start:end] for start, end in spans] or [""])
+
+
+def _chunks(text: str) -> Iterator[tuple[int, str]]:
+    splitter, at = TextSplitter((SHORTEST, LONGEST)), 0
+    while at < len(text):
+        chunks, step = splitter.chunk_indices(text[at : at + BLOCK]), BLOCK
+        if at + BLOCK < len(text) and chunks and chunks[-1][0]:
+            step, _ = chunks.pop()  # it may have been cut short, so the next block starts with it
+        yield from ((at + start, chunk) for start, chunk in chunks)
+        at += step
 
 
 def unpacked(data: bytes, model: str) -> Passages:

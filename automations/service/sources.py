@@ -200,14 +200,14 @@ async def _outcome(service: Service, actor: str, notebook: Notebook, item: Incom
 
 
 async def _take(service: Service, actor: str, notebook: Notebook, source: Source, item: Incoming) -> Outcome:
-    from automations.reading import documents
+    from automations.reading import isolation
     from automations.service import indexing
 
     data, before = item.data, await get(service, source.id)
     fingerprint = await asyncio.to_thread(digest, data)
     if before and (before.version.digest, before.path) == (fingerprint, source.path):
         return Outcome(name=source.path, status="unchanged", source=before)
-    document = await asyncio.to_thread(documents.read, data, source.media_type, item.charset)
+    document = await isolation.read(data, source.media_type, item.charset)
     words = document.text.encode(errors="replace")
     version = Version(
         id=new_id(),

@@ -19,7 +19,7 @@ PREFACE = "Daybook keeps the newest notes here, and overwrites edits. Older note
 TOO_LONG = "This note is too long for a canvas. It is in Daybook's Home tab."
 
 _MARKUP = re.compile(r"[\\`*_~\[\]<>|#!&]")
-_MENTION = re.compile(r"@(?=\w)|!(?=\[)")  # a canvas mentions people with the syntax of an image
+_MENTION = re.compile(r"@(?=\w)|!(?=\[|$)")  # a canvas mentions people with the syntax of an image
 _MARKS = {"code": "`", "bold": "**", "italic": "_", "strike": "~~"}
 _NO_CANVASES = "This workspace's plan or settings do not allow the canvas. The notes stay in Daybook."
 _EXPLAINED = {

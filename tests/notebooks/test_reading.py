@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from automations.reading import documents, sheets
+from automations.reading import documents, isolation
 from automations.service import sources
 from tests.notebooks import files
 
@@ -33,26 +33,21 @@ def test_every_kind_of_file_can_be_found_by_its_words(daybook, tmp_path):
     assert all(SENTENCE in hit["text"] and "hidden" not in hit["text"] for hit in hits)
 
 
-def test_each_unreadable_file_is_named_with_its_cause_and_the_rest_go_in(
-    daybook, found, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(documents, "MAX_PAGES", 2)
-    monkeypatch.setattr(documents, "MAX_UNPACKED", 100_000)
-    monkeypatch.setattr(documents, "MAX_CHARACTERS", 1_000)
-    monkeypatch.setattr(sheets, "MAX_CELLS", 10)
-    with zipfile.ZipFile(swollen := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as package:
-        package.writestr("word/document.xml", " " * 100_001)
+def test_each_unreadable_file_is_named_with_its_cause_and_the_rest_go_in(daybook, found, tmp_path):
+    with zipfile.ZipFile(swollen := io.BytesIO(), "w") as package:
+        package.writestr("word/document.xml", "")
+        package.filelist[0].file_size = documents.MAX_UNPACKED + 1
     bad = {
         "empty.txt": (b"", "empty"),
         "blank.md": (b" \n", "no text"),
         "cut.pdf": (b"%PDF-1.4 and no more", "damaged"),
         "scan.pdf": (files.pdf(""), "scan"),
-        "long.pdf": (files.pdf("a", "b", "c"), "3 pages"),
+        "long.pdf": (files.pdf(*"a" * 2_001), "2,001 pages"),
         "text.docx": (b"Only text", "damaged"),
         "locked.xlsx": (b"\xd0\xcf\x11\xe0" + bytes(600), "password"),
         "swollen.docx": (swollen.getvalue(), "unpacks"),
-        "wide.xlsx": (files.workbook(range(11)), "cells"),
-        "wordy.txt": (b"word " * 201, "characters"),
+        "wide.xlsx": (files.workbook(*[{"XFD": 1}] * 125), "cells"),
+        "wordy.txt": (b"word " * 1_000_001, "characters"),
         "old.doc": (b"\xd0\xcf\x11\xe0", "Save it as Word"),
         "program.bin": (bytes(range(256)), "not text"),
         "fake.png": (b"Only text", "not a PNG"),
@@ -76,8 +71,14 @@ def test_each_unreadable_file_is_named_with_its_cause_and_the_rest_go_in(
     assert found("zeppelin") == ["good.txt"]
 
 
+def test_a_file_that_takes_too_long_is_given_up(add, monkeypatch):
+    monkeypatch.setattr(isolation, "MAX_SECONDS", 0)
+
+    assert "took more than" in add("slow.pdf", files.pdf(SENTENCE)).remark
+
+
 def test_text_reads_the_same_however_it_was_saved(daybook, add):
-    text = "Minutes\nJosé will call the café on Monday."
+    text = "name,city\nJosé,São Paulo\nFrançois,Besançon"
     saved = [text.replace("\n", "\r\n").encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")]
 
     read = [daybook.call(sources.text, add(f"{n}.txt", data).source) for n, data in enumerate(saved)]

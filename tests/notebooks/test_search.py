@@ -105,9 +105,9 @@ def test_a_search_that_makes_no_sense_says_why(daybook, arguments, cause):
     assert (result.exit_code, cause in result.stderr) == (1, True)
 
 
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@settings(derandomize=True, max_examples=40, deadline=None, database=None)
 @given(
-    st.lists(st.tuples(st.sampled_from(["word ", "é", "予算。", "\n\n", "# Title\n"]), st.integers(1, 900)))
+    st.lists(st.tuples(st.sampled_from(["word ", "é", "予算。", "\n\n", "# Title\n"]), st.integers(1, 4_000)))
 )
 def test_passages_lose_nothing_and_stay_short(pieces):
     text = "".join(piece * times for piece, times in pieces)
