@@ -89,6 +89,10 @@ class Daybook(click.Group):
             return super().invoke(ctx)
         except DaybookError as error:
             raise click.ClickException(plain(str(error))) from error
+        except UnicodeEncodeError as error:  # how an argument's undecodable bytes come to light
+            raise click.ClickException(
+                "An argument is not valid text. Check the terminal's encoding."
+            ) from error
 
 
 @click.group(

@@ -102,6 +102,27 @@ def test_a_name_that_the_locale_cannot_show_is_spelled_out(daybook):
     assert rb"Zo\xeb" in process.communicate(timeout=30)[0]
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("show", "caf\udce9"),
+        ("show", ""),
+        ("cancel", "nonsense"),
+        ("result", ""),
+        ("draft", "approve", "nonsense"),
+        ("role", "set", "@", "owner"),
+        ("role", "set", "sam", "owner"),
+        ("workspace", "set", "--second-approver", "on"),
+        ("workspace", "set", "--approvals-channel", "#"),
+        ("import", "absent.json"),
+        ("import", "."),
+    ],
+    ids=ascii,
+)
+def test_a_bad_argument_gets_an_error_and_no_traceback(daybook, arguments):
+    assert "Error: " in refusal(daybook, *arguments)
+
+
 def test_the_schedule_switch_stops_firings_and_slots_say_what_happened(daybook, model):
     imported(daybook, spec(schedule=HOURLY))
     model.script("Hello.")
