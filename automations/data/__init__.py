@@ -1,0 +1,1 @@
+"""Loading and querying datasets. The work is done in child processes: see `children`."""
