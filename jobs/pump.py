@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 
 from automations.ports import Agenda, Bell
 from automations.service import agendas
@@ -34,8 +36,27 @@ class Pump:
         self._capacity = capacity
         self._woken = asyncio.Event()
         self._full = False
+        self._kept_free = 0
         self._taken_again: dict[str, datetime] = {}
         self._called_others = 0.0
+
+    @contextmanager
+    def room_for(self, most: int) -> Iterator[int]:
+        """How many more items fit, up to `most`. That room is kept free until the block ends."""
+        room = max(0, min(most, self._capacity - len(self.held) - self._kept_free))
+        self._kept_free += room
+        try:
+            yield room
+        finally:
+            self._kept_free -= room
+            if room:
+                self._made_room()
+
+    def adopt(self, item: str, work: Callable[[], Awaitable[None]]) -> None:
+        """Hold an item that was leased in some other commit."""
+        if item not in self.held:
+            self.held[item] = task = asyncio.create_task(self._guarded(item, work))
+            task.add_done_callback(lambda _: self._release(item))
 
     def wake(self) -> None:
         self._woken.set()
@@ -48,18 +69,18 @@ class Pump:
 
     async def _take(self) -> None:
         self._woken.clear()
-        if (room := min(BATCH, self._capacity - len(self.held))) > 0:
-            items, until = await agendas.take(self._service, self.agenda, room)
-            for item in items:
-                self._start(item, until)
-            if len(items) == room:
-                self._call_others()
-                return await _loop_has_room()
-        else:
-            self._full = True
+        with self.room_for(BATCH) as room:
+            self._full = not room
+            more = self._full or await self._start_some(room) == room
+        if more:
             self._call_others()
-        await self._woken.wait()
-        return None
+        await (_loop_has_room() if more and room else self._woken.wait())
+
+    async def _start_some(self, most: int) -> int:
+        items, until = await agendas.take(self._service, self.agenda, most)
+        for item in items:
+            self._start(item, until)
+        return len(items)
 
     async def _renew(self) -> None:
         if self.held:
@@ -82,12 +103,11 @@ class Pump:
         if item in self.held:  # it came due again just as its task here was ending
             self._taken_again[item] = until
         else:
-            self.held[item] = task = asyncio.create_task(self._guarded(item, until))
-            task.add_done_callback(lambda _: self._release(item))
+            self.adopt(item, partial(self._handle, item, until))
 
-    async def _guarded(self, item: str, until: datetime) -> None:
+    async def _guarded(self, item: str, work: Callable[[], Awaitable[None]]) -> None:
         try:
-            await self._handle(item, until)
+            await work()
         except Exception:
             log.exception(
                 "Could not handle %s of %s; it comes due again when its lease ends", item, self.agenda
@@ -97,7 +117,11 @@ class Pump:
         del self.held[item]
         if until := self._taken_again.pop(item, None):
             self._start(item, until)
-        elif self._full:
+        else:
+            self._made_room()
+
+    def _made_room(self) -> None:
+        if self._full:
             self._full = False
             self.wake()
 

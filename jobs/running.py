@@ -16,7 +16,10 @@ log = logging.getLogger(__name__)
 
 
 async def execute(service: Service, agent: TaskAgent, id: str, leased_until: datetime) -> None:
-    run = await running.claim(service, id, leased_until)
+    await carry_out(service, agent, await running.claim(service, id, leased_until))
+
+
+async def carry_out(service: Service, agent: TaskAgent, run: Run | None) -> None:
     while run:
         meter = Meter(run.usage)
         try:

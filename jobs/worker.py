@@ -18,14 +18,16 @@ from jobs.delivering import deliver
 from jobs.listener import listening
 from jobs.pump import Handler, Pump
 from jobs.repeating import for_ever
-from jobs.running import execute
+from jobs.running import carry_out, execute
 from jobs.turns import converse
 
-CHORES_AT_ONCE = 200  # firings, deadlines and expiries: each is one commit
+FIRINGS_AT_ONCE = 50  # each may start a run, and more of those together would hold up chat and cancels
+CHORES_AT_ONCE = 200  # deadlines and expiries: each is one commit
 TURNS_AT_ONCE = 200
 LANES_AT_ONCE = 200
 STOP_POLL_SECONDS = 0.2  # a cancel has to stop the work within a second
-GC_THRESHOLD = 50_000  # new objects; at the default of 700, a burst keeps rescanning the runs in flight
+GC_THRESHOLD = 200_000  # new objects; at the default of 700, a burst keeps rescanning the runs in flight
+FIRING_SECONDS = 1  # at shutdown, for the commits that are under way
 HAND_BACK_SECONDS = 5  # if Redis is away at shutdown, the leases lapse instead
 
 
@@ -40,7 +42,7 @@ class Worker:
             models.prepare(model)
         tasks, chat = TaskAgent(service, models), ChatAgent(service, models)
         handlers: dict[Agenda, tuple[Handler, int]] = {
-            "due": (lambda id, _: firing.fire(service, id), CHORES_AT_ONCE),
+            "due": (lambda id, _: self._fire(tasks, id), FIRINGS_AT_ONCE),
             "runs": (partial(execute, service, tasks), concurrency),
             "deadlines": (lambda id, _: running.check(service, id), CHORES_AT_ONCE),
             "turns": (lambda id, _: converse(service, chat.answer, id), TURNS_AT_ONCE),
@@ -75,9 +77,17 @@ class Worker:
         finally:
             with suppress(TimeoutError, Failure):
                 async with asyncio.timeout(drain_seconds + HAND_BACK_SECONDS):
+                    await self._pumps["due"].drain(FIRING_SECONDS)  # first, because a firing can start a run
                     await asyncio.gather(*(pump.drain(drain_seconds) for pump in pumps))
             for task in upkeep:
                 task.cancel()
+
+    async def _fire(self, agent: TaskAgent, id: str) -> None:
+        """Where there is room, the run starts here, which saves reading and writing it a second time."""
+        runs = self._pumps["runs"]
+        with runs.room_for(1) as room:
+            if run := await firing.fire(self._service, id, claim=bool(room)):
+                runs.adopt(run.id, partial(carry_out, self._service, agent, run))
 
     async def _drop_stopped_runs(self) -> None:
         if held := self._pumps["runs"].held:

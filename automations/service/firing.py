@@ -6,27 +6,37 @@ from automations.automation import Automation
 from automations.cards.results import skipped_card
 from automations.cards.words import moment
 from automations.progress import NOT_STARTED, TOO_LATE, Cancelled, Checked
-from automations.runs import MAX_LATENESS, Run
-from automations.service import engine, history, outbox
+from automations.runs import MAX_LATENESS, Run, run_id
+from automations.service import agendas, credits, engine, history, outbox, running
 from automations.service.context import Service
 from automations.slots import Slot
 from automations.store import layout
 from automations.store.transaction import Transaction
+from automations.workspace.credits import month_of
 from automations.workspace.members import Policy
 
 
-async def fire(service: Service, id: str) -> None:
-    """Harmless when called early, late or twice."""
+async def fire(service: Service, id: str, *, claim: bool = False) -> Run | None:
+    """Harmless when called early, late or twice.
 
-    async def work(tx: Transaction) -> None:
-        await tx.fetch(layout.record_key(Automation, id), layout.record_key(Policy, "workspace"))
-        automation = await tx.get(Automation, id)
-        if automation is None:
+    With `claim`, a run that can start at once is leased and claimed in the same commit, for the caller to do.
+    """
+
+    async def work(tx: Transaction) -> Run | None:
+        committed = credits.committed_key(month_of(tx.now))
+        await tx.fetch(layout.record_key(Automation, id), layout.record_key(Policy, "workspace"), committed)
+        before = await tx.get(Automation, id)
+        if before is None:
             tx.plan("due", id, None)
-        else:
-            engine.arm(tx, await catch_up(service, tx, automation))
+            return None
+        automation = engine.arm(tx, await catch_up(service, tx, before))
+        newest = run_id(id, automation.last_run)
+        if claim and automation.last_run > before.last_run and newest in automation.active:
+            tx.plan("runs", newest, tx.now + agendas.LEASE)
+            return await running.claimed(service, tx, newest)
+        return None
 
-    await service.transact(work)
+    return await service.transact(work)
 
 
 async def catch_up(service: Service, tx: Transaction, automation: Automation) -> Automation:

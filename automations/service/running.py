@@ -22,22 +22,26 @@ async def claim(service: Service, id: str, leased_until: datetime) -> Run | None
         if tx.now >= leased_until:  # this worker stalled, and another may be running it by now
             return None
         await tx.fetch(layout.record_key(Run, id), credits.committed_key(month_of(tx.now)))
-        run = await tx.get(Run, id)
-        if run is None or run.finished:
-            tx.plan("runs", id, None)
-            return None
-        return await _onward(service, tx, await engine.apply(service, tx, run, Claimed(new_id())))
+        return await claimed(service, tx, id)
 
     return await service.transact(work)
 
 
-async def report(service: Service, claimed: Run, event: Event) -> Run | None:
+async def claimed(service: Service, tx: Transaction, id: str) -> Run | None:
+    run = await tx.get(Run, id)
+    if run is None or run.finished:
+        tx.plan("runs", id, None)
+        return None
+    return await _onward(service, tx, await engine.apply(service, tx, run, Claimed(new_id())))
+
+
+async def report(service: Service, held: Run, event: Event) -> Run | None:
     """Record an event, and begin the next task if it is time. None once the run is no longer this worker's."""
 
     async def work(tx: Transaction) -> Run | None:
-        await tx.fetch(layout.record_key(Run, claimed.id), layout.record_key(Automation, claimed.automation))
-        run = await tx.get(Run, claimed.id)
-        if run is None or run.token != claimed.token:
+        await tx.fetch(layout.record_key(Run, held.id), layout.record_key(Automation, held.automation))
+        run = await tx.get(Run, held.id)
+        if run is None or run.token != held.token:
             if isinstance(event, Done):
                 history.discard(tx, set(event.result.files) - set(run.files if run else ()))
             return None

@@ -23,6 +23,7 @@ class Transaction:
         self._read: dict[str, Record | None] = {}
         self._written: dict[str, tuple[Record | None, timedelta | None]] = {}
         self._ceilings: list[tuple[str, str, int]] = []
+        self._plans: dict[tuple[Agenda, str], datetime | None] = {}
         self._commands: list[list[str]] = []
 
     async def fetch(self, *keys: str) -> None:
@@ -68,12 +69,7 @@ class Transaction:
 
     def plan(self, agenda: Agenda, item: str, at: datetime | None) -> None:
         """Say when an item next needs a worker, or that it does not."""
-        if at is None:
-            self.do("ZREM", layout.agenda_key(agenda), item)
-            return
-        self.do("ZADD", layout.agenda_key(agenda), at.timestamp(), item)
-        if at <= self.now:
-            self.rings.add(agenda)
+        self._plans[agenda, item] = at
 
     def push(self, agenda: Agenda, lane: str, item: str) -> None:
         """Add to a lane: a queue that is on the agenda as one item, so that one worker at a time serves it."""
@@ -85,12 +81,22 @@ class Transaction:
         self.do("LREM", layout.lane_key(agenda, lane), 1, item)
 
     async def commit(self) -> bool:
+        for (agenda, item), at in self._plans.items():
+            self._schedule(agenda, item, at)
         for key, (record, kept) in self._written.items():
             self._write(key, record, kept)
         if not self._commands:
             return True
         unchanged = [(PREFIX + key, _digest(self._raw[key])) for key in self._guarded]
         return await self._store.commits.submit((unchanged, self._ceilings, self._commands))
+
+    def _schedule(self, agenda: Agenda, item: str, at: datetime | None) -> None:
+        if at is None:
+            self.do("ZREM", layout.agenda_key(agenda), item)
+            return
+        self.do("ZADD", layout.agenda_key(agenda), at.timestamp(), item)
+        if at <= self.now:
+            self.rings.add(agenda)
 
     def _write(self, key: str, record: Record | None, kept: timedelta | None) -> None:
         if record is None:

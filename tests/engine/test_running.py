@@ -55,6 +55,20 @@ def test_a_worker_has_more_requests_open_than_the_http_librarys_default(daybook,
     assert model.wait_for(lambda: len(model.requests) == 110)
 
 
+def test_a_worker_never_has_more_runs_in_flight_than_its_concurrency(daybook, model):
+    daybook.env["DAYBOOK_CONCURRENCY"] = "2"
+    model.responder = reply = Reply("Late.", hold=True)
+    names = [daybook.save(name=f"Digest {n}", schedule=steps.HOURLY).name for n in range(5)]
+    daybook.start("worker")
+
+    daybook.advance(hours=1)
+    model.wait_for(lambda: len(model.requests) == 2 and all(map(daybook.runs, names)))
+
+    assert sorted(daybook.runs(name)[0].status for name in names) == ["pending"] * 3 + ["running"] * 2
+    reply.release()
+    assert {daybook.wait_for_run(name).status for name in names} == {"succeeded"}
+
+
 def test_at_its_limit_a_run_stops_where_it_is(daybook, model, working):
     model.script("First.", Reply("Late.", hold=True))
     daybook.save(tasks=TWO, timeout_seconds=1)

@@ -13,6 +13,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.graph import START, StateGraph
 
 from benchmarks.burst.model import instruction
+from jobs.worker import GC_THRESHOLD
 from prompts import prompt
 
 UNLIMITED = httpx2.Limits(max_connections=0)  # aiohttp's way to say so
@@ -62,7 +63,7 @@ async def run_async(number, kind="burst"):
 def ready():
     """Give the peer the same collector settings as Daybook's worker, and say that it has started."""
     gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
+    gc.set_threshold(GC_THRESHOLD)
     store().rpush("ready", 1)
 
 
