@@ -31,8 +31,8 @@ _NUMBERS = {
     r"|-?(?i:inf|infinity)",
     "comma": rf"-?(?:\d+|[1-9]\d{{0,2}}(?:[. '’]\d{{3}})+)(?:,\d+)?{_FRACTION}",
 }
-# Postal codes, telephone numbers and long ids, which would lose something as numbers.
-_CODE = r"0\d+|\+\d{7,}|\d{19,}|\d{1,3}(?:\.\d{1,3}){3}"
+# Postal codes, telephone numbers, long ids and IP addresses, which would lose something as numbers.
+_CODE = r"0\d+|\+\d{7,}|\d{19,}|[12]?\d?\d(?:\.[12]?\d?\d){3}"
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _CLOCK = r"(?: \d\d?:\d\d(?::\d\d)?(?: [AaPp][Mm])?)?"
 _ISO = r"\d{4}-\d\d?-\d\d?(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?))?)?"

@@ -22,7 +22,7 @@ _TOTAL = re.compile(r"(?:grand )?(?:totals?|totale|totaal|sum|summe|gesamt|ит�
 
 def table_in(grid: Grid) -> tuple[list[str], Iterator[Row]]:
     """The header's cells, and the rows of data, each as wide as the header."""
-    rows = (row for row in grid.rows if "".join(row[1]).strip())
+    rows: Iterator[Row] = (row for row in grid.rows if "".join(row[1]).strip())
     if grid.names is not None:
         header, body = grid.names, rows
     else:
@@ -70,6 +70,11 @@ def _header_at(top: list[Row], grid: Grid) -> int:
         filled, later = _filled(cells), top[at + 1 :]
         if later and _is_preamble(top, at, widest):
             continue
+        if at and grid.separator and _could_be_a_list(top, at):
+            raise Invalid(
+                f'Line {line} could be the header, or a value with "{grid.separator}" in it. Put quotes around '
+                "such values, or an empty line under the title."
+            )
         for cell, under in zip(cells, later[0][1] if later else (), strict=False):
             if _kind(cell) and _kind(cell) == _kind(under) and not _numbered(filled):
                 raise Invalid(
@@ -95,6 +100,13 @@ def _is_preamble(top: list[Row], at: int, widest: int) -> bool:
         if next_line > line + offset + 1:
             return len(filled) <= max(widest - 1, 2) and _heads(later[offset:], widest)
     return False
+
+
+def _could_be_a_list(top: list[Row], at: int) -> bool:
+    """In a single column of names, "Smith, John" looks like a header under a title."""
+    (above, title), (line, cells) = top[at - 1 : at + 1]
+    bare = len(title) == 1 and above == line - 1 and not title[0].startswith("#")
+    return bare and not _heads(top[at:], len(_filled(cells)))
 
 
 def _heads(rows: list[Row], widest: int) -> bool:

@@ -45,8 +45,8 @@ def plotted(trend: Trend) -> dict[str, Any]:
         and {
             "at": y(rule.limit),
             "side": {">": "above", "<": "below"}.get(rule.comparison[0]),
-            "label": "Needs attention "
-            + _WORDS.get(rule.comparison, "unless {}").format(_figure(rule.limit)),
+            "label": "Threshold: "
+            + _WORDS.get(rule.comparison, "anything but {}").format(_figure(rule.limit)),
         },
     }
 

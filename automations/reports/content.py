@@ -54,6 +54,8 @@ def _node(node: SyntaxTreeNode, depth: int) -> dict[str, Any]:
     elif node.token:
         made["text"] = node.content.rstrip("\n")
     match node.type:
+        case "paragraph":
+            made["text"] = node.children[0].content[:SHOWN_CHARACTERS]  # only to tell its direction
         case "heading":
             made["level"] = int(node.tag[1])
         case "ordered_list":

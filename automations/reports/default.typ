@@ -23,12 +23,12 @@
 #show heading.where(level: 2): set block(above: 15pt, below: 9pt)
 
 #text(fill: muted)[Data check · #report.date]
-#block(above: 11pt, below: 16pt, text(size: 21pt, weight: 600, breakable(report.name)))
+#block(above: 11pt, below: 16pt, text(size: 21pt, weight: 600, prose(report.name)))
 
 #block(width: 100%, fill: accent.lighten(93%), stroke: (left: 3pt + accent), inset: 13pt)[
   #text(size: 13.5pt, weight: 700, fill: accent, report.verdict)
 
-  #text(size: 10.5pt, breakable(report.summary))
+  #text(size: 10.5pt, prose(report.summary))
 ]
 
 #for trend in report.trends { block(above: 20pt, chart(trend)) }
@@ -39,7 +39,7 @@
   block(below: 13pt, grid(
     columns: (56pt, 1fr),
     pad(top: 1pt, tag(..states.at(finding.state))),
-    breakable({
+    prose(finding.title, body: {
       text(weight: 600, finding.title)
       if finding.evidence.len() > 0 { h(6pt) + finding.evidence.map(id => tag(id, blue)).join(" ") }
       if finding.detail != "" { linebreak() + finding.detail }
@@ -49,7 +49,7 @@
 
 #if report.body.len() > 0 [
   = Report
-  #breakable(markdown(report.body))
+  #markdown(report.body)
 ]
 
 #if report.trail.len() > 0 [= How it was checked]

@@ -16,9 +16,15 @@
 #show raw: set text(font: ("DejaVu Sans Mono",) + scripts)
 
 // A long id or address would otherwise run over the edge of its cell or of the page.
-#let breakable(body) = {
-  show regex("[!-~]{22,}"): word => word.text.clusters().join(sym.zws)
+#let breakable(body, longer-than: 45) = {
+  show regex("[!-~]{" + str(longer-than + 1) + ",}"): word => word.text.clusters().join(sym.zws)
   body
+}
+
+// Arabic and Hebrew run from the right, which decides where a line starts and its full stop goes.
+#let prose(words, body: none) = {
+  let from-right = words.contains(regex("^\\PL*[\\p{Arabic}\\p{Hebrew}]"))
+  block(width: 100%, text(dir: if from-right { rtl } else { ltr }, breakable(if body == none { words } else { body })))
 }
 
 #let code(source, lang: none) = block(
@@ -26,12 +32,14 @@
 )
 
 #let rows-table(header, rows, aligns) = {
-  set text(size: 8.5pt)
+  let wide = header.len() > 5
+  set text(size: if wide { 7pt } else { 8.5pt })
+  set par(leading: 0.5em)
   show table.cell.where(y: 0): set text(weight: 600, fill: muted)
-  breakable(table(
+  breakable(longer-than: calc.quo(if wide { 96 } else { 80 }, header.len()), table(
     columns: header.len(),
     align: aligns,
-    inset: (x: 7pt, y: 5pt),
+    inset: (x: if wide { 3.5pt } else { 7pt }, y: 5pt),
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.5pt + hairline }),
     table.header(..header),
     ..rows.flatten(),
@@ -59,7 +67,7 @@
     rows-table(parts(head), rows.map(parts), head.children.map(cell => sides.at(cell.at("align", default: "left"))))
   } else {
     let body = [#markdown(children)]
-    if kind == "paragraph" { body + parbreak() }
+    if kind == "paragraph" { prose(node.text, body: body) }
     else if kind == "heading" { heading(level: calc.max(node.level, 2), body) }
     else if kind == "strong" { strong(body) }
     else if kind == "em" { emph(body) }
@@ -94,7 +102,8 @@
     let y(at) = 4pt + (1 - at) * height
     let across(at, stroke) = place(line(start: (margin, y(at)), length: width, stroke: stroke))
     block(width: 100%, height: height + 20pt, {
-      if rule != none and rule.side != none {
+      // A healthy zero under a threshold of zero would otherwise sit in a chart that is all red.
+      if rule != none and rule.side != none and rule.at > 0 {
         let (upper, lower) = if rule.side == "above" { (1, rule.at) } else { (rule.at, 0) }
         let zone = rect(width: width, height: y(lower) - y(upper), fill: red.lighten(94%))
         place(dx: margin, dy: y(upper), zone)

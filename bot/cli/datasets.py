@@ -32,7 +32,7 @@ def dataset() -> None:
 @click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="The order, for 01/02/2024.")
 @json_option
 @with_service
-async def add(service: Service, file: Path, name: str | None, as_json: bool, **spelled: Any) -> None:
+async def add(service: Service, /, file: Path, name: str | None, as_json: bool, **spelled: Any) -> None:
     """Load a CSV, TSV, Excel, Parquet, JSON Lines or SQLite file, replacing any dataset of that name."""
     added = await dataset_admin.add(
         service, OPERATOR, file.name, _read(file), name=name, spelling=Spelling(**spelled)

@@ -65,6 +65,7 @@ def test_a_file_loads_like_a_clean_one(how):
         ("a,n\nx,1\ny,2\nz,3,5\n", "Line 4 has more values"),
         ("x,1.5\ny,2.5\n", "should name the columns"),
         ("a,b,n\nx,y,1\nTotal,,7\n", "not the sum"),
+        ("name\nSmith, John\nDoe, Jane\n", "Line 2 could be the header"),
         ("\n\n", "no table"),
     ],
 )

@@ -44,7 +44,7 @@ async def test_text_stays_text_and_no_character_goes_missing_silently():
     nested = "\n\n" + "> " * 40 + "deep\n\n" + "".join("  " * n + "- item\n" for n in range(20))
     report = BARE.but(
         name=markup,
-        summary="日本語 简体 한국어 مرحبا नमस्ते ✅ \x00 𓀀 𓀁 ᠮ \ue000",
+        summary="日本語 简体 한국어 مرحبا नमस्ते ✅ \x00 𓀀 𓀁 ᠮ \U0010fffd",
         findings=(Finding(title=markup, detail=markup, evidence=(markup,)),),
         markdown=f"{markup} <b>tag</b> ![described](picture.png) [](https://example.com)\n\n#\n\n-\n\n|a|\n|-|{nested}",
         trail=(Step(id="E1", reason=markup, sql=markup, columns=(markup,), rows=((markup,), ())),),
@@ -57,7 +57,7 @@ async def test_text_stays_text_and_no_character_goes_missing_silently():
         "✅",
         "[U+13000]",
         "[U+182E]",
-        "[U+E000]",
+        "[U+10FFFD]",
         "<b>tag</b>",
         "described",
         "deep",
