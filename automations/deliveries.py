@@ -8,6 +8,7 @@ from automations.values import Frozen, Record
 
 PACE_SECONDS = 1.0  # Slack allows about one post a second in a channel
 GIVE_UP_AFTER = timedelta(hours=6)  # of failures that might have passed
+LEAST_RETRIES = 3  # so that one hiccup does not end a delivery that waited out a long downtime
 MAX_WAIT_SECONDS = 300
 TRY_LASTS = timedelta(seconds=15)  # how long a try that never reports keeps others from making one
 KEPT = timedelta(days=1)  # once finished: long enough for a stalled worker to learn that it lost

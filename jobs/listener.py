@@ -42,7 +42,7 @@ class Listener(SimpleWorker):
     def leave(self) -> None:
         self._stop_requested = True
         with suppress(RedisError):
-            self.register_death()
+            self.register_death()  # type: ignore[no-untyped-call]
 
 
 @contextmanager

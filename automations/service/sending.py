@@ -62,7 +62,8 @@ async def failed(service: Service, delivery: Delivery, failure: Failure) -> floa
         current = await tx.get(Delivery, delivery.id)
         if current is None or current.finished:
             return None
-        if failure.permanent or tx.now - current.created_at > deliveries.GIVE_UP_AFTER:
+        old = tx.now - current.created_at > deliveries.GIVE_UP_AFTER
+        if failure.permanent or (old and current.failures >= deliveries.LEAST_RETRIES):
             await _finish(service, tx, current, failure)
             return None
         tx.put(current.but(failures=current.failures + 1))

@@ -52,5 +52,6 @@ async def audit(service, rig, slack, promised):
     committed = int(rig.redis.get(f"daybook:{credits.committed_key(month_of(service.clock()))}"))
     if committed != charges[credits.TOTAL]:
         wrong.append(f"{committed} credits are spent or held, for {charges[credits.TOTAL]} tasks")
+    tally["rq jobs left with no expiry"] = sum(rig.redis.ttl(key) == -1 for key in rig.redis.keys("rq:job:*"))
     tally.update(notes=len(stored), posts=len(posts), charges=charges[credits.TOTAL])
     return tally, wrong

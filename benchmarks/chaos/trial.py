@@ -21,7 +21,7 @@ from tests.standins.model import Model, Reply, error
 from tests.standins.slack import Slack
 
 CADENCE_SECONDS = 60  # the shortest that a schedule may have
-AUTOMATIONS_PER_CHANNEL = 5
+CHANNELS = 300  # each takes one post a second
 SETTLE_SECONDS = 90
 SLACK_FAULT_RATE = 0.03  # for each kind
 
@@ -42,11 +42,11 @@ async def trial(plan):
     chance, numbers = random.Random(plan.seed), itertools.count()
 
     def answer(_):
-        return (
-            error("server")
-            if chance.random() < 0.02
-            else Reply(f"Answer {next(numbers)}.", delay=chance.random())
-        )
+        number, luck = next(numbers), chance.random()
+        # Some of the first runs outlast the cadence, so that their next slots overlap them.
+        slow = not plan.hurried and number < plan.automations and luck > 0.9
+        delay = chance.random() + slow * (CADENCE_SECONDS + 5)
+        return error("server") if luck < 0.02 else Reply(f"Answer {number}.", delay=delay)
 
     with Model(responder=answer) as model, Slack() as slack, rigged(model.url, fsync="always") as rig:
         rig.env |= slack.env
@@ -76,7 +76,7 @@ async def trial(plan):
 
 
 async def _save(service, slack, plan, chance):
-    channels = [slack.add_channel(f"c{n}") for n in range(plan.automations // AUTOMATIONS_PER_CHANNEL + 1)]
+    channels = [slack.add_channel(f"c{n}") for n in range(min(plan.automations, CHANNELS))]
     first = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=2 + plan.automations // 100)
     starts = [first + timedelta(seconds=chance.randrange(plan.spread)) for _ in range(plan.automations)]
     drafts = []

@@ -81,14 +81,17 @@ def test_a_deleted_channel_pauses_the_automation_at_the_third_refusal(daybook, s
     assert len(slack.posts(slack.dm(team.editor))) == 2
 
 
-def test_a_delivery_that_fails_for_hours_is_given_up(daybook, slack, team, digest, brisk):
-    slack.fail(POST, "500", times=1_000)
+@pytest.mark.parametrize(("failures", "status"), [(1, "sent"), (1_000, "not_delivered")])
+def test_an_old_delivery_is_given_up_only_if_it_keeps_failing(
+    daybook, slack, team, digest, brisk, failures, status
+):
+    slack.fail(POST, "500", times=failures)
     run = steps.carry_out(daybook, steps.run_now(daybook))
 
     daybook.advance(hours=7)
     daybook.start("worker")
 
-    assert delivered(daybook, run) == "not_delivered"
+    assert delivered(daybook, run) == status
 
 
 def test_race_of_two_workers_in_one_lane_posts_once_even_if_the_answer_is_lost(daybook, slack, team, digest):

@@ -84,7 +84,7 @@ def test_race_of_a_pause_with_a_firing_leaves_one_cancelled_run(daybook):
     assert (len(outcomes(daybook)), daybook.show().next_run) == (1, None)
 
 
-def test_a_firing_whose_job_is_deleted_is_armed_again(daybook, model, redis_server):
+def test_a_due_slot_that_has_no_job_is_fired_by_the_sweep(daybook, model, redis_server):
     model.script("Hello.")
     daybook.start("worker")
     saved = daybook.save(schedule=HOURLY)

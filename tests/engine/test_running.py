@@ -8,7 +8,7 @@ from automations.runs import Usage
 from automations.service import admin, agendas, controls, running
 from tests.engine import steps
 from tests.engine.steps import NOTED, claim, current, done, in_flight, ran
-from tests.standins.model import Reply, error
+from tests.standins.model import Reply, call, error
 
 TWO = [NOTED, {"instruction": "Go on."}]
 
@@ -160,6 +160,17 @@ def test_caps_hold_across_a_runs_tasks(daybook, model, working, monkeypatch, cap
 
     assert (run.status, len(model.requests)) == ("failed", 1)
     assert words in run.reason
+
+
+def test_a_model_that_calls_tools_for_ever_is_stopped_with_a_reason(daybook, model, working, monkeypatch):
+    monkeypatch.setattr(meter, "MAX_TOOL_CALLS", 3)
+    model.responder = call("look")
+    daybook.save()
+
+    run = ran(daybook)
+
+    assert (run.status, run.usage.tool_calls, run.credits) == ("failed", 3, 0)
+    assert "limit of 3 tool calls" in run.reason
 
 
 def test_cancel_shows_at_once_closes_the_request_and_keeps_what_was_saved(daybook, model, working):
