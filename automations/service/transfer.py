@@ -72,8 +72,12 @@ def check_shape(value: Any, path: tuple[object, ...] = ()) -> None:
 
 async def import_specs(service: Service, actor: str, content: bytes) -> list[Imported]:
     """Save one spec or a list of them. `Invalid` names every bad entry, and then nothing is saved."""
-    member = await members.allowed(service, actor, "edit")
-    data = parse(content)
+    prepared = await _prepared(service, await members.allowed(service, actor, "edit"), parse(content))
+    saved = await approval.commit(service, actor, prepared)
+    return [Imported(one, draft.assumed, draft.warnings) for one, draft in zip(saved, prepared, strict=True)]
+
+
+async def _prepared(service: Service, member: Member, data: Any) -> list[Draft]:
     entries = data if isinstance(data, list) else [data]
     if len(entries) > MAX_ENTRIES:
         raise Invalid(f"It has {len(entries):,} entries, and the limit is {MAX_ENTRIES:,}. Split it.")
@@ -85,9 +89,7 @@ async def import_specs(service: Service, actor: str, content: bytes) -> list[Imp
     if faults := reader.all_faults():
         lines = [f"{_label(number, entries[number - 1])}: {faults[number]}" for number in sorted(faults)]
         raise Invalid("\n  ".join(["Nothing was imported.", *lines]))
-    prepared = [draft for draft in drafts if draft]
-    saved = await approval.commit(service, actor, prepared)
-    return [Imported(one, draft.assumed, draft.warnings) for one, draft in zip(saved, prepared, strict=True)]
+    return [draft for draft in drafts if draft]
 
 
 class _Repeating(dict[str, Any]):

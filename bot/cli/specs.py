@@ -1,5 +1,6 @@
 """Specs as JSON: import, export, editing in an editor, and versions."""
 
+import gc
 import json
 import sys
 import tempfile
@@ -35,10 +36,13 @@ async def import_(service: Service, file: BinaryIO, as_json: bool) -> None:
     One that matches by id, or by a name that only one automation has, becomes its next version. If any
     entry is bad, each bad one is named and nothing is saved.
     """
+    gc.disable()  # all that it builds is kept until the commit, so each search for garbage would be wasted
     try:
         imported = await transfer.import_specs(service, OPERATOR, file.read(transfer.MAX_BYTES + 1))
     except Invalid as error:
         raise Invalid(f"{getattr(file, 'name', '<stdin>')}: {error}") from None
+    finally:
+        gc.enable()
     rows = [
         {**records.saved_json(one.saved), "assumed": one.assumed, "warnings": one.warnings}
         for one in imported
