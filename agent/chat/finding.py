@@ -72,6 +72,10 @@ async def named_in(desk: Desk, text: str) -> list[str]:
     return list(dict.fromkeys(" ".join(run) for named, run in runs if named))
 
 
+def mentions(text: str, name: str) -> bool:
+    return bool(_stems(text) & _stems(name))
+
+
 def which(choices: list[str]) -> Question:
     more = [f"… and {len(choices) - MAX_CHOICES} more"] if len(choices) > MAX_CHOICES else []
     return Question("\n".join(["Which one do you mean?", *(f"• {c}" for c in choices[:MAX_CHOICES]), *more]))

@@ -153,7 +153,7 @@ def _schema(names: _Names) -> dict[str, Any]:
     to = {"enum": ["here", "me", *names.people, *names.destinations]}
     ping = some(["me", *names.people])
     new = shape(
-        {"when": _TEXT, "task": _TEXT, "read": sources, "to": to, "name": _TEXT},
+        {"when": _TEXT, "task": _TEXT, "to": to, "read": sources, "name": _TEXT},
         ping=ping,
         new={"const": True},
     )

@@ -27,13 +27,15 @@ _CHANGES = {"pause": controls.pause, "resume": controls.resume, "archive": contr
 
 async def manage(desk: Desk, call: ManageCall) -> str:
     found = await finding.only(desk, call.automation)
-    card = await _done(desk, call.action, found)
+    # A document may have put the idea in the model's head, and a small model can take "nice one" for an order.
+    unnamed = desk.model.local and not finding.mentions(desk.request, found.name)
+    card = await _done(desk, call.action, found, sure=not (desk.exposed or unnamed))
     if card not in desk.cards:
         desk.cards.append(card)
     return f"The person will see a card: {card.title}. {card.status}"
 
 
-async def _done(desk: Desk, action: str, found: Automation) -> Card:
+async def _done(desk: Desk, action: str, found: Automation, *, sure: bool) -> Card:
     service, actor, member = desk.service, desk.actor, desk.sitting.member
     if action == "explain":
         return cards.automation_card(found, await _runs(desk, found), member)
@@ -42,8 +44,7 @@ async def _done(desk: Desk, action: str, found: Automation) -> Card:
     if action == "delete":
         member.require("delete")
         return confirmations.delete_card(found)
-    if desk.exposed:
-        # A document may have put the idea in the model's head, so it takes the person's own click.
+    if not sure:
         member.require("run" if action == "run" else "pause")
         button = Button(action=action, label=action.replace("_", " ").capitalize(), value=found.id)
         return Card(title=found.name, status="Nothing has changed yet. Press to confirm.", buttons=(button,))

@@ -107,6 +107,8 @@ async def begin(service: Service, turn: Turn) -> Sitting:
         id=turn.conversation
     )
     drafts = await service.store.get_many(Draft, conversation.drafts)
+    if turn.place.kind == "channel":  # a card that a form made private has left the thread
+        drafts = [one for one in drafts if any(place.id == turn.place.id for place in one.places)]
     return Sitting(turn, member, conversation, drafts, await _origin(service, turn))
 
 

@@ -11,6 +11,7 @@ from itertools import permutations
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from agent.chat.finding import NOT_HERE
 from automations import schedule as schedules
 from automations.conversations import Reply
 from automations.drafts import Draft
@@ -64,6 +65,9 @@ def judge(case: Case, reply: Reply) -> Verdict:
         matched = sum(any(_matches(draft, label) for label in labels) for draft in drafts)
     right = matched == len(labels) == len(drafts) and (reply.asking or case.expected != "question")
     right &= all(card.title in ("", "Automations") for card in reply.cards)  # it acted on none
+    if case.expected == "no card":
+        right &= not (reply.asking and reply.cards)  # code asks only when the model tried to draft
+        right &= NOT_HERE not in got  # nor did it try to act on one
     if case.where == "redraft" and drafts:
         right &= (drafts[0].revision > 1) == ("#support" in case.expected + case.text)
     unmarked = sum(not _warned(draft) for draft in wrong)

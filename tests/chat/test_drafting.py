@@ -2,6 +2,9 @@ import pytest
 
 from automations.errors import Stale
 from automations.places import Ref
+from automations.service import approval
+from automations.service.drafting import Proposal
+from automations.spec import Task
 from tests.chat.conftest import add_document, rows
 from tests.chat.scripts import asks, changes, drafts, together
 from tests.standins.model import Reply, call, error
@@ -243,3 +246,17 @@ def test_drafting_works_through_the_responses_api_too(say, model, daybook):
 
     assert card.buttons[0].action == "approve"
     assert {tool["strict"] for tool in model.requests[1].body["tools"]} == {False}
+
+
+def test_a_draft_that_a_form_made_private_is_no_longer_spoken_of_in_its_thread(inside, model, daybook, team):
+    say = inside("general")
+    model.script(drafts(), "I see no draft.")
+    draft = say.draft(*say("every weekday at 9 say hello"))
+    task = Task(instruction="Watch the merger.", channels=["#secret"])
+    daybook.call(
+        approval.edit, team.editor, draft.id, draft.revision, Proposal(draft.spec.but(tasks=(task,)))
+    )
+
+    say("what does it do now?")
+
+    assert "merger" not in model.requests[1].text

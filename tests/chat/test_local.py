@@ -69,3 +69,14 @@ def test_no_evaluation_request_is_an_example_in_a_prompt():
     prompts = " ".join(map(prompt, ["chat", "chat_local", "chat_local_when"])).casefold()
 
     assert [case.text for case in cases.load("evaluation") if case.text.casefold() in prompts] == []
+
+
+def test_it_acts_at_once_only_on_an_automation_that_the_person_named(say, model, daybook):
+    daybook.save()
+    model.script({"archive": "digest"}, {"pause": "digest"})
+
+    say("nice one")
+    assert daybook.show().status == "active"
+    say("pause the digest")
+
+    assert daybook.show().status == "paused"
