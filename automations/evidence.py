@@ -1,0 +1,23 @@
+"""What a result rests on: the messages, passages and pages that it cites, kept with its run."""
+
+from datetime import datetime
+from typing import Literal
+
+from automations.values import Frozen
+
+# An automation keeps hundreds of runs, so each one's evidence stays under about 20 kB.
+MAX_CITED = 40
+MAX_EXCERPT = 320  # characters
+
+Kind = Literal["message", "passage", "note", "page", "answer"]
+
+
+class Cited(Frozen):
+    """`number` is what the result's text shows, as [1]. An "answer" is a connector's."""
+
+    number: int = 0
+    kind: Kind
+    label: str  # "sam in #support", a file's path, a note's title or an address
+    excerpt: str = ""
+    link: str | None = None
+    at: datetime | None = None
