@@ -8,6 +8,7 @@ runs from Slack sending a mention or a click to its receiving the ack.
 """
 
 import argparse
+import gc
 import os
 import random
 import statistics
@@ -21,6 +22,7 @@ from tests.journeys.transports import launch, over_http
 from tests.slack.scene import REQUEST
 from tests.standins.model import Model
 
+TRANSPORTS = ("socket", "http")
 TARGET_MS = 100
 MODEL_SECONDS = (1, 3)
 
@@ -42,6 +44,7 @@ def measure(transport, people, seconds):
         def turn(user):
             asked = slack.say(user, support, f"<@{slack.bot}> {REQUEST.format(f'<#{support}>')}")
             acks["mentions"] += asked.acks
+            time.sleep(MODEL_SECONDS[0])  # polling this early would only slow the stand-in's own clock
             card = slack.wait_for(lambda: slack.replies(asked), "a card", timeout=90)[0]
             acks["clicks"].append(slack.click(user, card, "Approve"))
 
@@ -50,6 +53,7 @@ def measure(transport, people, seconds):
                 turn(user)
 
         turn(users[0])  # the worker loads the agent for its first turn
+        gc.freeze()  # a pause in this process would be counted against the bot
         end = time.monotonic() + seconds
         with ThreadPoolExecutor(people) as pool:
             list(pool.map(keep_asking, users))
@@ -60,10 +64,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--people", type=int, default=50)
     parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--transport", choices=TRANSPORTS, help="only this one")
     options = parser.parse_args()
     print(f"{options.people} turns in progress for {options.seconds:g} s. Target: {TARGET_MS} ms at p99.")
     print("transport  kind       acks  lost  p50 ms  p99 ms  max ms  load")
-    for transport in ("socket", "http"):
+    for transport in [options.transport] if options.transport else TRANSPORTS:
         for kind, acks in measure(transport, options.people, options.seconds).items():
             ms = [ack.latency * 1000 for ack in acks]
             cuts = statistics.quantiles(ms, n=100, method="inclusive")

@@ -71,10 +71,6 @@ async def compose(
         local_model=proposal.local_model,
         expires_at=service.clock() + drafts.LIFETIME,
     )
-    if replacing and replacing.places[0].kind == "dm" and place.kind == "channel":
-        place = replacing.places[
-            0
-        ]  # a form made it private, and a reply in its old thread does not undo that
     return draft.but(places=await _places(service, draft, place, policy))
 
 

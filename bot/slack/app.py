@@ -1,6 +1,7 @@
 """The bot process: connects to Slack over Socket Mode or signed HTTP, and stays connected."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -48,6 +49,7 @@ async def serve_slack(settings: Settings, service: Service) -> None:
         )
     app = bolt_app(service, connection(directory, service), await _once_reachable(directory.api.identity))
     door = _socket_mode(app, token, settings) if token else _http(app, secret, settings)
+    gc.freeze()  # a full collection of the imported libraries would hold up acks for about 50 ms
     async with door, presence.announced(service, "bot"):
         while True:
             try:

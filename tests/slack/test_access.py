@@ -153,7 +153,7 @@ def test_a_card_leaves_a_public_thread_once_a_form_has_made_it_private(scene, sl
 
     public = text_of(scene.settle(thread=card["thread_ts"]))
     assert "in a direct message" in public
-    assert "merger" not in public.lower()
+    assert "merger" not in (public + model.requests[-1].text).lower()
 
 
 def test_a_private_automation_is_not_shown_by_changing_it_in_public(scene, slack, team, model, daybook):
