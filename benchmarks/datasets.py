@@ -14,7 +14,7 @@ from automations.places import OPERATOR
 from automations.service import dataset_admin, datasets
 from benchmarks.rig import rigged
 
-ROUNDS = 15
+ROUNDS = 5
 ROWS = """
 SELECT range AS id, hash(range) % 10 > 0 AS active, if(hash(range + 1) % 50 > 0, 'DE' || range % 99991, NULL) AS vat,
     (hash(range + 2) % 100000) / 100 AS spent, DATE '2020-01-01' + (range % 2000)::INT AS added FROM range({})
