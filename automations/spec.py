@@ -21,11 +21,21 @@ MAX_TAG = 50
 MAX_PATH = 1_000  # a file's name, with its folders
 MAX_TIMEOUT = 86_400
 MAX_RETRIES = 10
+MAX_CONDITION = 500
+MAX_ADDRESS = 2_000  # what browsers and servers commonly take
+MAX_EARLIER_RUNS = 31  # a month of a daily task
 MAX_LOOK_BACK_HOURS = 24 * 366
 
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def _address(text: str) -> str:
+    found = addresses(text) or sites(text)
+    if len(text.split()) != 1 or not found:
+        raise ValueError('must be the address of a page, such as "https://example.com/pricing"')
+    return text if text.startswith(found[0]) else found[0]
 
 
 def _choosable(place: Place) -> Place:
@@ -40,6 +50,14 @@ Name = Annotated[
     AfterValidator(_one_line),
 ]
 Tag = Annotated[Name, Field(max_length=MAX_TAG)]
+Condition = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_CONDITION),
+    AfterValidator(_one_line),
+]
+Address = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=MAX_ADDRESS), AfterValidator(_address)
+]
 Timeout = Annotated[int, Field(ge=1, le=MAX_TIMEOUT)]
 Retries = Annotated[int, Field(ge=0, le=MAX_RETRIES)]
 
@@ -73,6 +91,10 @@ class Task(Frozen):
     files: tuple[Reference, ...] = Field((), max_length=MAX_LISTED)
     folders: tuple[Reference, ...] = Field((), max_length=MAX_LISTED)
     connectors: tuple[Name, ...] = Field((), max_length=MAX_LISTED)
+    watch: tuple[Address, ...] = Field((), max_length=MAX_LISTED)  # pages, of which it is given what changed
+    only_if: Condition | None = None  # unless the model finds it met, the run ends here and posts nothing
+    reminder: bool = False  # the instruction is the result, with no model and no charge
+    earlier_runs: int = Field(0, ge=0, le=MAX_EARLIER_RUNS)  # how many of its own last results it is given
     only_new: bool = False
     # A fixed window that ends at the due time, in place of "since the last successful run".
     look_back_hours: int | None = Field(None, ge=1, le=MAX_LOOK_BACK_HOURS)
@@ -87,7 +109,7 @@ class Task(Frozen):
     @property
     def needs_search(self) -> bool:
         """Whether a search is its only way onto the web."""
-        given = self.connectors or addresses(self.instruction) or sites(self.instruction)
+        given = self.connectors or self.watch or addresses(self.instruction) or sites(self.instruction)
         return self.uses_web and not given
 
     @property
@@ -99,13 +121,20 @@ class Task(Frozen):
     @property
     def any_notebook(self) -> bool:
         """Whether it names nothing to read, and so looks in every notebook that its audience may see."""
-        return self.can_use != "web" and not (self.channels or self.notebook or self.files or self.folders)
+        named = self.channels or self.notebook or self.files or self.folders or self.watch
+        return self.can_use != "web" and not (named or self.reminder)
 
     @model_validator(mode="after")
     def _within_its_scope(self) -> Self:
         if self.can_use == "web" and (self.notebook or self.files or self.folders):
             raise ValueError(
                 'a task that can use only the web reads no notebook, file or folder: choose "documents_and_web"'
+            )
+        reads = self.channels or self.notebook or self.files or self.folders or self.watch or self.connectors
+        if self.reminder and (reads or self.uses_web or self.only_new or self.only_if or self.earlier_runs):
+            raise ValueError(
+                "a plain reminder is posted as it is written, so it reads nothing and has no condition: "
+                'remove those, or turn "reminder" off'
             )
         return self
 
