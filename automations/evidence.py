@@ -1,5 +1,6 @@
 """What a result rests on: the messages, passages and pages that it cites, kept with its run."""
 
+import re
 from datetime import datetime
 from typing import Literal
 
@@ -8,6 +9,8 @@ from automations.values import Frozen
 # An automation keeps hundreds of runs, so each one's evidence stays under about 20 kB.
 MAX_CITED = 40
 MAX_EXCERPT = 320  # characters
+
+LINKED_MARK = re.compile(r" ?\[\[\d{1,6}\]\]\((https?://[^\s()]{1,2000})\)")
 
 Kind = Literal["message", "passage", "note", "page", "answer"]
 
@@ -21,3 +24,13 @@ class Cited(Frozen):
     excerpt: str = ""
     link: str | None = None
     at: datetime | None = None
+
+    @property
+    def mark(self) -> str:
+        """As Markdown."""
+        return f"[[{self.number}]]({self.link})" if self.link else f"[{self.number}]"
+
+
+def uncited(text: str) -> str:
+    """Without its linked marks, for where Markdown is not rendered."""
+    return LINKED_MARK.sub("", text)
