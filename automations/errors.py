@@ -45,5 +45,9 @@ class OutcomeUnknown(Failure):
     """A request left this process and may or may not have taken effect."""
 
 
+class TokenRefused(Failure):
+    """An MCP server no longer accepts the token that it was given."""
+
+
 class ProviderFailure(Failure):
     """A model's provider is down, or refuses the workspace's key. It is the Owners' problem."""

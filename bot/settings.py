@@ -37,6 +37,8 @@ class Settings(BaseModel):
     daybook_concurrency: int = Field(1_000, ge=1)
     daybook_secret_key: SecretStr | None = Field(None, min_length=MIN_SECRET_KEY)
     daybook_allowed_hosts: str = ""
+    daybook_device_background: bool = True
+    daybook_device_pass_env: str = ""
     redis_url: str | None = None
     openai_api_key: SecretStr | None = None
     openai_base_url: str | None = None

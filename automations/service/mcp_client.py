@@ -5,7 +5,7 @@ Each operation has a session of its own: none is left open while a model thinks,
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -14,7 +14,7 @@ from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CallToolResult, EmbeddedResource, TextContent, TextResourceContents
 
-from automations.errors import Failure
+from automations.errors import Failure, TokenRefused
 from automations.service.pages import tls
 from automations.workspace.connectors import Answer, ConnectorTool
 
@@ -45,14 +45,23 @@ async def list_tools(url: str, token: str | None) -> list[ConnectorTool]:
     return tools
 
 
-async def call_tool(url: str, token: str | None, tool: str, arguments: dict[str, Any]) -> Answer:
-    async with _session(url, token) as client:
+async def call_tool(
+    url: str,
+    token: str | None,
+    tool: str,
+    arguments: dict[str, Any],
+    *,
+    headers: Mapping[str, str] | None = None,
+) -> Answer:
+    async with _session(url, token, headers) as client:
         result = await client.call_tool(tool, arguments)
     return Answer(text=_without(token, _text(result)), failed=bool(result.is_error))
 
 
 @asynccontextmanager
-async def _session(url: str, token: str | None) -> AsyncIterator[Client]:
+async def _session(
+    url: str, token: str | None, headers: Mapping[str, str] | None = None
+) -> AsyncIterator[Client]:
     statuses: list[int] = []  # the SDK's errors do not say which status caused them
 
     async def note(response: httpx2.Response) -> None:
@@ -63,7 +72,7 @@ async def _session(url: str, token: str | None) -> AsyncIterator[Client]:
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),
             httpx2.AsyncClient(
-                headers={"Authorization": f"Bearer {token}"} if token else {},
+                headers={**(headers or {}), **({"Authorization": f"Bearer {token}"} if token else {})},
                 timeout=None,
                 verify=await asyncio.to_thread(tls),
                 event_hooks={"response": [note]},
@@ -81,7 +90,7 @@ def _explained(error: BaseException, status: int | None, token: str | None) -> F
     if isinstance(error, TimeoutError):
         return Failure(f"It did not answer within {TIMEOUT_SECONDS} s.")
     if status in (401, 403):
-        return Failure("It refused the token. An Owner can add it again with a new one.", permanent=True)
+        return TokenRefused("It refused the token. An Owner can add it again with a new one.", permanent=True)
     if status is None or isinstance(error, httpx2.TransportError):
         return Failure("It could not be reached.")
     if status >= 500 or status == 429:
