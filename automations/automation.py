@@ -5,6 +5,7 @@ from typing import Literal
 
 from automations import runs
 from automations import schedule as schedules
+from automations.evidence import uncited
 from automations.places import Ref
 from automations.runs import Run
 from automations.spec import Spec
@@ -41,6 +42,7 @@ class Automation(Record):
     schedule_on: bool = True
     next_run: datetime | None = None
     covered_until: datetime | None = None  # the next run's period starts here
+    behind: dict[str, datetime] = {}  # noqa: RUF012  # but earlier for these sources, which were not read
     last_success: datetime | None = None
     first_run: int = 1  # the numbers of the oldest and newest runs that are kept
     last_run: int = 0
@@ -102,6 +104,7 @@ def with_run(automation: Automation, due: datetime, *, by: str | None = None) ->
 def with_turn(automation: Automation, run: Run, at: datetime) -> tuple[Automation, Run]:
     """Move the first waiting run to the front. Its lateness counts from `at`."""
     run = run.but(ready_at=at, since=_period_start(automation, run), last_success=automation.last_success)
+    run = run.but(behind=automation.behind) if automation.behind else run
     return automation.but(active=(*automation.active, run.id), waiting=automation.waiting[1:]), run
 
 
@@ -131,7 +134,10 @@ def after_run(automation: Automation, run: Run) -> Automation:
     if run.status in ("succeeded", "needs_attention"):
         automation = automation.but(failing=False, own_failures=0, last_success=run.due)
         if run.trigger == "schedule" or run.spec.schedule is None:
-            automation = automation.but(covered_until=max(run.due, automation.covered_until or run.due))
+            automation = automation.but(
+                covered_until=max(run.due, automation.covered_until or run.due),
+                behind={source: at for result in run.results for source, at in result.behind.items()},
+            )
     elif run.status != "cancelled":
         streak = automation.own_failures + 1 if run.cause == "own" else 0
         automation = automation.but(failing=True, own_failures=streak)
@@ -154,6 +160,8 @@ def _completed_if_over(automation: Automation) -> Automation:
 
 def _summary(run: Run) -> str:
     if run.quiet:
-        return "Nothing new."
-    text = " ".join((run.reason or run.output or "")[: SUMMARY_CHARS * 2].split())
+        return (
+            "Its condition was not met." if any(one.met is False for one in run.results) else "Nothing new."
+        )
+    text = " ".join(uncited(run.reason or run.output or "")[: SUMMARY_CHARS * 2].split())
     return text if len(text) <= SUMMARY_CHARS else text[: SUMMARY_CHARS - 1] + "…"

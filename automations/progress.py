@@ -188,12 +188,13 @@ def _begin(run: Run, event: Began | Barred, now: datetime) -> Step:
 
 def _done(run: Run, result: Result, now: datetime) -> Step:
     assert run.hold
-    effects: tuple[Effect, ...] = (Settle(run.hold, charge=not result.quiet),)
+    charged = not result.quiet or result.met is False  # judging a condition is the model's work too
+    effects: tuple[Effect, ...] = (Settle(run.hold, charge=charged),)
     if run.task.save_to and not result.quiet:
         effects += (SaveNote(len(run.tasks) - 1),)
     status = "needs_attention" if result.attention else "succeeded"
     run = _with_task(
-        _close(run, None, now), status=status, result=result, credits=0 if result.quiet else run.hold.credits
+        _close(run, None, now), status=status, result=result, credits=run.hold.credits if charged else 0
     ).but(hold=None)
     if circles := set(result.private_to) - set(run.reach.private_to):
         run = run.but(reach=run.reach.but(private_to=(*run.reach.private_to, *sorted(circles))))

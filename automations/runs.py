@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from automations.evidence import Cited
 from automations.places import Place
 from automations.spec import Spec, Task
 from automations.values import Frozen, Record
@@ -61,6 +62,10 @@ class Result(Frozen):
     private_to: tuple[str, ...] = ()  # the circles that its sources were private to when they were read
     notebooks: tuple[str, ...] = ()  # the ids of those that "any notebook" drew on, checked again at delivery
     local_model: bool = False
+    cited: tuple[Cited, ...] = ()
+    remarks: tuple[str, ...] = ()  # what the check of its citations found
+    met: bool | None = None  # the model's verdict on the task's condition, if it gave one
+    behind: dict[str, datetime] = {}  # noqa: RUF012  # sources that could not be read, and from when
 
 
 class Attempt(Frozen):
@@ -110,6 +115,7 @@ class Run(Record):
     started_at: datetime | None = None
     ended_at: datetime | None = None
     since: datetime | None = None  # it covers the period from here to `due`
+    behind: dict[str, datetime] = {}  # noqa: RUF012  # sources whose period begins before that
     last_success: datetime | None = None
     token: str | None = None  # every write by a worker presents it
     hold: Hold | None = None
@@ -129,12 +135,19 @@ class Run(Record):
 
     @property
     def quiet(self) -> bool:
-        return self.status == "succeeded" and all(result.quiet for result in self.results)
+        return self.status == "succeeded" and (self.unmet or all(result.quiet for result in self.results))
+
+    @property
+    def unmet(self) -> bool:
+        """Whether a task's condition did not hold, which silences the tasks before and after it too."""
+        verdicts = zip(self.spec.tasks, self.results, strict=False)
+        return any(task.only_if and result.quiet for task, result in verdicts)
 
     @property
     def output(self) -> str | None:
         """The last thing that a task had to say."""
-        return next((result.text for result in reversed(self.results) if not result.quiet), None)
+        said = (result.text for result in reversed(self.results) if not result.quiet)
+        return None if self.unmet else next(said, None)
 
     @property
     def files(self) -> list[File]:

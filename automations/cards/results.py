@@ -19,6 +19,7 @@ def result_card(run: Run) -> Card:
     if read := list(dict.fromkeys(phrase for result in results for phrase in result.read)):
         footer.append(f"Read {'; '.join(read)}")
     footer += [f"Not read: {gap}" for result in results for gap in result.gaps]
+    footer += [remark for result in results for remark in result.remarks]
     if any(result.local_model for result in results):
         footer.append(LOCAL_MODEL)
     return Card(

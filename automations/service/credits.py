@@ -29,6 +29,8 @@ async def quote(service: Service, tx: Transaction, model: str | None) -> Hold:
 
 
 def reserve(service: Service, tx: Transaction, hold: Hold) -> None:
+    if not hold.credits:  # free work goes ahead even when the allowance has been lowered below what is spent
+        return
     key = committed_key(hold.month)
     tx.at_most("GET", key, service.catalogue.plan.monthly_credits - hold.credits)
     tx.do("INCRBY", key, hold.credits)

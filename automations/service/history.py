@@ -43,6 +43,7 @@ async def forget(tx: Transaction, automation: Automation) -> None:
         if run := await tx.get(Run, id):
             _remove(tx, run)
     tx.do("DEL", _slots_key(automation.id))
+    tx.do("DEL", layout.copies_key(automation.id))
 
 
 async def delete_files(service: Service) -> None:

@@ -6,7 +6,7 @@ from automations import progress
 from automations.automation import Automation
 from automations.errors import Failure
 from automations.progress import Barred, Began, Checked, Claimed, Done, Event
-from automations.runs import Run
+from automations.runs import Hold, Run
 from automations.service import credits, engine, history
 from automations.service.context import Service
 from automations.store import layout
@@ -71,7 +71,10 @@ async def stopped(service: Service) -> set[str]:
 async def _onward(service: Service, tx: Transaction, run: Run) -> Run | None:
     if progress.between_tasks(run):
         try:
-            event: Event = Began(await credits.quote(service, tx, run.spec.model))
+            if any(task.reminder for task in run.spec.tasks[len(run.tasks) :][:1]):
+                event: Event = Began(Hold(credits=0, month=month_of(tx.now)))
+            else:
+                event = Began(await credits.quote(service, tx, run.spec.model))
         except Failure as failure:
             if not failure.permanent:
                 raise

@@ -22,6 +22,10 @@ def lane_key(agenda: str, lane: str) -> str:
     return f"lane:{agenda}:{lane}"
 
 
+def copies_key(automation: str) -> str:
+    return f"copies:{automation}"
+
+
 def index_key(index: str) -> str:
     return f"index:{index}"
 
