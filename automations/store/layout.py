@@ -59,4 +59,6 @@ def _views(automation: Automation) -> list[str]:
         views.append("failed")
     if automation.recent[-1:] == ("needs_attention",) or automation.undelivered:
         views.append("needs_attention")
+    if automation.spec.lane == "device":
+        views.append("device")
     return views
