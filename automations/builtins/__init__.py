@@ -1,0 +1,1 @@
+"""Built-in automations: declared in TOML files, by Daybook or by its operator."""
