@@ -64,7 +64,8 @@ def schedule_for(
     taken = [*pieces, *(span for other in phrase.others for span in text.find(other, avoid=pieces) or ())]
     reading = read(phrase.when)
     notes = []
-    if len(pieces) > 1 and phrase.others:
+    shared = any(_covers(taken[len(pieces) :], at) for piece in pieces for at in range(*piece))
+    if shared or (len(pieces) > 1 and phrase.others):
         notes.append(f"The schedule is interpreted: I pieced “{phrase.when}” together from your request.")
     # What the copy left behind joins it if the grammar accepts that and the task has no use for it.
     words = phrase.when

@@ -149,3 +149,14 @@ def test_a_time_from_a_post_that_was_thought_better_of_stays_out_of_the_schedule
     (card,) = say("never mind. Say hello on Fridays at 5pm")
 
     assert rows(card)["Schedule"].startswith("Every Friday at 17:00")
+
+
+def test_when_one_phrase_is_split_between_two_drafts_both_are_marked():
+    halves = ["8am on Sundays", "6pm on Sundays"]
+
+    readings = [
+        schedule_for(Phrase(one, others=[other]), "a recap at 8am and 6pm on Sundays", zone=ZONE, now=NOW)
+        for one, other in (halves, halves[::-1])
+    ]
+
+    assert all(map(doubted, readings))
