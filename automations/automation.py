@@ -5,6 +5,7 @@ from typing import Literal
 
 from automations import runs
 from automations import schedule as schedules
+from automations.builtins.declaration import Staged
 from automations.evidence import uncited
 from automations.places import Ref
 from automations.runs import Run
@@ -53,6 +54,7 @@ class Automation(Record):
     undelivered: dict[str, int] = {}  # noqa: RUF012  # refusals in a row, by the destination's id
     recent: tuple[runs.Status, ...] = ()  # oldest first
     summary: str = ""
+    builtin: Staged | None = None
 
     @property
     def name(self) -> str:
@@ -96,6 +98,7 @@ def with_run(automation: Automation, due: datetime, *, by: str | None = None) ->
         timezone=automation.timezone,
         trigger="manual" if by else "schedule",
         started_by=by,
+        computed=automation.builtin.declaration.computed if automation.builtin else None,
         due=due.astimezone(UTC),
     )
     return automation.but(last_run=number, waiting=(*automation.waiting, run.id)), run

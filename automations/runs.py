@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from automations.builtins.declaration import Computed
 from automations.evidence import Cited
 from automations.places import Place
 from automations.spec import Spec, Task
@@ -109,6 +110,7 @@ class Run(Record):
     timezone: str  # the keeper's, for dates when there is no schedule
     trigger: Literal["schedule", "manual"]
     started_by: str | None = None
+    computed: Computed | None = None  # a built-in's report, which code writes
     due: datetime
     status: Status = "pending"
     ready_at: datetime | None = None  # when its turn came; None while it waits behind another run

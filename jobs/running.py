@@ -9,7 +9,7 @@ from agent.task.graph import TaskAgent
 from automations.errors import DaybookError, Failure
 from automations.progress import Done, Erred, Event, HandedBack, RanOut
 from automations.runs import Run
-from automations.service import running
+from automations.service import health, running
 from automations.service.context import Service
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ async def _attempt(service: Service, agent: TaskAgent, run: Run, meter: Meter) -
             if (backoff := (run.tasks[-1].attempts[-1].started_at - now).total_seconds()) > 0:
                 await asyncio.sleep(backoff)
             async with asyncio.timeout(run.task.timeout_seconds) as this_task:
-                result = await agent.perform(run, meter)
+                result = await (health.report(service, run) if run.computed else agent.perform(run, meter))
     except Failure as failure:
         return Erred(failure, meter.usage)
     except DaybookError as error:

@@ -68,7 +68,9 @@ def recovery_card(run: Run) -> Card:
 
 
 def paused_card(automation: Automation, *, keeper_gone: bool) -> Card:
-    action, label = ("take_over", "Take over") if keeper_gone else ("resume", "Resume")
+    action, label = (
+        ("take_over", "Take over") if keeper_gone and not automation.builtin else ("resume", "Resume")
+    )
     return Card(
         title=automation.name,
         status="Paused: it cannot work as it is",

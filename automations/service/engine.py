@@ -139,6 +139,8 @@ def _delivered(tx: Transaction, run: Run, automation: Automation) -> Run:
     places: list[Place] = []
     if run.status in ("succeeded", "needs_attention") and (run.spec.say_nothing_new or not run.quiet):
         places += run.spec.destinations
+        if automation.builtin and automation.builtin.declaration.to_owners and not run.reach.private_to:
+            places.append(Place(kind="owners"))
     creator = automation.requester
     if run.spec.email_result and creator.id != OPERATOR and run.status != "cancelled" and not run.quiet:
         places.append(Place(kind="email", id=creator.id, name=creator.name))

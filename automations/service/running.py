@@ -71,7 +71,7 @@ async def stopped(service: Service) -> set[str]:
 async def _onward(service: Service, tx: Transaction, run: Run) -> Run | None:
     if progress.between_tasks(run):
         try:
-            if any(task.reminder for task in run.spec.tasks[len(run.tasks) :][:1]):
+            if run.computed or any(task.reminder for task in run.spec.tasks[len(run.tasks) :][:1]):
                 event: Event = Began(Hold(credits=0, month=month_of(tx.now)))
             else:
                 event = Began(await credits.quote(service, tx, run.spec.model))
