@@ -5,7 +5,7 @@ Each operation has a session of its own: none is left open while a model thinks,
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -53,15 +53,13 @@ async def call_tool(
     *,
     headers: Mapping[str, str] | None = None,
 ) -> Answer:
-    async with _session(url, token, headers) as client:
+    async with _session(url, token) as client:
         result = await client.call_tool(tool, arguments)
     return Answer(text=_without(token, _text(result)), failed=bool(result.is_error))
 
 
 @asynccontextmanager
-async def _session(
-    url: str, token: str | None, headers: Mapping[str, str] | None = None
-) -> AsyncIterator[Client]:
+async def _session(url: str, token: str | None) -> AsyncIterator[Client]:
     statuses: list[int] = []  # the SDK's errors do not say which status caused them
 
     async def note(response: httpx2.Response) -> None:
@@ -72,7 +70,7 @@ async def _session(
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),
             httpx2.AsyncClient(
-                headers={**(headers or {}), **({"Authorization": f"Bearer {token}"} if token else {})},
+                headers={"Authorization": f"Bearer {token}"} if token else {},
                 timeout=None,
                 verify=await asyncio.to_thread(tls),
                 event_hooks={"response": [note]},
