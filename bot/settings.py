@@ -26,6 +26,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, alias_generator=str.upper)
 
     daybook_home: Path = Field(default_factory=lambda: platformdirs.user_data_path("daybook"))
+    daybook_builtins: Path | None = None
     daybook_catalogue: Path | None = None
     daybook_files: str | None = None
     daybook_model: str | None = None
@@ -59,6 +60,14 @@ class Settings(BaseModel):
     @property
     def home(self) -> Path:
         return self.daybook_home.expanduser().absolute()
+
+    @property
+    def builtins(self) -> Path | None:
+        """The operator's own folder of built-ins, if there is one."""
+        usual = self.home / "builtins"
+        return (
+            self.daybook_builtins.expanduser() if self.daybook_builtins else usual if usual.is_dir() else None
+        )
 
     @property
     def cache(self) -> Path:

@@ -10,7 +10,6 @@ from automations.cards.words import LOCAL_MODEL, counted, moment, schedule_words
 from automations.runs import Receipt, Run, TaskRun, status_words
 from automations.workspace.members import Member
 
-LANE = "Cloud"
 DELETE_QUESTION = "Its runs and versions go for good; its notes stay. Archiving keeps everything."
 
 
@@ -21,7 +20,7 @@ def automation_card(automation: Automation, runs: Sequence[Run], member: Member)
         rows.insert(0, Row(label="Why it paused", text=automation.status_reason, warning=True))
     if runs:
         rows.append(Row(label="Latest runs", text="\n".join(map(run_line, runs))))
-    footer = [f"Runs in the {LANE.lower()} with the rights of @{automation.keeper.label}"]
+    footer = [keeping(automation)]
     if automation.requester.id != automation.keeper.id:
         footer.append(f"Asked by @{automation.requester.label}")
     return Card(
@@ -33,12 +32,21 @@ def automation_card(automation: Automation, runs: Sequence[Run], member: Member)
     )
 
 
+def keeping(automation: Automation) -> str:
+    who = f"@{automation.keeper.label}"
+    return (
+        f"Shared by {who}"
+        if automation.spec.lane == "device"
+        else f"Runs in the cloud with the rights of {who}"
+    )
+
+
 def automation_buttons(automation: Automation, member: Member) -> tuple[Button, ...]:
     def button(action: str, label: str) -> Button:
         return Button(action=action, label=label, value=automation.id)
 
     status, buttons = automation.status, []
-    if member.may("run"):
+    if member.may("run") and automation.spec.lane == "cloud":
         buttons.append(button("run", "Run now"))
     if member.may("pause"):
         if status == "active":
@@ -46,7 +54,7 @@ def automation_buttons(automation: Automation, member: Member) -> tuple[Button, 
         elif status == "paused":
             buttons.append(button("resume", "Resume"))
         buttons.append(button("resume", "Restore") if status == "archived" else button("archive", "Archive"))
-    if member.may("edit") and member.id != automation.keeper.id:
+    if member.may("edit") and member.id != automation.keeper.id and automation.spec.lane == "cloud":
         question = f"It will run with your rights in place of those of @{automation.keeper.label}."
         buttons.append(button("take_over", "Take over").but(confirm=question))
     if member.may("delete"):

@@ -21,6 +21,8 @@ def standing(automation: Automation) -> str:
         return f"Active. Next run: {moment(automation.next_run, zone_of(automation))}"
     if automation.status != "active":
         return automation.status.title()
+    if automation.spec.lane == "device":
+        return "Shared: each person switches it on with `daybook device on`"
     return "Active, with its schedule switched off" if not automation.schedule_on else "Active, on demand"
 
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from automations import device_lane
 from automations import schedule as schedules
 from automations.cards.card import Button, Card, Row
 from automations.cards.words import LOCAL_MODEL, counted, moment, schedule_words, span
@@ -67,6 +68,8 @@ def replaced_card(draft: Draft, by: str) -> Card:
 
 def spec_rows(spec: Spec) -> list[Row]:
     """Every part of a spec that is not at its default."""
+    if spec.lane == "device":
+        return _device_rows(spec)
     rows = []
     if spec.description:
         rows.append(Row(label="Description", text=spec.description))
@@ -77,7 +80,19 @@ def spec_rows(spec: Spec) -> list[Row]:
     rows.append(Row(label=label, text=places or "Nowhere: the result stays in its history"))
     if spec.mentions:
         rows.append(Row(label="Mentions", text=", ".join(f"@{person.label}" for person in spec.mentions)))
-    rows.append(Row(label="Schedule", text=schedule_words(spec.schedule)))
+    return rows + _envelope_rows(spec)
+
+
+def _device_rows(spec: Spec) -> list[Row]:
+    rows = [Row(label="Where it runs", text=device_lane.SHARED)]
+    rows += [Row(label="Description", text=spec.description)] if spec.description else []
+    rows += [Row(label="Task", text=task.instruction) for task in spec.tasks[:1]]
+    rows.append(Row(label="Coding agent", text=device_lane.agent_words(spec)))
+    return rows + _envelope_rows(spec.but(model=None))
+
+
+def _envelope_rows(spec: Spec) -> list[Row]:
+    rows = [Row(label="Schedule", text=schedule_words(spec.schedule))]
     if spec.tags:
         rows.append(Row(label="Tags", text=", ".join(spec.tags)))
     for field, label in _OPTIONS.items():
@@ -155,6 +170,8 @@ def _destination(spec: Spec, index: int) -> str:
 
 def _outlook(draft: Draft, now: datetime) -> list[Row]:
     spec = draft.spec
+    if spec.lane == "device":  # it costs nothing, and first fires only after someone switches it on
+        return []
     per_run = draft.price * len(spec.tasks)
     periodic = any((task.channels or task.only_new) and not task.look_back_hours for task in spec.tasks)
     cost = f"{counted(per_run, 'credit')} a run"
@@ -195,7 +212,7 @@ def _status(draft: Draft) -> str:
 
 
 def _buttons(draft: Draft) -> tuple[Button, ...]:
-    if draft.automation:
+    if draft.automation and draft.spec.lane == "cloud":
         return (Button(action="run", label="Run now", value=draft.automation),)
     if draft.status != "open":
         return ()

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
 from automations import automation as rules
+from automations import device_lane
 from automations.automation import Automation
 from automations.errors import Forbidden, Invalid, Stale
 from automations.progress import Cancelled
@@ -23,6 +24,7 @@ async def run_now(service: Service, actor: str, name: str, *, request: str | Non
     """
     member = await members.allowed(service, actor, "run")
     found = await browsing.find(service, member, name)
+    _require_cloud(found)
 
     async def work(tx: Transaction) -> Run:
         automation = await engine.stored(tx, found.id)
@@ -103,6 +105,7 @@ async def switch_schedule(service: Service, actor: str, name: str, *, on: bool) 
     """Stop or restart future firings, and nothing else."""
 
     async def change(tx: Transaction, automation: Automation, member: Member) -> Automation:
+        _require_cloud(automation)
         if automation.spec.schedule is None:
             raise Invalid(f'"{automation.name}" has no schedule to switch.')
         return rules.rearmed(automation.but(schedule_on=on), tx.now)
@@ -136,6 +139,11 @@ async def _change(
         return engine.arm(tx, after)
 
     return await service.transact(work)
+
+
+def _require_cloud(automation: Automation) -> None:
+    if automation.spec.lane == "device":
+        raise Invalid(f'"{automation.name}": {device_lane.NOT_HERE}')
 
 
 def _log(tx: Transaction, member: Member, action: str, automation: Automation, detail: str = "") -> None:

@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     tags: list[str]
     summary: str
     schedule: dict[str, Any] | None  # as it is stored
+    lane: str
 
 
 async def entries(service: Service, view: str) -> list[Entry]:
@@ -51,6 +52,7 @@ async def entries(service: Service, view: str) -> list[Entry]:
                     spec["tags"],
                     record["summary"],
                     spec["schedule"],
+                    spec.get("lane", "cloud"),
                 )
             )
     return found

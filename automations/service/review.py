@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from automations import device_lane
 from automations import schedule as schedules
 from automations.automation import Automation
 from automations.drafts import Problem
@@ -52,6 +53,12 @@ class _Reviewer:
     seen: dict[str, Channel] = field(default_factory=dict)
 
     async def review(self, spec: Spec) -> Review:
+        if self.before and self.before.spec.lane != spec.lane:
+            return Review(spec, self.before.reach, (Problem(field="lane", message=device_lane.FIXED),))
+        if spec.lane == "device":
+            self._schedule(spec)
+            faults = (Problem(field=one.field or "", message=str(one)) for one in device_lane.faults(spec))
+            return Review(spec, Reach(), (*faults, *self.problems))
         places = [await self._destination(place) for place in spec.destinations]
         tasks = [await self._task(task, f"tasks.{index}") for index, task in enumerate(spec.tasks)]
         mentions = [await self._person(ref, "mentions") for ref in spec.mentions]
@@ -79,7 +86,7 @@ class _Reviewer:
         if spec.email_result and (self.before.requester.id if self.before else self.people[0].id) == OPERATOR:
             yield "No email will be sent: it goes to the automation's creator, and the operator has no address."
 
-    def _settings(self, spec: Spec) -> None:
+    def _schedule(self, spec: Spec) -> None:
         before = self.before.spec if self.before else None
         if spec.schedule and not (before and before.schedule == spec.schedule):
             now = self.service.clock()
@@ -87,6 +94,10 @@ class _Reviewer:
                 schedules.check(
                     schedules.anchored(spec.schedule, now, before.schedule if before else None), now
                 )
+
+    def _settings(self, spec: Spec) -> None:
+        self._schedule(spec)
+        before = self.before.spec if self.before else None
         for setting, kind in _MODELS.items():
             if (name := getattr(spec, setting)) and name != getattr(before, setting, None):
                 with self._noting(setting):

@@ -18,9 +18,11 @@ from automations.service import admin, approval, browsing, controls, credits, li
 from automations.service.context import Service
 from bot.cli import records
 from bot.cli.completion import name_argument
+from bot.cli.device_listing import with_device
 from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table
-from bot.cli.session import OPERATOR, with_service
+from bot.cli.session import OPERATOR, with_daybook, with_service
 from bot.cli.specs import report_saved
+from bot.main import Daybook
 
 VIEWS = ("all", "archived", "paused", "failed", "needs_attention")
 
@@ -31,13 +33,14 @@ VIEWS = ("all", "archived", "paused", "failed", "needs_attention")
 @click.option("--tag", help="Only those with this tag.")
 @click.option("--long", "-l", is_flag=True, help="Add the schedule in words and the latest summary.")
 @json_option
-@with_service
+@with_daybook
 async def list_(
-    service: Service, everything: bool, only: str | None, tag: str | None, long: bool, as_json: bool
+    daybook: Daybook, everything: bool, only: str | None, tag: str | None, long: bool, as_json: bool
 ) -> None:
-    """List automations by name, leaving out archived ones."""
+    """List automations by name, this device's among them, leaving out archived ones."""
     gc.freeze()  # or each few hundred entries would set off a search of all that was imported
-    entries = await listing.entries(service, only or ("all" if everything else "listed"))
+    view = only or ("all" if everything else "listed")
+    entries = with_device(daybook.settings, await listing.entries(daybook.service, view), view)
     if tag:
         entries = [entry for entry in entries if tag.casefold() in map(str.casefold, entry.tags)]
     in_words = cache(lambda stored: schedule_words(Schedule.model_validate_json(stored)))
@@ -46,6 +49,7 @@ async def list_(
         row = {
             "id": entry.id,
             "name": entry.name,
+            "lane": entry.lane,
             "status": entry.status,
             "next_run": entry.next_run and entry.next_run.isoformat(),
             "last_run": entry.last_run,
@@ -56,7 +60,15 @@ async def list_(
         rows.append(row)
     if as_json:
         return print_json(rows)
-    headings = ["Id", "Name", "Status", "Next run", "Last run", *(["Schedule", "Latest"] if long else [])]
+    headings = [
+        "Id",
+        "Name",
+        "Lane",
+        "Status",
+        "Next run",
+        "Last run",
+        *(["Schedule", "Latest"] if long else []),
+    ]
     empty = "No automations to list. Ask for one in `daybook`, or use `daybook import`."
     return table(headings, map(dict.values, rows), empty=empty)
 

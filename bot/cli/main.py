@@ -48,6 +48,9 @@ SECTIONS = {
         "sql": ("datasets:sql", "Run one read-only query."),
         "template": ("datasets:template", "Add and manage templates for PDF reports."),
     },
+    "This computer": {
+        "device": ("device:device", "Automations that your own coding agent runs here."),
+    },
     "Workspace": {
         "workspace": ("workspace:workspace", "See and set its policy, or pause everything."),
         "role": ("workspace:role", "List and set people's roles."),

@@ -23,6 +23,7 @@ from bot.main import Daybook
 from bot.terminal import form, welcome
 from bot.terminal.adding import notebook_and_paths
 from bot.terminal.crew import Crew
+from bot.terminal.device import DeviceRuntime
 from bot.terminal.feed import Feed
 from bot.terminal.keyboard import Keyboard, Pipe, Prompt
 from bot.terminal.offers import Offers
@@ -47,6 +48,7 @@ class Chat:
         self._place = Place(kind="terminal", id=f"terminal-{new_id()}")
         self._feed = Feed(daybook.service, screen, self._place)
         self._crew = Crew(daybook, screen.problem)
+        self._device = DeviceRuntime(daybook.settings, screen)
         self._live = sys.stdin.isatty() and sys.stdout.isatty()
         self._keyboard: Keyboard = (
             Prompt(lambda: [*COMMANDS, *self._offers.words()], self._activity) if self._live else Pipe(screen)
@@ -61,13 +63,17 @@ class Chat:
         tasks: list[asyncio.Task[None]] = []
         try:
             await self._crew.fill()
+            await self._device.open()
             tasks += map(asyncio.create_task, (self._feed.follow(), self._upkeep(), self._converse()))
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
+            if not self._live:
+                await self._device.finish()
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            await self._device.close()
             await self._crew.close()
         if self._crew.keeps_time and (await browsing.page(self._service, OPERATOR, limit=1)).automations:
             self._screen.say("Automations run only while this chat or `daybook serve` is open.", "dim")
@@ -162,6 +168,7 @@ class Chat:
     async def _list(self) -> None:
         page = await browsing.page(self._service, OPERATOR, limit=LISTED)
         rows = [(automation.name, standing(automation)) for automation in page.automations]
+        rows += self._device.rows()
         more = [("…", "`daybook list` has the rest.")] if page.more else []
         self._screen.pairs([*rows, *more] or [("No automations yet.", "Ask for one.")])
 

@@ -51,7 +51,9 @@ async def automation_page(service: Service, member: Member, route: Route) -> lis
     keeper, requester = (literal(f"@{person.label}") for person in (automation.keeper, automation.requester))
     blocks.append(
         context(
-            f"Runs with the rights of {keeper}",
+            f"Shared by {keeper}"
+            if automation.spec.lane == "device"
+            else f"Runs with the rights of {keeper}",
             f"Asked by {requester}" if requester != keeper else None,
             f"Id {automation.id}",
         )
@@ -119,7 +121,7 @@ def _rows(rows: Sequence[Row]) -> list[Block]:
 
 
 def _switch(automation: Automation, member: Member) -> Block | None:
-    if automation.spec.schedule is None or not member.may("pause"):
+    if automation.spec.schedule is None or automation.spec.lane == "device" or not member.may("pause"):
         return None
     state = "off" if automation.schedule_on else "on"
     return button(f"Switch {state}", f"press:schedule_{state}", automation.id)
@@ -130,7 +132,8 @@ async def _runs(service: Service, member: Member, automation: Automation, route:
     more = automation.last_run - route.offset - RUNS >= automation.first_run
     rows = [section(_run_words(run), link("Open", route.to("run", run.id))) for run in runs]
     paging = pager(route, RUNS, more, ("Newer runs", "Older runs"))
-    return [DIVIDER, header("Runs"), *(rows or [context("No runs to show yet.")]), *paging]
+    none = "Its runs stay on each device." if automation.spec.lane == "device" else "No runs to show yet."
+    return [DIVIDER, header("Runs"), *(rows or [context(none)]), *paging]
 
 
 def _run_words(run: Run) -> str:

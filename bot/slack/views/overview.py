@@ -1,7 +1,7 @@
 """Home's first page: drafts that are waiting, then the automations."""
 
 from automations.automation import Automation
-from automations.cards.automations import LANE, next_firing
+from automations.cards.automations import next_firing
 from automations.cards.words import counted, schedule_words
 from automations.drafts import Draft
 from automations.service import browsing, credits, drafting, members
@@ -36,6 +36,7 @@ FILTERS = {
     "archived": "Archived",
 }
 STATUS_MARKS = {"active": "🟢", "paused": "⏸️", "archived": "🗄️", "completed": "🏁"}
+LANE_BADGES = {"cloud": "☁️ Cloud", "device": "💻 Device"}
 RUN_MARKS = {
     "pending": "⏳",
     "running": "🔄",
@@ -87,7 +88,7 @@ async def drafts_page(service: Service, member: Member, route: Route) -> list[Bl
 def badges(automation: Automation, spend: int) -> Block:
     return context(
         f"{STATUS_MARKS[automation.status]} {automation.status.title()}",
-        f"☁️ {LANE}",
+        LANE_BADGES[automation.spec.lane],
         "🔒 Private" if automation.reach.private_to else None,
         "".join(RUN_MARKS[status] for status in automation.recent),
         "Running now" if automation.active else None,
@@ -100,6 +101,8 @@ def timing(automation: Automation) -> str:
     words = literal(schedule_words(automation.spec.schedule))
     if firing := next_firing(automation):
         return f"{words}  ·  Next: {firing}"
+    if automation.spec.lane == "device":
+        return f"{words}  ·  On the devices that have it switched on"
     return words if automation.schedule_on else f"{words}  ·  Switched off"
 
 

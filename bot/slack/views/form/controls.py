@@ -14,6 +14,7 @@ from bot.slack.views.form.state import Form
 
 PIECE_SIZE = 2_500  # of a text that needs several inputs: each keeps some room for typing
 FIELD = "view:form:field"
+OVERLAPS = {"skip": "Skip the new run", "queue": "Queue it", "always": "Run both"}
 
 
 @dataclass(frozen=True)

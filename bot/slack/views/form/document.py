@@ -17,7 +17,7 @@ FILE = "file"
 
 
 def text_of(form: Form) -> str:
-    data = dict(form.data)
+    data = dict(form.in_its_lane)
     if form.rescheduled:
         data["schedule"] = {"when": form.timing.text, "timezone": form.timing.zone}
     return json.dumps(data, indent=2, ensure_ascii=False)

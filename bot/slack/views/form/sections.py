@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from automations import schedule as schedules
-from automations.cards.automations import LANE
 from automations.cards.drafts import FIRINGS_SHOWN
 from automations.cards.words import counted, moment, schedule_words
 from automations.errors import Invalid
@@ -15,6 +14,7 @@ from automations.workspace.credits import Kind
 from bot.slack.views.elements import actions, button, context, header, literal, section
 from bot.slack.views.form.controls import (
     FIELD,
+    OVERLAPS,
     Control,
     Fields,
     Item,
@@ -23,6 +23,7 @@ from bot.slack.views.form.controls import (
     checkboxes,
     slack_picker,
 )
+from bot.slack.views.form.device import lane, prompt, running
 from bot.slack.views.form.state import Form
 from bot.slack.views.form.tasks import tasks
 from bot.slack.views.form.timing import DATES, DAYS, MINUTES, REPEATS, Timing
@@ -35,18 +36,14 @@ MODELS: dict[Kind, tuple[str, str]] = {
 MAX_MODELS = 98  # a menu holds 100, with Auto and one that is no longer offered
 EFFORTS = {None: "Default", "low": "Low", "medium": "Medium", "high": "High"}
 BACKOFFS = {"exponential": "Exponential", "linear": "Linear", "none": "None"}
-OVERLAPS = {"skip": "Skip the new run", "queue": "Queue it", "always": "Run both"}
 APPROVALS = {"run_without_approvals": "Run without asking for approvals"}
 NOTICES = {"email_result": "Email me the result", "say_nothing_new": "Post even when there is nothing new"}
 
 
 def sections_of(form: Form) -> list[Section]:
+    if form.data["lane"] == "device":
+        return [lane, naming, prompt, schedule, running]
     return [lane, naming, tasks, schedule, destinations, models, limits, summary]
-
-
-def lane(sheet: Sheet) -> list[Item]:
-    words = f"*Where it runs*\n☁️ {LANE}: on the workspace's own workers, whether or not you are online."
-    return [section(words, button("Edit as JSON", "form:json"))]
 
 
 def naming(sheet: Sheet) -> list[Item]:
@@ -133,7 +130,7 @@ def summary(sheet: Sheet) -> list[Item]:
     places = ", ".join(map(_place, data["destinations"])) or "nowhere: the result stays in its history"
     saved = dict.fromkeys(literal(task["save_to"], 40) for task in data["tasks"] if task.get("save_to"))
     lines = [
-        f"*{literal(data['name']) or 'Not named yet'}*: {counted(len(data['tasks']), 'task')}, in the {LANE.lower()}",
+        f"*{literal(data['name']) or 'Not named yet'}*: {counted(len(data['tasks']), 'task')}, in the cloud",
         *_when(sheet),
         f"Posts to {places}" + (f". Saves notes in {', '.join(saved)}" if saved else ""),
     ]

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from automations import device_lane
 from automations import schedule as schedules
 from automations.drafts import Problem
 from automations.errors import Invalid
@@ -41,6 +42,14 @@ class Form(BaseModel):
         self.task = min(self.task, len(spec.tasks) - 1)
 
     @property
+    def in_its_lane(self) -> dict[str, Any]:
+        """`data` without what the lane's form does not show, which is kept in case they choose the cloud again."""
+        if self.data["lane"] == "cloud":
+            return self.data
+        kept = {key: value for key, value in self.data.items() if key in device_lane.FIELDS}
+        return kept | {"tasks": [{"instruction": task["instruction"]} for task in self.data["tasks"][:1]]}
+
+    @property
     def rescheduled(self) -> bool:
         return self.untouched is None or self.timing.meaning != self.untouched.meaning
 
@@ -58,7 +67,7 @@ class Form(BaseModel):
         except Invalid as error:
             problems.append(Problem(field="schedule", message=str(error)))
         try:
-            spec = Spec.model_validate({**self.data, "schedule": when.schedule})
+            spec = Spec.model_validate({**self.in_its_lane, "schedule": when.schedule})
         except ValidationError as error:
             raise Refused([*_faults(error), *problems]) from None
         if problems:

@@ -1,0 +1,102 @@
+"""The records that a device keeps. Its automations and runs extend the cloud's, and move by the same rules."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from automations import automation as rules
+from automations.automation import Automation
+from automations.builtins.declaration import Declaration
+from automations.device_sharing import Published
+from automations.places import OPERATOR, Ref
+from automations.runs import Run
+from automations.spec import Name, Spec
+from automations.values import Frozen, Record
+from automations.workspace.audiences import Reach
+
+Origin = Literal["own", "shared", "built_in"]
+ME = Ref(id=OPERATOR, name=OPERATOR)
+
+
+class Project(Record):
+    name: Name
+    folder: Path
+    managed: bool  # Daybook made the folder; otherwise the person bound one of their own
+    removed: bool = False
+
+
+class DeviceAutomation(Automation):
+    """Switched on is `active`, and off is `paused`. What is added here never leaves the device."""
+
+    project: str | None = None  # a shared or built-in one has none until it is switched on
+    origin: Origin = "own"
+    command: tuple[str, ...] = ()  # in place of a coding agent's preset
+    may_edit: bool = False
+    published: Published | None = None  # what the workspace holds of an own one
+    gone: bool = False  # the workspace, or this release, no longer offers it
+    declared: Declaration | None = None  # a built-in's file, as it was staged
+    choice: bool | None = None  # how the person last left the switch, which outlasts a built-in's default
+
+    @property
+    def on(self) -> bool:
+        return self.status != "paused"
+
+    @property
+    def listed(self) -> bool:
+        return not self.gone and (self.declared is None or self.declared.listed)
+
+    @property
+    def acts(self) -> bool:
+        """Whether a run may change something, and so must never be repeated."""
+        return self.may_edit or bool(self.command)
+
+
+class DeviceRun(Run):
+    runtime: str | None = None
+    process: tuple[int, float] | None = None  # its id and its start, because ids are reused
+
+    @property
+    def outcome(self) -> str:
+        return "skipped" if self.cause == "late" else self.status
+
+
+class SignIn(Frozen):
+    url: str
+    key: str
+    member: str
+    checked_at: datetime
+    refused: bool = False  # the workspace no longer accepts the key
+
+
+class Preferences(Record):
+    id: str = "device"
+    project: str | None = None
+    sign_in: SignIn | None = None
+    background: bool = False
+    search_path: str | None = None  # the terminal's PATH, which a login item is not given
+
+
+class AuditEntry(Frozen):
+    at: datetime
+    action: str
+    subject: str
+    detail: str = ""
+
+
+def fresh(id: str, spec: Spec, zone: str, now: datetime) -> DeviceAutomation:
+    """Switched off, and in no project."""
+    return DeviceAutomation(
+        id=id,
+        spec=spec,
+        reach=Reach(),
+        keeper=ME,
+        requester=ME,
+        timezone=zone,
+        created_at=now,
+        status="paused",
+    )
+
+
+def switched_on(automation: DeviceAutomation, now: datetime) -> DeviceAutomation:
+    """What came due while it was off is not made up."""
+    return rules.rearmed(automation.but(status="active", status_reason=None, own_failures=0), now)

@@ -1,0 +1,58 @@
+"""The form's choice of lane, and the sections of a device automation, which has far fewer."""
+
+from dataclasses import replace
+from typing import Any
+
+from automations import device_lane
+from automations.spec import MAX_INSTRUCTION, MAX_RETRIES, MAX_TIMEOUT
+from bot.slack.views.elements import actions, button, context, header, section
+from bot.slack.views.form.controls import OVERLAPS, Fields, Item, Sheet
+from bot.slack.views.form.tasks import MAX_SPARE
+from bot.slack.views.overview import LANE_BADGES
+
+WHERE = {
+    "cloud": "On the workspace's own workers, whether or not you are online.",
+    "device": device_lane.SHARED,
+}
+
+
+def lane(sheet: Sheet) -> list[Item]:
+    """It can be chosen only for a new automation."""
+    data, as_json = sheet.form.data, button("Edit as JSON", "form:json")
+    if sheet.form.purpose != "create" or data.get("check"):
+        return [section(f"*Where it runs*\n{LANE_BADGES[data['lane']]}: {WHERE[data['lane']]}", as_json)]
+    choice = Fields(data).choice("lane", "Where it runs", LANE_BADGES, live=True)
+
+    def take(value: Any) -> None:
+        choice.take(value)
+        data["model"] = None  # the lanes have no model in common
+
+    return [
+        replace(choice, take=take),
+        section(f"{WHERE[data['lane']]} This cannot be changed later.", as_json),
+    ]
+
+
+def prompt(sheet: Sheet) -> list[Item]:
+    form = sheet.form
+    hint = f"What the coding agent is asked, in a folder that each person picks. Up to {MAX_INSTRUCTION:,} characters."
+    fields = Fields(form.data["tasks"][0], "tasks.0.")
+    return [
+        *fields.text("instruction", "Instruction", spare=form.spare, optional=False, hint=hint),
+        *actions(button("More room to write", "form:room") if form.spare < MAX_SPARE else None),
+    ]
+
+
+def running(sheet: Sheet) -> list[Item]:
+    fields = Fields(sheet.form.data)
+    offered: dict[str | None, str] = {None: "Whichever is installed", **device_lane.AGENTS}
+    if (model := sheet.form.data.get("model")) and "/" in model:
+        offered[model] = model
+    return [
+        header("Running"),
+        fields.choice("model", "Coding agent", offered),
+        fields.number("timeout_seconds", "Timeout (seconds)", optional=False, hint=f"Up to {MAX_TIMEOUT:,}."),
+        fields.number("max_retries", "Retries", optional=False, hint=f"Up to {MAX_RETRIES}."),
+        fields.choice("if_running", "If already running", OVERLAPS),
+        context("It spends no credits, and its results stay on each device."),
+    ]

@@ -1,0 +1,60 @@
+"""The chat as a runtime: this device's automations fire while it is open."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+from automations.cards.card import Card
+from automations.device import DeviceRun
+from automations.errors import DaybookError
+from bot.device import headline, opened_device, standing
+from bot.settings import Settings
+from bot.terminal.screen import Screen
+from jobs.device import managing, running, runtime, unattended
+from jobs.device.context import Device
+
+
+class DeviceRuntime:
+    def __init__(self, settings: Settings, screen: Screen) -> None:
+        self._settings = settings
+        self._screen = screen
+        self._stack = AsyncExitStack()
+        self._device: Device | None = None
+        self._runtime: runtime.Runtime | None = None
+        self._clock: asyncio.Task[None] | None = None
+
+    async def open(self) -> None:
+        try:
+            self._device = device = self._stack.enter_context(opened_device(self._settings))
+            if unattended.runtime_above(device):
+                return
+            self._runtime = await self._stack.enter_async_context(runtime.opened(device, "open", self._show))
+            self._runtime.tick()
+            self._clock = asyncio.create_task(self._runtime.keep_time())
+        except DaybookError as error:  # the chat works without them
+            self._screen.problem(f"This device's automations are not running. {error}")
+
+    def rows(self) -> list[tuple[str, str]]:
+        automations = managing.listed(self._device) if self._device else []
+        return [(one.name, f"On this device. {standing(one)}") for one in automations]
+
+    async def finish(self) -> None:
+        """Fire nothing more, and wait for what has begun. Piped input can end before a missed firing is made up."""
+        if self._clock:
+            self._clock.cancel()
+        while self._runtime and self._runtime.busy:  # noqa: ASYNC110
+            await asyncio.sleep(running.POLL_SECONDS)
+
+    async def close(self) -> None:
+        if self._clock:
+            self._clock.cancel()
+        await self._stack.aclose()
+
+    def _show(self, run: DeviceRun) -> None:
+        self._screen.card(
+            Card(
+                title=run.spec.name,
+                status=headline(run),
+                markdown=run.output or "",
+                footer=("On this device",),
+            )
+        )
