@@ -45,14 +45,7 @@ async def list_tools(url: str, token: str | None) -> list[ConnectorTool]:
     return tools
 
 
-async def call_tool(
-    url: str,
-    token: str | None,
-    tool: str,
-    arguments: dict[str, Any],
-    *,
-    headers: Mapping[str, str] | None = None,
-) -> Answer:
+async def call_tool(url: str, token: str | None, tool: str, arguments: dict[str, Any]) -> Answer:
     async with _session(url, token) as client:
         result = await client.call_tool(tool, arguments)
     return Answer(text=_without(token, _text(result)), failed=bool(result.is_error))
