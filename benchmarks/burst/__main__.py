@@ -46,26 +46,25 @@ async def compare(parts, count):
     if "daybook" in parts:
         ours, turn, cancel = await scenarios.burst(count, limit=LIMIT_SECONDS)
         engine_row("Daybook, a scheduler and two workers", ours)
-    theirs = []
+    theirs = {}
     for peer in filter(parts.__contains__, peers.PEERS):
-        theirs.append(await peers.burst(peer, count, limit=LIMIT_SECONDS))
-        engine_row(peers.PEERS[peer][0], theirs[-1])
+        theirs[peer] = await peers.burst(peer, count, limit=LIMIT_SECONDS)
+        engine_row(peers.PEERS[peer][0], theirs[peer])
     if "large" in parts:
         large, *_ = await scenarios.burst(count * LARGE, limit=LIMIT_SECONDS * LARGE // 2)
         engine_row(f"Daybook, {large.count:,} due at once", large)
 
     heading("Measure", "Target", "Measured", "Met")
-    if ours and theirs:
-        ratio = ours.percentile(0.99) / min(min(peer.percentile(0.99), peer.limit) for peer in theirs)
-        verdict(
-            "99th percentile lateness", "at most half the best peer's", f"{ratio:.2f} of it", ratio <= 0.5
-        )
+    for peer, burst in theirs.items() if ours else ():
+        ratio = ours.percentile(0.99) / min(burst.percentile(0.99), burst.limit)
+        measured = f"{'' if math.isfinite(burst.percentile(0.99)) else 'under '}{ratio:.2f} of it"
+        verdict(f"99th percentile against {peers.PEERS[peer][0]}", "at most half", measured, ratio <= 0.5)
     if ours:
         verdict("Slowest chat turn during the burst", "starts within 1 s", f"{turn:.2f} s", turn < 1)
         verdict("Slowest cancel during the burst", "within 1 s", f"{cancel:.2f} s", cancel < 1)
     if ours and large:
         growth = (large.seconds / ours.seconds, large.megabytes / ours.megabytes)
-        measured = "{:.1f} times the time, {:.1f} times the memory".format(*growth)
+        measured = "{:.1f} times the time to the last note, {:.1f} times the memory".format(*growth)
         met = max(growth) <= LARGE and large.notes == large.count
         verdict(f"{large.count:,} due at once", f"at most {LARGE} times each", measured, met)
 

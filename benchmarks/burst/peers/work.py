@@ -13,9 +13,9 @@ from langchain_openai import ChatOpenAI
 from langgraph.graph import START, StateGraph
 
 from benchmarks.burst.model import instruction
-from jobs.worker import GC_THRESHOLD
 from prompts import prompt
 
+GC_THRESHOLD = 200_000  # the worker's; importing it would add all of Daybook to a peer's memory
 UNLIMITED = httpx2.Limits(max_connections=0)  # aiohttp's way to say so
 
 
