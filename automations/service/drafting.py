@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from automations import drafts
 from automations.automation import Automation
+from automations.builtins.declaration import FIXED, ID_PREFIX
 from automations.cards.card import Card
 from automations.cards.drafts import draft_card, replaced_card
 from automations.drafts import Draft, Target
-from automations.errors import Failure, NotFound, Stale
+from automations.errors import Failure, Forbidden, NotFound, Stale
 from automations.places import Place
 from automations.service import access, audit, browsing, members, outbox
 from automations.service.context import Service
@@ -45,6 +46,8 @@ async def compose(
     target_id = target.id if target else proposal.target
     before = await browsing.find(service, author, target_id) if target_id else None
     if before:
+        if before.id.startswith(ID_PREFIX):
+            raise Forbidden(f'"{before.name}" cannot be changed. {FIXED}')
         require_version(before, target.version if target else proposal.version or before.version)
         target = Target(
             id=before.id, version=before.version, spec=before.spec, private_to=before.reach.private_to

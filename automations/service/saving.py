@@ -45,6 +45,7 @@ async def install(service: Service, tx: Transaction, draft: Draft, keeper: Membe
             requester=draft.requester,
             timezone=draft.timezone,
             created_at=tx.now,
+            schedule_on=spec.lane == "cloud",  # a device automation's schedule is kept by each device
         )
         automation = rules.rearmed(fresh, tx.now)
     version = Version(
