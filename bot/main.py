@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import SecretStr
 
-from automations.errors import Invalid
+from automations.errors import Failure, Invalid
 from automations.ports import Messenger
 from automations.service.context import Service, file_store, opened_store, vault
 from automations.service.presence import Process
@@ -94,6 +94,18 @@ async def with_local_model(daybook: Daybook) -> AsyncIterator[Daybook]:
         yield replace(daybook, service=replace(daybook.service, catalogue=catalogue.but(models=models)))
 
 
+async def stage_builtins(daybook: Daybook, *, only_missing: bool = False) -> None:
+    """A bad file stops the start. An outage does not: the built-ins then stay as they were until the next."""
+    from automations.builtins.loading import load
+    from automations.service import builtins
+
+    declared = load(daybook.settings.builtins, "cloud")
+    try:
+        await builtins.stage(daybook.service, declared, only_missing=only_missing)
+    except Failure as failure:
+        log.warning("Could not stage the built-in automations: %s", failure)
+
+
 async def run_process(daybook: Daybook, kind: Process, *, drain_seconds: float = DRAIN_SECONDS) -> None:
     """Be a bot, a scheduler or a worker until cancelled. A worker needs `with_local_model` first."""
     if kind == "bot":
@@ -123,6 +135,7 @@ async def serve(settings: Settings, kinds: list[Process]) -> None:
         raise Invalid("The bot needs SLACK_BOT_TOKEN. docs/slack.md says how to get one.")
     async with AsyncExitStack() as stack:
         daybook = await stack.enter_async_context(opened(settings, patient=True))
+        await stage_builtins(daybook)
         if "worker" in kinds:
             daybook = await stack.enter_async_context(with_local_model(daybook))
         running = [asyncio.create_task(run_process(daybook, kind)) for kind in kinds]

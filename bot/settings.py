@@ -28,6 +28,8 @@ class Settings(BaseModel):
     daybook_home: Path = Field(default_factory=lambda: platformdirs.user_data_path("daybook"))
     daybook_builtins: Path | None = None
     daybook_catalogue: Path | None = None
+    daybook_builtins: Path | None = None
+    daybook_key: SecretStr | None = None
     daybook_files: str | None = None
     daybook_model: str | None = None
     daybook_vision_model: str | None = None
@@ -68,6 +70,13 @@ class Settings(BaseModel):
         return (
             self.daybook_builtins.expanduser() if self.daybook_builtins else usual if usual.is_dir() else None
         )
+
+    @property
+    def builtins(self) -> Path | None:
+        """The operator's folder of built-in automations, if there is one."""
+        if self.daybook_builtins:
+            return self.daybook_builtins.expanduser()
+        return usual if (usual := self.home / "builtins").is_dir() else None
 
     @property
     def cache(self) -> Path:

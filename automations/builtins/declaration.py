@@ -9,6 +9,7 @@ from automations.errors import Invalid
 from automations.places import Place
 from automations.spec import Spec, read_spec
 from automations.values import Frozen
+from automations.workspace.members import Action
 
 Surface = Literal["cloud", "device"]
 Computed = Literal["health"]
@@ -34,7 +35,9 @@ class Declaration(Frozen):
         if "device" in self.surfaces and (self.to_owners or self.computed or self.takes_channel):
             raise ValueError(f'surfaces: to_owners, computed and {CHANNEL} need surfaces = ["cloud"]')
         if self.takes_channel and (self.starts_on or not self.switchable):
-            raise ValueError(f"spec: {CHANNEL} is chosen at the switch, so it must start off and be switchable")
+            raise ValueError(
+                f"spec: {CHANNEL} is chosen at the switch, so it must start off and be switchable"
+            )
         if "lane" in self.spec:
             raise ValueError("spec.lane: is set by surfaces, so leave it out")
         return self
@@ -51,6 +54,11 @@ class Declaration(Frozen):
     def needs_channel(self) -> bool:
         """One that only posts there can do without: it then writes to whoever switched it on."""
         return _mentions_channel(self.spec.get("tasks"))
+
+    @property
+    def switching(self) -> Action:
+        """What a person's role has to allow for them to switch it."""
+        return "administer" if self.to_owners else "pause"
 
     def is_on(self, choice: bool | None) -> bool:
         """`choice` is how someone last left its switch."""

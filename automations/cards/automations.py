@@ -48,6 +48,11 @@ def automation_buttons(automation: Automation, member: Member) -> tuple[Button, 
     status, buttons = automation.status, []
     if member.may("run") and automation.spec.lane == "cloud":
         buttons.append(button("run", "Run now"))
+    if automation.builtin:
+        declaration, on = automation.builtin.declaration, status != "paused"
+        switch = button("pause", "Switch off") if on else button("resume", "Switch on")
+        may = declaration.switchable and member.may(declaration.switching)
+        return (*(buttons if on else ()), *([switch] if may else ()))
     if member.may("pause"):
         if status == "active":
             buttons.append(button("pause", "Pause"))

@@ -19,6 +19,8 @@ def standing(automation: Automation) -> str:
     """Its status and what comes next."""
     if automation.next_run:
         return f"Active. Next run: {moment(automation.next_run, zone_of(automation))}"
+    if automation.builtin and automation.status == "paused":
+        return "Switched off"
     if automation.status != "active":
         return automation.status.title()
     if automation.spec.lane == "device":

@@ -7,7 +7,7 @@ from automations import runs
 from automations.automation import Automation
 from automations.errors import Invalid
 from automations.places import Place, Ref
-from automations.service import access, audit, browsing, engine, history, members
+from automations.service import access, audit, browsing, builtins, engine, history, members
 from automations.service.context import Service
 from automations.store import layout
 from automations.store.transaction import Transaction
@@ -18,6 +18,7 @@ async def delete(service: Service, actor: str, name: str) -> Automation:
     """Stops its runs and removes its history. Its notes stay."""
     member = await members.allowed(service, actor, "delete")
     found = await browsing.find(service, member, name)
+    builtins.require_own(found, "deleted")
 
     async def work(tx: Transaction) -> Automation:
         automation = await engine.cancel_all(service, tx, await engine.stored(tx, found.id), "Deleted.")

@@ -16,6 +16,7 @@ from automations.store.layout import SEPARATOR
 from automations.workspace.members import Member
 from automations.workspace.notebooks import Note
 
+BUILTINS = "automations:builtin"
 NO_AUTOMATION = "There is no automation by that name or id that you can see."
 NO_RUN = "There is no run with that id that you can see."
 
@@ -48,9 +49,11 @@ async def find(service: Service, member: Member, name: str) -> Automation:
     """By id, or by a name that only one of those the member can see has."""
     store = service.store
     by_id = await store.get(Automation, name)
-    ids = [] if by_id else await store.named("automations:all", " ".join(name.split()))
+    name = " ".join(name.split())
+    ids = [] if by_id else await store.named("automations:all", name) or await store.named(BUILTINS, name)
     candidates = [by_id] if by_id else await store.get_many(Automation, ids)
     matches = [automation for automation in candidates if await visible(service, member, automation)]
+    matches = [automation for automation in matches if not automation.builtin] or matches
     if not matches:
         raise NotFound(NO_AUTOMATION)
     if len(matches) > 1:
@@ -65,7 +68,7 @@ async def automation(service: Service, actor: str, name: str) -> Automation:
 async def page(
     service: Service, actor: str, view: str = "listed", *, after: str | None = None, limit: int
 ) -> Page:
-    """By name. Views: listed, all, archived, paused, failed, needs_attention, mine and `tag:<tag>`."""
+    """By name. Views: listed, all, archived, paused, failed, needs_attention, mine, builtin and `tag:<tag>`."""
     member = await members.allowed(service, actor, "view")
     index = _index(actor, view)
     found: list[tuple[str, Automation]] = []
@@ -141,11 +144,13 @@ async def versions(service: Service, actor: str, name: str) -> list[Version]:
     ]
 
 
-async def runs(service: Service, actor: str, name: str, *, offset: int = 0, limit: int = 20) -> list[Run]:
-    """Newest first."""
+async def runs(
+    service: Service, actor: str, name: str, *, offset: int = 0, limit: int = 20, newest: int | None = None
+) -> list[Run]:
+    """Newest first, from the run with the number `newest` if that is given."""
     member = await members.allowed(service, actor, "view")
     found = await find(service, member, name)
-    numbers = range(found.last_run - offset, found.first_run - 1, -1)[:limit]
+    numbers = range((found.last_run if newest is None else newest) - offset, found.first_run - 1, -1)[:limit]
     every = await service.store.get_many(Run, [run_rules.run_id(found.id, number) for number in numbers])
     return [
         one

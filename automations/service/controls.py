@@ -9,7 +9,7 @@ from automations.automation import Automation
 from automations.errors import Forbidden, Invalid, Stale
 from automations.progress import Cancelled
 from automations.runs import Run, status_words
-from automations.service import audit, browsing, engine, firing, members
+from automations.service import audit, browsing, builtins, engine, firing, members
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.workspace.members import Member, Policy
@@ -30,6 +30,8 @@ async def run_now(service: Service, actor: str, name: str, *, request: str | Non
         automation = await engine.stored(tx, found.id)
         if (await tx.get(Policy, "workspace") or Policy()).paused:
             raise Forbidden("An Owner has paused everything, so no run was started. Ask one to resume it.")
+        if automation.builtin and automation.status == "paused":  # what it names has not been checked
+            raise Forbidden(f'"{automation.name}" is built in and switched off. Switch it on first.')
         if request and not await tx.once(f"run:{found.id}:{request}", REQUEST_KEPT):
             raise Stale(f'"{automation.name}" has already been started.')
         if not rules.admits(automation):
@@ -98,7 +100,7 @@ async def resume(service: Service, actor: str, name: str) -> Automation:
         automation = automation.but(status="active", status_reason=None, own_failures=0, undelivered={})
         return rules.rearmed(automation, tx.now)
 
-    return await _change(service, actor, name, "resumed", change)
+    return await _change(service, actor, name, "resumed", change, builtin_on=True)
 
 
 async def switch_schedule(service: Service, actor: str, name: str, *, on: bool) -> Automation:
@@ -110,7 +112,9 @@ async def switch_schedule(service: Service, actor: str, name: str, *, on: bool) 
             raise Invalid(f'"{automation.name}" has no schedule to switch.')
         return rules.rearmed(automation.but(schedule_on=on), tx.now)
 
-    return await _change(service, actor, name, f"switched the schedule {'on' if on else 'off'}", change)
+    return await _change(
+        service, actor, name, f"switched the schedule {'on' if on else 'off'}", change, builtin_on=on
+    )
 
 
 async def _halt(service: Service, actor: str, name: str, status: rules.Status) -> Automation:
@@ -118,7 +122,9 @@ async def _halt(service: Service, actor: str, name: str, status: rules.Status) -
         tx.put(automation := automation.but(status=status, status_reason=None, next_run=None))
         return await engine.cancel_all(service, tx, automation, f"{status.title()} by @{member.name}.")
 
-    return await _change(service, actor, name, status, change)
+    return await _change(
+        service, actor, name, status, change, builtin_on=False if status == "paused" else None
+    )
 
 
 async def _change(
@@ -127,9 +133,15 @@ async def _change(
     name: str,
     action: str,
     change: Callable[[Transaction, Automation, Member], Awaitable[Automation]],
+    *,
+    builtin_on: bool | None,
 ) -> Automation:
+    """A built-in has only its switch, which `builtin_on` sets. None means that the change is not for built-ins."""
     member = await members.allowed(service, actor, "pause")
     found = await browsing.find(service, member, name)
+    if found.builtin and builtin_on is not None:
+        return (await builtins.switch(service, actor, found.id, on=builtin_on)).automation or found
+    builtins.require_own(found, action)
 
     async def work(tx: Transaction) -> Automation:
         before = await firing.catch_up(service, tx, await engine.stored(tx, found.id))

@@ -59,10 +59,11 @@ async def entries(service: Service, view: str) -> list[Entry]:
 
 
 async def everything(service: Service) -> AsyncIterator[Automation]:
-    """Every automation in full, archived ones included, by name. For the operator alone."""
+    """Every automation in full by name, with archived ones and without built-ins. For the operator alone."""
     async for raws in _stored(service, "all"):
         for raw in raws:
-            yield Automation.model_validate_json(raw)
+            if not (automation := Automation.model_validate_json(raw)).builtin:
+                yield automation
 
 
 async def names(service: Service, start: str, *, limit: int) -> list[str]:

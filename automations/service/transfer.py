@@ -179,7 +179,9 @@ class _Reader:
         if found and await browsing.visible(self.service, self.member, found):
             return found
         named = await store.get_many(Automation, await store.named("automations:all", name))
-        matches = [one for one in named if await browsing.visible(self.service, self.member, one)]
+        matches = [
+            one for one in named if not one.builtin and await browsing.visible(self.service, self.member, one)
+        ]
         if len(matches) > 1:
             raise browsing.Ambiguous(matches)
         return matches[0] if matches else None

@@ -27,6 +27,7 @@ SECTIONS = {
         "schedule": ("automations:schedule", "Switch its schedule on or off, or see each firing's fate."),
         "version": ("specs:version", "List, show and restore its versions."),
         "draft": ("drafts:draft", "List, approve and reject drafts."),
+        "builtin": ("builtins:builtin", "List the built-in automations, and switch them."),
         "when": ("when:when", "Show how a schedule in words or cron is read."),
     },
     "Runs": {
@@ -54,6 +55,7 @@ SECTIONS = {
     "Workspace": {
         "workspace": ("workspace:workspace", "See and set its policy, or pause everything."),
         "role": ("workspace:role", "List and set people's roles."),
+        "key": ("keys:key", "Create, list and revoke keys for MCP."),
         "credits": ("workspace:credits", "Show this month's spending."),
         "models": ("workspace:models", "List the model catalogue."),
         "audit": ("workspace:audit", "Show the log of changes and decisions."),
@@ -64,6 +66,7 @@ SECTIONS = {
         "bot": ("processes:bot", "Receive Slack's events and clicks."),
         "scheduler": ("processes:scheduler", "Fire automations when they come due."),
         "worker": ("processes:worker", "Carry out runs, chat turns and deliveries."),
+        "mcp": ("mcp:mcp", "Serve the workspace to MCP clients."),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}

@@ -46,7 +46,7 @@ async def set_(service: Service, /, as_json: bool, **given: Any) -> None:
     if not changes:
         raise click.UsageError("Name at least one setting to change.")
     if (channel := changes.get("approvals_channel")) is not None:
-        changes["approvals_channel"] = Place(kind="channel", **dict(_ref(channel))) if channel else None
+        changes["approvals_channel"] = Place(kind="channel", **dict(ref_of(channel))) if channel else None
     if changes.get("second_approver") and service.directory is None:
         raise Invalid("Without Slack there is no second person, so nothing could ever be approved.")
     await admin.set_policy(service, OPERATOR, **changes)
@@ -95,7 +95,7 @@ async def list_roles(service: Service, as_json: bool) -> None:
 @with_service
 async def set_role(service: Service, person: str, role: Role, as_json: bool) -> None:
     """Give PERSON, a name or a Slack id, a role."""
-    member = await admin.set_role(service, OPERATOR, _ref(person), role)
+    member = await admin.set_role(service, OPERATOR, ref_of(person), role)
     return print_json(_member_json(member)) if as_json else say(f"@{member.name}: {member.role}")
 
 
@@ -196,7 +196,7 @@ def _member_json(member: Member) -> dict[str, str]:
     return {"id": member.id, "name": member.name, "role": member.role}
 
 
-def _ref(text: str) -> Ref:
+def ref_of(text: str) -> Ref:
     try:
         return Ref.model_validate(text)
     except ValidationError as error:

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from automations.errors import DaybookError
 from automations.service import presence
 from automations.service.presence import Process
-from bot.main import Daybook, run_process, with_local_model
+from bot.main import Daybook, run_process, stage_builtins, with_local_model
 
 DRAIN_SECONDS = 2  # someone is waiting to leave; what is unfinished is handed back
 
@@ -34,6 +34,8 @@ class Crew:
                 if self._tasks[kind].done():
                     self._tasks[kind].result()
             elif not await presence.alive(self._daybook.service, kind):
+                if kind == "scheduler":
+                    await stage_builtins(self._daybook)
                 if kind == "worker":
                     self._daybook = await self._stack.enter_async_context(with_local_model(self._daybook))
                 self._tasks[kind] = asyncio.create_task(self._be(kind))

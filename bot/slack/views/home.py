@@ -8,16 +8,26 @@ from automations.service import members
 from automations.service.context import Service
 from automations.workspace.members import Member
 from bot.slack.markdown import Block
-from bot.slack.views import automation, notebooks, overview, owners, run
+from bot.slack.views import automation, builtins, keys, notebooks, overview, owners, run
 from bot.slack.views.elements import DIVIDER, TEXT_SIZE, actions, literal, section, warning
 from bot.slack.views.routes import Route, link
 from bot.slack.views.visits import Visit
 
 Page = Callable[[Service, Member, Route], Awaitable[list[Block]]]
 
+
+async def _first_page(service: Service, member: Member, route: Route) -> list[Block]:
+    return [
+        *await keys.waiting_section(service, member),
+        *await overview.list_page(service, member, route),
+        *await builtins.home_section(service, member),
+    ]
+
+
 # Each page, and the one that Back leads to.
 PAGES: dict[str, tuple[Page, str | None]] = {
-    "list": (overview.list_page, None),
+    "list": (_first_page, None),
+    "builtins": (builtins.builtins_page, "list"),
     "drafts": (overview.drafts_page, "list"),
     "draft": (automation.draft_page, "list"),
     "automation": (automation.automation_page, "list"),
@@ -51,7 +61,7 @@ async def view(service: Service, user: str, route: Route, notices: Sequence[Bloc
             if not (notices and isinstance(error, NotFound)):
                 notices = [warning(str(error))]
             route = _list(route)
-            blocks = await overview.list_page(service, member, route)
+            blocks = await _first_page(service, member, route)
         blocks = [*_navigation(member, route), DIVIDER, *notices, *blocks]
     except DaybookError as error:
         blocks = [warning(str(error))]

@@ -12,7 +12,7 @@ from automations.cards.controls import started_card
 from automations.errors import DaybookError
 from automations.service import actions, browsing, controls
 from automations.service.context import Service
-from bot.slack.views import home, notebooks, options, overview, owners, run
+from bot.slack.views import builtins, home, keys, notebooks, options, overview, owners, run
 from bot.slack.views.elements import warning
 from bot.slack.views.form import drawing, flow
 from bot.slack.views.routes import Route, route_in
@@ -111,6 +111,11 @@ CLICKS: dict[str, Click] = {
     "form": flow.act,
     "role_form": lambda visit: owners.open_form(visit, owners.role_form()),
     "connector_form": lambda visit: owners.open_form(visit, owners.connector_form()),
+    "key_form": lambda visit: owners.open_form(visit, keys.form()),
+    "builtin_form": builtins.ask_channel,
+    "builtin": _then_redrawn(builtins.switch),
+    "collect_key": _then_redrawn(keys.collect),
+    "revoke_key": _then_redrawn(keys.revoke),
     "press": _then_redrawn(_press),
     "file": _then_redrawn(run.send_file),
     "policy": _then_redrawn(owners.set_policy),
@@ -124,4 +129,6 @@ SUBMISSIONS: dict[str, Callable[[Visit], Awaitable[Outcome]]] = {
     drawing.CALLBACK: flow.submit,
     "role": owners.submit_role,
     "connector": owners.submit_connector,
+    "key": keys.submit,
+    "builtin": builtins.submit,
 }

@@ -89,6 +89,7 @@ def badges(automation: Automation, spend: int) -> Block:
     return context(
         f"{STATUS_MARKS[automation.status]} {automation.status.title()}",
         LANE_BADGES[automation.spec.lane],
+        "Built in" if automation.builtin else None,
         "🔒 Private" if automation.reach.private_to else None,
         "".join(RUN_MARKS[status] for status in automation.recent),
         "Running now" if automation.active else None,

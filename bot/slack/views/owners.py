@@ -1,4 +1,4 @@
-"""The Owners' page: the workspace's choices, roles, credits, connectors and the audit log."""
+"""The Owners' page: the workspace's choices, roles, credits, connectors, keys and the audit log."""
 
 from zoneinfo import ZoneInfo
 
@@ -10,6 +10,7 @@ from automations.service.context import Service
 from automations.workspace.credits import WARN_AT
 from automations.workspace.members import Member, Policy
 from bot.slack.markdown import Block
+from bot.slack.views import keys
 from bot.slack.views.elements import (
     DIVIDER,
     button,
@@ -54,6 +55,7 @@ async def owners_page(service: Service, member: Member, route: Route) -> list[Bl
         question = "Automations that name it fail until it is added again."
         remove = button("Remove", "remove_connector", connector.name, style="danger", ask=question)
         blocks.append(section(f"*{literal(connector.name)}*\n{literal(connector.url)}", remove))
+    blocks += [DIVIDER, *await keys.owners_section(service, member)]
     log = section("*Audit log*\nEvery change and decision, newest first.", link("Read it", route.to("audit")))
     return part_of(parts([*blocks, DIVIDER, log]), route)
 

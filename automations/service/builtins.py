@@ -1,0 +1,265 @@
+"""Built-in automations: staging them from their declarations, and their switch.
+
+Each is an ordinary automation that is paused while it is off, so firing, runs and delivery treat it like any other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from automations import automation as rules
+from automations import schedule as schedules
+from automations.automation import Automation
+from automations.builtins.declaration import FIXED, ID_PREFIX, UNCHOSEN, Declaration, Staged
+from automations.errors import Forbidden, Invalid, NotFound, Stale
+from automations.places import OPERATOR, Place, Ref, privately
+from automations.service import audit, browsing, engine, firing, members
+from automations.service.context import Service
+from automations.service.review import Review, review
+from automations.spec import Spec
+from automations.store.transaction import Transaction
+from automations.workspace.audiences import Reach
+from automations.workspace.audit import DAYBOOK
+from automations.workspace.members import Member
+
+INDEX = "automations:builtin"  # with those that are unlisted or retired
+
+
+class NeedsChannel(Invalid):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f'Which channel should "{name}" read? Name one when you switch it on: in chat, under Built-ins in '
+            "Home, or with `daybook builtin on --channel`.",
+            field="channel",
+        )
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A built-in as one person may see it."""
+
+    declaration: Declaration
+    name: str
+    description: str
+    on: bool
+    may_switch: bool
+    automation: Automation | None  # None while it is at work in a private channel that they are not in
+
+
+async def stage(service: Service, declared: Sequence[Declaration], *, only_missing: bool = False) -> None:
+    """Bring the store in line with these declarations. Any number of processes may do so at once.
+
+    A command passes `only_missing`, because it may not have been given the folder that the processes were.
+    """
+    stored = {one.id: one for one in await _stored(service)}
+    for declaration in declared:
+        before = stored.pop(declaration.automation_id, None)
+        if not (before and only_missing):
+            await _stage(service, declaration, before)
+    for id in () if only_missing else stored:
+        await service.transact(partial(_retire, service, id))
+
+
+async def listed(service: Service, actor: str, *, unlisted: bool = False) -> list[Listing]:
+    """By name, whether on or off."""
+    member = await members.allowed(service, actor, "view")
+    return [
+        await _listing(service, member, one)
+        for one in await _stored(service)
+        if _staged(one).listed or (unlisted and not _staged(one).retired)
+    ]
+
+
+async def switch(
+    service: Service, actor: str, name: str, *, on: bool, channel: Ref | None = None, anew: bool = False
+) -> Listing:
+    """Whoever switches one on becomes its keeper, so what it names is checked with their rights.
+
+    With no `channel` it keeps the one that it last had, unless it is switched on `anew`.
+    """
+    member = await members.allowed(service, actor, "pause")
+    before = await _named(service, name)
+    staged, shown = _staged(before), await _listing(service, member, before)
+    declaration = staged.declaration
+    if not declaration.switchable:
+        raise Forbidden(
+            f'"{before.name}" is built in, and its switch is fixed. An operator sets that in its file.'
+        )
+    member.require(declaration.switching)
+    if shown.on and shown.automation is None and (on or not member.may("administer")):
+        raise Forbidden(
+            f'"{before.name}" is at work in a private channel. Its members or an Owner can switch it off.'
+        )
+    if channel and not declaration.takes_channel:
+        raise Invalid(f'"{before.name}" takes no channel.', field="channel")
+    if on and shown.on and not channel:
+        return shown
+    staged, reviewed = staged.but(choice=on), None
+    if on:
+        place = Place(kind="channel", id=channel.id, name=channel.name) if channel else staged.place
+        staged = staged.but(place=place if channel or (shown.automation and not anew) else None)
+        if declaration.needs_channel and staged.place is None:
+            raise NeedsChannel(before.name)
+        reviewed = await _reviewed(service, staged, member)
+        if why := _obstacle(reviewed):
+            raise Invalid(why, field="channel")
+        staged = staged.but(place=_looked_up(staged.place, reviewed))
+
+    async def work(tx: Transaction) -> Automation:
+        current = await firing.catch_up(service, tx, await engine.stored(tx, before.id))
+        if _staged(current).declaration != declaration or (on and current.version != before.version):
+            raise Stale(f'"{before.name}" has been changed in the meantime. Try again.')
+        audit.log(tx, member.ref, f"switched {'on' if on else 'off'} a built-in", before.id, before.name)
+        if reviewed is None:
+            off = current.but(builtin=_staged(current).but(choice=False))
+            return await _stopped(service, tx, off, f"Switched off by @{member.name}.")
+        # What was said while it was off, or in another channel, is not caught up on.
+        fresh = current.but(keeper=member.ref, requester=member.ref, covered_until=None, summary="")
+        return _started(tx, _defined(tx, fresh, staged, reviewed))
+
+    return await _listing(service, member, await service.transact(work))
+
+
+def require_own(automation: Automation, done: str) -> None:
+    if automation.builtin:
+        raise Forbidden(f'"{automation.name}" cannot be {done}. {FIXED}')
+
+
+async def _stage(service: Service, declaration: Declaration, before: Automation | None) -> None:
+    was = before.builtin if before else None
+    staged = Staged(declaration=declaration, zone=service.timezone)
+    if was:
+        staged = staged.but(choice=was.choice, place=was.place if declaration.takes_channel else None)
+    on = declaration.is_on(staged.choice)
+    # One that could never start, or that nobody can switch on again, gets another try at each start-up.
+    stuck = on and before and before.status_reason and not (before.last_run and declaration.switchable)
+    if staged == was and not stuck:
+        return
+    keeper = await members.member(service, before.keeper.id if before and staged.choice else OPERATOR)
+    reviewed, why = Review(_as_declared(service, staged), Reach(), ()), None
+    if on and declaration.needs_channel and staged.place is None:
+        why = str(NeedsChannel(reviewed.spec.name))
+    elif on:
+        reviewed = await _reviewed(service, staged, keeper)
+        why = _obstacle(reviewed)
+    if before and (why or not on):  # a lookup that failed, or was not made, must not make it less private
+        circles = (*before.reach.private_to, *reviewed.reach.private_to)
+        reviewed = Review(reviewed.spec, Reach(private_to=tuple(dict.fromkeys(circles))), ())
+
+    async def work(tx: Transaction) -> Automation | None:
+        current = await tx.get(Automation, declaration.automation_id)
+        if (current and (current.builtin, current.version)) != (before and (was, before.version)):
+            return current
+        fresh = Automation(
+            id=declaration.automation_id,
+            version=0,
+            spec=reviewed.spec,
+            reach=Reach(),
+            keeper=keeper.ref,
+            requester=keeper.ref,
+            timezone=staged.zone,
+            created_at=tx.now,
+            status="paused",
+        )
+        base = await firing.catch_up(service, tx, current) if current else fresh
+        automation = _defined(tx, base.but(keeper=keeper.ref), staged, reviewed)
+        if staged != was and (was or on):
+            audit.log(tx, DAYBOOK, "staged a built-in", automation.id, automation.name)
+        if on and not why:
+            _started(tx, automation)
+        else:
+            await _stopped(service, tx, automation, "Its declaration has changed.", why)
+        return None
+
+    overtaking = await service.transact(work)
+    if overtaking and _staged(overtaking).declaration != declaration:  # by a switch, not by another start-up
+        await _stage(service, declaration, overtaking)
+
+
+async def _retire(service: Service, id: str, tx: Transaction) -> None:
+    """Its switch and history are kept, in case its file comes back."""
+    automation = await engine.stored(tx, id)
+    if not _staged(automation).retired:
+        audit.log(tx, DAYBOOK, "retired a built-in", id, automation.name)
+        retired = automation.but(builtin=_staged(automation).but(retired=True))
+        await _stopped(service, tx, retired, "It is no longer declared.")
+
+
+def _as_declared(service: Service, staged: Staged) -> Spec:
+    return staged.declaration.read(zone=staged.zone, now=service.clock(), place=staged.place or UNCHOSEN)
+
+
+async def _reviewed(service: Service, staged: Staged, keeper: Member) -> Review:
+    spec = _as_declared(service, staged.but(place=staged.place or privately(keeper.id)))
+    return await review(service, spec, [keeper], None)
+
+
+def _obstacle(reviewed: Review) -> str | None:
+    wider = [
+        f"{one.words} That needs a card, which a built-in does not have." for one in reviewed.reach.widenings
+    ]
+    return " ".join([*(problem.message for problem in reviewed.problems), *wider]) or None
+
+
+def _looked_up(place: Place | None, reviewed: Review) -> Place | None:
+    """With its id, so that renaming the channel does not lose it."""
+    spec = reviewed.spec
+    for ref in (*(ref for task in spec.tasks for ref in task.channels), *spec.destinations):
+        if place and ref.id and (ref.id == place.id or ref.name.casefold() == place.name.casefold()):
+            return place.but(id=ref.id, name=ref.name)
+    return place
+
+
+def _defined(tx: Transaction, automation: Automation, staged: Staged, reviewed: Review) -> Automation:
+    spec, previous = reviewed.spec, automation.spec.schedule if automation.status == "active" else None
+    assert spec.schedule
+    return automation.but(
+        version=automation.version + 1,
+        spec=spec.but(schedule=schedules.anchored(spec.schedule, tx.now.replace(microsecond=0), previous)),
+        reach=reviewed.reach,
+        builtin=staged,
+    )
+
+
+def _started(tx: Transaction, automation: Automation) -> Automation:
+    active = automation.but(status="active", status_reason=None, own_failures=0, undelivered={})
+    return engine.arm(tx, rules.rearmed(active, tx.now))
+
+
+async def _stopped(
+    service: Service, tx: Transaction, automation: Automation, reason: str, why: str | None = None
+) -> Automation:
+    paused = engine.arm(tx, automation.but(status="paused", status_reason=why, next_run=None))
+    return await engine.cancel_all(service, tx, paused, reason)
+
+
+async def _stored(service: Service) -> list[Automation]:
+    return await service.store.get_many(Automation, [id for _, id in await service.store.listed(INDEX)])
+
+
+async def _named(service: Service, name: str) -> Automation:
+    wanted = " ".join(name.casefold().split())
+    for one in await _stored(service):
+        if (
+            wanted in (one.id, one.id.removeprefix(ID_PREFIX), one.name.casefold())
+            and not _staged(one).retired
+        ):
+            return one
+    raise NotFound(f'There is no built-in called "{name}". `daybook builtin list` shows them.')
+
+
+async def _listing(service: Service, member: Member, automation: Automation) -> Listing:
+    declaration = _staged(automation).declaration
+    return Listing(
+        declaration,
+        automation.name,
+        automation.spec.description,
+        on=automation.status != "paused",
+        may_switch=declaration.switchable and member.may(declaration.switching),
+        automation=automation if await browsing.visible(service, member, automation) else None,
+    )
+
+
+def _staged(automation: Automation) -> Staged:
+    assert automation.builtin
+    return automation.builtin

@@ -1,0 +1,47 @@
+"""`daybook mcp`: the MCP server."""
+
+import logging
+
+import click
+import uvloop
+
+from automations.errors import Invalid
+from automations.service import keys
+from bot.main import opened, stage_builtins
+from bot.mcp import http
+from bot.mcp.server import build
+from bot.settings import Settings, load_settings
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65_535), help="Serve streamable HTTP at /mcp on this port.")
+@click.option("--host", help=f"The address to listen on.  [default: {http.LOOPBACK}]")
+@click.option("--allow-host", "names", multiple=True, metavar="NAME", help="A name that clients reach it by.")
+@click.option("--stdio", is_flag=True, help="Serve one client on standard input, as it does with no --port.")
+def mcp(port: int | None, host: str | None, names: tuple[str, ...], stdio: bool) -> None:
+    """Serve the workspace to MCP clients.
+
+    Over HTTP each request presents a key as its bearer token. Over stdio the key is read from DAYBOOK_KEY.
+    """
+    if (stdio and port is not None) or (port is None and (host or names)):
+        raise click.UsageError("Give either --stdio, or --port with its options.")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    logging.getLogger("bot").setLevel(logging.INFO)
+    uvloop.run(_serve(load_settings(), port, host or http.LOOPBACK, names))
+
+
+async def _serve(settings: Settings, port: int | None, host: str, names: tuple[str, ...]) -> None:
+    key = settings.daybook_key.get_secret_value().strip() if settings.daybook_key else None
+    if port is None and key is None:
+        raise Invalid(
+            "Over stdio, put a key from `daybook key create` in DAYBOOK_KEY. For HTTP, give --port."
+        )
+    async with opened(settings) as daybook:
+        service = daybook.service
+        await stage_builtins(daybook, only_missing=True)
+        if port is not None:
+            with http.listening(host, port) as socket:
+                await http.server(service, host, names).serve([socket])
+        elif key:
+            await keys.holder(service, key)
+            await build(service, key=key).run_stdio_async()

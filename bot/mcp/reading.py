@@ -1,0 +1,182 @@
+"""The tools that any key has."""
+
+import base64
+from typing import Annotated, Literal
+
+from mcp.types import BlobResourceContents, CallToolResult, ContentBlock, EmbeddedResource, TextContent
+from pydantic import Field
+
+from automations.errors import Invalid
+from automations.places import MAX_NAME
+from automations.runs import Run
+from automations.service import browsing, notes, search
+from automations.spec import Tag
+from bot.mcp import answers
+from bot.mcp.answers import (
+    AutomationDetail,
+    Automations,
+    Identity,
+    NoteAnswer,
+    Notebooks,
+    Notes,
+    Passages,
+    RunDetail,
+    Runs,
+)
+from bot.mcp.door import READS, Door
+
+PAGE, MAX_PAGE = 20, 100  # an answer has to fit a model's context
+MAX_PDF_BYTES = 8 * 2**20  # it travels as base64 inside one message
+MAX_CURSOR = 1_000
+PDF = "application/pdf"
+
+Which = Annotated[str, Field(min_length=1, max_length=MAX_NAME, description="Its id, or its name")]
+Id = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
+Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
+Cursor = Annotated[str | None, Field(max_length=MAX_CURSOR, description="The last page's next_cursor")]
+View = Literal["listed", "all", "mine", "paused", "failed", "needs_attention", "archived", "builtin"]
+
+
+def offer_automations(door: Door) -> None:
+    service = door.service
+
+    @door.offer(READS)
+    async def whoami() -> Identity:
+        """The member that this key acts as, with their role now, and the key's scope."""
+        member = door.holder.member
+        return Identity(
+            member=member.id,
+            name=member.name,
+            role=member.role,
+            scope=door.holder.key.scope,
+            timezone=member.timezone,
+        )
+
+    @door.offer(READS)
+    async def list_automations(
+        view: View = "listed", tag: Tag | None = None, limit: Limit = PAGE, cursor: Cursor = None
+    ) -> Automations:
+        """Automations by name. "listed" leaves out archived ones, and built-ins that are switched off."""
+        if tag and view != "listed":
+            raise Invalid("Give either a view or a tag.")
+        after = _opened(cursor, "after") if cursor else None
+        page = await browsing.page(
+            service, door.actor, f"tag:{tag}" if tag else view, after=after, limit=limit
+        )
+        return Automations(
+            automations=[answers.automation(one) for one in page.automations],
+            next_cursor=_sealed("after", page.more) if page.more else None,
+        )
+
+    @door.offer(READS)
+    async def get_automation(automation: Which) -> AutomationDetail:
+        """An automation in full. Its `spec` is in the form that update_automation takes."""
+        return answers.automation_detail(await browsing.automation(service, door.actor, automation))
+
+    @door.offer(READS)
+    async def list_automation_runs(automation: Which, limit: Limit = PAGE, cursor: Cursor = None) -> Runs:
+        """An automation's runs, newest first. A page can be short, where some are private."""
+        found = await browsing.automation(service, door.actor, automation)
+        # By a run's number, so that runs which start between two pages push none onto both.
+        top = min(_number(cursor, "run"), found.last_run) if cursor else found.last_run
+        page = await browsing.runs(service, door.actor, found.id, limit=limit, newest=top)
+        return Runs(
+            runs=[answers.run(one) for one in page],
+            next_cursor=_sealed("run", top - limit) if top - limit >= found.first_run else None,
+        )
+
+    @door.offer(READS)
+    async def get_automation_run(run: Id, include_pdf: bool = True) -> Annotated[CallToolResult, RunDetail]:
+        """A run in full, by its id: its result, what it read, its deliveries, and a data check's findings and evidence.
+
+        A PDF that it made follows as an embedded resource.
+        """
+        found = await browsing.run(service, door.actor, run)
+        detail = answers.run_detail(found)
+        text = TextContent(type="text", text=detail.model_dump_json())
+        return CallToolResult(
+            content=[text, *(await pdfs(found) if include_pdf else [])],
+            structured_content=detail.model_dump(mode="json"),
+        )
+
+    async def pdfs(run: Run) -> list[ContentBlock]:
+        blocks: list[ContentBlock] = []
+        room = MAX_PDF_BYTES
+        for number, file in enumerate(run.files, 1):
+            if file.media_type != PDF:
+                continue
+            if file.size > room:
+                words = f"{file.name} is left out: an answer holds {MAX_PDF_BYTES >> 20} MB of PDF. Get it from Home."
+                blocks.append(TextContent(type="text", text=words))
+                continue
+            room -= file.size
+            blob = base64.b64encode(await service.files.get(file.key)).decode()
+            contents = BlobResourceContents(
+                uri=f"daybook://runs/{run.id}/{number}.pdf", mime_type=PDF, blob=blob
+            )
+            blocks.append(EmbeddedResource(type="resource", resource=contents))
+        return blocks
+
+
+def offer_notebooks(door: Door) -> None:
+    service = door.service
+
+    @door.offer(READS)
+    async def list_notebooks(limit: Limit = MAX_PAGE, cursor: Cursor = None) -> Notebooks:
+        """The notebooks that hold the team's documents and the notes that runs save, by name."""
+        start = _number(cursor, "notebook") if cursor else 0
+        rest = (await notes.notebooks(service, door.actor))[start:]
+        return Notebooks(
+            notebooks=rest[:limit], next_cursor=_sealed("notebook", start + limit) if rest[limit:] else None
+        )
+
+    @door.offer(READS)
+    async def search_notebooks(
+        query: Annotated[str, Field(min_length=1, max_length=search.MAX_QUERY)],
+        notebook: Which | None = None,
+        limit: Limit = search.DEFAULT_LIMIT,
+    ) -> Passages:
+        """The passages of documents and notes that best fit a query, in one notebook or in all."""
+        hits = await search.search(service, door.actor, query, notebook, limit)
+        return Passages(passages=hits, remark=search.shortfall(service) or None)
+
+    @door.offer(READS)
+    async def list_notes(notebook: Which, limit: Limit = PAGE, cursor: Cursor = None) -> Notes:
+        """A notebook's notes, newest first, each with its beginning. get_note gives one in full."""
+        start = _number(cursor, "note") if cursor else 0
+        found = await notes.notes(service, door.actor, notebook, offset=start, limit=limit + 1)
+        return Notes(
+            notes=[answers.note(one, whole=False) for one in found[:limit]],
+            next_cursor=_sealed("note", start + limit) if found[limit:] else None,
+        )
+
+    @door.offer(READS)
+    async def get_note(note: Id) -> NoteAnswer:
+        """A note in full, by its id."""
+        return answers.note(await browsing.note(service, door.actor, note), whole=True)
+
+
+def _sealed(kind: str, position: object) -> str:
+    return base64.urlsafe_b64encode(f"{kind}:{position}".encode()).decode()
+
+
+def _opened(cursor: str, kind: str) -> str:
+    try:
+        given, position = base64.urlsafe_b64decode(cursor).decode().split(":", 1)
+    except ValueError:
+        raise _BadCursor from None
+    if given != kind:
+        raise _BadCursor
+    return position
+
+
+def _number(cursor: str, kind: str) -> int:
+    position = _opened(cursor, kind)
+    if not (position.isdecimal() and int(position) < 2**31):
+        raise _BadCursor
+    return int(position)
+
+
+class _BadCursor(Invalid):
+    def __init__(self) -> None:
+        super().__init__("cursor: is not a next_cursor that this tool gave. Leave it out to start again.")

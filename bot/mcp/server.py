@@ -1,0 +1,16 @@
+"""The workspace's MCP server, with all its tools."""
+
+from typing import Any
+
+from automations.service.context import Service
+from bot.mcp import reading, sharing, writing
+from bot.mcp.door import Door
+
+
+def build(service: Service, *, key: str | None = None, **options: Any) -> Door:
+    door = Door(service, key, **options)
+    reading.offer_automations(door)
+    reading.offer_notebooks(door)
+    writing.offer_changes(door)
+    sharing.offer_sharing(door)
+    return door
