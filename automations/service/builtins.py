@@ -22,7 +22,7 @@ from automations.workspace.audiences import Reach
 from automations.workspace.audit import DAYBOOK
 from automations.workspace.members import Member
 
-INDEX = "automations:builtin"  # with those that are unlisted or retired
+INDEX = "automations:staged"  # with those that are unlisted or retired
 
 
 class NeedsChannel(Invalid):

@@ -37,7 +37,8 @@ def index_entries(record: Record | None) -> set[tuple[str, str]]:
             views = ["all", "archived"] if record.status == "archived" else ["all", *_views(record)]
             if record.builtin:  # it joins the others only while it is at work, or has paused itself
                 at_work = record.status != "paused" or record.status_reason
-                views = [*views, "builtin"] if at_work and record.builtin.listed else ["builtin"]
+                shown = ["builtin", *(views if at_work else ())] if record.builtin.listed else []
+                views = ["staged", *shown]
             entry = f"{record.name.casefold()}{SEPARATOR}{record.id}"
             entries = {(f"automations:{view}", entry) for view in views}
             entries |= {("tags", f"{tag.casefold()}{SEPARATOR}{record.id}") for tag in record.spec.tags}
