@@ -93,6 +93,7 @@ async def burst(count, *, limit):
         probes = asyncio.gather(*map(probe, range(len(PROBES_AT))))
         result = await measuring.measure(rig, model, due, count, notes, limit=limit)
         began = await probes
+        await until(lambda: len(model.arrived["chat"]) == len(model.hung_up["held"]) == len(began), limit)
         waits = [
             max(seen.get(number, math.inf) - at for number, at in enumerate(began))
             for seen in (model.arrived["chat"], model.hung_up["held"])
