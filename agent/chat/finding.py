@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
-from itertools import groupby
+from itertools import chain, groupby
 
 from agent.chat.desk import Desk, Question
 from automations.automation import Automation
@@ -44,7 +44,8 @@ async def matching(desk: Desk, words: str) -> list[Automation]:
     if found := await by_id(desk, words):
         return [found]
     names = await chat.automation_names(desk.service)
-    for ids in likely(words, names):
+    builtins = await chat.automation_names(desk.service, "builtin")  # with those that are switched off
+    for ids in chain(likely(words, names), likely(words, builtins)):
         if matches := [one for id in ids[:MAX_CHECKED] if (one := await by_id(desk, id))]:
             return [one for one in matches if one.status != "archived"] or matches
     return []
@@ -66,6 +67,9 @@ async def named_in(desk: Desk, text: str) -> list[str]:
         *(await chat.automation_names(desk.service)).values(),
         *(one.spec.name for one in desk.sitting.drafts),
     ]
+    # A built-in that is switched off counts only when it is named in full: its words are common ones.
+    builtins, said = await chat.automation_names(desk.service, "builtin"), _stems(text)
+    names += [name for name in builtins.values() if _stems(name) <= said]
     known = {stem for name in names for stem in _stems(name)}
     words = re.findall(r"[#@]?\w+", text)
     runs = groupby(words, lambda word: word[0] not in "#@" and bool(_stems(word) & known))

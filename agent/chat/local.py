@@ -15,6 +15,7 @@ from agent.chat import finding
 from agent.chat.desk import Desk
 from agent.chat.timing import Unreadable
 from agent.chat.tools import ListCall, ManageCall
+from agent.examples import examples
 from agent.meter import Meter
 from agent.models import Models, cut_off
 from automations.errors import Failure, Invalid
@@ -31,6 +32,7 @@ MAX_CREATED = 3  # in one turn; a small model that goes on is repeating itself
 _NOTEBOOK = " notebook"
 _HERE, _WEB = "this channel", "web"
 _TEXT = {"type": "string"}
+_VIEWS = [view for view in get_args(ListCall.model_fields["view"].annotation) if view != "builtin"]
 _ACTIONS = get_args(ManageCall.model_fields["action"].annotation)
 
 
@@ -65,7 +67,7 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
     if not steps:
         names = await _names(desk)
         answer = await written(
-            [*_examples("chat_local"), HumanMessage(_request(desk))], MAX_WRITTEN, _schema(names)
+            [*examples("chat_local"), HumanMessage(_request(desk))], MAX_WRITTEN, _schema(names)
         )
         calls = _calls(_parsed(answer), names)
         if desk.background and [call["name"] for call in calls] in (["search"], ["say"]):
@@ -81,21 +83,11 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
         arguments = dict(call["args"])
         if isinstance(result.artifact, Unreadable):
             phrase = await written(
-                [*_examples("chat_local_when"), HumanMessage(arguments["when"])], MAX_PHRASE
+                [*examples("chat_local_when"), HumanMessage(arguments["when"])], MAX_PHRASE
             )
             arguments["restated"] = phrase.text.strip().partition("\n")[0]
         again.append(_call(call["name"], **arguments))  # if it fails again, the person is told why
     return AIMessage("", tool_calls=again)
-
-
-def _examples(name: str) -> list[BaseMessage]:
-    """A prompt's rules, then its examples as turns: lines after "> " are a person's, and the next is the answer."""
-    rules, *examples = prompt(name).split("\n\n> ")
-    messages: list[BaseMessage] = [SystemMessage(rules)]
-    for example in examples:
-        said, _, answer = example.rpartition("\n")
-        messages += [HumanMessage(said.replace("\n> ", "\n")), AIMessage(answer)]
-    return messages
 
 
 def _has_subject(desk: Desk) -> bool:
@@ -171,7 +163,7 @@ def _schema(names: _Names) -> dict[str, Any]:
         "anyOf": [
             shape({"create": {"type": "array", "items": new, "minItems": 1, "maxItems": MAX_CREATED}}),
             *([change] if names.changeable else []),
-            shape({"list": {"enum": get_args(ListCall.model_fields["view"].annotation)}}),
+            shape({"list": {"enum": _VIEWS}}),
             *(shape({action: _TEXT}) for action in (*_ACTIONS, "search", "answer", "ask")),
         ]
     }

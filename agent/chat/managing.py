@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from agent.chat import finding
-from agent.chat.desk import Desk
+from agent.chat.desk import Desk, Question
 from agent.chat.tools import ListCall, LookUpCall, ManageCall
 from automations.automation import Automation
 from automations.cards import automations as cards
@@ -13,7 +13,7 @@ from automations.cards.card import Button, Card, Row
 from automations.cards.words import moment, schedule_words
 from automations.errors import NotFound
 from automations.runs import Run
-from automations.service import access, browsing, controls
+from automations.service import access, browsing, builtins, controls
 from automations.spec import Spec
 
 MAX_LISTED = 20  # a longer list is for App Home
@@ -29,10 +29,23 @@ async def manage(desk: Desk, call: ManageCall) -> str:
     found = await finding.only(desk, call.automation)
     # A document may have put the idea in the model's head, and a small model can take "nice one" for an order.
     unnamed = desk.model.local and not finding.mentions(desk.request, found.name)
-    card = await _done(desk, call.action, found, sure=not (desk.exposed or unnamed))
+    sure = not (desk.exposed or unnamed)
+    if found.builtin and call.action in ("resume", "schedule_on") and sure:
+        card = await _switched_on(desk, found, call.channel)
+    else:
+        card = await _done(desk, call.action, found, sure=sure)
     if card not in desk.cards:
         desk.cards.append(card)
     return f"The person will see a card: {card.title}. {card.status}"
+
+
+async def _switched_on(desk: Desk, found: Automation, channel: str | None) -> Card:
+    ref = desk.channel(channel) if channel else None
+    try:
+        await builtins.switch(desk.service, desk.actor, found.id, on=True, channel=ref)
+    except builtins.NeedsChannel:
+        raise Question(f'Which channel should "{found.name}" read?') from None
+    return confirmations.status_card(await browsing.automation(desk.service, desk.actor, found.id))
 
 
 async def _done(desk: Desk, action: str, found: Automation, *, sure: bool) -> Card:
@@ -43,6 +56,7 @@ async def _done(desk: Desk, action: str, found: Automation, *, sure: bool) -> Ca
         return _history_card(found, await _runs(desk, found))
     if action == "delete":
         member.require("delete")
+        builtins.require_own(found, "deleted")
         return confirmations.delete_card(found)
     if not sure:
         member.require("run" if action == "run" else "pause")

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from agent.chat import references
 from agent.chat.desk import Desk, Question
 from agent.chat.tools import DraftCall, TaskFields
+from automations import device_lane
 from automations.errors import Invalid
 from automations.places import OPERATOR, Place, Ref
 from automations.schedule import Schedule
@@ -47,6 +48,8 @@ class _Builder:
 
     async def build(self) -> Spec:
         call = self.call
+        if self.before and call.lane not in (None, self.before.lane):
+            raise Question(device_lane.FIXED)
         data: dict[str, Any] = dict(self.before or ())
         data |= call.model_dump(include=_PLAIN, exclude_none=True)
         data |= {name: None for name in call.clear or () if name in _PLAIN}
@@ -63,6 +66,8 @@ class _Builder:
         if self.call.post_to is not None:
             return [self._place(name) for name in self.call.post_to]
         if self.before is None:
+            if self._on_device:
+                return []
             place = self._place("here")
             self.assumed.append(f"The result goes where you asked: {place.words}.")
             return [place]
@@ -71,6 +76,11 @@ class _Builder:
         if was_once and not self._one_off:
             return [place.but(thread=None) for place in places]
         return places
+
+    @property
+    def _on_device(self) -> bool:
+        """Its result stays on each device, so there is no default place or notebook for it."""
+        return (self.before.lane if self.before else self.call.lane) == "device"
 
     @property
     def _one_off(self) -> bool:
@@ -101,7 +111,7 @@ class _Builder:
         if not tasks:
             steps = [call] if call.instruction or not call.add_tasks else []
             tasks = [await self._task(step, None) for step in [*steps, *(call.add_tasks or ())]]
-            if not call.save_to and "save_to" not in (call.clear or ()) and not tasks[-1].save_to:
+            if not (self._on_device or call.save_to or "save_to" in (call.clear or ()) or tasks[-1].save_to):
                 tasks[-1] = tasks[-1].but(
                     save_to=(notebook := self.desk.notebook_of(places or [self.desk.here]))
                 )

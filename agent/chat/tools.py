@@ -43,6 +43,10 @@ class DraftCall(TaskFields):
 
     changes: str | None = Field(None, description="The id or name of the draft or automation to change")
     name: str | None = None
+    lane: Literal["cloud", "device"] | None = Field(
+        None,
+        description="device only if asked to run on their own computers; `model` is then claude, codex or gemini",
+    )
     when: str | None = Field(None, description="Their words that say when, copied exactly, with any zone")
     restated: str | None = Field(None, description="The whole schedule in plain English, if `when` is not")
     post_to: list[str] | None = Field(
@@ -79,12 +83,13 @@ class ManageCall(Frozen):
         "explain", "history", "run", "pause", "resume", "archive", "delete", "schedule_on", "schedule_off"
     ]
     automation: str = Field(description="Its id, or the words that they call it by")
+    channel: str | None = Field(None, description='For a built-in that resume switches on: "#name" or "here"')
 
 
 class ListCall(Frozen):
     """Show the person a list of automations."""
 
-    view: Literal["listed", "mine", "paused", "failed", "needs_attention", "archived"] = "listed"
+    view: Literal["listed", "mine", "paused", "failed", "needs_attention", "archived", "builtin"] = "listed"
     tag: str | None = None
 
 

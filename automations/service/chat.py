@@ -133,9 +133,9 @@ async def _origin(service: Service, turn: Turn) -> Run | None:
     return await service.store.get(Run, origin.run) if origin else None
 
 
-async def automation_names(service: Service) -> dict[str, str]:
+async def automation_names(service: Service, view: str = "all") -> dict[str, str]:
     """Every automation's name in lower case, by id. For matching only: nobody's access has been checked."""
-    entries = await service.store.listed("automations:all")
+    entries = await service.store.listed(f"automations:{view}")
     return {id: entry.rpartition(layout.SEPARATOR)[0] for entry, id in entries}
 
 
