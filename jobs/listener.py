@@ -4,11 +4,13 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 
 from redis import RedisError
 from redis.client import Pipeline
-from rq import SimpleWorker
+from rq import Queue, SimpleWorker
 from rq.exceptions import StopRequested
+from rq.job import Job
 from rq.timeouts import TimerDeathPenalty
 from rq.worker import DequeueStrategy
 
@@ -38,6 +40,17 @@ class Listener(SimpleWorker):
         if self._stop_requested:  # rq itself looks only between jobs
             raise StopRequested
         super().heartbeat(timeout, pipeline)
+
+    def prepare_job_execution(self, job: Job, remove_from_intermediate_queue: bool = False) -> None:
+        """rq takes a started job's expiry away, and never clears a doubled one whose worker then dies."""
+        with self.connection.pipeline() as pipeline:
+            job.prepare_for_execution(self.name, pipeline)
+            pipeline.expire(job.key, doorbell.JOB_TTL_SECONDS)
+            pipeline.execute()
+
+    def handle_execution_ended(self, job: Job, queue: Queue, heartbeat_ttl: int) -> None:
+        """rq also writes a heartbeat, which would bring back a job that its double has deleted."""
+        job.ended_at = datetime.now(UTC)
 
     def leave(self) -> None:
         self._stop_requested = True

@@ -9,6 +9,7 @@ from automations.places import OPERATOR
 from automations.runs import File
 from automations.service import admin, controls, history, running
 from jobs import doorbell
+from jobs.listener import listening
 from tests.engine import steps
 from tests.engine.steps import HOURLY, NOTED
 from tests.harness import wait_for
@@ -88,6 +89,17 @@ def test_the_files_of_a_result_that_came_too_late_are_deleted(daybook):
     daybook.call(running.report, run, with_file(daybook, "late"))
 
     assert not has_file(daybook, "late")
+
+
+def test_a_job_expires_even_if_its_worker_dies_while_taking_it(daybook, redis_server):
+    client, expiries = redis_server.client, []
+    daybook.save()
+
+    with listening(redis_server.url, lambda _: expiries.extend(map(client.ttl, client.keys("rq:job:*")))):
+        steps.run_now(daybook)
+        wait_for(lambda: expiries and not client.keys("rq:job:*"))
+
+    assert min(expiries) > 0
 
 
 def test_jobs_do_not_pile_up_while_no_worker_runs(daybook, redis_server):
