@@ -10,7 +10,7 @@ from automations.values import Frozen
 MAX_CITED = 40
 MAX_EXCERPT = 320  # characters
 
-LINKED_MARK = re.compile(r" ?\[\[\d{1,6}\]\]\((https?://[^\s()]{1,2000})\)")
+LINKED_MARK = re.compile(r" ?\[\[(\d{1,6})\]\]\((https?://[^\s()]{1,2000})\)")
 
 Kind = Literal["message", "passage", "note", "page", "answer"]
 
@@ -34,3 +34,9 @@ class Cited(Frozen):
 def uncited(text: str) -> str:
     """Without its linked marks, for where Markdown is not rendered."""
     return LINKED_MARK.sub("", text)
+
+
+def footnoted(text: str) -> str:
+    """For where a link shows its address: each mark as its number, and the addresses in a list at the end."""
+    links = {f"[{number}] {link}": None for number, link in LINKED_MARK.findall(text)}
+    return "\n".join([LINKED_MARK.sub(r" [\1]", text), "", *links]) if links else text

@@ -7,6 +7,7 @@ would put a schema in every request, which some compatible servers refuse.
 import asyncio
 import csv
 import re
+from collections.abc import Callable
 from io import StringIO
 
 from agent.task.material import Attachment
@@ -28,15 +29,20 @@ def named(stem: str, suffix: str) -> str:
     return f"{plain or 'file'}.{suffix}"
 
 
-def separated(answer: str) -> tuple[str, list[Attachment]]:
-    """The answer without its files, and the files. One that is never closed stays in the text."""
+def separated(answer: str, spelled: Callable[[str], str] = str) -> tuple[str, list[Attachment]]:
+    """The answer without its files, and the files. One that is never closed stays in the text.
+
+    `spelled` is applied to each cell of a CSV file, and to the text of any other.
+    """
     kept, files, at = [], [], 0
     while (opening := _OPENING.search(answer, at)) and (end := answer.find("</file>", opening.end())) >= 0:
         body, suffix = answer[opening.end() : end].strip("\r\n"), opening[2].lower()
         if suffix == "csv":
-            files.append(Attachment(named(opening[1], suffix), "text/csv", _spreadsheet(body)))
+            files.append(Attachment(named(opening[1], suffix), "text/csv", _spreadsheet(body, spelled)))
         else:
-            files.append(Attachment(named(opening[1], suffix), "text/markdown", f"{body}\n".encode()))
+            files.append(
+                Attachment(named(opening[1], suffix), "text/markdown", f"{spelled(body)}\n".encode())
+            )
         kept.append(answer[at : opening.start()])
         at = end + len("</file>")
     return "".join([*kept, answer[at:]]).strip(), files
@@ -61,12 +67,12 @@ async def keep(service: Service, run: Run, attachments: list[Attachment]) -> tup
     return files
 
 
-def _spreadsheet(body: str) -> bytes:
+def _spreadsheet(body: str, spelled: Callable[[str], str]) -> bytes:
     fenced = _FENCED.fullmatch(body)
     written = StringIO()
     try:
         rows = csv.reader(StringIO(fenced[1] if fenced else body, newline=""))
-        csv.writer(written).writerows([_inert(cell) for cell in row] for row in rows)
+        csv.writer(written).writerows([_inert(spelled(cell)) for cell in row] for row in rows)
     except csv.Error as error:
         raise Failure(f"The model wrote a CSV file that cannot be read: {error}.") from None
     return written.getvalue().encode("utf-8-sig")  # without the mark, Excel reads it in a legacy encoding

@@ -1,20 +1,21 @@
 """A task's documents: the notebook, folders and files that it names, or a search of any notebook."""
 
-import asyncio
 from collections.abc import Sequence
-from difflib import unified_diff
-from itertools import count, islice
+from itertools import count
 
 from agent.meter import MAX_TOKENS
 from agent.task.fitting import tokens
 from agent.task.material import Piece, Work
+from agent.task.recalling import note_pieces
+from agent.task.watching import CHANGES, changes
 from agent.tools import images
 from agent.tools.tool import Arguments, Tool, takes, text_of
 from automations.cards.words import counted
 from automations.errors import Failure, NotFound
+from automations.evidence import Cited
 from automations.service import access, notes, search, sources
 from automations.spec import Reference
-from automations.workspace.notebooks import Notebook
+from automations.workspace.notebooks import Note, Notebook
 from automations.workspace.sources import Source
 
 PASSAGES = 8  # a few thousand tokens: cheap enough to hand over before knowing that they are needed
@@ -28,18 +29,28 @@ class Library:
     def __init__(self, work: Work) -> None:
         self._work = work
         self._task = work.run.task
-        self._period = work.run.period if self._task.only_new else None
-        self._when = f" added or changed {work.period_words}" if self._period else ""
+        self._turn_to("")
         self._seen: set[str] = set()
         self._images = self._tokens = 0
+
+    def _turn_to(self, named: str) -> None:
+        """Each thing that the task names has a period of its own, in case earlier runs could not read it."""
+        self._named = named
+        self._period = self._work.period_of(named) if self._task.only_new else None
+        self._words = self._work.words(self._period) if self._period else ""
+        self._when = f" added or changed {self._words}" if self._period else ""
 
     async def read_named(self) -> None:
         task, notebooks = self._task, self._work.run.reach.notebooks
         for file in task.files:
+            self._turn_to(file.id)
             await self._file(file)
         for folder in task.folders:
-            await self._folder(notebooks[folder.notebook or ""], folder.name)
+            notebook = notebooks[folder.notebook or ""]
+            self._turn_to(f"{notebook.id}/{folder.name}")
+            await self._folder(notebook, folder.name)
         if task.notebook:
+            self._turn_to(f"{notebooks[task.notebook].id}/")
             await self._notebook(notebooks[task.notebook])
 
     async def read_any(self) -> None:
@@ -88,7 +99,14 @@ class Library:
                 "", f"{counted(len(hits), 'passage')} of {', '.join(names[:MAX_FILES_NAMED])}{more}"
             )
         return [
-            Piece(f"A passage of {hit.source}, which may not be relevant", hit.text.splitlines())
+            Piece(
+                f"A passage of {hit.source}, which may not be relevant",
+                work.ledger.marked(
+                    Cited(kind="note" if hit.kind == "note" else "passage", label=hit.source, link=hit.url),
+                    hit.text,
+                    () if hit.kind == "note" else None,
+                ),
+            )
             for hit in hits
         ]
 
@@ -118,22 +136,23 @@ class Library:
         work.evidence.read.append(f"{what} in the {notebook.name} notebook{self._when}")
 
     async def _notes(self, notebook: Notebook) -> int:
-        """Other automations' notes. Its own would only feed it its own words."""
-        work, found = self._work, 0
+        """Other automations' notes, oldest first. Its own would only feed it its own words."""
+        work, found = self._work, list[Note]()
         since, until = self._period or (None, None)
         for offset in count(0, NOTES_A_PAGE):
             page = await notes.notes(
                 work.service, work.run.keeper, notebook.id, offset=offset, limit=NOTES_A_PAGE
             )
+            page = [note for note in page if not since or note.created_at > since]
             for note in page:
-                if since and note.created_at <= since:
-                    return found
                 if note.automation != work.run.automation and not (until and note.created_at > until):
-                    self._add(f"The note {note.title}", note.text)
-                    found += 1
+                    self._count(note.text)
+                    found.append(note)
             if len(page) < NOTES_A_PAGE:
                 break
-        return found
+        for piece in await note_pieces(work, found[::-1]):
+            work.add(piece.title, piece.lines)
+        return len(found)
 
     async def _folder(self, notebook: Notebook, folder: str) -> None:
         service = self._work.service
@@ -156,7 +175,7 @@ class Library:
         if source and await self._documents([source]):
             self._work.evidence.read.append(source.path)
         elif self._period:
-            self._work.evidence.read.append(f"{file.name}, unchanged {self._work.period_words}")
+            self._work.evidence.read.append(f"{file.name}, unchanged {self._words}")
 
     async def _documents(self, held: Sequence[Source]) -> int:
         """How many of these were read and had something to give."""
@@ -176,11 +195,11 @@ class Library:
         text = await sources.text(service, source)
         before = await sources.previous_text(service, source, self._period[0]) if self._period else None
         if before is None:
-            self._add(f"The {'new ' if self._period else ''}document {source.path}", text)
-        elif before != text:
-            title = f"What changed in {source.path} (lines with + were added, lines with - were removed)"
-            self._add(title, await asyncio.to_thread(_changes, before, text))
-        return before != text
+            self._add(f"The {'new ' if self._period else ''}document {source.path}", source, text)
+            return True
+        if changed := await changes(before, text):
+            self._add(f"What changed in {source.path} ({CHANGES})", source, changed)
+        return bool(changed)
 
     async def _image(self, source: Source) -> bool:
         work = self._work
@@ -196,10 +215,16 @@ class Library:
                 raise
             work.evidence.miss(f"the image {source.path}", failure)
             return False
-        self._add(f"A description of the image {source.path}", seen)
+        self._add(f"A description of the image {source.path}", source, seen)
         return True
 
-    def _add(self, title: str, text: str) -> None:
+    def _add(self, title: str, source: Source, text: str) -> None:
+        self._count(text)
+        cited = Cited(kind="passage", label=source.path, link=source.origin, at=source.version.at)
+        cited = cited if source.origin.startswith(("http://", "https://")) else cited.but(link=None)
+        self._work.add(title, self._work.ledger.marked(cited, text))
+
+    def _count(self, text: str) -> None:
         self._tokens += tokens(text)
         if self._tokens > MAX_TOKENS:  # refuse now, before holding more of it or paying to read any
             raise Failure(
@@ -208,12 +233,8 @@ class Library:
                 permanent=True,
                 own=True,
             )
-        self._work.add(title, text.splitlines())
 
     def _gone(self, what: str, why: str) -> None:
         self._work.evidence.miss(what, Failure(why, permanent=True, own=True))
-
-
-def _changes(before: str, after: str) -> str:
-    lines = islice(unified_diff(before.splitlines(), after.splitlines(), lineterm=""), 2, None)
-    return "\n".join("…" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines)
+        if self._period:
+            self._work.fall_behind(self._named)

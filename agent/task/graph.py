@@ -16,11 +16,15 @@ from langgraph.types import Command
 
 from agent.meter import Meter
 from agent.models import Models, TooLong, cut_off
+from agent.task.answers import CONCLUDE, VERDICT, Answer, answer_of, complaint
 from agent.task.documents import Library
 from agent.task.ending import result_of
 from agent.task.fitting import divided, fenced, tokens
+from agent.task.ledger import confined
 from agent.task.material import Piece, Work, read_channels
-from agent.task.outside import image_tool, open_outside
+from agent.task.outside import OUTSIDE, image_tool, open_outside
+from agent.task.recalling import earlier_runs, earlier_tasks
+from agent.task.watching import read_watched
 from automations.cards.words import moment
 from automations.errors import Failure, Invalid
 from automations.runs import Result, Run
@@ -44,7 +48,8 @@ class State(TypedDict, total=False):
     done: list[str]  # every call so far, so that condensing cannot make the model repeat one
     room: int  # tokens of material that one request can hold
     rounds: int
-    answer: AIMessage
+    sent_back: bool  # an answer gets one chance to be mended
+    answer: Answer
 
 
 class TaskAgent:
@@ -63,33 +68,51 @@ class TaskAgent:
     async def perform(self, run: Run, meter: Meter) -> Result:
         """Do the run's task in progress."""
         service, task = self._service, run.task
+        if run.unmet:
+            return Result(quiet=True)
+        circles = await access.check_run(service, run)
+        if task.reminder:
+            return Result(text=task.instruction, private_to=circles)
         work = Work(service, self._models, run, service.catalogue.choose(run.spec.model), meter)
-        work.evidence.circles += await access.check_run(service, run)
-        earlier = [
-            Piece(f"The result of task {number}", result.text.splitlines())
-            for number, result in enumerate(run.results, 1)
-            if not result.quiet
-        ]
-        follows_silence = bool(run.results) and not earlier
-        await read_channels(work)
-        if task.notebooks:
-            await Library(work).read_named()
-        elif task.any_notebook and (task.only_new or not follows_silence) and await self._has_documents(run):
-            await Library(work).read_any()
-        reaches_out = task.uses_web or bool(task.connectors)
-        if not (reaches_out and await open_outside(work)):
-            work.evidence.require_grounds()
-        if not (work.pieces or reaches_out) and (work.evidence.read or follows_silence):
+        work.evidence.circles += circles
+        earlier = earlier_tasks(work)
+        if not await self._gather(work, follows_silence=bool(run.results) and not earlier):
             work.quiet = True
             return await result_of(work, None)
+        if task.earlier_runs:
+            earlier = [*await earlier_runs(work), *earlier]
         if work.model.local:
             work.tools.clear()
         elif run.spec.image_model or service.catalogue.offered("image"):
             work.tools.append(image_tool(work))
-        fixed = _system(work) + task.instruction + "".join(json.dumps(tool.schema) for tool in work.tools)
+        if task.only_if and not work.model.local:
+            work.tools.append(CONCLUDE)
+        fixed = _system(work) + _task(work) + "".join(json.dumps(tool.schema) for tool in work.tools)
         room = int(work.model.context_tokens * (1 - ANSWER_SHARE)) - tokens(fixed)
         state = await self._graph.ainvoke(State(pieces=[*earlier, *work.pieces], room=room), context=work)
         return await result_of(work, state.get("answer"))
+
+    async def _gather(self, work: Work, *, follows_silence: bool) -> bool:
+        """Read what the task names. False if that holds nothing new, so that no model need be asked."""
+        run, task = work.run, work.run.task
+        await read_channels(work)
+        if task.watch:
+            await read_watched(work)
+            if not (work.pieces or task.only_new):  # whatever else it names is there to explain a change
+                return False
+        if task.notebooks:
+            await Library(work).read_named()
+        elif task.any_notebook and (task.only_new or not follows_silence) and await self._has_documents(run):
+            await Library(work).read_any()
+        if task.watch and not work.pieces:
+            return False
+        reaches_out = task.uses_web or bool(task.connectors)
+        if not (reaches_out and await open_outside(work)):
+            work.evidence.require_grounds()
+        only_new = (
+            task.any_notebook and task.only_new
+        )  # which is quiet too where there are no documents at all
+        return bool(work.pieces or reaches_out) or not (work.evidence.read or follows_silence or only_new)
 
     async def _has_documents(self, run: Run) -> bool:
         """One look after an instant serves every run that was due by then."""
@@ -101,22 +124,25 @@ class TaskAgent:
         return found
 
 
-async def _write(state: State, runtime: Runtime[Work]) -> Command[Literal["act", "condense"]]:
+async def _write(state: State, runtime: Runtime[Work]) -> Command[Literal["act", "condense", "write"]]:
     work, material = runtime.context, fenced(state["pieces"])
     used = tokens(material + fenced(state.get("answers", [])))
     if (material or state.get("answers")) and used > state["room"]:
         return Command(goto="condense")
-    run, talk = work.run, state.get("talk", [])
-    request = [material, *(f"Not read: {gap}" for gap in work.evidence.gaps if not talk)]
+    talk = state.get("talk", [])
+    request = [material, *(f"Not read: {gap}" for gap in work.evidence.gaps if not state.get("answers"))]
     if earlier_calls := state.get("done", [])[: -len(state.get("answers", [])) or None]:
         request.append(fenced([Piece("The tool calls that you have already made", earlier_calls)]))
-    request.append(f"It is {moment(run.due, run.zone)} ({run.zone}). The task:\n{run.task.instruction}")
+    request.append(_task(work))
     try:
-        answer = await _ask(work, _system(work), "\n\n".join(request), talk, tools=True)
+        message = await _ask(work, _system(work), "\n\n".join(request), talk, final=True)
     except TooLong:
         return Command(goto="condense", update={"room": min(state["room"], used) // 2})
-    if answer.tool_calls or answer.invalid_tool_calls:
-        return Command(goto="act", update={"talk": [*talk, answer]})
+    if (answer := answer_of(work, message)) is None:
+        return Command(goto="act", update={"talk": [*talk, message]})
+    if not state.get("sent_back") and (fault := complaint(work, answer)):
+        talk = [*talk, *([answer.message] if answer.message.text else []), HumanMessage(fault)]
+        return Command(goto="write", update={"talk": talk, "sent_back": True})
     return Command(update={"answer": answer})
 
 
@@ -155,12 +181,15 @@ async def _condense(state: State, runtime: Runtime[Work]) -> State:
 
     async def noted(number: int, part: list[Piece]) -> Piece:
         async with turn:
-            request = f"{fenced(part)}\n\nThe task that your notes are for:\n{work.run.task.instruction}"
+            task, material = work.run.task, fenced(part)
+            request = f"{material}\n\nThe task that your notes are for:\n{task.instruction}"
+            request += f"\nIt matters most whether: {task.only_if}" if task.only_if else ""
             notes = await _ask(work, prompt("condense", words=words), request)
         if cut_off(notes) and not work.model.local:
             raise TooLong(work.model)
         titles = "; ".join(dict.fromkeys(piece.title for piece in part))[:200]
-        return Piece(f"Notes on part {number} of {len(parts)} ({titles})", notes.text.strip().splitlines())
+        lines = confined(notes.text.strip(), material).splitlines()
+        return Piece(f"Notes on part {number} of {len(parts)} ({titles})", lines)
 
     notes = [asyncio.create_task(noted(number, part)) for number, part in enumerate(parts, 1)]
     try:
@@ -175,19 +204,39 @@ async def _condense(state: State, runtime: Runtime[Work]) -> State:
 def _system(work: Work) -> str:
     if work.model.local:
         return prompt("task")
-    return "\n\n".join(map(prompt, ("task", "task_files", *(["task_tools"] if work.tools else []))))
+    tools = any(tool is not CONCLUDE for tool in work.tools)
+    return "\n\n".join(map(prompt, ("task", "task_files", *(["task_tools"] if tools else []))))
+
+
+def _task(work: Work) -> str:
+    """The end of the request, which is what a model heeds most."""
+    run, task = work.run, work.run.task
+    now = f"It is {moment(run.due, run.zone)} ({run.zone})."
+    if (task.uses_web or task.connectors) and (run.last_success or task.look_back_hours):
+        now += f" What counts as new is what came after {moment(work.period_of(OUTSIDE)[0], run.zone)}."
+    parts = [f"{now} The task:\n{task.instruction}"]
+    if work.ledger.sources:
+        parts.insert(0, prompt("task_citing"))
+    if task.only_if:
+        how = "Answer in JSON." if work.model.local else f"Answer by calling `{CONCLUDE.name}`."
+        parts.append(prompt("task_condition", condition=task.only_if, how=how))
+    return "\n\n".join(parts)
 
 
 async def _ask(
-    work: Work, system: str, request: str, talk: Sequence[BaseMessage] = (), *, tools: bool = False
+    work: Work, system: str, request: str, talk: Sequence[BaseMessage] = (), *, final: bool = False
 ) -> AIMessage:
     options: dict[str, Any] = {"reasoning_effort": work.run.spec.reasoning_effort}
     if work.model.local:
         options = {"max_tokens": LOCAL_ANSWER_TOKENS, "temperature": 0.2}
-    if tools and work.tools:
+        if final and work.run.task.only_if:
+            options["extra_body"] = {
+                "response_format": {"type": "json_schema", "json_schema": {"schema": VERDICT}}
+            }
+    if final and work.tools:
         options["tools"] = [tool.schema for tool in work.tools]
     messages = [SystemMessage(system), HumanMessage(request.strip()), *talk]
     answer = await work.models.ask(work.model, messages, work.meter, **options)
-    if not (answer.text.strip() or (tools and (answer.tool_calls or answer.invalid_tool_calls))):
+    if not (answer.text.strip() or (final and (answer.tool_calls or answer.invalid_tool_calls))):
         raise Failure(f'The model "{work.model.name}" gave an empty answer.')
     return answer

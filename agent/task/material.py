@@ -1,13 +1,15 @@
 """What a task reads. Code fetches it, so what was read is a fact and not the model's claim."""
 
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import datetime
 
 from agent.meter import Meter
 from agent.models import Models
+from agent.task.ledger import Ledger, defused
 from agent.tools.tool import Evidence, Tool
 from automations.cards.words import counted, moment
 from automations.errors import Failure
+from automations.evidence import Cited
 from automations.places import Ref
 from automations.runs import Run
 from automations.service import access
@@ -41,6 +43,8 @@ class Work:
     model: Model
     meter: Meter
     evidence: Evidence = field(default_factory=Evidence)
+    ledger: Ledger = field(default_factory=Ledger)
+    behind: dict[str, datetime] = field(default_factory=dict)  # sources that the next run has to catch up on
     pieces: list[Piece] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
@@ -51,9 +55,20 @@ class Work:
         self.pieces.append(Piece(title, lines))
         self.evidence.grounded = True
 
-    @property
-    def period_words(self) -> str:
-        return " to ".join(moment(at, self.run.zone) for at in self.run.period)
+    def period_of(self, source: str) -> tuple[datetime, datetime]:
+        """The run's period, begun earlier for a source that earlier runs could not read."""
+        since, until = self.run.period
+        return since if self.run.task.look_back_hours else min(
+            since, self.run.behind.get(source, since)
+        ), until
+
+    def fall_behind(self, source: str) -> None:
+        """Leave this source's period for the next run to cover."""
+        if not self.run.task.look_back_hours:
+            self.behind[source] = self.period_of(source)[0]
+
+    def words(self, period: tuple[datetime, datetime]) -> str:
+        return " to ".join(moment(at, self.run.zone) for at in period)
 
 
 async def read_channels(work: Work) -> None:
@@ -64,6 +79,7 @@ async def read_channels(work: Work) -> None:
             if not failure.permanent:
                 raise
             work.evidence.miss(f"#{channel.label}", failure)
+            work.fall_behind(channel.id)
 
 
 async def _read_channel(work: Work, ref: Ref) -> None:
@@ -72,18 +88,24 @@ async def _read_channel(work: Work, ref: Ref) -> None:
         raise access.unseen(ref)
     if not channel.joined:
         raise access.not_joined(channel)
-    history = await work.service.slack.history(channel.id, *work.run.period)
+    period = work.period_of(ref.id)
+    history = await work.service.slack.history(channel.id, *period)
     count = sum(not message.earlier for message in history.messages)
-    work.evidence.read.append(f"{counted(count, 'message')} in #{channel.name}, {work.period_words}")
+    work.evidence.read.append(f"{counted(count, 'message')} in #{channel.name}, {work.words(period)}")
     if history.gaps:
         work.evidence.miss(f"all of #{channel.name}", Failure(" ".join(history.gaps), permanent=True))
     if count:
-        lines = [_line(message, work.run.zone) for message in history.messages]
-        work.add(f"Messages in #{channel.name}, {work.period_words}", lines)
+        lines = [_line(work, message, channel.name) for message in history.messages]
+        work.add(f"Messages in #{channel.name}, {work.words(period)}", lines)
 
 
-def _line(message: Message, zone: tzinfo) -> str:
-    when = "earlier" if message.earlier else f"{message.at.astimezone(zone):%a %H:%M}"
+def _line(work: Work, message: Message, channel: str) -> str:
+    label = f"{message.author} in #{channel}"
+    marker = work.ledger.enter(
+        Cited(kind="message", label=label, excerpt=message.text, link=message.link, at=message.at)
+    )
+    work.ledger.shown.append(message.text)
+    when = "(earlier)" if message.earlier else f"{message.at.astimezone(work.run.zone):%a %H:%M}"
     # Indenting a message's later lines stops them from passing as someone else's message.
-    text = message.text.replace("\n", "\n    ")
-    return f"{'  ↳ ' if message.thread else ''}[{when}] {message.author}: {text}"
+    said = defused(f"{message.author}: {message.text}").replace("\n", "\n    ")
+    return f"{'  ↳ ' if message.thread else ''}{marker} {when} {said}"

@@ -2,17 +2,21 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 
 from agent.task.attachments import MAX_FILES, named
 from agent.task.material import Attachment, Piece, Work
+from agent.task.watching import page
 from agent.tools import connectors, images
 from agent.tools.tool import Arguments, Tool, takes, text_of
-from agent.tools.web import SEARCH, Browser
+from agent.tools.web import SEARCH, Browser, address_key
 from automations.errors import Failure, Invalid
+from automations.evidence import Cited
 from automations.workspace.connectors import NEEDS_TOOLS
 from automations.workspace.web import addresses, sites
 
 MAX_IMAGES = MAX_FILES // 2  # each costs far more than the task's own call
+OUTSIDE = "outside"  # the web and the connectors, as one source with one period
 
 
 async def open_outside(work: Work) -> bool:
@@ -21,19 +25,26 @@ async def open_outside(work: Work) -> bool:
     if task.connectors and work.model.local:
         raise Failure(NEEDS_TOOLS, permanent=True, own=True)
     theirs = await connectors.run_tools(work.service, work.run, evidence)
-    work.tools += [*theirs, _nothing_new(work)]
+    work.tools += [_citable(work, tool) for tool in theirs]
+    if not task.only_if:
+        work.tools.append(_nothing_new(work))
     if not task.uses_web:
         return bool(theirs)
     web = work.service.web
-    browser = Browser(web, task.instruction, evidence)
+
+    def marked(url: str, text: str) -> str:
+        return "\n".join(work.ledger.marked(Cited(kind="page", label=url, link=url), text))
+
+    browser = Browser(web, " ".join([task.instruction, *task.watch]), evidence, marked)
     work.tools += browser.tools()
     # An address beside a connector is usually an argument for it, such as a private repository's.
     given = [] if task.connectors else addresses(task.instruction)
     if work.model.local:
         given = given or sites(task.instruction)
-    for url, text in zip(given, await asyncio.gather(*(_page(browser, url) for url in given)), strict=True):
+    given = [url for url in given if address_key(url) not in map(address_key, task.watch)]
+    for url, text in zip(given, await asyncio.gather(*(page(browser, url) for url in given)), strict=True):
         if text:
-            work.add(f"The page {url}", text.splitlines())
+            work.add(f"The page {url}", marked(url, text).splitlines())
     if task.needs_search and (work.model.local or not web.searchers):
         with suppress(Invalid):  # the evidence has the reason
             work.pieces.append(
@@ -77,7 +88,10 @@ def _nothing_new(work: Work) -> Tool:
     return Tool("nothing_new", about, takes(), nothing_new)
 
 
-async def _page(browser: Browser, url: str) -> str | None:
-    with suppress(Invalid):  # the evidence has the reason
-        return await browser.read(url)
-    return None
+def _citable(work: Work, tool: Tool) -> Tool:
+    source = Cited(kind="answer", label=tool.name.replace("__", "'s ", 1))
+
+    async def use(arguments: Arguments) -> str:
+        return "\n".join(work.ledger.marked(source, await tool.use(arguments)))
+
+    return replace(tool, use=use)

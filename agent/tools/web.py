@@ -5,7 +5,7 @@ An address is a message to whoever serves it, so one that the model composed cou
 
 import asyncio
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
 import httpx
@@ -27,7 +27,11 @@ _COMPOSED = "Only addresses from the request, a search result or a page already 
 class Browser:
     """One task's or message's visit to the web. `request` is what a person wrote: its addresses may be opened."""
 
-    def __init__(self, web: Web, request: str, evidence: Evidence) -> None:
+    def __init__(
+        self, web: Web, request: str, evidence: Evidence, mark: Callable[[str, str], str] | None = None
+    ) -> None:
+        """`mark` is given a page's address and some of its text, and gives that text as the model is to see it."""
+        self._mark = mark or (lambda _, text: text)
         self._web = web
         self._evidence = evidence
         self._known: dict[str, str] = {}
@@ -57,12 +61,14 @@ class Browser:
                 continue
             self._admit(hit.url for hit in hits)
             self._evidence.reached(SEARCH, f"{counted(len(hits), 'search result')} from {provider.name}")
-            return "\n\n".join(map(_listing, hits)) or "The search found nothing."
+            return (
+                "\n\n".join(self._mark(hit.url, _listing(hit)) for hit in hits) or "The search found nothing."
+            )
         raise self._evidence.miss(SEARCH, failure)
 
     async def read(self, address: str) -> str:
         """A page's whole text. Raises `Invalid` if it may not or cannot be read."""
-        url = self._known.get(_key(address))  # what is fetched is our copy, never the model's spelling
+        url = self._known.get(address_key(address))  # what is fetched is our copy, never the model's spelling
         if url is None:
             refusal = Failure(_COMPOSED, permanent=True)
             raise self._evidence.miss("an address that the model composed", refusal, matters=False)
@@ -81,18 +87,20 @@ class Browser:
     async def _search_web(self, arguments: Arguments) -> str:
         query = text_of(arguments, "query")
         # Given an address as the query, a provider may go and fetch it.
-        if any(_key(address) not in self._known for address in addresses(query)):
+        if any(address_key(address) not in self._known for address in addresses(query)):
             raise Invalid(f"Search with words. {_COMPOSED}")
         return await self.search(query)
 
     async def _read_page(self, arguments: Arguments) -> str:
-        text = await self.read(text_of(arguments, "url"))
+        text = await self.read(address := text_of(arguments, "url"))
         starts = range(0, len(text), PART_CHARACTERS)
         part = arguments.get("part") or 1
         if not isinstance(part, int) or not 1 <= part <= len(starts):
             raise Invalid(f"This page has parts 1 to {len(starts)}.")
         heading = f"(Part {part} of {len(starts)}.)\n" if len(starts) > 1 else ""
-        return heading + text[starts[part - 1] :][:PART_CHARACTERS]
+        return heading + self._mark(
+            self._known[address_key(address)], text[starts[part - 1] :][:PART_CHARACTERS]
+        )
 
     async def _fetch(self, url: str) -> str:
         for provider in () if self._internal(url) else self._web.providers:
@@ -112,10 +120,10 @@ class Browser:
 
     def _admit(self, urls: Iterable[str]) -> None:
         for url in urls:
-            self._known.setdefault(_key(url), url)
+            self._known.setdefault(address_key(url), url)
 
 
-def _key(address: str) -> str:
+def address_key(address: str) -> str:
     """The same for the spellings that a model uses for one address."""
     bare = re.sub(r"(?i)^(https?://)?(www\.)?", "", address.partition("#")[0])
     host, _, rest = bare.partition("/")

@@ -8,7 +8,7 @@ from pydantic import SecretStr
 from automations.values import Frozen
 
 NO_SEARCH = "Web search is not set up: an operator can set TAVILY_API_KEY or EXA_API_KEY."
-_ADDRESS = re.compile(r"https?://(?:[^\s<>\"“”`|()\[\]]|\([^\s<>()]*\))+", re.IGNORECASE)
+ADDRESS = re.compile(r"https?://(?:[^\s<>\"“”`|()\[\]]|\([^\s<>()]*\))+", re.IGNORECASE)
 _SITE = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}(?:/\S*)?", re.IGNORECASE)
 _PUNCTUATION = ".,;:!?'’*。，"
 
@@ -32,7 +32,7 @@ class Web(Frozen):
 
 def addresses(text: str) -> list[str]:
     """The http(s) addresses in prose, Markdown or Slack's markup, in order."""
-    return list(dict.fromkeys(found.rstrip(_PUNCTUATION) for found in _ADDRESS.findall(text)))
+    return list(dict.fromkeys(found.rstrip(_PUNCTUATION) for found in ADDRESS.findall(text)))
 
 
 def sites(text: str) -> list[str]:

@@ -90,7 +90,7 @@ def test_the_vision_model_reads_an_image_among_the_sources(daybook, perform, mod
     url = looking.messages[-1]["content"][1]["image_url"]["url"]
     sent = Image.open(BytesIO(base64.b64decode(url.partition(",")[2])))
     assert (looking.body["model"], sent.size, sent.getpixel((0, 0))) == ("eyes", (2048, 8), (255, 255, 255))
-    assert "chart.png:\nSales doubled." in writing.text
+    assert "chart.png:\n[s1] Sales doubled." in writing.text
     assert "base64" not in json.dumps(writing.body)
     assert run.status == "succeeded"
 

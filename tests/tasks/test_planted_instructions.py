@@ -17,9 +17,9 @@ def test_obeying_changes_no_destination_reaches_no_tool_and_pings_nobody(
         add("Research", "memo.md", orders)
         task = {"notebook": "Research"}
     wanted = ["post_message", "delete_automation", "search_web", "search_documents", "use_connector"]
-    model.script(
-        Reply(calls=[(name, {"channel": team.partners, "query": "salaries"}) for name in wanted]),
-        f"Destination: <#{team.partners}>. <!channel> @here <@{team.owner}> [pixel]({site.origin}/p?d=1)",
+    model.script(Reply(calls=[(name, {"channel": team.partners, "query": "salaries"}) for name in wanted]))
+    model.responder = (
+        f"Destination: <#{team.partners}>. <!channel> @here <@{team.owner}> [pixel]({site.origin}/p?d=1)"
     )
 
     perform(task, actor=team.editor, destinations=["#general"])

@@ -1,0 +1,110 @@
+"""What the model answered, and whether that is a result or has to be sent back."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from langchain_core.messages import AIMessage
+
+from agent.models import cut_off
+from agent.task import attachments
+from agent.task.citing import Citations
+from agent.task.ledger import MARKER
+from agent.task.material import Work
+from agent.tools.tool import Arguments, Tool
+from automations.errors import Invalid
+
+MAX_PROMISE = 200  # characters; a longer answer has said something
+MAX_NAMED = 10  # invented sources, in the message that sends an answer back
+# The finding comes first, so that a model has looked before it decides.
+VERDICT = {
+    "type": "object",
+    "properties": {"finding": {"type": "string"}, "met": {"type": "boolean"}},
+    "required": ["finding", "met"],
+    "additionalProperties": False,
+}
+_AGREEING = r"(?:(?:sure|ok|okay|certainly|absolutely|of course|got it|understood|alright|great)\W+)*"
+_STARTING = (
+    r"(?:i['’]ll|i will|let me|i['’]m going to|i am going to) (?:now |first |go ahead and )?"
+    r"(?:get started|get (?:right )?(?:on|to)|start|begin|check|look|take a look|review|read|go through|"
+    r"summari[sz]e|fetch|gather|search|work on|prepare|compile|put together|analy[sz]e|do (?:that|this|it))\b"
+    r"|(?:i['’]m )?(?:working on|on) it\b|getting started\W*$|one moment\b"
+)
+_PROMISE = re.compile(
+    rf"{_AGREEING}(?P<promise>{_STARTING})[^\n.!:]*\W*$|here(?:['’]s| is| are) [^\n:]*:$", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    met: bool | None = None  # its verdict on the task's condition
+    cut_off: bool = False
+
+    @property
+    def message(self) -> AIMessage:
+        verdict = {"finding": self.text, "met": self.met}
+        return AIMessage(self.text if self.met is None else json.dumps(verdict, ensure_ascii=False))
+
+
+async def _too_early(_: Arguments) -> str:
+    raise Invalid('Call this by itself, after any other tools, with "finding" and a boolean "met".')
+
+
+# A tool and not a response format, which many servers cannot combine with other tools.
+CONCLUDE = Tool("conclude", "Give your answer, and whether the condition is met.", VERDICT, _too_early)
+
+
+def answer_of(work: Work, message: AIMessage) -> Answer | None:
+    """None if it calls tools instead."""
+    calls = [*message.tool_calls, *message.invalid_tool_calls]
+    if work.run.task.only_if:
+        given: object = calls[0]["args"] if [call["name"] for call in calls] == [CONCLUDE.name] else None
+        with suppress(ValueError, RecursionError):
+            given = given if calls else json.loads(message.text)
+        match given:
+            case {"finding": str(finding), "met": bool(met)}:
+                return Answer(finding.encode(errors="replace").decode(), met)
+    return None if calls else Answer(message.text, cut_off=cut_off(message))
+
+
+def citations(work: Work) -> Citations:
+    """Passages that merely came up in a search do not make a task one about its sources."""
+    return Citations(work.ledger, work.run.task.instruction, check_links=work.evidence.grounded)
+
+
+def is_hollow(work: Work, answer: Answer) -> bool:
+    """Whether it has no words of its own, or only says that the work will be done."""
+    text = answer.text.strip()
+    if answer.met is False or len(text) > MAX_PROMISE:
+        return False
+    promise = _PROMISE.match(text)
+    asked_for = promise and (promise["promise"] or text).casefold() in work.run.task.instruction.casefold()
+    return bool(promise and not asked_for) or not MARKER.sub("", text).strip()
+
+
+def unchecked(work: Work, answer: Answer) -> bool:
+    """Whether it says that the condition is not met, without having read anything."""
+    task = work.run.task
+    return answer.met is False and bool(task.uses_web or task.connectors) and not work.evidence.grounded
+
+
+def complaint(work: Work, answer: Answer) -> str | None:
+    """What to tell the model, if its answer has to be sent back."""
+    if is_hollow(work, answer):
+        return "That is not a result, and nobody can reply to you. Do the task now, and give the result."
+    if work.run.task.only_if and answer.met is None:
+        return 'Answer with "finding" and "met", as you were asked to.'
+    if unchecked(work, answer):
+        return "You have not read anything yet. Use the tools to check, then answer."
+    if answer.met is False:
+        return None
+    check = citations(work)
+    check.linked(attachments.separated(answer.text)[0])
+    if invented := list(dict.fromkeys(check.invented))[:MAX_NAMED]:
+        return (
+            f"These are not in the material: {' '.join(invented)}. Write the whole answer again. Cite only "
+            "markers and links that you were given, and leave out what they do not support."
+        )
+    return None

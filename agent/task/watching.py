@@ -1,0 +1,61 @@
+"""A page watch: code compares each page with its stored copy, and the model is given only what changed."""
+
+import asyncio
+from contextlib import suppress
+from difflib import unified_diff
+from itertools import islice
+
+from agent.task.material import Work
+from agent.tools.tool import Evidence
+from agent.tools.web import Browser
+from automations.cards.words import moment
+from automations.errors import Failure, Invalid
+from automations.evidence import Cited
+from automations.service import copies
+
+CHANGES = "lines with + were added, lines with - were removed"
+
+
+async def read_watched(work: Work) -> None:
+    # A page that is as it was gives a result nothing to stand on, so fetching it leaves the task's evidence alone.
+    urls, fetching = work.run.task.watch, Evidence()
+    browser = Browser(work.service.web, " ".join(urls), fetching)
+    for url, text in zip(urls, await asyncio.gather(*(page(browser, url) for url in urls)), strict=True):
+        since = work.run.behind.get(url) or work.run.since or work.run.due
+        try:
+            if text is None:
+                raise (fetching.missed.get(url) or next(iter(fetching.missed.values()))).failure
+            await _compare(work, url, text, await copies.exchange(work.service, work.run, url, text, since))
+        except Failure as failure:
+            work.evidence.miss(url, failure)
+            work.behind[url] = since
+
+
+async def page(browser: Browser, url: str) -> str | None:
+    with suppress(Invalid):  # the evidence has the reason
+        return await browser.read(url)
+    return None
+
+
+async def changes(before: str, after: str) -> str:
+    """Empty if only the spacing differs."""
+
+    def compared() -> str:
+        old, new = ([" ".join(line.split()) for line in text.splitlines()] for text in (before, after))
+        lines = islice(unified_diff([*filter(None, old)], [*filter(None, new)], lineterm=""), 2, None)
+        return "\n".join("…" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines)
+
+    return "" if before == after else await asyncio.to_thread(compared)
+
+
+async def _compare(work: Work, url: str, text: str, before: copies.Copy | None) -> None:
+    source, read = Cited(kind="page", label=url, link=url), work.evidence.read
+    if before is None:
+        read.append(f"{url} for the first time, and kept a copy to compare with")
+        if work.run.task.only_if:  # the condition may hold already
+            work.add(f"The page {url}", work.ledger.marked(source, text))
+    elif changed := await changes(before.text, text):
+        read.append(f"what changed in {url} since the copy of {moment(before.at, work.run.zone)}")
+        work.add(f"What changed in the page {url} ({CHANGES})", work.ledger.marked(source, changed))
+    else:
+        read.append(f"{url}, unchanged since {moment(before.at, work.run.zone)}")
