@@ -3,9 +3,11 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from automations.errors import Invalid
+from automations.service import threads
 from automations.service.context import Service
 from bot.settings import Settings
 from bot.slack.api import Api
@@ -39,6 +41,6 @@ async def connected(settings: Settings, service: Service) -> AsyncIterator[Conne
         raise Invalid("Slack needs SLACK_BOT_TOKEN. docs/slack.md says how to get one.")
     api = Api(settings.slack_bot_token.get_secret_value().strip(), settings.slack_api_url)
     try:
-        yield connection(SlackDirectory(api), service)
+        yield connection(SlackDirectory(api, partial(threads.revived, service)), service)
     finally:
         await api.close()

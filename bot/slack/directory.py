@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -37,8 +37,9 @@ class _Account:
 
 
 class SlackDirectory:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, revived: Callable[[str, datetime], Awaitable[list[str]]]) -> None:
         self.api = api
+        self._revived = revived
         # Names as last seen. They label text, and never decide who may see what.
         self.people_seen: dict[str, str] = {}
         self.channels_seen: dict[str, Channel] = {}
@@ -169,7 +170,8 @@ class SlackDirectory:
         return []
 
     async def _fetch_history(self, asked: tuple[str, datetime, datetime]) -> History:
-        return await read_history(self.api, self.names, *asked)
+        channel, since, _ = asked
+        return await read_history(self.api, self.names, *asked, await self._revived(channel, since))
 
     async def _one(self, method: str, **arguments: str) -> Json | None:
         with _unless_unseen():

@@ -1,16 +1,15 @@
 """Reading a channel's messages for a period, with the replies in its threads."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
-from datetime import UTC, datetime, timedelta
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from decimal import Decimal
 
+from automations.service.threads import OLD
 from automations.workspace.channels import History, Message
 from bot.slack import markup
 from bot.slack.api import Api, Json, Refused
 
-# Slack lists a reply only under its parent, so older parents have to be read to find new replies.
-OLDER_PARENTS = timedelta(days=7)
 MAX_MESSAGES = 50_000  # about 100 MB while they are read; the rest is reported as a gap
 THREADS_AT_ONCE = 4
 NOISE = {"channel_join", "channel_leave", "group_join", "group_leave", "tombstone"}
@@ -26,12 +25,14 @@ def moment_of(ts: str) -> datetime:
     return datetime.fromtimestamp(float(ts), UTC)
 
 
-async def read_history(api: Api, namer: Namer, channel: str, since: datetime, until: datetime) -> History:
-    """`namer` gives the names of people and of channels."""
+async def read_history(
+    api: Api, namer: Namer, channel: str, since: datetime, until: datetime, revived: Sequence[str]
+) -> History:
+    """`namer` gives the names of people and of channels. `revived` are old threads known to have new replies."""
     me = await api.identity()
     start, end = Decimal(stamp(since)), Decimal(stamp(until))
     found: dict[str, Json] = {}
-    threads: set[str] = set()
+    threads = set(revived)
     gaps: dict[str, None] = {}
     bounds = {"channel": channel, "latest": stamp(until), "inclusive": True}
 
@@ -52,7 +53,8 @@ async def read_history(api: Api, namer: Namer, channel: str, since: datetime, un
             if refusal.code != "thread_not_found":  # deleted a moment ago
                 raise
 
-    oldest = stamp(since - OLDER_PARENTS)
+    # Slack lists a reply only under its parent, so older parents have to be read to find new replies.
+    oldest = stamp(since - OLD)
     async for message in api.pages("conversations.history", "messages", oldest=oldest, **bounds):
         new = start < Decimal(message["ts"]) <= end
         answered = Decimal(message.get("latest_reply") or 0) > start

@@ -10,7 +10,7 @@ from slack_bolt.response import BoltResponse
 
 from automations.cards.card import Card
 from automations.errors import DaybookError, Invalid
-from automations.service import actions, chat
+from automations.service import actions, chat, threads
 from automations.service.context import Service
 from bot.slack.api import Identity, Json
 from bot.slack.connection import Connection
@@ -38,6 +38,8 @@ def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
         if event.get("type") not in ("message", "app_mention"):
             slack.directory.forget()
             return await next_()
+        if event.get("thread_ts") and event.get("channel_type") != "im":
+            await threads.replied(service, event["channel"], event["thread_ts"], event["ts"])
         if turn := await turn_of(service, slack.directory, event):
             try:
                 await chat.receive(service, turn)
