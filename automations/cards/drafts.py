@@ -116,7 +116,15 @@ def _task_rows(spec: Spec, task: Task, number: int | None) -> list[Row]:
     def label(part: str) -> str:
         return f"Task {number} {part}".strip() if number else part.capitalize() or "Task"
 
-    rows = [Row(label=label(""), text=task.instruction), Row(label=label("reads"), text=_reads(task))]
+    rows = [Row(label=label(""), text=task.instruction)]
+    if task.reminder:
+        rows.append(
+            Row(label=label("reminder"), text="Posted as it is written, with no model and no credits")
+        )
+    else:
+        rows.append(Row(label=label("reads"), text=_reads(task)))
+    if task.only_if:
+        rows.append(Row(label=label("posts only if"), text=task.only_if))
     if task.uses_web:
         rows.append(Row(label=label("can use"), text=CAN_USE[task.can_use]))
     if task.connectors:
@@ -153,9 +161,12 @@ def _reads(task: Task) -> str:
     parts += [f"The folder {_located(folder)}: {which}" for folder in task.folders]
     changed = f", if changed {period}" if task.only_new else ""
     parts += [f"The file {_located(file)}{changed}" for file in task.files]
+    parts += [f"The page {url}: what changed since the last successful run" for url in task.watch]
     if task.any_notebook:
         which = which if task.only_new else "passages that bear on the task, if there are any"
         parts.append(f"Any notebook that its audience may see: {which}")
+    if task.earlier_runs:
+        parts.append(f"Its own last {counted(task.earlier_runs, 'result')}")
     return "\n".join(parts) or "No channel or notebook"
 
 
@@ -172,7 +183,7 @@ def _outlook(draft: Draft, now: datetime) -> list[Row]:
     spec = draft.spec
     if spec.lane == "device":  # it costs nothing, and first fires only after someone switches it on
         return []
-    per_run = draft.price * len(spec.tasks)
+    per_run = draft.price * sum(not task.reminder for task in spec.tasks)
     periodic = any((task.channels or task.only_new) and not task.look_back_hours for task in spec.tasks)
     cost = f"{counted(per_run, 'credit')} a run"
     rows, first = [], "The last 24 hours"
