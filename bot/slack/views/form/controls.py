@@ -14,6 +14,7 @@ from bot.slack.views.form.state import Form
 
 PIECE_SIZE = 2_500  # of a text that needs several inputs: each keeps some room for typing
 FIELD = "view:form:field"
+TOO_MANY = "These are too long to show here. Change them with Edit as JSON."
 OVERLAPS = {"skip": "Skip the new run", "queue": "Queue it", "always": "Run both"}
 
 
@@ -55,6 +56,12 @@ class Fields:
         element = _text_input(value) | {"placeholder": plain(example)}
         return self._control(key, label, element, value, lambda text: text or "", **options)
 
+    def optional_line(self, key: str, label: str, *, example: str) -> Control:
+        shown = self.line(key, label, example=example)
+        return self._control(
+            key, label, shown.element, shown.shown, lambda text: (text or "").strip() or None
+        )
+
     def text(
         self, key: str, label: str, *, spare: int = 0, optional: bool = True, hint: str = ""
     ) -> list[Item]:
@@ -79,10 +86,25 @@ class Fields:
 
         return [control(index) for index in range(len(pieces))]
 
+    def words(self, key: str, label: str, **options: Any) -> Control:
+        """A list of things that have no spaces in them, one to a line."""
+        value = "\n".join(self.data.get(key) or ())
+        if width(value) > TEXT_SIZE:  # it cannot be shown, so it stays as it is
+            return Control(f"{self.prefix}{key}", label, _text_input(""), "", lambda _: None, hint=TOO_MANY)
+        element = _text_input(value) | {"multiline": True}
+        return self._control(key, label, element, value, lambda text: (text or "").split(), **options)
+
     def number(self, key: str, label: str, **options: Any) -> Control:
         value = "" if self.data.get(key) is None else str(self.data[key])
         element = _text_input(value) | {"type": "number_input", "is_decimal_allowed": False}
         return self._control(key, label, element, value, _whole, **options)
+
+    def count(self, key: str, label: str, **options: Any) -> Control:
+        """A number for which empty means 0."""
+        shown = Fields({key: self.data.get(key) or None}).number(key, label)
+        return self._control(
+            key, label, shown.element, shown.shown, lambda text: _whole(text) or 0, **options
+        )
 
     def choice(self, key: str, label: str, choices: Mapping[Any, str], **options: Any) -> Control:
         """Options go by their position, because a model's name can be longer than a value."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from automations.cards.drafts import CAN_USE
-from automations.spec import MAX_INSTRUCTION, MAX_RETRIES, MAX_TASKS
+from automations.spec import MAX_EARLIER_RUNS, MAX_INSTRUCTION, MAX_RETRIES, MAX_TASKS
 from bot.slack.markdown import Block
 from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, option, section
 from bot.slack.views.form.controls import Fields, Item, Sheet
@@ -74,8 +74,11 @@ def _unfolded(form: Form, task: dict[str, Any], index: int) -> list[Item]:
         *([DIVIDER, section(f"*Task {index + 1}*")] if count > 1 else []),
         *fields.text("instruction", "Instruction", spare=form.spare, optional=False, hint=hint),
         *actions(room, *moves),
+        fields.switches("reminder", "Reminder", {"reminder": "Post the instruction as it is, with no model"}),
+        fields.optional_line("only_if", "Only tell me if", example="someone reports an outage"),
         fields.refs("channels", "Channels to read", "conversations"),
         *fields.unfound("channels", "#"),
+        fields.words("watch", "Pages to watch", hint="One address to a line. It is told what changed."),
         fields.choice("can_use", "Can use", CAN_USE),
         fields.search("notebook", "Notebook", "reading", empty="Any notebook"),
         fields.search("files", "Files", "files", empty="Find a file", many=True),
@@ -87,6 +90,7 @@ def _unfolded(form: Form, task: dict[str, Any], index: int) -> list[Item]:
         fields.number(
             "look_back_hours", "Period (hours)", hint="Leave it empty for: since the last successful run."
         ),
+        fields.count("earlier_runs", "Its own earlier results to read", hint=f"Up to {MAX_EARLIER_RUNS}."),
         fields.search("save_to", "Save results to notebook", "saving", empty="Don't save"),
         fields.number("max_retries", "This task's retries", hint=f"Up to {MAX_RETRIES}. {inherited}"),
         fields.number("timeout_seconds", "This task's timeout (seconds)", hint=inherited),
