@@ -22,7 +22,7 @@ from bot.cli.device_listing import with_device
 from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table
 from bot.cli.session import OPERATOR, with_daybook, with_service
 from bot.cli.specs import report_saved
-from bot.main import Daybook
+from bot.main import Daybook, stage_builtins
 
 VIEWS = ("all", "archived", "paused", "failed", "needs_attention")
 
@@ -30,17 +30,28 @@ VIEWS = ("all", "archived", "paused", "failed", "needs_attention")
 @click.command("list")
 @click.option("--all", "everything", is_flag=True, help="Include archived ones.")
 @click.option("--only", type=click.Choice(VIEWS[1:]), help="Only those in this state.")
+@click.option("--builtins", is_flag=True, help="Include built-ins that are switched off.")
 @click.option("--tag", help="Only those with this tag.")
 @click.option("--long", "-l", is_flag=True, help="Add the schedule in words and the latest summary.")
 @json_option
 @with_daybook
 async def list_(
-    daybook: Daybook, everything: bool, only: str | None, tag: str | None, long: bool, as_json: bool
+    daybook: Daybook,
+    builtins: bool,
+    everything: bool,
+    only: str | None,
+    tag: str | None,
+    long: bool,
+    as_json: bool,
 ) -> None:
     """List automations by name, this device's among them, leaving out archived ones."""
     gc.freeze()  # or each few hundred entries would set off a search of all that was imported
     view = only or ("all" if everything else "listed")
     entries = with_device(daybook.settings, await listing.entries(daybook.service, view), view)
+    if builtins:
+        await stage_builtins(daybook, only_missing=True)
+        both = {entry.id: entry for entry in (*entries, *await listing.entries(daybook.service, "builtin"))}
+        entries = sorted(both.values(), key=lambda entry: entry.name.casefold())
     if tag:
         entries = [entry for entry in entries if tag.casefold() in map(str.casefold, entry.tags)]
     in_words = cache(lambda stored: schedule_words(Schedule.model_validate_json(stored)))

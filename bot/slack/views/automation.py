@@ -36,7 +36,8 @@ NOT_STARTED = {
 async def automation_page(service: Service, member: Member, route: Route) -> list[Block]:
     automation = await browsing.automation(service, member.id, route.id)
     (spend,) = await credits.spent(service, [automation.id])
-    edit = button("Edit", "edit", automation.id, style="primary") if member.may("edit") else None
+    editable = member.may("edit") and not automation.builtin
+    edit = button("Edit", "edit", automation.id, style="primary") if editable else None
     blocks = [header(automation.name), badges(automation, spend)]
     if automation.status_reason:
         blocks.append(warning(automation.status_reason))
@@ -60,6 +61,8 @@ async def automation_page(service: Service, member: Member, route: Route) -> lis
     )
     blocks += await _runs(service, member, automation, route)
     blocks += _unrun(automation, await browsing.slots(service, member.id, automation.id, limit=SLOTS_READ))
+    if automation.builtin:
+        return blocks
     versions = await browsing.versions(service, member.id, automation.id)
     blocks += [DIVIDER, header("Versions"), *_versions(automation, versions, 0, VERSIONS_SHOWN, route)]
     older = link("All versions", route.to("versions", automation.id)) if versions[VERSIONS_SHOWN:] else None
@@ -121,7 +124,8 @@ def _rows(rows: Sequence[Row]) -> list[Block]:
 
 
 def _switch(automation: Automation, member: Member) -> Block | None:
-    if automation.spec.schedule is None or automation.spec.lane == "device" or not member.may("pause"):
+    has_one = automation.spec.schedule and automation.spec.lane == "cloud" and not automation.builtin
+    if not (has_one and member.may("pause")):
         return None
     state = "off" if automation.schedule_on else "on"
     return button(f"Switch {state}", f"press:schedule_{state}", automation.id)
