@@ -8,6 +8,7 @@ from html import escape
 from markdown_it import MarkdownIt
 
 from automations.cards.card import Card
+from automations.evidence import footnoted
 from automations.runs import File
 
 MAX_SUBJECT = 300  # a name, a date and an outcome
@@ -40,7 +41,7 @@ def _header_text(text: str) -> str:
 
 def _text(card: Card) -> str:
     rows = [f"{row.label}: {row.text}" for row in card.rows]
-    return "\n\n".join(filter(None, [card.title, card.status, *rows, card.markdown, "\n".join(card.footer)]))
+    return "\n\n".join(filter(None, [card.title, card.status, *rows, footnoted(card.markdown), "\n".join(card.footer)]))
 
 
 def _html(card: Card) -> str:

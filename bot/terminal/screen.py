@@ -11,6 +11,7 @@ from rich.theme import Theme
 
 from automations.cards.card import Button, Card, Row
 from automations.cards.words import counted
+from automations.evidence import footnoted
 from bot.cli.output import plain
 
 MAX_WIDTH = 100  # longer lines are hard to read
@@ -93,7 +94,7 @@ def _markdown(source: str) -> Markdown:
     # A link shows its address. Rich's own parser would drop HTML and images' addresses without a trace.
     drawing = Markdown("", hyperlinks=False, code_theme="ansi_dark")
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
-    drawing.parsed = parser.parse(plain(source))
+    drawing.parsed = parser.parse(plain(footnoted(source)))
     for block in drawing.parsed:
         for token in block.children or ():
             token.content = plain(token.content)  # an entity may have spelled a control character
