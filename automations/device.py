@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from automations import automation as rules
 from automations.automation import Automation
@@ -97,6 +97,10 @@ def fresh(id: str, spec: Spec, zone: str, now: datetime) -> DeviceAutomation:
     )
 
 
+def rearmed(automation: DeviceAutomation, after: datetime) -> DeviceAutomation:
+    return cast(DeviceAutomation, rules.rearmed(automation, after))  # a copy keeps its class
+
+
 def switched_on(automation: DeviceAutomation, now: datetime) -> DeviceAutomation:
     """What came due while it was off is not made up."""
-    return rules.rearmed(automation.but(status="active", status_reason=None, own_failures=0), now)
+    return rearmed(automation.but(status="active", status_reason=None, own_failures=0), now)

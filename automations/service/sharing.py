@@ -17,19 +17,17 @@ async def offer(service: Service, actor: str) -> Offer:
     """Those that this person's devices may switch on. Pausing or archiving one takes it off every device."""
     member = await members.allowed(service, actor, "view")
     ids = [id for _, id in await service.store.listed("automations:device")]
-    return Offer(
-        member=member.name,
-        automations=tuple(
-            Shared(
-                id=one.id,
-                version=one.version,
-                by=one.keeper.label,
-                spec=one.spec.model_dump(mode="json", exclude_defaults=True),
-            )
-            for one in await service.store.get_many(Automation, ids)
-            if one.status == "active" and await browsing.visible(service, member, one)
-        ),
-    )
+    shared = [
+        Shared(
+            id=one.id,
+            version=one.version,
+            by=one.keeper.label,
+            spec=one.spec.model_dump(mode="json", exclude_defaults=True),
+        )
+        for one in await service.store.get_many(Automation, ids)
+        if one.status == "active" and await browsing.visible(service, member, one)
+    ]
+    return Offer(member=member.name, automations=tuple(shared))
 
 
 async def share(
@@ -39,7 +37,7 @@ async def share(
     member = await members.allowed(service, actor, "ask")
     reading = read_spec({**spec, "lane": "device"}, zone=member.timezone, now=service.clock())
     before = await _standing(service, actor, id) if id else None
-    proposal = Proposal(reading.spec, reading.assumed, target=before and before.id, version=version)
+    proposal = Proposal(reading.spec, reading.assumed, target=before.id if before else None, version=version)
     saved = await approval.submit(service, actor, proposal)
     if isinstance(saved, Draft):
         return Published(

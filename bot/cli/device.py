@@ -57,7 +57,7 @@ def _parts(command: F) -> F:
 @click.option("--off", is_flag=True, help="Leave it switched off.")
 @_parts
 @changing
-def add(device: Device, off: bool, as_json: bool, **given: Any) -> None:
+def add(device: Device, /, off: bool, as_json: bool, **given: Any) -> None:
     """Add an automation to the current project."""
     if given["prompt"] is None:
         raise Invalid("Say what the coding agent is to do, with --prompt.")
@@ -69,7 +69,7 @@ def add(device: Device, off: bool, as_json: bool, **given: Any) -> None:
 @click.option("--name", help="A new name.")
 @_parts
 @changing
-def edit(device: Device, which: str, as_json: bool, **given: Any) -> None:
+def edit(device: Device, /, which: str, as_json: bool, **given: Any) -> None:
     """Change the parts of an automation that are given."""
     saved = managing.edit(device, which, _changes(given))
     _report_saved(device, saved, as_json)

@@ -71,8 +71,7 @@ def up(device: Device) -> None:
     from jobs.device import runtime
 
     def report(ended: DeviceRun) -> None:
-        with suppress(OSError):  # the terminal may have gone
-            say("\n".join(filter(None, [headline(ended), ended.output])))
+        say("\n".join(filter(None, [headline(ended), ended.output])))
 
     async def keep_time() -> None:
         async with runtime.opened(device, "open", report) as running:

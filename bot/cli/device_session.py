@@ -48,13 +48,12 @@ def changing(command: Callable[Concatenate[Device, P], T]) -> Callable[P, T]:
 def until_stopped(work: Coroutine[Any, Any, T]) -> T:
     """Ctrl-C, SIGTERM and a closed terminal all cancel it, so that it can end the processes that it started."""
     import asyncio
-    import signal
-    import sys
+
+    from jobs.device.processes import farewells
 
     async def stoppable() -> T:
-        task = asyncio.current_task()
-        if task and sys.platform != "win32":
-            for number in (signal.SIGTERM, signal.SIGHUP):
+        if task := asyncio.current_task():
+            for number in farewells():
                 asyncio.get_running_loop().add_signal_handler(number, task.cancel)
         return await work
 

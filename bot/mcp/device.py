@@ -62,7 +62,9 @@ class _WithWorkspace(MCPServer):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        local = {tool.name for tool in await super().list_tools()}
+        local = {tool.name: tool.input_schema["properties"] for tool in await super().list_tools()}
+        if name in local and (unknown := arguments.keys() - local[name]):  # the SDK would drop it in silence
+            raise ToolError(f"{name} takes no {min(unknown)}. It takes: {', '.join(local[name])}.")
         if name in local or self._device.store.preferences().sign_in is None:
             return await super().call_tool(name, arguments, context)
         with _explained():

@@ -1,6 +1,7 @@
 """The chat as a runtime: this device's automations fire while it is open."""
 
 import asyncio
+import signal
 from contextlib import AsyncExitStack
 
 from automations.cards.card import Card
@@ -9,7 +10,7 @@ from automations.errors import DaybookError
 from bot.device import headline, opened_device, standing
 from bot.settings import Settings
 from bot.terminal.screen import Screen
-from jobs.device import managing, running, runtime, unattended
+from jobs.device import managing, processes, running, runtime, unattended
 from jobs.device.context import Device
 
 
@@ -21,6 +22,7 @@ class DeviceRuntime:
         self._device: Device | None = None
         self._runtime: runtime.Runtime | None = None
         self._clock: asyncio.Task[None] | None = None
+        self._leaving: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
         try:
@@ -28,6 +30,10 @@ class DeviceRuntime:
             if unattended.runtime_above(device):
                 return
             self._runtime = await self._stack.enter_async_context(runtime.opened(device, "open", self._show))
+            loop = asyncio.get_running_loop()
+            for number in processes.farewells():
+                loop.add_signal_handler(number, self._signalled, number)
+                self._stack.callback(loop.remove_signal_handler, number)
             self._runtime.tick()
             self._clock = asyncio.create_task(self._runtime.keep_time())
         except DaybookError as error:  # the chat works without them
@@ -45,9 +51,23 @@ class DeviceRuntime:
             await asyncio.sleep(running.POLL_SECONDS)
 
     async def close(self) -> None:
+        await (self._leaving or self._close())
+
+    async def _close(self) -> None:
         if self._clock:
             self._clock.cancel()
         await self._stack.aclose()
+
+    def _signalled(self, number: int) -> None:
+        """An agent is in a group of its own, and would outlive a closed terminal with no time limit."""
+
+        def leave(_: object) -> None:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+
+        if self._leaving is None:
+            self._leaving = asyncio.create_task(self._close())
+            self._leaving.add_done_callback(leave)
 
     def _show(self, run: DeviceRun) -> None:
         self._screen.card(

@@ -41,7 +41,11 @@ def switch_off(device: Device) -> None:
 
 def wake(device: Device) -> None:
     """Call after any change, since the runtime may have retired for want of work."""
-    if is_on(device) and device.store.anything_to_do():
+    if not device.store.preferences().background:
+        return
+    if not device.background_allowed:  # the login item may never be given that setting
+        switch_off(device)
+    elif device.store.anything_to_do():
         start(device)
 
 
@@ -50,7 +54,8 @@ def start(device: Device) -> None:
 
     if not is_on(device) or presence.anyone(device, "background"):
         return
-    environment = dict(os.environ)
+    # It reads no `.env` file, so it could not tell which variables are secrets. It is given none of them.
+    environment = {**device.environment, "DAYBOOK_DEVICE_PASS_ENV": " ".join(device.environment)}
     if search_path := device.store.preferences().search_path:
         environment["PATH"] = search_path
     path = device.folder / "background.log"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from automations import automation as rules
 from automations import device as records
 from automations import schedule as schedules
 from automations.builtins.declaration import Declaration
@@ -57,5 +56,5 @@ def _stage(device: Device, declaration: Declaration, before: DeviceAutomation | 
     if not automation.on and not firing.obstacle(device, automation):
         automation = managing.started_afresh(device, automation)
     elif before and spec.schedule != before.spec.schedule:
-        automation = rules.rearmed(automation, now)
+        automation = records.rearmed(automation, now)
     device.store.put(automation)

@@ -1,5 +1,6 @@
 """Applies the run rules to a device's records. Each function is one transaction, or part of its caller's."""
 
+import shutil
 from datetime import datetime
 
 from automations import automation as rules
@@ -64,8 +65,8 @@ def start(device: Device, id: str, runtime: str) -> DeviceRun | None:
             return None
         waiting = device.store.get(DeviceRun, automation.waiting[0])
         assert waiting
-        automation, run = rules.with_turn(automation, waiting, device.clock())
-        device.store.put(automation)
+        with_turn, run = rules.with_turn(automation, waiting, device.clock())
+        device.store.put(with_turn)
         device.store.put(run.but(runtime=runtime))
         apply(device, run.id, progress.Claimed(runtime))
         return apply(device, run.id, progress.Began(FREE))
@@ -91,6 +92,8 @@ def apply(device: Device, id: str, event: progress.Event) -> DeviceRun | None:
         assert isinstance(run, DeviceRun)
         device.store.put(run)
         if progress.Ended() in effects:
+            if isinstance(event, progress.Cancelled):
+                clear_if_orphaned(device, run)
             _ended(device, run)
         return run
 
@@ -106,17 +109,32 @@ def stop(device: Device, automation: DeviceAutomation, reason: str) -> DeviceAut
         return stored(device, automation.id)
 
 
+def clear_if_orphaned(device: Device, run: DeviceRun) -> bool:
+    """If its runtime has gone, end the process and remove the files that it left."""
+    if not run.runtime:
+        return False
+    from jobs.device import presence, processes  # slow to import, and few commands meet a run in progress
+
+    if presence.alive(device, run.runtime):
+        return False
+    if run.process:
+        processes.kill_orphan(run.process)
+    for scratch in device.folder.glob(f"{run.runtime}-*"):
+        shutil.rmtree(scratch, ignore_errors=True)
+    return True
+
+
 def _admits(automation: DeviceAutomation) -> bool:
     # A run that waits for a free place is an overlap too, or a busy device would build a backlog.
     return rules.admits(automation) and (automation.spec.if_running == "queue" or not automation.waiting)
 
 
 def _enqueue(device: Device, automation: DeviceAutomation, due: datetime, *, by: str | None) -> DeviceRun:
-    automation, numbered = rules.with_run(automation, due, by=by)
+    counted, numbered = rules.with_run(automation, due, by=by)
     run = DeviceRun(**dict(numbered))
-    device.store.put(automation)
+    device.store.put(counted)
     device.store.put(run)
-    device.store.trim_runs(automation)
+    device.store.trim_runs(stored(device, automation.id))
     return run
 
 
@@ -125,4 +143,8 @@ def _ended(device: Device, run: DeviceRun) -> None:
     device.store.put(automation)
     device.log(run.outcome.replace("_", " "), run.spec.name, f"Run {run.id}. {run.reason or ''}".strip())
     if rules.must_pause(automation, run):
-        stop(device, automation, f"It failed {automation.own_failures} times in a row. {run.reason}")
+        stop(
+            device,
+            stored(device, automation.id),
+            f"It failed {automation.own_failures} times in a row. {run.reason}",
+        )

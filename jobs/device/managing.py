@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from automations import automation as rules
 from automations import device as records
 from automations import device_lane
 from automations import schedule as schedules
@@ -98,7 +97,7 @@ def edit(device: Device, name: str, changes: Changes) -> Saved:
         if reading.spec != before.spec:
             automation = before.but(spec=reading.spec, version=before.version + 1, own_failures=0)
         if reading.spec.schedule != before.spec.schedule:
-            automation = rules.rearmed(automation, device.clock())
+            automation = records.rearmed(automation, device.clock())
         automation = _with_choices(device, automation, changes)
         device.store.put(automation)
         device.log("changed", automation.name, ", ".join(sorted(changes.given)))

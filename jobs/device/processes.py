@@ -28,6 +28,13 @@ def own_group() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
+def farewells() -> list[signal.Signals]:
+    """The signals on which a runtime ends its agents before it leaves. `nohup` is obeyed."""
+    if sys.platform == "win32":
+        return []
+    return [one for one in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(one) != signal.SIG_IGN]
+
+
 class AgentProcess:
     """Its streams are files. A pipe would keep a run open for as long as any grandchild held it."""
 

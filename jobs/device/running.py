@@ -41,7 +41,9 @@ async def carry_out(device: Device, claimed: DeviceRun, *, with_tools: bool) -> 
 
 
 async def _attempt(device: Device, run: DeviceRun, with_tools: bool) -> progress.Event:
-    with TemporaryDirectory(prefix="run-", dir=device.folder, ignore_cleanup_errors=True) as scratch:
+    with TemporaryDirectory(
+        prefix=f"{run.runtime}-", dir=device.folder, ignore_cleanup_errors=True
+    ) as scratch:
         process = _begin(device, run, with_tools, Path(scratch))
         try:
             while process and _wanted(device, run):
@@ -69,15 +71,13 @@ def _begin(device: Device, run: DeviceRun, with_tools: bool, scratch: Path) -> A
         if project.managed:
             project.folder.mkdir(parents=True, exist_ok=True)
         tools = device.command("mcp", "--unattended") if with_tools else []
-        launch = agents.launch(automation, run.spec, device.environment.get("PATH"), tools, scratch)
-        device.log(
-            "started", run.spec.name, f"Run {run.id}, in {project.folder}: {shlex.join(launch.arguments)}"
-        )
+        command = agents.command(automation, run.spec, device.environment, tools, scratch)
+        device.log("started", run.spec.name, f"Run {run.id}, in {project.folder}: {shlex.join(command)}")
         if automation.acts:
             firing.apply(device, run.id, progress.Acted())
-    environment = {**device.environment, **launch.environment, unattended.MARK: run.runtime}
+    environment = {**device.environment, "DAYBOOK_HOME": str(device.home), unattended.MARK: run.runtime}
     with device.store.transaction():  # so that nothing it starts can ask who it is before that is known
-        process = AgentProcess(launch.arguments, project.folder, environment, run.task.instruction, scratch)
+        process = AgentProcess(command, project.folder, environment, run.task.instruction, scratch)
         if current := device.store.get(DeviceRun, run.id):
             device.store.put(current.but(process=process.identity))
     return process

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from automations.device import DeviceAutomation, DeviceRun
 from automations.errors import DaybookError, Failure, NotFound
 from automations.progress import Cancelled
-from jobs.device import firing, presence, processes, running, workspace
+from jobs.device import firing, presence, running, workspace
 from jobs.device.context import Device
 
 log = logging.getLogger(__name__)
@@ -84,8 +84,9 @@ class Runtime:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        for id in ids:
-            if run := firing.apply(self._device, id, Cancelled(CLOSED)):
+        ended = [firing.apply(self._device, id, Cancelled(CLOSED)) for id in ids]
+        with suppress(OSError):  # the terminal may have gone
+            for run in filter(None, ended):
                 self._report(run)
 
     def _start(self, automation: str) -> None:
@@ -95,14 +96,10 @@ class Runtime:
     def _adopt_orphans(self, automation: DeviceAutomation) -> None:
         for id in automation.active:
             run = None if id in self._tasks else self._device.store.get(DeviceRun, id)
-            if not (run and run.runtime):
-                continue
             # One of its own that has no task is one whose ending could not be written.
-            if run.runtime == self._name or not presence.alive(self._device, run.runtime):
-                if run.process:
-                    processes.kill_orphan(run.process)
-                if adopted := firing.adopt(self._device, run, self._name):
-                    self._take(adopted)
+            orphaned = run and (run.runtime == self._name or firing.clear_if_orphaned(self._device, run))
+            if run and orphaned and (adopted := firing.adopt(self._device, run, self._name)):
+                self._take(adopted)
 
     def _take(self, run: DeviceRun) -> None:
         self._tasks[run.id] = task = asyncio.create_task(self._carry_out(run))

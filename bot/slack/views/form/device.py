@@ -45,7 +45,7 @@ def prompt(sheet: Sheet) -> list[Item]:
 
 def running(sheet: Sheet) -> list[Item]:
     fields = Fields(sheet.form.data)
-    offered: dict[str | None, str] = {None: "Whichever is installed", **device_lane.AGENTS}
+    offered = {None: "Whichever is installed"} | device_lane.AGENTS
     if (model := sheet.form.data.get("model")) and "/" in model:
         offered[model] = model
     return [
