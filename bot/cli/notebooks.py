@@ -12,6 +12,7 @@ import click
 
 from automations.cards.words import counted
 from automations.errors import Invalid
+from automations.evidence import footnoted
 from automations.service import exporting, mirroring, sources
 from automations.service import notes as notebooks
 from automations.service import search as searching
@@ -143,7 +144,7 @@ async def notes(service: Service, notebook: str, limit: int | None, as_json: boo
             [note.model_dump() | {"created_at": stamp(note.created_at, zone)} for note in found]
         )
     for note in found:
-        _section(note.title, note.text)
+        _section(note.title, footnoted(note.text))
     return None if found else warn("It has no notes.")
 
 

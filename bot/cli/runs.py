@@ -7,6 +7,7 @@ import click
 
 from automations.cards.words import LOCAL_MODEL, counted
 from automations.errors import Invalid, Stale
+from automations.evidence import footnoted, uncited
 from automations.runs import Run, status_words
 from automations.service import browsing, controls, presence
 from automations.service.context import Service
@@ -160,10 +161,12 @@ async def _warn_without_worker(service: Service, more: str = "") -> None:
 
 def _print_outcome(run: Run) -> None:
     if run.output or run.quiet:
-        say(run.output or "Nothing new.")
+        say(footnoted(run.output or "Nothing new."))
     for result in run.results:
         for gap in result.gaps:
             warn(f"Not read: {gap}")
+        for remark in result.remarks:
+            warn(remark)
     if any(result.local_model for result in run.results):
         warn(LOCAL_MODEL)
     if run.files:
@@ -176,7 +179,7 @@ def _print_outcome(run: Run) -> None:
 
 
 def _preview(run: Run) -> str:
-    text = "Nothing new." if run.quiet else run.reason or run.output or ""
+    text = "Nothing new." if run.quiet else run.reason or uncited(run.output or "")
     return text if run.reason or len(text) <= PREVIEW_CHARS else f"{text[: PREVIEW_CHARS - 1]}…"
 
 
