@@ -79,7 +79,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, server = Path(name), RedisServer(name)
         try:
-            for command in ("--help", "when daily", "list", "audit"):
+            for command in ("--help", "when daily", "list", "audit", "device list"):
                 report(folder, server.url, command, "0")
             for count in filter(None, (options.listed, options.imported)):
                 server.client.flushall()
