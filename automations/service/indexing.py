@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from weakref import WeakKeyDictionary
 
 from automations.errors import NotFound
+from automations.evidence import uncited
 from automations.search import embedding
 from automations.search.index import Entry, Found, Index, Scope
 from automations.search.passages import Passages, cut, unpacked
@@ -121,7 +122,7 @@ async def _entry(service: Service, record: Source | Note) -> tuple[Entry, str]:
         text = (
             (await service.files.get(record.key("text"))).decode()
             if isinstance(record, Source)
-            else record.text
+            else uncited(record.text)
         )
         passages = await asyncio.to_thread(cut, text)
     if isinstance(record, Source):

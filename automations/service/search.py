@@ -1,10 +1,13 @@
 """Searching sources and notes. Importing this is cheap: the index and the model load on the first search."""
 
+import re
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Literal
 
 from automations.errors import Invalid
-from automations.service import notes
+from automations.runs import Run
+from automations.service import earlier, notes
 from automations.service.context import Service
 from automations.values import Frozen
 from automations.workspace.notebooks import Note
@@ -12,6 +15,7 @@ from automations.workspace.sources import Source
 
 DEFAULT_LIMIT = 10
 MAX_LIMIT = 1_000
+MENTIONS = 200  # passages looked through for the first mention of something
 MAX_QUERY = 4_000  # characters; the model reads no further
 
 
@@ -25,7 +29,8 @@ class Hit(Frozen):
     notebook: str  # its id
     position: int  # among the passages of that source or note
     folder: str = ""
-    url: str | None = None
+    url: str | None = None  # a page's address, or the post of a note's result
+    at: datetime | None = None  # when a note was saved
 
 
 async def search(
@@ -68,8 +73,19 @@ async def passages(
     found = await indexing.find(service, query, Scope(notebook_ids, only, without_automation), limit)
     ids = list({one.entry for one in found})
     records: dict[str, Source | Note] = {one.id: one for one in await service.store.get_many(Source, ids)}
-    records |= {n.id: n for n in await service.store.get_many(Note, [id for id in ids if id not in records])}
-    return [_hit(records[one.entry], one.position, one.text) for one in found if one.entry in records]
+    saved = await service.store.get_many(Note, [id for id in ids if id not in records])
+    records |= {note.id: note for note in saved}
+    runs = await earlier.runs_of(service, saved)
+    return [_hit(records[one.entry], one.position, one.text, runs) for one in found if one.entry in records]
+
+
+async def first_mention(service: Service, query: str, notebook_ids: Sequence[str]) -> Hit | None:
+    """The oldest note's passage that has all these words, unless so many have them that one may be missed."""
+    words = re.findall(r"\w+", query.casefold())
+    hits = await passages(service, query, notebook_ids, MENTIONS)
+    having = [hit for hit in hits if words and all(word in hit.text.casefold() for word in words)]
+    dated = {hit.at: hit for hit in reversed(having) if hit.at}
+    return dated[min(dated)] if dated and len(having) < MENTIONS // 2 else None
 
 
 def shortfall(service: Service) -> str:
@@ -79,9 +95,9 @@ def shortfall(service: Service) -> str:
     return indexing.model(service).remark
 
 
-def _hit(record: Source | Note, position: int, text: str) -> Hit:
+def _hit(record: Source | Note, position: int, text: str, runs: dict[str, Run]) -> Hit:
     hit = Hit(source="", text=text, kind="note", id=record.id, notebook=record.notebook, position=position)
     if isinstance(record, Note):
-        return hit.but(source=record.title)
+        return hit.but(source=record.title, at=record.created_at, url=earlier.link_to(runs.get(record.run)))
     url = record.origin if record.origin.startswith(("http://", "https://")) else None
     return hit.but(source=record.name, kind="source", folder=record.folder, url=url)

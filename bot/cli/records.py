@@ -99,6 +99,10 @@ def _task_json(run: Run, task: TaskRun) -> dict[str, Any]:
         "output": result.text if result else None,
         "read": result.read if result else (),
         "gaps": result.gaps if result else (),
+        "cited": [
+            one.model_dump() | {"at": stamp(one.at, run.zone)} for one in (result.cited if result else ())
+        ],
+        "condition_met": result.met if result else None,
         "credits": task.credits,
         "attempts": [
             {

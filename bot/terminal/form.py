@@ -55,6 +55,10 @@ def _fields(draft: Draft) -> list[_Field]:
             _Field(f"tasks.{index}.notebook", f"Notebook{which} to read", task.notebook or NONE),
             _Field(f"tasks.{index}.save_to", f"Notebook{which} to save to", task.save_to or NONE),
         ]
+        if task.watch:
+            fields.append(_Field(f"tasks.{index}.watch", f"Pages{which} to watch", " ".join(task.watch)))
+        if task.only_if:
+            fields.append(_Field(f"tasks.{index}.only_if", f"Task{which} posts only if", task.only_if))
     return [*fields, _Field("schedule", "Schedule", _when(spec))]
 
 
@@ -64,13 +68,14 @@ def _when(spec: Spec) -> str:
 
 def _proposal(service: Service, draft: Draft, fields: list[_Field]) -> Proposal:
     def optional(path: str) -> str | None:
-        return None if values[path].casefold() in ("", NONE) else values[path]
+        return None if values.get(path, "").casefold() in ("", NONE) else values[path]
 
     values, spec = {field.path: field.value for field in fields}, draft.spec
     data: dict[str, Any] = {**spec.model_dump(mode="json"), "name": values["name"]}
     for index, task in enumerate(data["tasks"]):
         task["instruction"] = values[f"tasks.{index}.instruction"]
-        task |= {part: optional(f"tasks.{index}.{part}") for part in ("notebook", "save_to")}
+        task |= {part: optional(f"tasks.{index}.{part}") for part in ("notebook", "save_to", "only_if")}
+        task["watch"] = (optional(f"tasks.{index}.watch") or "").split()
     if same_schedule := values["schedule"] == _when(spec):
         data["schedule"] = spec.schedule
     else:
