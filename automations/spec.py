@@ -107,6 +107,12 @@ class Task(Frozen):
         return self.can_use != "documents"
 
     @property
+    def self_contained(self) -> bool:
+        """Whether it names nothing to read or to judge."""
+        reads = self.channels or self.notebook or self.files or self.folders or self.watch or self.connectors
+        return not (reads or self.uses_web or self.only_new or self.only_if or self.earlier_runs)
+
+    @property
     def needs_search(self) -> bool:
         """Whether a search is its only way onto the web."""
         given = self.connectors or self.watch or addresses(self.instruction) or sites(self.instruction)
@@ -130,8 +136,7 @@ class Task(Frozen):
             raise ValueError(
                 'a task that can use only the web reads no notebook, file or folder: choose "documents_and_web"'
             )
-        reads = self.channels or self.notebook or self.files or self.folders or self.watch or self.connectors
-        if self.reminder and (reads or self.uses_web or self.only_new or self.only_if or self.earlier_runs):
+        if self.reminder and not self.self_contained:
             raise ValueError(
                 "a plain reminder is posted as it is written, so it reads nothing and has no condition: "
                 'remove those, or turn "reminder" off'
