@@ -38,9 +38,14 @@ async def search_documents(desk: Desk, call: SearchCall) -> str:
         raise NotFound(NOTHING_FOUND)
     desk.exposed = True
     found = []
-    for hit in hits:
-        desk.citations.append(f"{hit.url or hit.source}, in {names[hit.notebook]}")
-        found.append(f"[{len(desk.citations)}] {hit.source}\n{hit.text}")
+    first = (
+        await search.first_mention(service, call.query, list(names)) if any(one.at for one in hits) else None
+    )
+    for hit in dict.fromkeys([*hits, *filter(None, [first])]):
+        name = f"{hit.source} ({hit.url})" if hit.at and hit.url else hit.url or hit.source
+        desk.citations.append(f"{name}, in {names[hit.notebook]}")
+        earliest = " (the earliest note found with these words)" if hit == first else ""
+        found.append(f"[{len(desk.citations)}] {hit.source}{earliest}\n{hit.text}")
     return "\n\n".join(found)
 
 

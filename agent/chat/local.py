@@ -21,6 +21,7 @@ from agent.models import Models, cut_off
 from automations.errors import Failure, Invalid
 from automations.service import notes
 from automations.values import new_id
+from automations.workspace.web import addresses, sites
 from prompts import prompt
 
 MAX_REQUEST = 4_000  # characters: about half a minute of reading
@@ -30,7 +31,10 @@ MAX_CREATED = 3  # in one turn; a small model that goes on is repeating itself
 
 
 _NOTEBOOK = " notebook"
-_HERE, _WEB = "this channel", "web"
+_HERE, _WEB, _SAVED = "this channel", "web", "saved results"
+_REMINDER = re.compile(
+    r"Write a reminder (.+)|Remind (.+)", re.DOTALL
+)  # as the examples teach it to word one
 _TEXT = {"type": "string"}
 _VIEWS = [view for view in get_args(ListCall.model_fields["view"].annotation) if view != "builtin"]
 _ACTIONS = get_args(ManageCall.model_fields["action"].annotation)
@@ -46,6 +50,14 @@ class _Names:
         str, str
     ]  # a channel or notebook with the word before it, which shows its part: "to #board"
     changeable: list[str]
+    pages: list[str]
+    conditions: list[str]
+
+    @property
+    def prompts(self) -> list[BaseMessage]:
+        """Each further example takes a second to read, so a request that cannot use them goes without."""
+        further = self.pages or self.conditions or _SAVED in self.sources
+        return [*examples("chat_local"), *(examples("chat_local_watch")[1:] if further else [])]
 
 
 async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMessage]) -> AIMessage:
@@ -66,9 +78,7 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
 
     if not steps:
         names = await _names(desk)
-        answer = await written(
-            [*examples("chat_local"), HumanMessage(_request(desk))], MAX_WRITTEN, _schema(names)
-        )
+        answer = await written([*names.prompts, HumanMessage(_request(desk))], MAX_WRITTEN, _schema(names))
         calls = _calls(_parsed(answer), names)
         if desk.background and [call["name"] for call in calls] in (["search"], ["say"]):
             return await answered("\n".join(desk.background))
@@ -125,7 +135,12 @@ async def _names(desk: Desk) -> _Names:
     }
     changeable = [*([finding.IT] if _has_subject(desk) else []), *await finding.named_in(desk, text)]
     sources = [*channels, *notebooks, *references, *([_HERE] if desk.here.kind == "channel" else []), _WEB]
-    return _Names(list(dict.fromkeys(sources)), list(dict.fromkeys(people)), destinations, changeable)
+    sources += [_SAVED] if re.search(r"\b(?:digests|summaries|recaps|notes|results)\b", lowered) else []
+    pages = [*addresses(text), *(site.removeprefix("https://") for site in sites(text))]
+    conditions = re.findall(r"(?i)\b(?:if|whenever) (?:[^.,;!?\n]|[.,](?=\S))+", text)
+    return _Names(
+        list(dict.fromkeys(sources)), list(dict.fromkeys(people)), destinations, changeable, pages, conditions
+    )
 
 
 def _schema(names: _Names) -> dict[str, Any]:
@@ -144,10 +159,15 @@ def _schema(names: _Names) -> dict[str, Any]:
     sources = some(names.sources)
     to = {"enum": ["here", "me", *names.people, *names.destinations]}
     ping = some(["me", *names.people])
+    watching = {
+        "watch": names.pages and some(names.pages),
+        "only": names.conditions and {"enum": names.conditions},
+    }
     new = shape(
         {"when": _TEXT, "task": _TEXT, "to": to, "read": sources, "name": _TEXT},
         ping=ping,
         new={"const": True},
+        **watching,
     )
     change = shape(
         {"change": {"enum": names.changeable}},
@@ -158,6 +178,7 @@ def _schema(names: _Names) -> dict[str, Any]:
         to=to,
         name=_TEXT,
         ping=ping,
+        **watching,
     )
     return {
         "anyOf": [
@@ -196,7 +217,7 @@ def _calls(answer: dict[str, Any], names: _Names) -> list[ToolCall]:
 
 def _fields(given: dict[str, Any], names: _Names) -> dict[str, Any]:
     def plain(read: list[str]) -> list[str]:
-        return ["here" if name == _HERE else name for name in read if name != _WEB]
+        return ["here" if name == _HERE else name for name in read if name not in (_WEB, _SAVED)]
 
     fields: dict[str, Any] = {
         "when": given.get("when"),
@@ -211,7 +232,14 @@ def _fields(given: dict[str, Any], names: _Names) -> dict[str, Any]:
     fields["notebook"] = next((name for name in read if name.endswith(_NOTEBOOK)), None)
     fields["add_sources"] = plain([name for name in read if not name.endswith(_NOTEBOOK)])
     fields["remove_sources"] = plain(given.get("remove", []))
-    if _WEB in read:
+    fields |= {"watch": given.get("watch"), "only_if": given.get("only", "").partition(" ")[2]}
+    if _SAVED in read:  # a channel named with them says whose they are, and its history leaves them out
+        fields["notebook"] = fields["notebook"] or next(iter(fields.pop("add_sources")), "here")
+        fields["only_new"] = True
+    reads = any(fields.get(name) for name in ("notebook", "add_sources", "watch", "only_if", "only_new"))
+    if (wording := _REMINDER.fullmatch(given.get("task", ""))) and not (reads or _WEB in read):
+        fields |= {"reminder": True, "instruction": f"Reminder {wording[1] or f'for {wording[2]}'}"}
+    if _WEB in read and not fields["watch"]:
         fields["can_use"] = "web" if read == [_WEB] and "read" in given else "documents_and_web"
     if not fields["notebook"] and any(name.endswith(_NOTEBOOK) for name in fields["remove_sources"]):
         fields["clear"] = ["notebook"]

@@ -21,6 +21,10 @@ _PLAIN_OF_TASK = (
     "instruction",
     "can_use",
     "only_new",
+    "watch",
+    "only_if",
+    "reminder",
+    "earlier_runs",
     "look_back_hours",
     "task_timeout_seconds",
     "task_max_retries",
@@ -153,7 +157,14 @@ class _Builder:
                 data[name] = await references.notebook_named(self.desk, notebook)
         if isinstance(given, DraftCall):
             data |= {name.removeprefix("task_"): None for name in given.clear or () if name not in _PLAIN}
-        return Task.model_validate(data | await references.sources(self.desk, given, before))
+        data |= await references.sources(self.desk, given, before)
+        for address in set(given.watch or ()) - set(before.watch if before else ()):
+            # An address can carry text out, so a run fetches none that the model composed.
+            if address.split("://", 1)[-1].rstrip("/") not in self.desk.request:
+                raise Question("What is the address of the page to watch?")
+        if given.reminder is None and not Task.model_validate({**data, "reminder": False}).self_contained:
+            data["reminder"] = False
+        return Task.model_validate(data)
 
     @staticmethod
     def _index(number: int, tasks: list[Task]) -> int:

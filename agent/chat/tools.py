@@ -18,7 +18,13 @@ class TaskFields(Frozen):
     notebook: str | None = Field(None, description="To read, if they name one")
     references: list[str] | None = Field(None, description="Files, folders and connectors that they name")
     can_use: CanUse | None = None
-    only_new: bool | None = Field(None, description="Only documents added or changed since the last run")
+    only_new: bool | None = Field(
+        None, description="Only documents and notes that are new since the last run"
+    )
+    watch: list[str] | None = Field(None, description="Addresses of pages to report changes to")
+    only_if: str | None = Field(None, description='For "only tell me if X": X')
+    reminder: bool | None = Field(None, description="`instruction` is the very text to post, with no model")
+    earlier_runs: int | None = Field(None, description="How many of its own last results it needs to see")
     look_back_hours: int | None = Field(None, description="Only for a fixed period that they ask for")
     save_to: str | None = Field(None, description="The notebook for the result")
     task_timeout_seconds: int | None = None
@@ -28,6 +34,7 @@ class TaskFields(Frozen):
 Clearable = Literal[
     "notebook",
     "look_back_hours",
+    "only_if",
     "save_to",
     "task_timeout_seconds",
     "task_max_retries",
