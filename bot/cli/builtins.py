@@ -1,5 +1,6 @@
 """`daybook builtin`: the automations that come with Daybook, or from its operator's folder."""
 
+import sys
 from typing import Any
 
 import click
@@ -57,7 +58,7 @@ async def on(daybook: Daybook, name: str, channel: str | None, as_json: bool) ->
             service, OPERATOR, name, on=True, channel=ref_of(channel) if channel else None
         )
     except builtins.NeedsChannel:
-        if not click.get_text_stream("stdin").isatty():
+        if not sys.stdin.isatty():
             raise
         asked = click.prompt("Which channel should it read?", err=True)
         switched = await builtins.switch(service, OPERATOR, name, on=True, channel=ref_of(asked))
