@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
+from automations.checks.report import Value
 from automations.errors import Stale
 from automations.places import Place, Ref
 from automations.spec import Spec
@@ -38,6 +39,7 @@ class Draft(Record):
     assumed: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
     warnings: tuple[str, ...] = ()  # what will not work as things are, but does not stop it being saved
+    today: tuple[Value, ...] = ()  # what a check's rules gave when it was drafted
     requester: Ref
     edited_by: Ref | None = None
     timezone: str

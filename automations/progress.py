@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import assert_never
 
+from automations.checks.report import NoVerdict
+from automations.checks.wording import no_verdict
 from automations.errors import Failure, ProviderFailure
 from automations.runs import Attempt, Cause, Hold, Result, Run, Status, TaskRun, Usage
 from automations.workspace.audiences import AccessLost
@@ -25,7 +27,15 @@ class Claimed:
 
 @dataclass(frozen=True)
 class Began:
-    """The next task starts, with its price set aside."""
+    """The next task starts, with its price set aside. A data check starts with nothing set aside."""
+
+    hold: Hold
+    local_model: bool = False
+
+
+@dataclass(frozen=True)
+class Funded:
+    """A data check has found that it needs a model."""
 
     hold: Hold
 
@@ -80,7 +90,7 @@ class Checked:
     """Nobody has reported on the run in time."""
 
 
-Event = Claimed | Began | Barred | Acted | Done | Erred | RanOut | HandedBack | Cancelled | Checked
+Event = Claimed | Began | Barred | Funded | Acted | Done | Erred | RanOut | HandedBack | Cancelled | Checked
 
 
 @dataclass(frozen=True)
@@ -125,6 +135,12 @@ def advance(run: Run, event: Event, now: datetime) -> Step:
             return _begin(run, event, now) if between_tasks(run) else (run, ())
         case _ if run.hold is None:
             return run, ()
+        case Funded():
+            return (
+                (run, ())
+                if run.hold and run.hold.credits
+                else (run.but(hold=event.hold), (Reserve(event.hold),))
+            )
         case Acted():
             return _with_task(run, acted=True), ()
         case Done():
@@ -183,12 +199,13 @@ def _begin(run: Run, event: Began | Barred, now: datetime) -> Step:
     run = run.but(tasks=(*run.tasks, TaskRun(attempts=(Attempt(started_at=now),))))
     if isinstance(event, Barred):
         return _end(run, "failed", str(event.failure), _cause(event.failure), now)
-    return run.but(hold=event.hold), (Reserve(event.hold),)
+    return run.but(hold=event.hold, local_model=event.local_model), (Reserve(event.hold),)
 
 
 def _done(run: Run, result: Result, now: datetime) -> Step:
     assert run.hold
-    charged = not result.quiet or result.met is False  # judging a condition is the model's work too
+    # Judging a condition is the model's work too.
+    charged = not result.free and (not result.quiet or result.met is False)
     effects: tuple[Effect, ...] = (Settle(run.hold, charge=charged),)
     if run.task.save_to and not result.quiet:
         effects += (SaveNote(len(run.tasks) - 1),)
@@ -208,6 +225,8 @@ def _done(run: Run, result: Result, now: datetime) -> Step:
 
 
 def _retry(run: Run, failure: Failure, otherwise: Status, now: datetime) -> Step:
+    if isinstance(failure, NoVerdict):
+        run, failure = _with_task(run, trail=failure.trail), failure.cause
     run = _close(run, str(failure), now)
     failures = sum(not attempt.interrupted for attempt in run.tasks[-1].attempts)
     allowed = run.spec.max_retries if run.task.max_retries is None else run.task.max_retries
@@ -225,13 +244,17 @@ def _retry(run: Run, failure: Failure, otherwise: Status, now: datetime) -> Step
 def _give_up(run: Run, now: datetime) -> Step:
     if run.status == "pending":
         return _end(run, "cancelled", TOO_LATE, "late", now)
-    return _end(run, "timed_out", f"The run reached its limit of {run.spec.timeout_seconds} s.", "other", now)
+    return _end(
+        run, "timed_out", f"The run reached its limit of {run.limit.total_seconds():.0f} s.", "other", now
+    )
 
 
 def _end(run: Run, status: Status, reason: str, cause: Cause | None, now: datetime) -> Step:
     effects: tuple[Effect, ...] = (Settle(run.hold, charge=False),) if run.hold else ()
     if run.tasks and run.tasks[-1].status == "running":
         run = _with_task(_close(run, reason, now), status=status)
+    if run.spec.check and status != "cancelled":
+        reason = f"{reason} {no_verdict(run.last_verdict, run.zone)}"
     run = run.but(status=status, reason=reason, cause=cause, ended_at=now, token=None, hold=None)
     return run, (*effects, Ended())
 

@@ -1,7 +1,7 @@
 """The definition of an automation: what people approve, import and export."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, ValidationError, model_validator
@@ -9,8 +9,11 @@ from pydantic import AfterValidator, Field, StringConstraints, ValidationError, 
 from automations import schedule as schedules
 from automations.errors import Invalid
 from automations.places import MAX_NAME, Place, Ref
+from automations.reports.report import Threshold
 from automations.schedule import Schedule
+from automations.triggers import Thread, Trigger, linked_thread
 from automations.values import Frozen
+from automations.workspace.datasets import MAX_SQL
 from automations.workspace.web import addresses, sites
 
 MAX_INSTRUCTION = 8_000
@@ -25,6 +28,26 @@ MAX_CONDITION = 500
 MAX_ADDRESS = 2_000  # what browsers and servers commonly take
 MAX_EARLIER_RUNS = 31  # a month of a daily task
 MAX_LOOK_BACK_HOURS = 24 * 366
+MAX_REPORT_INSTRUCTIONS = 16_000
+MAX_RULES = 5  # a check is about one concern, and all of its rules have to be tried within a run's time
+TASK_GAP = timedelta(minutes=1)
+CHECK_GAP = timedelta(minutes=15)  # twice the time that a run may take
+CHECK_AT = "08:00"  # a new check starts as daily at this time, in chat and in the form
+CHECK_WHEN = f"daily at {CHECK_AT}"
+_FIXED = "a data check has fixed limits and makes one run at a time"
+_UNUSED = "a data check only queries its datasets"
+ONLY_FOR_TASKS = {
+    "timeout_seconds": _FIXED,
+    "if_running": _FIXED,
+    "trigger": "a data check runs on its schedule",
+    "image_model": _UNUSED,
+    "vision_model": _UNUSED,
+    "run_without_approvals": _UNUSED,
+}
+
+
+def _unset(value: object) -> bool:
+    return value is None
 
 
 def _one_line(text: str) -> str:
@@ -86,6 +109,7 @@ class Task(Frozen):
         str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_INSTRUCTION)
     ]
     channels: tuple[Ref, ...] = Field((), max_length=MAX_LISTED)
+    thread: Thread | None = Field(None, exclude_if=_unset)  # all that it reads of its one channel
     can_use: CanUse = "documents"
     notebook: Name | None = None  # None is "any notebook"
     files: tuple[Reference, ...] = Field((), max_length=MAX_LISTED)
@@ -93,6 +117,7 @@ class Task(Frozen):
     connectors: tuple[Name, ...] = Field((), max_length=MAX_LISTED)
     watch: tuple[Address, ...] = Field((), max_length=MAX_LISTED)  # pages, of which it is given what changed
     only_if: Condition | None = None  # unless the model finds it met, the run ends here and posts nothing
+    until: Condition | None = Field(None, exclude_if=_unset)  # once it is met, the automation is completed
     reminder: bool = False  # the instruction is the result, with no model and no charge
     earlier_runs: int = Field(0, ge=0, le=MAX_EARLIER_RUNS)  # how many of its own last results it is given
     only_new: bool = False
@@ -102,6 +127,19 @@ class Task(Frozen):
     timeout_seconds: Timeout | None = None
     max_retries: Retries | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_link(cls, value: Any) -> Any:
+        """A thread may be written as its link, which also says which channel it is in."""
+        if not (isinstance(value, dict) and (linked := linked_thread(value.get("thread")))):
+            return value
+        return {**value, "channels": [{"id": linked[0]}], "thread": linked[1]}
+
+    @property
+    def condition(self) -> str | None:
+        """What the model gives a verdict on."""
+        return self.only_if or self.until
+
     @property
     def uses_web(self) -> bool:
         return self.can_use != "documents"
@@ -109,8 +147,15 @@ class Task(Frozen):
     @property
     def self_contained(self) -> bool:
         """Whether it names nothing to read or to judge."""
+        if self.thread and len(self.channels) != 1:
+            raise ValueError("a task that reads a thread names its channel, and no other")
+        if self.only_if and self.until and self.only_if.casefold() != self.until.casefold():
+            raise ValueError(
+                'a task judges one condition: give "only_if" and "until" the same words, or put one in a '
+                "task of its own"
+            )
         reads = self.channels or self.notebook or self.files or self.folders or self.watch or self.connectors
-        return not (reads or self.uses_web or self.only_new or self.only_if or self.earlier_runs)
+        return not (reads or self.uses_web or self.only_new or self.condition or self.earlier_runs)
 
     @property
     def needs_search(self) -> bool:
@@ -144,13 +189,48 @@ class Task(Frozen):
         return self
 
 
+class Query(Frozen):
+    name: Name
+    sql: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_SQL)]
+
+
+class Rule(Threshold, Query):
+    """A query that gives one number. The check needs attention when `number comparison limit` holds."""
+
+
+def _distinct(queries: tuple[Query, ...]) -> tuple[Query, ...]:
+    names = [query.name.casefold() for query in queries]
+    for query in queries:
+        if names.count(query.name.casefold()) > 1:
+            raise ValueError(f'two are called "{query.name}"; give each a name of its own')
+    if (size := sum(len(query.sql) for query in queries)) > MAX_SQL:
+        raise ValueError(f"they have {size:,} characters of SQL in all, and the limit is {MAX_SQL:,}")
+    return queries
+
+
+class Check(Frozen):
+    goal: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_INSTRUCTION)]
+    datasets: tuple[Name, ...] = Field((), max_length=MAX_LISTED)  # left empty, review names the workspace's
+    rules: Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES), AfterValidator(_distinct)] = ()
+    queries: Annotated[tuple[Query, ...], Field(max_length=MAX_LISTED), AfterValidator(_distinct)] = ()
+    report_instructions: str = Field("", max_length=MAX_REPORT_INSTRUCTIONS)
+    use_previous_runs: bool = True
+    template: Name | None = None
+    save_to: Name | None = None
+
+
 class Spec(Frozen):
+    """Its body is either `tasks` or a `check`."""
+
     format: Literal[1] = 1
+    lane: Literal["cloud", "device"] = "cloud"  # where it runs; see device_lane
     name: Name
     description: str = Field("", max_length=MAX_DESCRIPTION)
     tags: tuple[Tag, ...] = Field((), max_length=MAX_LISTED)
     schedule: Schedule | None = None
-    tasks: tuple[Task, ...] = Field(min_length=1, max_length=MAX_TASKS)
+    trigger: Trigger | None = Field(None, exclude_if=_unset)
+    tasks: tuple[Task, ...] = Field((), max_length=MAX_TASKS)
+    check: Check | None = Field(None, exclude_if=lambda check: check is None)
     destinations: tuple[Annotated[Place, AfterValidator(_choosable)], ...] = Field((), max_length=MAX_LISTED)
     mentions: tuple[Ref, ...] = Field((), max_length=MAX_LISTED)
     model: Name | None = None
@@ -165,6 +245,33 @@ class Spec(Frozen):
     email_result: bool = False
     say_nothing_new: bool = False
 
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if self.check is None:
+            if not self.tasks:
+                raise ValueError('tasks: give at least one task, or a "check"')
+        elif self.tasks:
+            raise ValueError('check: give either "tasks" or a "check", not both')
+        else:
+            for name, why in ONLY_FOR_TASKS.items():
+                if getattr(self, name) != Spec.model_fields[name].default:
+                    raise ValueError(f"{name}: cannot be set, because {why}")
+        return self
+
+    @property
+    def saves_to(self) -> list[str | None]:
+        """The notebook for each result of a run: one for each task, or the check's."""
+        return [self.check.save_to] if self.check else [task.save_to for task in self.tasks]
+
+    @property
+    def shortest_gap(self) -> timedelta:
+        return CHECK_GAP if self.check else TASK_GAP
+
+    def written(self, *, exclude_none: bool = False) -> dict[str, Any]:
+        """As JSON that `read_spec` takes back."""
+        unused = {"tasks", *ONLY_FOR_TASKS} if self.check else None
+        return self.model_dump(mode="json", exclude=unused, exclude_none=exclude_none)
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -176,6 +283,9 @@ def read_spec(data: Any, *, zone: str, now: datetime) -> Reading:
     """Validate a spec as people write it, where the schedule may be `{"when": words, "timezone": zone}`."""
     if not isinstance(data, dict):
         raise Invalid('A spec is a JSON object, such as {"name": "…", "tasks": [{"instruction": "…"}]}.')
+    for name, why in ONLY_FOR_TASKS.items() if data.get("check") is not None else ():
+        if name in data:
+            raise Invalid(f"{name}: cannot be set, because {why}", field=name)
     assumed: tuple[str, ...] = ()
     try:
         if isinstance(data.get("schedule"), dict) and "when" in data["schedule"]:
@@ -216,7 +326,14 @@ def explained(error: ValidationError) -> Invalid:
         )
         for fault in error.errors()
     ]
+    # A fault in the spec as a whole has no path, and names its field itself.
+    faults = [(path, why) if path or ": " not in why else _split(why) for path, why in faults]
     # Pydantic drops a bad item and then finds its list too short, which is no fault of its own.
     inner = {path[:at] for path, _ in faults for at, char in enumerate(path) if char == "."}
     faults = [fault for fault in faults if fault[0] not in inner]
     return Invalid("; ".join(f"{path}: {why}" for path, why in faults[:MAX_LISTED]), field=faults[0][0])
+
+
+def _split(message: str) -> tuple[str, str]:
+    path, _, why = message.partition(": ")
+    return path, why

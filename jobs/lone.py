@@ -5,12 +5,11 @@ from datetime import datetime
 from functools import partial
 
 from agent.models import Models
-from agent.task.graph import TaskAgent
 from automations.service import waiting
 from automations.service.context import Service
 from jobs.delivering import deliver
 from jobs.pump import Handler, Pump
-from jobs.running import execute
+from jobs.running import Agents, execute
 
 POLL_SECONDS = 0.05
 LAST_POST_SECONDS = 2  # a lane is shared, and another run's post may be on its way
@@ -31,7 +30,7 @@ async def work_on(service: Service, id: str) -> None:
         await deliver(service, lane)
 
     models = Models()
-    run: Handler = partial(execute, service, TaskAgent(service, models))
+    run: Handler = partial(execute, service, Agents(service, models))
     runs = _Chosen(service, service.bell, "runs", run, capacity=1)
     posts = _Chosen(service, service.bell, "outbox", send, capacity=1)
     renewing = [asyncio.create_task(pump.renew_for_ever()) for pump in (runs, posts)]

@@ -2,24 +2,37 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 from datetime import datetime
 
+from agent.check.verdict import CheckAgent
 from agent.meter import Meter
+from agent.models import Models
 from agent.task.graph import TaskAgent
 from automations.errors import DaybookError, Failure
 from automations.progress import Done, Erred, Event, HandedBack, RanOut
-from automations.runs import Run
+from automations.runs import Result, Run
 from automations.service import health, running
 from automations.service.context import Service
 
 log = logging.getLogger(__name__)
 
 
-async def execute(service: Service, agent: TaskAgent, id: str, leased_until: datetime) -> None:
+class Agents:
+    """One for each kind of body that a spec can have."""
+
+    def __init__(self, service: Service, models: Models) -> None:
+        self.tasks, self.checks = TaskAgent(service, models), CheckAgent(service, models)
+
+    def perform(self, run: Run, meter: Meter) -> Awaitable[Result]:
+        return (self.checks if run.spec.check else self.tasks).perform(run, meter)
+
+
+async def execute(service: Service, agent: Agents, id: str, leased_until: datetime) -> None:
     await carry_out(service, agent, await running.claim(service, id, leased_until))
 
 
-async def carry_out(service: Service, agent: TaskAgent, run: Run | None) -> None:
+async def carry_out(service: Service, agent: Agents, run: Run | None) -> None:
     while run:
         meter = Meter(run.usage)
         try:
@@ -31,7 +44,7 @@ async def carry_out(service: Service, agent: TaskAgent, run: Run | None) -> None
         run = await running.report(service, run, event)
 
 
-async def _attempt(service: Service, agent: TaskAgent, run: Run, meter: Meter) -> Event:
+async def _attempt(service: Service, agent: Agents, run: Run, meter: Meter) -> Event:
     now = service.clock()
     whole_run = asyncio.timeout((run.deadline - now).total_seconds())
     this_task = None

@@ -20,7 +20,7 @@ from rq.job import Job
 from rq_scheduler import Scheduler
 
 from automations.ports import Agenda
-from automations.service import agendas, credits, history, presence
+from automations.service import agendas, archive, credits, history, presence
 from automations.service.context import Service
 from jobs import doorbell
 from jobs.repeating import for_ever
@@ -53,6 +53,7 @@ async def run_scheduler(service: Service, url: str) -> None:
             await asyncio.gather(
                 for_ever("fire what is due", partial(_tick, service, scheduler)),
                 for_ever("check the credits", partial(credits.watch, service), every=CHORE_SECONDS),
+                for_ever("move old reports", partial(archive.move, service), every=CHORE_SECONDS),
                 for_ever("delete old files", partial(history.delete_files, service), every=CHORE_SECONDS),
             )
 

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import AsyncIterator
 
 from agent.chat.desk import Desk
-from automations.cards.card import Card, Row
+from automations.cards.card import Button, Card, Row
+from automations.cards.checks import upload_buttons
 from automations.cards.words import counted
 from automations.errors import DaybookError, Failure, Invalid
 from automations.service import chat, search, sources
@@ -21,12 +22,12 @@ async def take_in(desk: Desk) -> None:
     outcomes: list[Outcome] = []
     shown_at = time.monotonic()
 
-    async def show(status: str) -> None:
+    async def show(status: str, buttons: tuple[Button, ...] = ()) -> None:
         rows = [
             Row(label="Added" if one.source else "Not added", text=one.words, warning=not one.source)
             for one in outcomes
         ]
-        await chat.show_progress(service, turn, Card(status=status, rows=tuple(rows)))
+        await chat.show_progress(service, turn, Card(status=status, rows=tuple(rows), buttons=buttons))
 
     async def report(outcome: Outcome) -> None:
         nonlocal shown_at
@@ -46,7 +47,8 @@ async def take_in(desk: Desk) -> None:
     added = [one.source for one in outcomes if one.source]
     remark = search.shortfall(service) if added else ""
     await show(
-        f"The {desk.notebook} notebook now has {len(added)} of the {files} that you shared. {remark}".strip()
+        f"The {desk.notebook} notebook now has {len(added)} of the {files} that you shared. {remark}".strip(),
+        upload_buttons(turn),
     )
     desk.background += [one.words for one in outcomes if not one.source]
     for source in added:

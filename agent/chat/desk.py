@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
+from agent.check.small import Small
 from agent.tools.tool import Evidence, Tool
 from automations.cards.card import Card
 from automations.conversations import Turn
@@ -14,6 +15,7 @@ from automations.places import OPERATOR, Place, Ref
 from automations.service.chat import Sitting
 from automations.service.context import Service
 from automations.workspace.credits import Model
+from automations.workspace.datasets import Dataset
 
 TERMINAL_NOTEBOOK = "Notes"
 MAX_READ = 60_000  # characters of one document, page or channel: someone is waiting, and pays by the token
@@ -45,6 +47,9 @@ class Desk:
     connected: bool = False  # an outside tool has been used, and may have posted a card of its own
     background: list[str] = field(default_factory=list)  # what the model is told besides the conversation
     opening: list[BaseMessage] = field(default_factory=list)  # the same for each of a turn's calls
+
+    datasets: list[Dataset] | None = None  # those that may be used here, once they have been looked up
+    small: Small | None = None  # the way to ask narrow questions, when the model is the local one
 
     evidence: Evidence = field(default_factory=Evidence)
     outside: dict[str, Tool] = field(default_factory=dict)  # the web's and the connectors' tools

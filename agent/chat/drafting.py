@@ -6,13 +6,14 @@ from agent.chat import finding, timing
 from agent.chat.desk import Desk, Question
 from agent.chat.specs import spec_for
 from agent.chat.tools import DraftCall
+from automations import schedule as schedules
 from automations.automation import Automation
 from automations.cards.words import schedule_words
 from automations.drafts import Draft
 from automations.errors import NotFound
 from automations.schedule import Reading
 from automations.service import drafting
-from automations.spec import Spec
+from automations.spec import CHECK_WHEN, Spec
 
 MAX_DRAFTS = 10  # in one reply: somebody has to read them
 
@@ -57,12 +58,17 @@ async def draft(desk: Desk, call: DraftCall) -> str:
 def _schedule(desk: Desk, call: DraftCall, before: Spec | None) -> Reading:
     when, restated = (call.when or "").strip(), (call.restated or "").strip()
     instruction = " ".join(step.instruction or "" for step in (call, *(call.add_tasks or ())))
+    instruction += (call.check and call.check.goal) or ""
     if not (when or restated):
         left = timing.unused(desk.request, desk.copies)
         if before:
             return Reading(
                 before.schedule, tuple(f"I did not take “{w}” as a change of schedule." for w in left)
             )
+        if call.check:
+            daily = schedules.read(CHECK_WHEN, zone=desk.sitting.member.timezone, now=desk.service.clock())
+            unread = (f"I did not take “{words}” as its schedule." for words in left)
+            return Reading(daily.schedule, (f"A new check runs {CHECK_WHEN} unless you say when.", *unread))
         name = f"“{call.name}”" if call.name else "it"
         raise Question(
             f"When should {name} run? For example “every weekday at 9”, “tomorrow at 3pm” or “on demand”."

@@ -9,10 +9,11 @@ from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.runtime import Runtime
 from pydantic import ValidationError
 
-from agent.chat import attachments, drafting, hosted, knowledge, local, managing, tools
+from agent.chat import attachments, checks, drafting, hosted, knowledge, local, managing, tools
 from agent.chat.desk import Desk, Question
 from agent.chat.replies import reply_of
 from agent.chat.timing import Unreadable
+from agent.check.small import Small
 from agent.meter import Meter
 from agent.models import Models, cut_off
 from automations.cards.card import Card
@@ -41,6 +42,7 @@ _HANDLERS: dict[str, Callable[[Desk, Any], Awaitable[str]]] = {
     "look_up": managing.look_up,
     "search": knowledge.search_documents,
     "read_channel": knowledge.read_channel,
+    "data": checks.describe,
     "say": _say,
 }
 _FINAL = ("draft", "manage", "list", "say")  # their results are for the person, not for the model
@@ -77,6 +79,8 @@ class ChatAgent:
 
     async def answer(self, sitting: Sitting) -> Reply:
         desk = Desk(self._service, sitting, self._service.catalogue.choose(None))
+        meter = Meter()
+        desk.small = Small(self._models, desk.model, meter) if desk.model.local else None
         knowledge.recall_run(desk)
         if sitting.turn.attachments:
             await attachments.take_in(desk)
@@ -85,7 +89,7 @@ class ChatAgent:
         start: _State = {"steps": [], "rounds": 0, "corrections": 0, "again": True}
         try:
             await self._graph.ainvoke(
-                start, {"recursion_limit": 2 * MAX_ROUNDS + 2}, context=_Turn(desk, self._models, Meter())
+                start, {"recursion_limit": 2 * MAX_ROUNDS + 2}, context=_Turn(desk, self._models, meter)
             )
         except Failure as failure:
             if not (desk.cards or desk.drafts or desk.connected):

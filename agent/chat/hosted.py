@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from agent.chat import finding, knowledge, tools
+from agent.chat import checks, finding, knowledge, tools
 from agent.chat.desk import Desk
 from agent.chat.drafting import is_open
 from agent.chat.managing import outline
@@ -23,8 +23,9 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
     """`steps` are this turn's earlier calls and their results."""
     if not desk.opening:
         desk.outside = {tool.name: tool for tool in await knowledge.outside_tools(desk)}
-        desk.opening = [SystemMessage(prompt("chat")), *_history(desk), HumanMessage(await _request(desk))]
-    offered = [*tools.definitions(), *(tool.schema for tool in desk.outside.values())]
+        rules = "\n\n".join(map(prompt, ["chat", "chat_check"] if await checks.usable(desk) else ["chat"]))
+        desk.opening = [SystemMessage(rules), *_history(desk), HumanMessage(await _request(desk))]
+    offered = [*tools.definitions(data=bool(desk.datasets)), *(tool.schema for tool in desk.outside.values())]
     return await models.ask(desk.model, [*desk.opening, *steps], meter, tools=offered)
 
 
@@ -55,6 +56,9 @@ async def _request(desk: Desk) -> str:
             facts.append(
                 f"Automation {id}, {saved.status}: {json.dumps(outline(saved.spec), ensure_ascii=False)}"
             )
+    facts.append(
+        f"Datasets for data checks: {await checks.table_names(desk) or 'none here; Home adds them'}."
+    )
     facts += desk.background
     return "<context>\n{}\n</context>\n{}".format(
         "\n".join(facts).replace("</context", "< /context"), desk.turn.text

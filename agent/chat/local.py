@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
 
-from agent.chat import finding
+from agent.chat import checks, finding
 from agent.chat.desk import Desk
 from agent.chat.timing import Unreadable
 from agent.chat.tools import ListCall, ManageCall
@@ -78,8 +78,19 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
 
     if not steps:
         names = await _names(desk)
-        answer = await written([*names.prompts, HumanMessage(_request(desk))], MAX_WRITTEN, _schema(names))
-        calls = _calls(_parsed(answer), names)
+        shown, request = names.prompts, _request(desk)
+        if tables := await checks.table_names(desk):
+            rules, *more = examples("chat_local_check")
+            shown = [SystemMessage(f"{shown[0].text}\n{rules.text}"), *shown[1:], *more]
+            request = f"(Tables: {tables})\n{request}"
+        answer = await written(
+            [*shown, HumanMessage(request)], MAX_WRITTEN, _schema(names, data=bool(tables))
+        )
+        said = _parsed(answer)
+        if check := said.get("check"):
+            goal = checks.goal_in(desk.request, check["when"])
+            return AIMessage("", tool_calls=[_call("draft", **_fields(check, names), check={"goal": goal})])
+        calls = _calls(said, names)
         if desk.background and [call["name"] for call in calls] in (["search"], ["say"]):
             return await answered("\n".join(desk.background))
         return AIMessage("", tool_calls=calls)
@@ -143,7 +154,7 @@ async def _names(desk: Desk) -> _Names:
     )
 
 
-def _schema(names: _Names) -> dict[str, Any]:
+def _schema(names: _Names, *, data: bool) -> dict[str, Any]:
     def shape(required: dict[str, Any], **optional: Any) -> dict[str, Any]:
         properties = required | {name: kind for name, kind in optional.items() if kind}
         return {
@@ -183,6 +194,7 @@ def _schema(names: _Names) -> dict[str, Any]:
     return {
         "anyOf": [
             shape({"create": {"type": "array", "items": new, "minItems": 1, "maxItems": MAX_CREATED}}),
+            *([shape({"check": shape({"when": _TEXT, "to": to, "name": _TEXT})})] if data else []),
             *([change] if names.changeable else []),
             shape({"list": {"enum": _VIEWS}}),
             *(shape({action: _TEXT}) for action in (*_ACTIONS, "search", "answer", "ask")),

@@ -104,7 +104,7 @@ async def look_up(desk: Desk, call: LookUpCall) -> str:
 def outline(spec: Spec) -> dict[str, Any]:
     """A spec as the model reads it: in the words of the `draft` tool, with no ids and no defaults."""
     facts = spec.model_dump(mode="json", exclude_defaults=True, exclude={"destinations", "mentions"})
-    for task, shown in zip(spec.tasks, facts["tasks"], strict=True):
+    for task, shown in zip(spec.tasks, facts.get("tasks", ()), strict=True):
         for name in {"channels", "files", "folders"} & set(shown):
             shown[name] = [("#" if name == "channels" else "") + item.name for item in getattr(task, name)]
     signs = {"channel": "#", "dm": "@"}

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agent.chat import references
+from agent.chat import checks, references
 from agent.chat.desk import Desk, Question
 from agent.chat.tools import DraftCall, TaskFields
 from automations import device_lane
@@ -16,7 +16,7 @@ from automations.spec import Spec, Task, explained
 
 NAME_WORDS = 6  # of the instruction, when the model gave no name
 
-_PLAIN = set(DraftCall.model_fields) & set(Spec.model_fields) - {"mentions"}
+_PLAIN = set(DraftCall.model_fields) & set(Spec.model_fields) - {"mentions", "check"}
 _PLAIN_OF_TASK = (
     "instruction",
     "can_use",
@@ -58,10 +58,17 @@ class _Builder:
         data |= call.model_dump(include=_PLAIN, exclude_none=True)
         data |= {name: None for name in call.clear or () if name in _PLAIN}
         places = self._destinations()
-        tasks = await self._tasks(places)
+        tasks: list[Task] = []
+        if call.check and self.before and self.before.tasks:
+            raise Invalid("That automation is not a data check. Draft the check as a new one.")
+        if call.check or (self.before and self.before.check):
+            data["check"] = await checks.check_for(self.desk, call, data.get("check"), self.assumed)
+        else:
+            tasks = await self._tasks(places)
         if call.mentions is not None:
             data["mentions"] = self._mentions(call.mentions)
-        data["name"] = data.get("name") or " ".join(tasks[0].instruction.split()[:NAME_WORDS]).rstrip(".,")
+        words = tasks[0].instruction if tasks else data["check"].goal
+        data["name"] = data.get("name") or " ".join(words.split()[:NAME_WORDS]).rstrip(".,")
         return Spec.model_validate(
             {**data, "schedule": self.schedule, "destinations": places, "tasks": tasks}
         )

@@ -31,7 +31,28 @@ class TaskFields(Frozen):
     task_max_retries: int | None = None
 
 
+class QueryFields(Frozen):
+    name: str
+    sql: str
+
+
+class RuleFields(QueryFields):
+    comparison: Literal[">", ">=", "<", "<=", "=", "!="]
+    limit: float = Field(description="It needs attention when `number comparison limit` holds")
+
+
+class CheckFields(Frozen):
+    goal: str | None = None
+    datasets: list[str] | None = None
+    rules: list[RuleFields] | None = None
+    queries: list[QueryFields] | None = Field(None, description="To start an investigation from")
+    report_instructions: str | None = None
+    use_previous_runs: bool | None = None
+    template: str | None = None
+
+
 Clearable = Literal[
+    "template",
     "notebook",
     "look_back_hours",
     "only_if",
@@ -67,6 +88,7 @@ class DraftCall(TaskFields):
         None, description="Later steps, each given the earlier results"
     )
     task_order: list[int] | None = Field(None, description="The numbers of the tasks to keep, in order")
+    check: CheckFields | None = Field(None, description="Only for a data check")
     description: str | None = None
     tags: list[str] | None = None
     model: str | None = None
@@ -120,6 +142,12 @@ class ReadChannelCall(Frozen):
     hours: int = Field(24, ge=1, le=MAX_HOURS_READ)
 
 
+class DataCall(Frozen):
+    """Read the tables, columns and sample values of the datasets."""
+
+    dataset: str | None = None
+
+
 class SayCall(Frozen):
     """Ask one question back, or answer a question beside other calls."""
 
@@ -134,17 +162,25 @@ TOOLS: dict[str, type[Frozen]] = {
     "look_up": LookUpCall,
     "search": SearchCall,
     "read_channel": ReadChannelCall,
+    "data": DataCall,
     "say": SayCall,
 }
 
 
 @cache
-def definitions() -> list[dict[str, Any]]:
-    """Not strict, which would make the model write out every field that it leaves alone."""
-    return [
+def definitions(*, data: bool = False) -> list[dict[str, Any]]:
+    """Not strict, which would make the model write out every field that it leaves alone.
+
+    Without `data`, where there is no dataset, no tokens are spent on data checks.
+    """
+    offered: list[dict[str, Any]] = [
         {"type": "function", "function": {**_lean(convert_to_openai_tool(kind)["function"]), "name": name}}
         for name, kind in TOOLS.items()
+        if data or kind is not DataCall
     ]
+    if not data:
+        del offered[0]["function"]["parameters"]["properties"]["check"]
+    return offered
 
 
 def _lean(schema: Any) -> Any:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from automations.automation import Automation
 from automations.cards.card import Button, Card, Row
+from automations.cards.checks import pdf_buttons
 from automations.cards.controls import standing, zone_of
 from automations.cards.drafts import spec_rows
 from automations.cards.words import LOCAL_MODEL, counted, moment, schedule_words
+from automations.checks.report import VERDICTS
 from automations.runs import Receipt, Run, TaskRun, status_words
 from automations.workspace.members import Member
 
@@ -18,6 +20,8 @@ def automation_card(automation: Automation, runs: Sequence[Run], member: Member)
     rows = spec_rows(automation.spec)
     if automation.status_reason:
         rows.insert(0, Row(label="Why it paused", text=automation.status_reason, warning=True))
+    if automation.verdict:
+        rows.insert(0, Row(label="Last verdict", text=verdict_words(automation)))
     if runs:
         rows.append(Row(label="Latest runs", text="\n".join(map(run_line, runs))))
     footer = [keeping(automation)]
@@ -67,6 +71,11 @@ def automation_buttons(automation: Automation, member: Member) -> tuple[Button, 
     return tuple(buttons)
 
 
+def verdict_words(automation: Automation) -> str:
+    last = automation.verdict
+    return f"{VERDICTS[last.verdict]}, on {moment(last.at, zone_of(automation))}" if last else ""
+
+
 def run_line(run: Run) -> str:
     """When it was due, how it stands, and why."""
     line = f"{moment(run.due, run.zone)}: {run_standing(run)}"
@@ -75,6 +84,7 @@ def run_line(run: Run) -> str:
 
 def run_standing(run: Run) -> str:
     words = "Missed" if run.cause == "late" else status_words(run.status)
+    words = VERDICTS[run.report.verdict] if run.report else words
     if any(receipt.status == "not_delivered" for receipt in run.deliveries):
         return f"{words}, not delivered"
     return f"{words}, nothing new" if run.quiet else words
@@ -84,7 +94,11 @@ def run_card(run: Run, member: Member) -> Card:
     rows = [Row(label="Why", text=run.reason, warning=True)] if run.reason else []
     if run.started_at:
         rows.append(Row(label="Ran", text=_timing(run)))
-    if run.since and not any(result.read for result in run.results):  # what was read names its own period
+    if run.pdf and run.pdf.error:
+        rows.append(Row(label="The PDF could not be rendered", text=run.pdf.error, warning=True))
+    if (
+        run.since and not run.spec.check and not any(result.read for result in run.results)
+    ):  # what was read names its own period
         period = f"{moment(run.since, run.zone)} to {moment(run.due, run.zone)}"
         rows.append(Row(label="Period", text=period))
     for number, task in enumerate(run.tasks, 1):
@@ -94,7 +108,7 @@ def run_card(run: Run, member: Member) -> Card:
     if run.deliveries:
         rows.append(Row(label="Deliveries", text="\n".join(map(receipt_line, run.deliveries))))
     rows.append(Row(label="Cost", text=cost_words(run)))
-    buttons = []
+    buttons = list(pdf_buttons(run)) if member.may("run") else []
     if not run.finished and member.may("cancel"):
         buttons.append(Button(action="cancel", label="Cancel", value=run.id, style="danger"))
     if member.may("run") and any(receipt.status == "not_delivered" for receipt in run.deliveries):

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from automations import device_lane
 from automations import schedule as schedules
 from automations.cards.card import Button, Card, Row
+from automations.cards.checks import NO_RULE, check_rows, today_rows
 from automations.cards.words import LOCAL_MODEL, counted, moment, schedule_words, span
 from automations.drafts import Draft
 from automations.schedule import Schedule
@@ -41,6 +42,9 @@ def draft_card(draft: Draft, now: datetime) -> Card:
         rows += [Row(label="Wider audience", text=w.words, warning=True) for w in draft.reach.widenings]
         rows += [Row(label="Note", text="\n".join(draft.warnings), warning=True)] if draft.warnings else []
     if draft.status == "open":
+        rows += today_rows(draft.today)
+        if draft.spec.check and not draft.spec.check.rules:
+            rows.append(Row(label="No threshold", text=NO_RULE, warning=True))
         if draft.assumed:
             rows.append(Row(label="Assumed", text="\n".join(draft.assumed), warning=True))
         rows += [
@@ -73,10 +77,13 @@ def spec_rows(spec: Spec) -> list[Row]:
     rows = []
     if spec.description:
         rows.append(Row(label="Description", text=spec.description))
+    rows += check_rows(spec.check) if spec.check else []
     for number, task in enumerate(spec.tasks, 1):
         rows += _task_rows(spec, task, number if len(spec.tasks) > 1 else None)
     places = "; ".join(_destination(spec, index) for index in range(len(spec.destinations)))
-    label = "Posts to" if len(spec.tasks) == 1 else "Posts the last result to"
+    label = "Posts to" if len(spec.tasks) <= 1 else "Posts the last result to"
+    if spec.check and places and not spec.say_nothing_new:
+        places += ", only when the verdict changes or a finding is new"
     rows.append(Row(label=label, text=places or "Nowhere: the result stays in its history"))
     if spec.mentions:
         rows.append(Row(label="Mentions", text=", ".join(f"@{person.label}" for person in spec.mentions)))
@@ -183,9 +190,12 @@ def _outlook(draft: Draft, now: datetime) -> list[Row]:
     spec = draft.spec
     if spec.lane == "device":  # it costs nothing, and first fires only after someone switches it on
         return []
-    per_run = draft.price * sum(not task.reminder for task in spec.tasks)
+    per_run = draft.price * (1 if spec.check else sum(not task.reminder for task in spec.tasks))
     periodic = any((task.channels or task.only_new) and not task.look_back_hours for task in spec.tasks)
+    pinned = bool(spec.check and spec.check.rules)
     cost = f"{counted(per_run, 'credit')} a run"
+    if pinned:
+        cost = f"Nothing while it is healthy, and {cost} when it has to investigate"
     rows, first = [], "The last 24 hours"
     if spec.schedule:
         schedule = schedules.anchored(
@@ -195,7 +205,7 @@ def _outlook(draft: Draft, now: datetime) -> list[Row]:
         if firings:
             rows.append(Row(label="Next runs", text="\n".join(moment(at, schedule.tzinfo) for at in firings)))
             first = f"From {moment(schedules.one_cadence_back(schedule, firings[0]), schedule.tzinfo)}"
-        if not schedule.one_off:
+        if not (schedule.one_off or pinned):
             cost += f", about {_firings_a_month(schedule, now) * per_run:,} in the next 30 days"
     if periodic and not draft.target:
         rows.append(Row(label="First run covers", text=first))
@@ -232,4 +242,5 @@ def _buttons(draft: Draft) -> tuple[Button, ...]:
         Button(action="approve", label="Approve", value=value, style="primary"),
         Button(action="reject", label="Reject", value=value, style="danger"),
         Button(action="edit", label="Edit", value=value),
+        *([Button(action="test", label="Test", value=value)] if draft.spec.check else []),
     )

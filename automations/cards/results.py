@@ -4,6 +4,7 @@ from datetime import datetime
 
 from automations.automation import Automation
 from automations.cards.card import Button, Card, Row
+from automations.cards.checks import report_card
 from automations.cards.words import LOCAL_MODEL, moment
 from automations.places import Place
 from automations.runs import Run, status_words
@@ -15,6 +16,8 @@ def dated_title(run: Run) -> str:
 
 def result_card(run: Run) -> Card:
     results = run.results
+    if run.report:
+        return report_card(run, results[0], run.report, dated_title(run))
     footer = []
     if read := list(dict.fromkeys(phrase for result in results for phrase in result.read)):
         footer.append(f"Read {'; '.join(read)}")

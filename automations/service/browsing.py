@@ -9,7 +9,7 @@ from automations.automation import Automation, Version
 from automations.errors import Invalid, NotFound
 from automations.places import OPERATOR
 from automations.runs import Run
-from automations.service import access, members, notes
+from automations.service import access, archive, members, notes
 from automations.service.context import Service
 from automations.slots import Slot, outcome_of
 from automations.store.layout import SEPARATOR
@@ -150,8 +150,12 @@ async def runs(
     """Newest first, from the run with the number `newest` if that is given."""
     member = await members.allowed(service, actor, "view")
     found = await find(service, member, name)
-    numbers = range((found.last_run if newest is None else newest) - offset, found.first_run - 1, -1)[:limit]
-    every = await service.store.get_many(Run, [run_rules.run_id(found.id, number) for number in numbers])
+    numbers = range((found.last_run if newest is None else newest) - offset, 0, -1)[:limit]
+    ids = [run_rules.run_id(found.id, number) for number in numbers]
+    recent = sum(number >= found.first_run for number in numbers)
+    every = await service.store.get_many(Run, ids[:recent])
+    if ids[recent:] and await archive.exist(service, found.id):
+        every += filter(None, [await archive.find(service, id) for id in ids[recent:]])
     return [
         one
         for one in every
@@ -160,7 +164,7 @@ async def runs(
 
 
 async def find_run(service: Service, member: Member, id: str) -> Run:
-    found = await service.store.get(Run, id)
+    found = await service.store.get(Run, id) or await archive.find(service, id)
     if found is None or not await access.in_circles(
         service, member, found.reach.private_to, keeper=found.keeper
     ):

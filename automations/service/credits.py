@@ -31,6 +31,8 @@ async def quote(service: Service, tx: Transaction, model: str | None) -> Hold:
 def reserve(service: Service, tx: Transaction, hold: Hold) -> None:
     if not hold.credits:  # free work goes ahead even when the allowance has been lowered below what is spent
         return
+    if not hold.credits:  # what is free goes ahead even when the month is overspent
+        return
     key = committed_key(hold.month)
     tx.at_most("GET", key, service.catalogue.plan.monthly_credits - hold.credits)
     tx.do("INCRBY", key, hold.credits)
@@ -38,6 +40,8 @@ def reserve(service: Service, tx: Transaction, hold: Hold) -> None:
 
 
 def settle(tx: Transaction, hold: Hold, *, charge_to: str | None) -> None:
+    if not hold.credits:
+        return
     committed, spend = committed_key(hold.month), f"spend:{hold.month}"
     if charge_to is None:
         tx.do("DECRBY", committed, hold.credits)

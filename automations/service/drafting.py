@@ -74,7 +74,10 @@ async def compose(
         local_model=proposal.local_model,
         expires_at=service.clock() + drafts.LIFETIME,
     )
-    return draft.but(places=await _places(service, draft, place, policy))
+    places = await _places(service, draft, place, policy)
+    # A card may be seen by people who may not see the data that it is about.
+    quotable = [await access.may_quote(service, one, where) for one in reviewed.datasets for where in places]
+    return draft.but(places=places, today=reviewed.today if all(quotable) else ())
 
 
 async def offer(tx: Transaction, draft: Draft) -> None:

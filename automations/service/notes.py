@@ -16,10 +16,10 @@ from automations.workspace.notebooks import Note, Notebook, shared_notebook
 
 
 def save(tx: Transaction, run: Run, index: int) -> None:
-    name, result = run.spec.tasks[index].save_to, run.tasks[index].result
+    name, result = run.spec.saves_to[index], run.tasks[index].result
     assert name and result
     notebook = run.reach.notebooks[name]
-    several = sum(task.save_to == name for task in run.spec.tasks) > 1
+    several = run.spec.saves_to.count(name) > 1
     note = Note(
         id=f"{run.id}-{index + 1}",
         notebook=notebook.id,

@@ -5,9 +5,9 @@ from datetime import datetime
 from automations import progress
 from automations.automation import Automation
 from automations.errors import Failure
-from automations.progress import Barred, Began, Checked, Claimed, Done, Event
+from automations.progress import Barred, Began, Checked, Claimed, Done, Event, Funded
 from automations.runs import Hold, Run
-from automations.service import credits, engine, history
+from automations.service import checks, credits, engine, history
 from automations.service.context import Service
 from automations.store import layout
 from automations.store.transaction import Transaction
@@ -45,10 +45,26 @@ async def report(service: Service, held: Run, event: Event) -> Run | None:
             if isinstance(event, Done):
                 history.discard(tx, set(event.result.files) - set(run.files if run else ()))
             return None
-        run = await engine.apply(service, tx, run, event)
+        happened = event
+        if isinstance(event, Done) and event.result.report:
+            happened = Done(await checks.concluded(tx, run, event.result), event.usage)
+        run = await engine.apply(service, tx, run, happened)
         return await _onward(service, tx, run) if run.token else None
 
     return await service.transact(work)
+
+
+async def fund(service: Service, held: Run) -> None:
+    """Set aside the price of a data check's model, or raise why it cannot be used."""
+
+    async def work(tx: Transaction) -> None:
+        run = await tx.get(Run, held.id)
+        if run is None or run.token != held.token:
+            raise Failure("The run is no longer this worker's.", permanent=True)
+        if not (run.hold and run.hold.credits):
+            await engine.apply(service, tx, run, Funded(await credits.quote(service, tx, run.spec.model)))
+
+    await service.transact(work)
 
 
 async def check(service: Service, id: str) -> None:
@@ -69,7 +85,10 @@ async def stopped(service: Service) -> set[str]:
 
 
 async def _onward(service: Service, tx: Transaction, run: Run) -> Run | None:
-    if progress.between_tasks(run):
+    if progress.between_tasks(run) and run.spec.check:
+        began = Began(Hold(credits=0, month=month_of(tx.now)), service.catalogue.is_local(run.spec.model))
+        run = await engine.apply(service, tx, run, began)
+    elif progress.between_tasks(run):
         try:
             if run.computed or any(task.reminder for task in run.spec.tasks[len(run.tasks) :][:1]):
                 event: Event = Began(Hold(credits=0, month=month_of(tx.now)))

@@ -182,6 +182,7 @@ async def _finish(service: Service, tx: Transaction, delivery: Delivery, refusal
         place=delivery.place,
         status="not_delivered" if refusal else "sent",
         link=delivery.posts[0].link if delivery.posts else None,
+        ts=delivery.posts[0].ts if delivery.posts else None,
         reason=str(refusal) if refusal else None,
     )
     tx.put(run.but(deliveries=tuple(receipt if r.delivery == delivery.id else r for r in run.deliveries)))

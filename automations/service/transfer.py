@@ -34,7 +34,7 @@ class Imported:
 
 def exported(automation: Automation) -> dict[str, Any]:
     """Defaults are written out, because another release may choose others."""
-    return {"id": automation.id, **automation.spec.model_dump(mode="json", exclude_none=True)}
+    return {"id": automation.id, **automation.spec.written(exclude_none=True)}
 
 
 def parse(content: bytes | str) -> Any:

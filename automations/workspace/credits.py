@@ -51,6 +51,13 @@ class Catalogue(Frozen):
         included = self.plan.models
         return [m for m in self.models if m.kind == kind and (included is None or m.name in included)]
 
+    def is_local(self, name: str | None) -> bool:
+        """Whether that name, or Auto, comes to the local model."""
+        try:
+            return self.choose(name).local
+        except Failure:
+            return False
+
     def choose(self, name: str | None, kind: Kind = "chat") -> Model:
         """The named model or, for Auto, the first standard one in the plan."""
         offered = self.offered(kind)

@@ -8,6 +8,7 @@ from automations.cards.words import schedule_words
 from automations.drafts import Draft
 from automations.runs import Run, TaskRun
 from automations.schedule.zones import tzinfo_of
+from bot.cli.checks import check_json
 from bot.cli.output import stamp
 
 
@@ -32,7 +33,7 @@ def automation_json(automation: Automation) -> dict[str, Any]:
         "created_at": stamp(automation.created_at, zone_of(automation)),
         "recent": automation.recent,
         "summary": automation.summary,
-        "spec": automation.spec.model_dump(mode="json"),
+        "spec": automation.spec.written(),
     }
 
 
@@ -51,6 +52,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "output": run.output,
         "quiet": run.quiet,
         "local_model": any(result.local_model for result in run.results),
+        **(check_json(run) if run.spec.check else {}),
         "reason": run.reason,
         "credits": run.credits,
         "usage": run.usage.model_dump(),
@@ -81,7 +83,7 @@ def draft_json(draft: Draft) -> dict[str, Any]:
         "assumed": draft.assumed,
         "problems": [problem.model_dump() for problem in draft.problems],
         "wider": [widening.words for widening in draft.reach.widenings],
-        "spec": draft.spec.model_dump(mode="json"),
+        "spec": draft.spec.written(),
     }
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from automations.cards.words import LOCAL_MODEL, counted
+from automations.checks.wording import step_line
 from automations.errors import Invalid, Stale
 from automations.evidence import footnoted, uncited
 from automations.runs import Run, status_words
@@ -179,6 +180,8 @@ def _print_outcome(run: Run) -> None:
 
 
 def _preview(run: Run) -> str:
+    if run.report:
+        return run.report.headline
     text = "Nothing new." if run.quiet else run.reason or uncited(run.output or "")
     return text if run.reason or len(text) <= PREVIEW_CHARS else f"{text[: PREVIEW_CHARS - 1]}…"
 
@@ -200,6 +203,9 @@ def _details(run: Run) -> list[tuple[str, object]]:
             rows += [("  Read", "\n".join(made.read)), ("  Not read", "\n".join(made.gaps))]
             rows.append(("  Result", "Nothing new." if made.quiet else made.text))
             rows.append(("", LOCAL_MODEL if made.local_model else ""))
+    if check := run.spec.check:
+        rows += [("Goal", check.goal), ("Result", run.output or "\n".join(map(step_line, run.trail)))]
+        rows += [("Note", gap) for made in run.results for gap in made.gaps]
     rows += [("File", f"{file.name} ({counted(file.size, 'byte')})") for file in run.files]
     for one in run.deliveries:
         outcome = f"{status_words(one.status)}: {one.place.words} (delivery {one.delivery})"

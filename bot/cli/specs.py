@@ -94,7 +94,7 @@ async def in_editor(
     service: Service, spec: Spec, zone: str, save: Callable[[Reading], Awaitable[T]]
 ) -> T | None:
     """Edit a spec until `save` takes it. None if it was left as it was; a refused edit is kept in a file."""
-    original = spec.model_dump(mode="json")
+    original = spec.written()
     text = json.dumps(original, indent=2, ensure_ascii=False).encode()
     zone = spec.schedule.timezone if spec.schedule else zone
     while True:
@@ -156,7 +156,7 @@ async def show_version(service: Service, name: str, number: int) -> None:
     """Print one version's spec."""
     for one in await browsing.versions(service, OPERATOR, name):
         if one.number == number:
-            return print_json(one.spec.model_dump(mode="json", exclude_none=True), indented=True)
+            return print_json(one.spec.written(exclude_none=True), indented=True)
     raise NotFound(f"It has no version {number}. `daybook version list` shows those that are kept.")
 
 

@@ -145,7 +145,7 @@ class Chat:
         except EOFError:
             return self._screen.say("Nothing was changed.\n", "dim")
         if card := await actions.press(self._service, OPERATOR, button.action, button.value):
-            if button.action != "run":
+            if button.action not in ("run", "test", "evidence"):
                 self._offers.withdraw(button.action, button.value)
             self._feed.show(card)
         return None

@@ -15,6 +15,7 @@ from bot.terminal.keyboard import Keyboard
 from bot.terminal.screen import Screen
 
 NONE = "none"
+_RULE = ("sql", "comparison", "limit")
 
 
 @dataclass
@@ -59,6 +60,13 @@ def _fields(draft: Draft) -> list[_Field]:
             fields.append(_Field(f"tasks.{index}.watch", f"Pages{which} to watch", " ".join(task.watch)))
         if task.only_if:
             fields.append(_Field(f"tasks.{index}.only_if", f"Task{which} posts only if", task.only_if))
+    if spec.check:
+        fields.append(_Field("check.goal", "Goal", spec.check.goal))
+        for index, rule in enumerate(spec.check.rules):
+            fields += [
+                _Field(f"check.rules.{index}.{part}", f"Rule {index + 1}, {part}", str(getattr(rule, part)))
+                for part in _RULE
+            ]
     return [*fields, _Field("schedule", "Schedule", _when(spec))]
 
 
@@ -71,11 +79,15 @@ def _proposal(service: Service, draft: Draft, fields: list[_Field]) -> Proposal:
         return None if values.get(path, "").casefold() in ("", NONE) else values[path]
 
     values, spec = {field.path: field.value for field in fields}, draft.spec
-    data: dict[str, Any] = {**spec.model_dump(mode="json"), "name": values["name"]}
-    for index, task in enumerate(data["tasks"]):
+    data: dict[str, Any] = {**spec.written(), "name": values["name"]}
+    for index, task in enumerate(data.get("tasks", ())):
         task["instruction"] = values[f"tasks.{index}.instruction"]
         task |= {part: optional(f"tasks.{index}.{part}") for part in ("notebook", "save_to", "only_if")}
         task["watch"] = (optional(f"tasks.{index}.watch") or "").split()
+    if check := data.get("check"):
+        check["goal"] = values["check.goal"]
+        for index, rule in enumerate(check["rules"]):
+            rule |= {part: values[f"check.rules.{index}.{part}"] for part in _RULE}
     if same_schedule := values["schedule"] == _when(spec):
         data["schedule"] = spec.schedule
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from automations.automation import Automation, Version
-from automations.cards.automations import automation_buttons, run_standing
+from automations.cards.automations import automation_buttons, run_standing, verdict_words
 from automations.cards.card import Button, Card, Row
 from automations.cards.controls import zone_of
 from automations.cards.drafts import compared, draft_card, spec_rows
@@ -41,6 +41,8 @@ async def automation_page(service: Service, member: Member, route: Route) -> lis
     blocks = [header(automation.name), badges(automation, spend)]
     if automation.status_reason:
         blocks.append(warning(automation.status_reason))
+    if automation.verdict:
+        blocks.append(section(f"*Last verdict*\n{verdict_words(automation)}"))
     blocks += actions(edit, *map(pressable, automation_buttons(automation, member)))
     blocks.append(section(f"*Schedule*\n{timing(automation)}", _switch(automation, member)))
     rows = [row for row in spec_rows(automation.spec) if row.label != "Schedule"]
@@ -133,7 +135,7 @@ def _switch(automation: Automation, member: Member) -> Block | None:
 
 async def _runs(service: Service, member: Member, automation: Automation, route: Route) -> list[Block]:
     runs = await browsing.runs(service, member.id, automation.id, offset=route.offset, limit=RUNS)
-    more = automation.last_run - route.offset - RUNS >= automation.first_run
+    more = automation.last_run - route.offset - RUNS >= (1 if automation.verdict else automation.first_run)
     rows = [section(_run_words(run), link("Open", route.to("run", run.id))) for run in runs]
     paging = pager(route, RUNS, more, ("Newer runs", "Older runs"))
     none = "Its runs stay on each device." if automation.spec.lane == "device" else "No runs to show yet."
@@ -146,7 +148,8 @@ def _run_words(run: Run) -> str:
         facts.append("by hand")
     if run.credits:
         facts.append(counted(run.credits, "credit"))
-    return "  ·  ".join(facts) + (f"\n{literal(run.reason)}" if run.reason else "")
+    words = run.report.summary if run.report else run.reason
+    return "  ·  ".join(facts) + (f"\n{literal(words)}" if words else "")
 
 
 def _unrun(automation: Automation, slots: Sequence[Slot]) -> list[Block]:

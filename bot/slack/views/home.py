@@ -8,7 +8,7 @@ from automations.service import members
 from automations.service.context import Service
 from automations.workspace.members import Member
 from bot.slack.markdown import Block
-from bot.slack.views import automation, builtins, keys, notebooks, overview, owners, run
+from bot.slack.views import automation, builtins, data, keys, notebooks, overview, owners, report, run
 from bot.slack.views.elements import DIVIDER, TEXT_SIZE, actions, literal, section, warning
 from bot.slack.views.routes import Route, link
 from bot.slack.views.visits import Visit
@@ -36,6 +36,8 @@ PAGES: dict[str, tuple[Page, str | None]] = {
     "version": (automation.version_page, "automation"),
     "run": (run.run_page, "automation"),
     "result": (run.result_page, "run"),
+    "evidence": (report.evidence_page, "run"),
+    "data": (data.data_page, None),
     "notebooks": (notebooks.notebooks_page, None),
     "notebook": (notebooks.notebook_page, "notebooks"),
     "search": (notebooks.search_page, "notebooks"),
@@ -81,6 +83,7 @@ def _navigation(member: Member, route: Route) -> list[Block]:
         link("← Back", back if PAGES[back.page][1] else back.but(id="")) if parent else None,
         link("Automations", Route()),
         link("Notebooks", Route(page="notebooks")),
+        link("Data", Route(page="data")),
         link("Owners", Route(page="owners")) if member.may("administer") else None,
     )
 

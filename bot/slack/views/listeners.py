@@ -12,7 +12,7 @@ from automations.cards.controls import started_card
 from automations.errors import DaybookError
 from automations.service import actions, browsing, controls
 from automations.service.context import Service
-from bot.slack.views import builtins, home, keys, notebooks, options, overview, owners, run
+from bot.slack.views import builtins, data, home, keys, notebooks, options, overview, owners, report, run
 from bot.slack.views.elements import warning
 from bot.slack.views.form import drawing, flow
 from bot.slack.views.routes import Route, route_in
@@ -38,7 +38,7 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
     async def clicked(ack: AsyncAck, body: Json, action: Json) -> None:
         await ack()
         family, name, *_ = action["action_id"].split(":")
-        await CLICKS["edit_draft" if family == "card" else name](visit_of(body))
+        await CLICKS["edit_draft" if (family, name) == ("card", "edit") else name](visit_of(body))
 
     async def submitted(ack: AsyncAck, body: Json) -> None:
         visit = visit_of(body)
@@ -54,7 +54,7 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
         await ack({"options": found})
 
     app.event("app_home_opened")(opened)
-    app.action(re.compile(r"^(view|card:edit):"))(clicked)
+    app.action(re.compile(r"^(view|card:(edit|assign|csv)):"))(clicked)
     app.view(re.compile("|".join(SUBMISSIONS)))(submitted)
     app.options(re.compile("^view:"))(suggested)
 
@@ -106,6 +106,11 @@ CLICKS: dict[str, Click] = {
     "nothing": _nothing,
     "chat": overview.explain_chat,
     "create": flow.create,
+    "create_check": lambda visit: flow.create(visit, as_check=True),
+    "assign": report.choose_assignee,
+    "csv": report.send_csv,
+    "data_form": data.open_form,
+    "data": _then_redrawn(data.change),
     "edit": flow.edit,
     "edit_draft": flow.edit_draft,
     "form": flow.act,
@@ -128,6 +133,9 @@ CLICKS: dict[str, Click] = {
 SUBMISSIONS: dict[str, Callable[[Visit], Awaitable[Outcome]]] = {
     drawing.CALLBACK: flow.submit,
     "role": owners.submit_role,
+    "assignee": report.submit_assignee,
+    "dataset": data.submit_dataset,
+    "template": data.submit_template,
     "connector": owners.submit_connector,
     "key": keys.submit,
     "builtin": builtins.submit,

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from automations import schedule as schedules
-from automations.service import browsing, connectors, forms, notes, sources
+from automations.service import browsing, connectors, datasets, forms, notes, sources, templates
 from automations.spec import MAX_TAG
 from bot.slack.markdown import Block, width
 from bot.slack.views.elements import MAX_OPTIONS, OPTION_SIZE, option
@@ -98,8 +98,19 @@ async def _connectors(visit: Visit, query: str) -> list[Choice]:
     return _fitting([one.name for one in await connectors.listed(visit.service, visit.user)], query)
 
 
+async def _datasets(visit: Visit, query: str) -> list[Choice]:
+    return _fitting([one.name for one in await datasets.listed(visit.service, visit.user)], query)
+
+
+async def _templates(visit: Visit, query: str) -> list[Choice]:
+    names = [one.name for one in await templates.listed(visit.service, visit.user)]
+    return [*([] if query else [("No PDF", None)]), *_fitting(names, query)]
+
+
 SOURCES: dict[str, Callable[[Visit, str], Awaitable[list[Choice]]]] = {
     "zones": _zones,
+    "datasets": _datasets,
+    "templates": _templates,
     "used_tags": _used_tags,
     "tags": _tags,
     "reading": _reading,

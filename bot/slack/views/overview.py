@@ -63,7 +63,11 @@ async def list_page(service: Service, member: Member, route: Route) -> list[Bloc
     if waiting := await drafting.waiting_for(service, member.id, limit=DRAFTS_SHOWN + 1):
         blocks += _drafts(waiting[:DRAFTS_SHOWN], route)
         blocks += actions(link("More drafts", route.to("drafts")) if waiting[DRAFTS_SHOWN:] else None)
-    create = actions(button("Create via chat", "chat", style="primary"), button("Create manually", "create"))
+    create = actions(
+        button("Create via chat", "chat", style="primary"),
+        button("Create manually", "create"),
+        button("Create a data check", "create_check"),
+    )
     if not shelf.total and route.view == "listed":
         archived = await browsing.page(service, member.id, "archived", limit=1)
         return [*blocks, *_welcome(), *create, *(_filters(route) if archived.automations else [])]

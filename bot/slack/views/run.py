@@ -10,6 +10,7 @@ from automations.workspace.members import Member
 from bot.slack import markdown
 from bot.slack.blocks import card_blocks
 from bot.slack.markdown import PAGE_SIZE, Block
+from bot.slack.views import report
 from bot.slack.views.elements import (
     DIVIDER,
     TEXT_SIZE,
@@ -33,16 +34,18 @@ OWN_ROWS = ("Why", "Files", "Deliveries")
 async def run_page(service: Service, member: Member, route: Route) -> list[Block]:
     run = await browsing.run(service, member.id, route.id)
     card = run_card(run, member)
-    cancel = [pressable(one) for one in card.buttons if one.action == "cancel"]
+    cancel = [pressable(one) for one in card.buttons if one.action in ("cancel", "render")]
     top = [header(card.title), section(f"{RUN_MARKS[run.status]} *{literal(card.status)}*")]
-    if run.reason:
-        top.append(section(literal(run.reason, TEXT_SIZE)))
+    if words := run.report.summary if run.report else run.reason:
+        top.append(section(literal(words, TEXT_SIZE)))
     settled = run.finished and all(receipt.status != "pending" for receipt in run.deliveries)
     top += actions(*cancel, None if settled else link("Refresh", route))
-    first, *rest = text_parts(card.markdown)
-    blocks = [DIVIDER, *first] if first else []
+    first, *rest = text_parts(run.report.markdown if run.report else card.markdown)
+    blocks = await report.finding_blocks(service, member, run)
+    blocks += [DIVIDER, *first] if first else []
     if rest:
         blocks += actions(link("Read all of it", route.to("result", run.id)))
+    blocks += report.trail_blocks(run, route)
     details = Card(rows=tuple(row for row in card.rows if row.label not in OWN_ROWS))
     blocks += [DIVIDER, *card_blocks(details, "home"), *_results(run, route)]
     blocks += _listed("Files", [_file(run, index) for index in range(len(run.files))])
@@ -79,7 +82,7 @@ def _listed(title: str, blocks: list[Block]) -> list[Block]:
 
 
 def _results(run: Run, route: Route) -> list[Block]:
-    if len(run.spec.tasks) == 1:
+    if len(run.spec.tasks) <= 1:
         return []
     results = [
         section(

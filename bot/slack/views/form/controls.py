@@ -106,6 +106,12 @@ class Fields:
             key, label, shown.element, shown.shown, lambda text: _whole(text) or 0, **options
         )
 
+    def decimal(self, key: str, label: str) -> Control:
+        """What was typed is left for validation to read."""
+        value = str(self.data.get(key, "")).removesuffix(".0")
+        element = _text_input(value) | {"type": "number_input", "is_decimal_allowed": True}
+        return self._control(key, label, element, value, lambda text: text or "", optional=False)
+
     def choice(self, key: str, label: str, choices: Mapping[Any, str], **options: Any) -> Control:
         """Options go by their position, because a model's name can be longer than a value."""
         current = self.data.get(key)

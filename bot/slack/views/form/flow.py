@@ -3,29 +3,37 @@
 from collections.abc import Sequence
 
 from automations.automation import Automation
+from automations.cards.card import Card
+from automations.cards.checks import today_rows
 from automations.cards.controls import offered_card, saved_card
 from automations.drafts import Draft, Problem
 from automations.errors import DaybookError, Invalid, Stale
-from automations.service import actions, approval, browsing, drafting, forms, members
+from automations.service import actions, approval, browsing, check_trials, drafting, forms, members
 from automations.service.approval import Refused
 from automations.service.drafting import Proposal
-from automations.spec import Reading, Spec, Task
+from automations.spec import CHECK_AT, Check, Reading, Spec, Task
+from bot.slack.blocks import card_blocks
 from bot.slack.markdown import Block
 from bot.slack.views.elements import button, context, literal, modal, section, warning
-from bot.slack.views.form import document, drawing, tasks
+from bot.slack.views.form import check, document, drawing, tasks
 from bot.slack.views.form.drawing import TITLES, draw
 from bot.slack.views.form.state import Form
 from bot.slack.views.form.timing import Timing
 from bot.slack.views.visits import Outcome, Visit
 
 
-async def create(visit: Visit) -> None:
+async def create(visit: Visit, *, as_check: bool = False) -> None:
     async def build() -> Block:
         member = await members.allowed(visit.service, visit.user, "ask")
         defaults = Spec(name="-", tasks=(Task(instruction="-"),)).model_dump(mode="json")
         to_me = {"kind": "dm", "id": member.id, "name": member.name}
         data = {**defaults, "name": "", "tasks": [tasks.blank()], "destinations": [to_me]}
-        form = Form(purpose="create", data=data, timing=Timing(zone=member.timezone), origin=visit.route)
+        timing = Timing(zone=member.timezone)
+        if as_check:
+            defaults = Spec(name="-", check=Check(goal="-")).written()
+            data = {**defaults, "name": "", "check": check.blank(), "destinations": [to_me]}
+            timing = Timing(zone=member.timezone, repeat="day", time=CHECK_AT)
+        form = Form(purpose="create", data=data, timing=timing, origin=visit.route)
         return await draw(visit, form)
 
     await visit.open(TITLES["create"], build)
@@ -57,6 +65,9 @@ async def act(visit: Visit) -> None:
         return
     try:
         view = await draw(visit, form, top=await _do(visit, form))
+    except Refused as refused:
+        _unfold(form, refused.problems)
+        view = await draw(visit, form, refused.problems)
     except DaybookError as error:
         view = await draw(visit, form, top=[warning(str(error))])
     await visit.update(view, visit.view)
@@ -88,6 +99,11 @@ async def _do(visit: Visit, form: Form) -> list[Block]:
     match visit.argument:
         case "task":
             tasks.rearrange(form, visit.value)
+        case "query":
+            check.rearrange(form, visit.value)
+        case "test":
+            draft = await check_trials.start(visit.service, visit.user, form.read(visit.service.clock()).spec)
+            return card_blocks(Card(status=check_trials.STARTED, rows=tuple(today_rows(draft.today))), "home")
         case "room":
             form.spare += 1
         case "json":
@@ -141,7 +157,16 @@ async def _refuse(visit: Visit, form: Form, problems: Sequence[Problem]) -> Outc
     faulty = [task for problem in problems if (task := drawing.task_of(problem)) is not None]
     if faulty and form.task not in faulty and form.json_text is None:
         form.task, form.spare = faulty[0], 0
+    _unfold(form, problems)
     return Outcome(await draw(visit, form, problems), None if elsewhere else beside)
+
+
+def _unfold(form: Form, problems: Sequence[Problem]) -> None:
+    """Show a rule or a starting query that is at fault."""
+    paths = (problem.field.split(".") for problem in problems if problem.field.startswith("check."))
+    faulty = [".".join(path[1:3]) for path in paths if path[3:]]
+    if faulty and form.query not in faulty and form.json_text is None:
+        form.query, form.spare = faulty[0], 0
 
 
 def _empty(visit: Visit, purpose: str, subject: str) -> Form:

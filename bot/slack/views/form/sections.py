@@ -12,6 +12,7 @@ from automations.places import Place
 from automations.spec import MAX_RETRIES, MAX_TIMEOUT
 from automations.workspace.credits import Kind
 from bot.slack.views.elements import actions, button, context, header, literal, section
+from bot.slack.views.form.check import check
 from bot.slack.views.form.controls import (
     FIELD,
     OVERLAPS,
@@ -43,7 +44,8 @@ NOTICES = {"email_result": "Email me the result", "say_nothing_new": "Post even 
 def sections_of(form: Form) -> list[Section]:
     if form.data["lane"] == "device":
         return [lane, naming, prompt, schedule, running]
-    return [lane, naming, tasks, schedule, destinations, models, limits, summary]
+    body = check if form.data.get("check") else tasks
+    return [lane, naming, body, schedule, destinations, models, limits, summary]
 
 
 def naming(sheet: Sheet) -> list[Item]:
@@ -101,6 +103,8 @@ def models(sheet: Sheet) -> list[Item]:
     fields = Fields(sheet.form.data)
     items: list[Item] = [header("Models")]
     for kind, (key, label) in MODELS.items():
+        if key not in fields.data:  # a check uses only a chat model
+            continue
         offered = {
             model.name: model.name
             if model.tier == "standard"
@@ -114,6 +118,15 @@ def models(sheet: Sheet) -> list[Item]:
 
 def limits(sheet: Sheet) -> list[Item]:
     fields = Fields(sheet.form.data)
+    if fields.data.get("check"):
+        return [
+            header("Running"),
+            context(
+                "A data check makes one run at a time, at least 15 minutes apart, and stops after 7 minutes."
+            ),
+            fields.number("max_retries", "Retries", optional=False, hint=f"Up to {MAX_RETRIES}."),
+            fields.choice("retry_backoff", "Backoff", BACKOFFS),
+        ]
     hint = "Lets its tasks use the tools of their connectors that change things. Off, those are refused."
     return [
         header("Running"),
@@ -128,18 +141,20 @@ def limits(sheet: Sheet) -> list[Item]:
 def summary(sheet: Sheet) -> list[Item]:
     data = sheet.form.data
     places = ", ".join(map(_place, data["destinations"])) or "nowhere: the result stays in its history"
-    saved = dict.fromkeys(literal(task["save_to"], 40) for task in data["tasks"] if task.get("save_to"))
+    steps = data.get("tasks") or [data["check"]]
+    body = "a data check" if data.get("check") else counted(len(steps), "task")
+    saved = dict.fromkeys(literal(task["save_to"], 40) for task in steps if task.get("save_to"))
     lines = [
-        f"*{literal(data['name']) or 'Not named yet'}*: {counted(len(data['tasks']), 'task')}, in the cloud",
+        f"*{literal(data['name']) or 'Not named yet'}*: {body}, in the cloud",
         *_when(sheet),
         f"Posts to {places}" + (f". Saves notes in {', '.join(saved)}" if saved else ""),
     ]
     settings = [
         f"Model: {literal(data.get('model') or 'Auto')}",
-        f"Timeout: {literal(str(data['timeout_seconds']))} s",
+        f"Timeout: {literal(str(data['timeout_seconds']))} s" if "timeout_seconds" in data else None,
         f"Retries: {literal(str(data['max_retries']))}",
-        OVERLAPS[data["if_running"]] + " if already running",
-        *(words for key, words in (APPROVALS | NOTICES).items() if data[key]),
+        OVERLAPS[data.get("if_running", "skip")] + " if already running",
+        *(words for key, words in (APPROVALS | NOTICES).items() if data.get(key)),
     ]
     update = button("Update summary", "form:field")
     return [header("Summary"), section("\n".join(lines)), context(*settings), *actions(update)]

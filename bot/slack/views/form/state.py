@@ -30,16 +30,17 @@ class Form(BaseModel):
     untouched: Timing | None = None  # the pickers that stand for `data["schedule"]`
     assumed: tuple[str, ...] = ()
     task: int = 0  # the one that is unfolded
+    query: str = ""  # likewise for a check: "rules.0" or "queries.3"
     spare: int = 0  # empty inputs added to its instruction, or to the JSON
     json_text: str | None = None  # set while it is being edited as JSON
     # In every block's id. Slack would otherwise keep what was typed in a block whose meaning has changed.
     drawing: int = 0
 
     def load(self, spec: Spec, now: datetime) -> None:
-        self.data = spec.model_dump(mode="json")
+        self.data = spec.written()
         self.timing = timing_of(spec.schedule, self.timing.zone, now)
         self.untouched = self.timing.model_copy(deep=True)
-        self.task = min(self.task, len(spec.tasks) - 1)
+        self.task = max(min(self.task, len(spec.tasks) - 1), 0)
 
     @property
     def in_its_lane(self) -> dict[str, Any]:

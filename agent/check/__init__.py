@@ -1,0 +1,1 @@
+"""Data checks: the investigation, and pinning a rule with the local model."""

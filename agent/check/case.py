@@ -1,0 +1,161 @@
+"""One run of a check in progress, with its three tools. Only code writes the trail."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from agent.tools.tool import Arguments, Tool, takes, text_of
+from automations.cards.words import moment
+from automations.checks import rules
+from automations.checks.report import Evidence, Step, Value
+from automations.checks.watch import Watch
+from automations.errors import Failure, Invalid
+from automations.runs import Run
+from automations.service import checks, datasets
+from automations.service.context import Service
+from automations.spec import Check, Rule
+from automations.values import new_id
+from automations.workspace.datasets import DEFAULT_ROWS, MAX_SQL, BadQuery, Dataset, Result, described, named
+
+EVIDENCE_BYTES = 256 * 2**10  # of one query; a week of them is held in Redis
+MAX_REASON = 300
+PREVIOUS_RUNS = 5
+ROOM = 4_000  # characters of one tool's answer, for a model with a large context
+
+
+@dataclass
+class Case:
+    service: Service
+    run: Run
+    check: Check
+    datasets: list[Dataset]
+    watch: Watch
+    fund: Callable[[], Awaitable[None]]  # sets a model's price aside, or raises why there can be none
+    began: datetime
+    room: int = ROOM
+    trail: list[Step] = field(default_factory=list)
+    evidence: dict[str, Evidence] = field(default_factory=dict)  # by its step's id
+    values: list[Value] = field(default_factory=list)
+    outage: Failure | None = None  # the latest failure that was not a query's own fault
+
+    @property
+    def grounds(self) -> set[str]:
+        """The steps that can be cited. A query that names no table has checked nothing."""
+        names = {
+            name.casefold() for one in self.datasets for name in (one.name, *(t.name for t in one.tables))
+        }
+        return {
+            step.id
+            for step in self.trail
+            if step.evidence and any(name in step.sql.casefold().replace('""', '"') for name in names)
+        }
+
+    async def measure(self, rule: Rule) -> None:
+        value = rules.unmeasured(self.check, rule).but(step=self._next_id)
+        try:
+            result = await self.query(rule.sql, f"Pinned rule: {rule.name}", self.check.datasets)
+            value = value.but(number=result.number())
+        except Invalid as error:
+            value = value.but(error=str(error))
+        self.values.append(value)
+
+    async def query(self, sql: str, reason: str, scope: tuple[str, ...]) -> Result:
+        """Raises `Invalid`, once the failure is in the trail."""
+        step = Step(id=self._next_id, reason=_brief(reason), sql=_storable(sql[:MAX_SQL]))
+        try:
+            result = await datasets.query(
+                self.service, self.run.keeper, sql, datasets=scope, timezone=str(self.run.zone)
+            )
+        except (BadQuery, Failure) as error:
+            self.outage = error if isinstance(error, Failure) else self.outage
+            self.trail.append(step.but(error=str(error)))
+            raise Invalid(str(error)) from None
+        rows = _fitting(result.rows, EVIDENCE_BYTES)
+        self.evidence[step.id] = kept = Evidence.model_construct(
+            id=new_id(), columns=result.columns, rows=rows
+        )
+        cut = result.truncated or len(rows) < len(result.rows)
+        self.trail.append(step.but(evidence=kept.id, row_count=len(rows), truncated=cut))
+        return result
+
+    def tools(self) -> list[Tool]:
+        offered = [
+            Tool(
+                "datasets",
+                "The tables, columns and sample values of the datasets, or of one table.",
+                takes("reason", table="string"),
+                self._describe,
+            ),
+            Tool(
+                "query",
+                f"Run one read-only SELECT, for up to {DEFAULT_ROWS:,} rows. Name `dataset` for a live one.",
+                takes("reason", "sql", dataset="string"),
+                self._query,
+            ),
+        ]
+        if self.check.use_previous_runs:
+            about = "The verdicts and findings of this check's latest runs."
+            offered.append(Tool("previous_runs", about, takes("reason"), self._previous))
+        return offered
+
+    def shown(self, step: Step) -> str:
+        """A query's outcome as a model reads it."""
+        if (evidence := self.evidence.get(step.id)) is None:
+            return f"{step.id} failed: {step.error}"
+        rows = _fitting(evidence.rows, self.room)
+        count = f"{'more than ' * step.truncated}{step.row_count} row(s)"
+        count += f", of which the first {len(rows)} follow" if len(rows) < step.row_count else ""
+        lines = (json.dumps(row, ensure_ascii=False) for row in (evidence.columns, *rows))
+        return "\n".join([f"{step.id} gave {count}:", *lines])
+
+    @property
+    def _next_id(self) -> str:
+        return f"E{len(self.trail) + 1}"
+
+    async def _query(self, arguments: Arguments) -> str:
+        sql, reason = text_of(arguments, "sql"), text_of(arguments, "reason")
+        scope = self.check.datasets
+        if name := str(arguments.get("dataset") or ""):
+            if name.casefold() not in {one.id for one in self.datasets}:
+                raise Invalid(f"This check can read only: {', '.join(scope)}.")
+            scope = (one.name,) if (one := named(self.datasets, name)).live else scope
+        await self.query(sql, reason, scope)
+        return self.shown(self.trail[-1])
+
+    async def _describe(self, arguments: Arguments) -> str:
+        self._note(arguments, "Looked up the datasets")
+        wanted = str(arguments.get("table") or "").casefold()
+        narrowed = [
+            one.but(tables=tables)
+            for one in self.datasets
+            if (tables := tuple(table for table in one.tables if wanted in (table.name.casefold(), one.id)))
+        ]
+        return described(narrowed or self.datasets, 2 * self.room)
+
+    async def _previous(self, arguments: Arguments) -> str:
+        self._note(arguments, "Read previous runs")
+        lines = []
+        for run in await checks.previous(self.service, self.run, PREVIOUS_RUNS):
+            assert run.report
+            lines.append(f"{moment(run.due, run.zone)}: {run.report.headline}")
+            lines += [f"- {one.title} ({one.state}): {one.detail}" for one in run.report.findings]
+        return "\n".join(lines)[: self.room] or "There are no previous runs with a verdict."
+
+    def _note(self, arguments: Arguments, what: str) -> None:
+        self.trail.append(Step(id=self._next_id, reason=f"{what}: {_brief(text_of(arguments, 'reason'))}"))
+
+
+def _fitting(rows: list[list[object]], room: int) -> list[list[object]]:
+    for count, row in enumerate(rows):
+        if (room := room - len(str(row))) < 0:
+            return rows[:count]
+    return rows
+
+
+def _brief(reason: str) -> str:
+    return _storable(" ".join(reason.split())[:MAX_REASON])
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()  # a tool call's JSON can hold half of a surrogate pair

@@ -1,0 +1,83 @@
+"""Turns a request into a pinned rule with the local model: first the question and its threshold, then the SQL.
+
+Asked for both at once, a small model puts the threshold into the query.
+"""
+
+import difflib
+import re
+from collections.abc import Awaitable, Callable, Iterator
+
+from agent.check.small import Small
+from automations.errors import Invalid
+from automations.places import MAX_NAME
+from automations.spec import Rule
+from automations.workspace.datasets import MAX_ROWS, BadQuery, Dataset, Result, literal, quoted
+
+TRIES = 5  # each takes a few seconds
+MAX_ANSWER_TOKENS = 120
+NEAR = 0.75  # how alike a value has to be to count as another spelling
+
+Ask = Callable[[str, int], Awaitable[Result]]
+"""Runs a query for up to that many rows."""
+
+_COMPARISONS = {
+    "more than": ">",
+    "at least": ">=",
+    "less than": "<",
+    "at most": "<=",
+    "exactly": "=",
+    "anything but": "!=",
+}
+_FIELDS = {"question": {"type": "string"}, "alert_if": {"enum": [*_COMPARISONS]}, "limit": {"type": "number"}}
+_EQUALS_TEXT = re.compile(r"""(\w+)"?\s*=\s*'((?:[^']|'')+)'""")
+_EQUALS_NULL = re.compile(r"(?i)(=|<>)\s*NULL\b")
+
+
+async def pinned(small: Small, dataset: Dataset, request: str, ask: Ask) -> Rule:
+    """Raises `Invalid` when no query that gives one number could be written."""
+    answer = await small.filled("check_local_rule", request, _FIELDS, MAX_ANSWER_TOKENS)
+    question, failed = answer["question"].strip() or request, list[tuple[str, str]]()
+    while len(failed) < TRIES:
+        sql = await small.sql([dataset], question, failed)
+        try:
+            await _try(sql, dataset, ask)
+        except BadQuery as error:
+            failed.append((sql, str(error)))
+        else:
+            comparison = _COMPARISONS[answer["alert_if"]]
+            given = {
+                "name": question[:MAX_NAME],
+                "sql": sql,
+                "comparison": comparison,
+                "limit": answer["limit"],
+            }
+            return Rule.model_validate(given)
+    raise Invalid(f"I could not write a query for “{question}” ({failed[-1][1].splitlines()[0]})")
+
+
+async def _try(sql: str, dataset: Dataset, ask: Ask) -> None:
+    """Besides errors, it refuses the slips that count nothing, and so would be Healthy for ever."""
+    result = await ask(sql, 2)
+    if len(result.rows) != 1 or "GROUP BY" in re.sub(r"\(.*\)", "", sql.upper(), flags=re.DOTALL):
+        raise BadQuery(
+            "That gives a row for each group. To count them, use SELECT COUNT(*) FROM (that query)."
+        )
+    result.number()
+    if _EQUALS_NULL.search(sql):
+        raise BadQuery("Nothing equals NULL. Use IS NULL.")
+    for name, text in _EQUALS_TEXT.findall(sql):
+        values: set[str] = set()
+        for listing in _listings(dataset, sql, name):
+            values.update(row[0] for row in (await ask(listing, MAX_ROWS)).rows if isinstance(row[0], str))
+        if (wanted := text.replace("''", "'")) not in values:
+            folded = {value.casefold(): value for value in values}
+            for near in difflib.get_close_matches(wanted.casefold(), folded, 1, NEAR):
+                if not any(char.isdigit() for char in near):  # a like number is another number
+                    raise BadQuery(f"No {name} is {literal(wanted)}. It is spelled {literal(folded[near])}.")
+
+
+def _listings(dataset: Dataset, sql: str, name: str) -> Iterator[str]:
+    for table in dataset.tables:
+        for column in table.columns if table.name.casefold() in sql.casefold() else ():
+            if column.name.casefold() == name.casefold():
+                yield f"SELECT DISTINCT {quoted(column.name)} FROM {quoted(table.namespace, table.name)}"

@@ -1,0 +1,72 @@
+"""A pinned check over ten million rows, against DuckDB alone: `python -m benchmarks.checks.pinned`.
+
+The check is timed from Run now until its finished run has been committed, without the trip through a queue.
+"""
+
+import argparse
+import asyncio
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import duckdb
+
+from agent.models import Models
+from automations.places import OPERATOR
+from automations.service import agendas, approval, browsing, controls, dataset_admin, datasets
+from automations.service.drafting import Proposal
+from automations.spec import Spec
+from bot import main
+from bot.settings import Settings
+from jobs.running import Agents, execute
+
+ROUNDS = 9
+ROWS = """SELECT i AS id, hash(i) % 100000 AS customer, (hash(i + 1) % 100000) / 100 AS amount,
+    ['paid', 'open', 'void'][1 + i % 3] AS status FROM range({rows}) AS t(i)"""
+QUERIES = {
+    "filter and count": "SELECT count(*) FROM orders WHERE status = 'open' AND amount > 990",
+    "group and count": "SELECT count(*) FROM (SELECT 1 FROM orders GROUP BY customer HAVING sum(amount) > 70000)",
+}
+
+
+def alone(path: Path, sql: str) -> float:
+    """Opening the file is included, as it is in every run."""
+    began = time.perf_counter()
+    with duckdb.connect(path, read_only=True) as connection:
+        connection.execute(sql).fetchall()
+    return time.perf_counter() - began
+
+
+async def measure(home: Path, data: bytes) -> None:
+    async with main.opened(
+        Settings.model_validate({"DAYBOOK_HOME": str(home), "ENVIRONMENT": {}})
+    ) as daybook:
+        service, models = daybook.service, Models()
+        agents = Agents(service, models)
+        dataset = await dataset_admin.add(service, OPERATOR, "orders.parquet", data)
+        for name, sql in QUERIES.items():
+            rule = {"name": name, "sql": sql, "comparison": "<", "limit": 0}
+            spec = Spec.model_validate({"name": name, "check": {"goal": name, "rules": [rule]}})
+            await approval.submit(service, OPERATOR, Proposal(spec))
+            ours, theirs = [], []
+            for _ in range(ROUNDS):
+                theirs.append(await asyncio.to_thread(alone, datasets.cached(service, dataset.version), sql))
+                began = time.perf_counter()
+                run = await controls.run_now(service, OPERATOR, name)
+                await execute(service, agents, run.id, service.clock() + agendas.LEASE)
+                ours.append(time.perf_counter() - began)
+                assert (await browsing.run(service, OPERATOR, run.id)).report.verdict == "healthy"
+            check, own = (statistics.median(times) * 1000 for times in (ours, theirs))
+            print(f"{name}: the check {check:.0f} ms, DuckDB {own:.0f} ms, target {2 * own + 100:.0f} ms")
+        await dataset_admin.remove(service, OPERATOR, dataset.name)
+        await models.close()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Time a pinned check against DuckDB alone.")
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "orders.parquet")
+        duckdb.sql(ROWS.format(rows=parser.parse_args().rows)).write_parquet(str(file))
+        asyncio.run(measure(Path(folder), file.read_bytes()))

@@ -1,0 +1,132 @@
+"""Data checks: a run's evidence, findings and PDF."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+import click
+
+from automations.checks import rules, wording
+from automations.checks.report import EXPIRED, Step
+from automations.errors import Invalid
+from automations.places import Ref
+from automations.runs import Run
+from automations.service import browsing, findings, reports
+from automations.service.context import Service
+from bot.cli.output import json_option, print_json, say, stamp, table, warn
+from bot.cli.session import OPERATOR, with_service
+
+run_argument = click.argument("id", metavar="RUN")
+_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@run_argument
+@click.argument("step", required=False)
+@click.option("--csv", "path", type=_NEW_FILE, help="Save the query's rows to this file.")
+@json_option
+@with_service
+async def evidence(service: Service, id: str, step: str | None, path: Path | None, as_json: bool) -> None:
+    """List a check's trail or, with STEP (such as E2), show that query's SQL and rows."""
+    if step is None:
+        if path:
+            raise Invalid("Say which query to save, such as E1.")
+        run = await browsing.run(service, OPERATOR, id)
+        if as_json:
+            return print_json(check_json(run)["evidence"] if run.spec.check else [])
+        return say("\n".join(map(wording.step_line, run.trail)) or "That run has no trail.")
+    opened = await reports.opened(service, OPERATOR, id, step)
+    found = opened.evidence
+    if path:
+        await _save(path, opened.csv())
+    if as_json:
+        rows = {"columns": found and found.columns, "rows": found and found.rows}
+        return print_json(_step_json(opened.step) | rows | {"expired": not (found or opened.step.error)})
+    if not path:
+        say(f"{wording.step_line(opened.step)}\n\n{opened.step.sql}\n")
+        if found is None:
+            return say(opened.step.error or EXPIRED)
+        cells = [["NULL" if cell is None else str(cell) for cell in row] for row in found.rows]
+        table(list(found.columns), cells, empty="No rows.")
+    return None
+
+
+@click.command()
+@run_argument
+@click.option("--output", "-o", "path", type=_NEW_FILE, help="By default, a dated name in this folder.")
+@json_option
+@with_service
+async def pdf(service: Service, id: str, path: Path | None, as_json: bool) -> None:
+    """Render a check's report, or try that again, and save it. The first also goes to the post's thread."""
+    made = (await reports.render(service, OPERATOR, id)).pdf
+    assert made
+    if made.error:
+        raise Invalid(f"The PDF could not be rendered. {made.error}")
+    document, *pages = made.files
+    await _save(path := path or Path(document.name), await service.files.get(document.key))
+    if as_json:
+        print_json({"path": str(path), "pages": len(pages)})
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["acknowledge", "snooze", "assign"]))
+@run_argument
+@click.argument("key", default="")
+@click.option("--to", metavar="PERSON", help="Whom to assign it to.")
+@json_option
+@with_service
+async def finding(service: Service, action: str, id: str, key: str, to: str | None, as_json: bool) -> None:
+    """Acknowledge, snooze or assign a run's open findings, or the one with KEY from `daybook runs --json`."""
+    if (action == "assign") != bool(to and to.lstrip("@#").strip()):
+        raise Invalid("--to names the person for assign, and is only for that.")
+    if to:
+        card = await findings.assign(service, OPERATOR, id, key, to=Ref.model_validate(to))
+    else:
+        mark = findings.snooze if action == "snooze" else findings.acknowledge
+        card = await mark(service, OPERATOR, id, key)
+    if as_json:
+        return print_json([{"title": row.label, "state": row.text} for row in card.rows])
+    return say("\n".join(f"{row.label}: {row.text}" for row in card.rows))
+
+
+def check_json(run: Run) -> dict[str, Any]:
+    """What a data check adds to a run's JSON."""
+    report, last = run.report, run.last_verdict
+    return {
+        "verdict": report and report.verdict,
+        "summary": report and report.summary,
+        "last_verdict": last and {"verdict": last.verdict, "at": stamp(last.at, run.zone)},
+        "findings": [
+            {
+                **one.model_dump(include={"key", "title", "detail", "evidence", "state"}),
+                "acknowledged_by": one.acknowledged_by and one.acknowledged_by.label,
+                "snoozed_until": stamp(one.snoozed_until, run.zone),
+                "assignee": one.assignee and one.assignee.label,
+            }
+            for one in (report.findings if report else ())
+        ],
+        "values": [
+            {
+                "name": one.name,
+                "value": one.number,
+                "condition": rules.condition(one.threshold),
+                "tripped": one.tripped,
+            }
+            for one in (report.values if report else ())
+        ],
+        "report": report and report.markdown,
+        "evidence": [_step_json(step) for step in run.trail],
+        "pdf_error": run.pdf and run.pdf.error,
+    }
+
+
+def _step_json(step: Step) -> dict[str, Any]:
+    return step.model_dump(exclude={"evidence"})
+
+
+async def _save(path: Path, data: bytes) -> None:
+    try:
+        await asyncio.to_thread(path.write_bytes, data)
+    except OSError as error:
+        raise Invalid(f"Cannot write {path}: {error.strerror}.") from None
+    warn(f"Saved {path}")

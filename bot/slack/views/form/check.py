@@ -1,0 +1,79 @@
+"""A data check's part of the form. One rule or query is unfolded at a time, as with tasks."""
+
+from typing import Any
+
+from automations.checks.rules import COMPARISONS
+from automations.reports.report import DEFAULT_TEMPLATE
+from automations.spec import MAX_INSTRUCTION, MAX_LISTED, MAX_REPORT_INSTRUCTIONS, MAX_RULES, Check
+from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, section
+from bot.slack.views.form.controls import Fields, Item, Sheet
+from bot.slack.views.form.state import Form
+
+MAX_SPARE = 5  # with the first input, room for the longest report instructions
+_KINDS = {"rules": ("Rule", MAX_RULES), "queries": ("Starting query", MAX_LISTED)}
+
+
+def blank() -> dict[str, Any]:
+    return Check(goal="-", template=DEFAULT_TEMPLATE).model_dump(mode="json") | {"goal": ""}
+
+
+def check(sheet: Sheet) -> list[Item]:
+    form = sheet.form
+    fields = Fields(form.data["check"], "check.")
+    goal = f"One concern, with its tables, columns and threshold. Up to {MAX_INSTRUCTION:,} characters."
+    report = f"How to write the report. Up to {MAX_REPORT_INSTRUCTIONS:,} characters, 3,000 to a box."
+    return [
+        header("Data check"),
+        *fields.text("goal", "Goal", spare=min(form.spare, 2), optional=False, hint=goal),
+        fields.search("datasets", "Datasets", "datasets", empty="All that the workspace shares", many=True),
+        context(
+            "A rule pins a query that gives one number. Code then decides, and a healthy run costs nothing."
+        ),
+        *_listed(form, "rules"),
+        *_listed(form, "queries"),
+        *fields.text("report_instructions", "Report instructions", spare=form.spare, hint=report),
+        fields.switches("use_previous_runs", "Earlier results", {"use_previous_runs": "Use previous runs"}),
+        fields.search("template", "PDF template", "templates", empty="No PDF"),
+        fields.search("save_to", "Save results to notebook", "saving", empty="Don't save"),
+        *actions(
+            button("Test", "form:test"),
+            button("More room to write", "form:room") if form.spare < MAX_SPARE else None,
+        ),
+    ]
+
+
+def rearrange(form: Form, command: str) -> None:
+    """`command` is a verb, a kind and a position."""
+    verb, kind, position = command.split()
+    every = form.data["check"][kind]
+    form.spare, form.query = 0, f"{kind}.{position}"
+    if verb == "add":
+        every.append({"name": "", "sql": "", **({"comparison": ">", "limit": 0} if kind == "rules" else {})})
+    elif verb == "remove":
+        del every[int(position)]
+        form.query = ""
+
+
+def _listed(form: Form, kind: str) -> list[Item]:
+    every, (noun, most) = form.data["check"][kind], _KINDS[kind]
+    items: list[Item] = []
+    for index, entry in enumerate(every):
+        title = f"*{noun} {index + 1}*"
+        if form.query != f"{kind}.{index}":
+            words = literal(entry["name"]) or "_Not named yet_"
+            items.append(section(f"{title}  {words}", button("Edit", "form:query", f"open {kind} {index}")))
+            continue
+        fields = Fields(entry, f"check.{kind}.{index}.")
+        items += [
+            section(title, button("Remove", "form:query", f"remove {kind} {index}")),
+            fields.line("name", f"{noun} name", example="Suppliers without a VAT ID", optional=False),
+            *fields.text("sql", "SQL", spare=min(form.spare, 2), optional=False),
+        ]
+        if kind == "rules":
+            items += [
+                fields.choice("comparison", "Needs attention when it is", COMPARISONS),
+                fields.decimal("limit", "Threshold"),
+            ]
+        items.append(DIVIDER)
+    add = button(f"Add a {noun.lower()}", "form:query", f"add {kind} {len(every)}")
+    return [*items, *actions(add if len(every) < most else None)]

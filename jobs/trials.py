@@ -1,0 +1,63 @@
+"""Carries out a Test of a check, and shows the person all of it, since none of it can be opened later."""
+
+import asyncio
+import logging
+from functools import partial
+
+from agent.check.case import Case
+from agent.check.verdict import CheckAgent
+from agent.meter import Meter
+from automations.cards import checks as cards
+from automations.cards.card import Card
+from automations.cards.words import LOCAL_MODEL
+from automations.checks import wording
+from automations.errors import DaybookError, Failure
+from automations.runs import Result
+from automations.service import trials
+from automations.service.context import Service
+
+log = logging.getLogger(__name__)
+
+ROWS_SHOWN = 10
+
+
+async def try_out(service: Service, agent: CheckAgent, id: str) -> None:
+    if (trial := await trials.take(service, id)) is None:
+        return
+    run = trial.run.but(
+        started_at=service.clock(), local_model=service.catalogue.is_local(trial.run.spec.model)
+    )
+    case, result, why = None, None, ""
+    try:
+        if trial.tries > trials.MAX_TRIES:
+            raise Failure("Its worker stopped each time that it was tried.")
+        async with asyncio.timeout(run.limit.total_seconds()):
+            case = await agent.opened(run, partial(trials.fund, service, trial))
+            result = await agent.decided(case, Meter())
+    except DaybookError as error:
+        why = str(error)
+    except TimeoutError:
+        why = f"It reached the limit of {run.limit.total_seconds():.0f} s."
+    except Exception:
+        log.exception("The test of %s met an unexpected error", run.spec.name)
+        why = "Daybook met an unexpected error. The worker's log has the details."
+    card = _card(case, result, why).but(title=f"Test: {run.spec.name}")
+    await trials.finish(service, trial, card, charge=bool(result and not result.free))
+
+
+def _card(case: Case | None, result: Result | None, why: str) -> Card:
+    trail = [
+        f"**{wording.escaped(wording.step_line(step))}**\n\n"
+        + (cards.step_markdown(step, case.evidence.get(step.id), ROWS_SHOWN) if step.sql else "")
+        for step in (case.trail if case else ())
+        if case
+    ]
+    footer = ("Nothing was saved.",)
+    if not (case and result and result.report):
+        return Card(status=f"There is no verdict. {why}", markdown="\n\n".join(trail), footer=footer)
+    return Card(
+        status=result.report.headline,
+        rows=tuple(cards.finding_row(finding, case.run.zone) for finding in result.report.findings),
+        markdown="\n\n".join([result.report.markdown, "### Trail", *trail]).strip(),
+        footer=(*result.gaps, *([LOCAL_MODEL] if result.local_model else []), *footer),
+    )
