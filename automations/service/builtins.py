@@ -204,7 +204,8 @@ def _obstacle(reviewed: Review) -> str | None:
 def _looked_up(place: Place | None, reviewed: Review) -> Place | None:
     """With its id, so that renaming the channel does not lose it."""
     spec = reviewed.spec
-    for ref in (*(ref for task in spec.tasks for ref in task.channels), *spec.destinations):
+    read = [ref for task in spec.tasks for ref in task.channels]
+    for ref in (*read, *(one.ref for one in spec.destinations if one.kind == "channel")):
         if place and ref.id and (ref.id == place.id or ref.name.casefold() == place.name.casefold()):
             return place.but(id=ref.id, name=ref.name)
     return place
@@ -213,10 +214,12 @@ def _looked_up(place: Place | None, reviewed: Review) -> Place | None:
 def _defined(tx: Transaction, automation: Automation, staged: Staged, reviewed: Review) -> Automation:
     spec, previous = reviewed.spec, automation.spec.schedule if automation.status == "active" else None
     assert spec.schedule
+    as_private = set(automation.reach.private_to) <= set(reviewed.reach.private_to)
     return automation.but(
         version=automation.version + 1,
         spec=spec.but(schedule=schedules.anchored(spec.schedule, tx.now.replace(microsecond=0), previous)),
         reach=reviewed.reach,
+        summary=automation.summary if as_private else "",  # it quotes the last run
         builtin=staged,
     )
 

@@ -20,6 +20,7 @@ from automations.workspace.members import Member
 MAX_BYTES = 128 * 2**20
 MAX_ENTRIES = 100_000
 MAX_DEPTH = 16  # twice as deep as any spec goes
+MAX_ITEMS = 1_000  # in one list or object of a spec; validating every item of a huge one takes seconds
 AT_ONCE = 500  # entries whose reads share a round trip
 
 TOO_DEEP = f"It is nested more than {MAX_DEPTH} levels deep, which no spec is."
@@ -65,6 +66,9 @@ def check_shape(value: Any, path: tuple[object, ...] = ()) -> None:
     if isinstance(value, _Repeating):
         raise Invalid(f"{'.'.join(map(str, (*path, value.key)))}: is given twice. Keep one.")
     if isinstance(value, dict | list):
+        if len(value) > MAX_ITEMS:
+            where = ".".join(map(str, path)) or "The spec"
+            raise Invalid(f"{where}: has {len(value):,} entries, far more than any part of a spec may.")
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(inner, dict | list):
                 check_shape(inner, (*path, key))

@@ -1,6 +1,7 @@
 """`daybook mcp`: the MCP server."""
 
 import logging
+import signal
 
 import click
 import uvloop
@@ -11,6 +12,8 @@ from bot.main import opened, stage_builtins
 from bot.mcp import http
 from bot.mcp.server import build
 from bot.settings import Settings, load_settings
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -41,7 +44,12 @@ async def _serve(settings: Settings, port: int | None, host: str, names: tuple[s
         await stage_builtins(daybook, only_missing=True)
         if port is not None:
             with http.listening(host, port) as socket:
-                await http.server(service, host, names).serve([socket])
+                server = http.server(service, host, names)
+                # Uvicorn drains and then passes the signal on, which by default would skip closing the store.
+                for number in (signal.SIGTERM, signal.SIGINT):
+                    signal.signal(number, server.handle_exit)
+                log.info("Serving MCP at %s", http.url_of(socket))
+                await server.serve([socket])
         elif key:
             await keys.holder(service, key)
             await build(service, key=key).run_stdio_async()

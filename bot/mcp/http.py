@@ -40,8 +40,12 @@ def listening(host: str, port: int) -> socket.socket:
     except OSError as error:
         raise Invalid(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
     bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    log.info("Serving MCP at http://%s:%d/mcp", _named(host), bound.getsockname()[1])
     return bound
+
+
+def url_of(bound: socket.socket) -> str:
+    host, port, *_ = bound.getsockname()
+    return f"http://{_named(host)}:{port}/mcp"
 
 
 def server(service: Service, host: str = LOOPBACK, names: Sequence[str] = ()) -> uvicorn.Server:

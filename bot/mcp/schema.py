@@ -38,4 +38,11 @@ def spec_schema(*, whole: bool) -> dict[str, Any]:
         }
 
     found: dict[str, Any] = inlined(schema)
-    return found if whole else {**found, "required": []}
+    if whole:
+        return found
+    # A client that filled in defaults would undo settings that it was not asked to touch.
+    fields = {
+        name: {"anyOf": [{key: value for key, value in field.items() if key != "default"}, {"type": "null"}]}
+        for name, field in found["properties"].items()
+    }
+    return {**found, "properties": fields, "required": []}

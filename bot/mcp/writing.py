@@ -6,7 +6,7 @@ from pydantic import Field, WithJsonSchema
 
 from automations.automation import Automation
 from automations.errors import Invalid
-from automations.service import admin, approval, browsing, controls
+from automations.service import admin, approval, browsing, controls, transfer
 from automations.service.drafting import Proposal
 from automations.spec import Name, read_spec
 from bot.mcp import answers
@@ -26,6 +26,7 @@ def offer_changes(door: Door) -> None:
     async def save(
         data: dict[str, Any], template: str | None, before: Automation | None, version: int | None
     ) -> Saved:
+        transfer.check_shape(data)  # again, because the SDK also takes an object that is sent as JSON text
         if template:
             if not isinstance(data.get("check"), dict):
                 raise Invalid("template: only a data check has a PDF report, and this spec has no check.")

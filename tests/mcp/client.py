@@ -29,7 +29,7 @@ class Served:
         self.daybook = daybook
         self._server = http.server(daybook.service, **options)
         self._socket = http.listening(http.LOOPBACK, 0)
-        self.url = f"http://{http.LOOPBACK}:{self._socket.getsockname()[1]}/mcp"
+        self.url = http.url_of(self._socket)
 
     def __enter__(self):
         async def begin():

@@ -91,7 +91,7 @@ def test_the_command_serves_http_on_loopback_and_stops_when_told(daybook, read):
     taken = daybook.invoke("mcp", "--port", httpx2.URL(url).port)
     assert taken.exit_code == 1 and "Cannot listen" in taken.stderr
     process.terminate()
-    assert "Traceback" not in process.communicate(timeout=10)[1]
+    assert (process.communicate(timeout=10)[1], process.returncode) == ("", 0)
 
 
 def test_stdio_takes_its_key_from_the_environment_and_notices_a_revocation(daybook, read):
