@@ -15,6 +15,7 @@ MAX_TEXT = 40_000  # Slack's own limit for a message
 MAX_REMEMBERED = 30  # lines; a draft carries its own state, so older talk adds little
 MAX_QUEUED = 20  # unanswered turns in one conversation; more is a flood
 KEPT = timedelta(days=30)
+JUST_SHOWN = timedelta(hours=2)  # for which a direct message outside any thread may be about a result
 TURN_KEPT = timedelta(days=2)  # Slack redelivers an event for up to 24 hours
 
 
@@ -36,6 +37,7 @@ class Turn(Record):
     people: tuple[Ref, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     ts: str | None = None  # the post's own, in Slack
+    about: str | None = None  # the run whose result the terminal showed last
     at: datetime
     hold: Hold | None = None
     tries: int = 0
@@ -56,6 +58,8 @@ class Conversation(Record):
     asking: bool = False  # the last answer was a question to the requester
     pending: str = ""  # the request that led to that question
     subjects: tuple[str, ...] = ()  # the ids of the drafts or automations last spoken of
+    about: str | None = None  # the run whose result it last came after
+    moved_on: bool = False  # from that result, to something else
     doubts: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # what was assumed about each draft's schedule
 
 
@@ -77,4 +81,7 @@ class Reply:
     local_model: bool = False
     free: bool = False  # no model was asked
     subjects: tuple[str, ...] = ()
+    previewed: str | None = None  # the id of the draft whose preview follows its card
+    about: str | None = None
+    moved_on: bool = False
     doubts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

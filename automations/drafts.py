@@ -47,6 +47,8 @@ class Draft(Record):
     needs_another: bool = False  # its author cannot approve it
     price: int = 0  # credits for one task
     local_model: bool = False
+    replay: str = ""  # what its schedule would have found in the last weeks
+    basis: str | None = None  # the run whose result it was asked for under, and whose period a preview covers
     exported: bool = False  # its schedule was saved before, elsewhere, so it keeps its anchor and count
     expires_at: datetime
     status: Literal["open", "approved", "rejected", "expired"] = "open"
@@ -60,6 +62,10 @@ class Draft(Record):
     @property
     def private_to(self) -> tuple[str, ...]:
         return (*self.reach.private_to, *(self.target.private_to if self.target else ()))
+
+    @property
+    def previewable(self) -> bool:
+        return self.spec.lane == "cloud" and bool(self.spec.tasks) and not self.problems
 
     def require_current(self, revision: int, now: datetime) -> None:
         if revision != self.revision:

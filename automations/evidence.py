@@ -1,6 +1,7 @@
 """What a result rests on: the messages, passages and pages that it cites, kept with its run."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -40,3 +41,14 @@ def footnoted(text: str) -> str:
     """For where a link shows its address: each mark as its number, and the addresses in a list at the end."""
     links = {f"[{number}] {link}": None for number, link in LINKED_MARK.findall(text)}
     return "\n".join([LINKED_MARK.sub(r" [\1]", text), "", *links]) if links else text
+
+
+def numbered(text: str) -> str:
+    """Each linked mark as its bare number, for a person to edit or a model to read."""
+    return LINKED_MARK.sub(lambda mark: mark[0].partition("[")[0] + f"[{mark[1]}]", text)
+
+
+def linked(text: str, cited: Iterable[Cited]) -> str:
+    """The reverse of `numbered`."""
+    marks = {f"[{one.number}]": one.mark for one in cited}
+    return re.sub(r"(?<!\[)\[\d{1,6}\](?!\()", lambda bare: marks.get(bare[0], bare[0]), text)

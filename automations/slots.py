@@ -9,7 +9,9 @@ from automations.runs import Run
 from automations.schedule import Schedule
 from automations.values import Frozen
 
-Outcome = Literal["ran", "skipped", "paused", "missed", "quiet", "out_of_credits", "not_delivered"]
+Outcome = Literal[
+    "ran", "skipped", "paused", "missed", "quiet", "out_of_credits", "not_delivered", "in_review", "discarded"
+]
 
 # After a long downtime, older slots share one record: a week of a one-minute schedule would
 # otherwise push every real run out of the history.
@@ -52,6 +54,8 @@ def outcome_of(run: Run) -> Outcome:
         return "out_of_credits"
     if any(receipt.status == "not_delivered" for receipt in run.deliveries):
         return "not_delivered"
+    if run.review and run.review.status != "posted":
+        return "in_review" if run.in_review else "discarded"
     return "quiet" if run.quiet else "ran"
 
 

@@ -43,6 +43,7 @@ ONLY_FOR_TASKS = {
     "image_model": _UNUSED,
     "vision_model": _UNUSED,
     "run_without_approvals": _UNUSED,
+    "review_before_posting": "a data check raises what it finds at once",
 }
 
 
@@ -244,6 +245,7 @@ class Spec(Frozen):
     run_without_approvals: bool = True  # lets through the gated tools of the connectors that its tasks name
     email_result: bool = False
     say_nothing_new: bool = False
+    review_before_posting: bool = False  # its posts, notes and email wait for its owner
 
     @model_validator(mode="after")
     def _has_one_body(self) -> Self:

@@ -1,11 +1,10 @@
-"""Carries out a Test of a check, and shows the person all of it, since none of it can be opened later."""
+"""Carries out a trial. All of a check's Test is shown, since none of it can be opened later."""
 
 import asyncio
 import logging
 from functools import partial
 
 from agent.check.case import Case
-from agent.check.verdict import CheckAgent
 from agent.meter import Meter
 from automations.cards import checks as cards
 from automations.cards.card import Card
@@ -15,25 +14,30 @@ from automations.errors import DaybookError, Failure
 from automations.runs import Result
 from automations.service import trials
 from automations.service.context import Service
+from jobs import previews
+from jobs.running import Agents
 
 log = logging.getLogger(__name__)
 
 ROWS_SHOWN = 10
 
 
-async def try_out(service: Service, agent: CheckAgent, id: str) -> None:
+async def try_out(service: Service, agents: Agents, id: str) -> None:
     if (trial := await trials.take(service, id)) is None:
         return
     run = trial.run.but(
         started_at=service.clock(), local_model=service.catalogue.is_local(trial.run.spec.model)
     )
-    case, result, why = None, None, ""
+    case, result, previewed, why = None, None, None, ""
     try:
         if trial.tries > trials.MAX_TRIES:
             raise Failure("Its worker stopped each time that it was tried.")
         async with asyncio.timeout(run.limit.total_seconds()):
-            case = await agent.opened(run, partial(trials.fund, service, trial))
-            result = await agent.decided(case, Meter())
+            if run.spec.check is None:
+                previewed = await previews.preview(service, agents.tasks, trial.but(run=run))
+            else:
+                case = await agents.checks.opened(run, partial(trials.fund, service, trial))
+                result = await agents.checks.decided(case, Meter())
     except DaybookError as error:
         why = str(error)
     except TimeoutError:
@@ -41,6 +45,10 @@ async def try_out(service: Service, agent: CheckAgent, id: str) -> None:
     except Exception:
         log.exception("The test of %s met an unexpected error", run.spec.name)
         why = "Daybook met an unexpected error. The worker's log has the details."
+    if run.spec.check is None:
+        run, card = previewed or (run, Card(status=f"There is no preview. {why}"))
+        await previews.show(service, trial.but(run=run), card.but(title=f"Preview: {run.spec.name}"))
+        return
     card = _card(case, result, why).but(title=f"Test: {run.spec.name}")
     await trials.finish(service, trial, card, charge=bool(result and not result.free))
 

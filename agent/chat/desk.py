@@ -11,6 +11,7 @@ from automations.cards.card import Card
 from automations.conversations import Turn
 from automations.drafts import Draft
 from automations.errors import DaybookError
+from automations.evidence import Cited
 from automations.places import OPERATOR, Place, Ref
 from automations.service.chat import Sitting
 from automations.service.context import Service
@@ -43,6 +44,10 @@ class Desk:
     subject: str | None = None  # the id of the draft or automation that "it" means next
     doubts: dict[str, tuple[str, ...]] = field(default_factory=dict)  # about each new draft's schedule
     citations: list[str] = field(default_factory=list)  # the source of each passage that the model was given
+    recalled: dict[int, Cited] = field(default_factory=dict)  # those that a result cites, which come first
+    remarks: list[str] = field(default_factory=list)  # under the answer
+    previewed: str | None = None  # the draft that changes how the result above is written
+    moved_on: bool = False  # the message is not about the result that it follows
     exposed: bool = False  # the model has read text that the person did not write
     connected: bool = False  # an outside tool has been used, and may have posted a card of its own
     background: list[str] = field(default_factory=list)  # what the model is told besides the conversation

@@ -9,7 +9,7 @@ from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.runtime import Runtime
 from pydantic import ValidationError
 
-from agent.chat import attachments, checks, drafting, hosted, knowledge, local, managing, tools
+from agent.chat import attachments, checks, drafting, hosted, knowledge, local, managing, results, tools
 from agent.chat.desk import Desk, Question
 from agent.chat.replies import reply_of
 from agent.chat.timing import Unreadable
@@ -81,7 +81,7 @@ class ChatAgent:
         desk = Desk(self._service, sitting, self._service.catalogue.choose(None))
         meter = Meter()
         desk.small = Small(self._models, desk.model, meter) if desk.model.local else None
-        knowledge.recall_run(desk)
+        await results.recall(desk)
         if sitting.turn.attachments:
             await attachments.take_in(desk)
             if not sitting.turn.text.replace("@Daybook", "").strip():
@@ -130,12 +130,12 @@ async def _act(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
         when.strip() for call in calls if isinstance(when := call["args"].get("when"), str) and when.strip()
     ]
     may_correct = state["corrections"] < MAX_CORRECTIONS
-    results = [await _result(desk, call, may_correct) for call in calls]
-    correcting = any(result.status == "error" for result in results)
+    outcomes = [await _result(desk, call, may_correct) for call in calls]
+    correcting = any(result.status == "error" for result in outcomes)
     return {
-        "steps": results,
+        "steps": outcomes,
         "corrections": state["corrections"] + correcting,
-        "again": correcting or any(result.artifact is _FOR_MODEL for result in results),
+        "again": correcting or any(result.artifact is _FOR_MODEL for result in outcomes),
     }
 
 

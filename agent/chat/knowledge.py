@@ -88,19 +88,6 @@ async def outside_tools(desk: Desk) -> list[Tool]:
     return offered
 
 
-def recall_run(desk: Desk) -> None:
-    """Under a result, the model is told what the run said and what it had read."""
-    if (run := desk.sitting.run) and run.output:
-        read = "; ".join(phrase for result in run.results for phrase in result.read) or "nothing"
-        gaps = "; ".join(gap for result in run.results for gap in result.gaps)
-        desk.background += [
-            f"This thread is under the result of “{run.spec.name}”, due {moment(run.due, run.zone)}. "
-            f"That run read {read}.{f' It could not read: {gaps}' if gaps else ''} Its result:",
-            desk.fitted(run.output),
-        ]
-        desk.exposed = True
-
-
 async def _quotable(desk: Desk, source: Audience) -> bool:
     audience = await access.place_audience(desk.service, desk.turn.place)
     return audience is None or not await access.widenings(desk.service, [source], [audience])

@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
 
-from agent.chat import checks, finding
+from agent.chat import checks, finding, results
 from agent.chat.desk import Desk
 from agent.chat.timing import Unreadable
 from agent.chat.tools import ListCall, ManageCall
@@ -76,6 +76,15 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
             [SystemMessage(prompt("chat_local_answer")), HumanMessage(question)], MAX_WRITTEN
         )
 
+    run = desk.sitting.run
+    if run and not (steps or desk.turn.attachments or desk.sitting.conversation.asking):
+        asked = [*examples("chat_local_reply"), HumanMessage(" ".join(desk.turn.text.split()))]
+        reply = _parsed(await written(asked, MAX_PHRASE, results.SORTED))
+        if reply["kind"] == "question":
+            return await answered(await results.material_for(desk, run, reply["item"]))
+        if wanted := results.call_for(desk, run, reply["kind"]):
+            return AIMessage("", tool_calls=[_call(wanted[0], **wanted[1])])
+        desk.moved_on = True
     if not steps:
         names = await _names(desk)
         shown, request = names.prompts, _request(desk)
@@ -95,9 +104,9 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
             return await answered("\n".join(desk.background))
         return AIMessage("", tool_calls=calls)
     made = {call["id"]: call for step in steps if isinstance(step, AIMessage) for call in step.tool_calls}
-    results = [step for step in steps if isinstance(step, ToolMessage)]
-    if not (failed := [result for result in results if result.status == "error"]):
-        return await answered("\n".join(result.text for result in results))
+    outcomes = [step for step in steps if isinstance(step, ToolMessage)]
+    if not (failed := [result for result in outcomes if result.status == "error"]):
+        return await answered("\n".join(result.text for result in outcomes))
     again = []
     for result in failed:
         call = made[result.tool_call_id]

@@ -33,3 +33,4 @@ class Card(Frozen):
     files: tuple[File, ...] = ()
     footer: tuple[str, ...] = ()
     buttons: tuple[Button, ...] = ()
+    about: str | None = None  # the run whose result it shows, for replies to refer to

@@ -6,7 +6,7 @@ from automations.automation import Automation
 from automations.drafts import Draft, Problem
 from automations.errors import Forbidden, Invalid, NotFound, Stale
 from automations.places import Place, privately
-from automations.service import audit, browsing, drafting, members, saving
+from automations.service import audit, browsing, drafting, members, replays, saving
 from automations.service.context import Service
 from automations.service.drafting import Proposal
 from automations.service.review import review
@@ -78,7 +78,7 @@ async def edit(service: Service, actor: str, id: str, revision: int, proposal: P
     if added and here.kind == "channel":
         # What was typed in a form was not said in that channel, where not everyone may see it.
         draft = draft.but(places=(privately(actor), *elsewhere))
-    draft = draft.but(card=before.card, edited_by=member.ref)
+    draft = await replays.added(service, draft.but(card=before.card, edited_by=member.ref))
     await service.transact(lambda tx: drafting.offer(tx, draft))
     return draft
 
@@ -87,7 +87,10 @@ async def submit(
     service: Service, actor: str, proposal: Proposal, place: Place | None = None
 ) -> Automation | Draft:
     """Save a spec at once if the actor may, and otherwise offer it as a card at `place` (their DM by default)."""
-    (saved,) = await commit(service, actor, [await prepare(service, actor, proposal, place)])
+    draft = await prepare(service, actor, proposal, place)
+    if draft.needs_another or draft.reach.widenings:  # otherwise there is no card
+        draft = await replays.added(service, draft)
+    (saved,) = await commit(service, actor, [draft])
     return saved
 
 

@@ -10,7 +10,7 @@ from automations.drafts import Draft
 from automations.errors import Failure, Invalid, Stale
 from automations.places import Place
 from automations.runs import Run
-from automations.service import agendas, credits, drafting, members, outbox
+from automations.service import agendas, credits, drafting, members, outbox, previews
 from automations.service.context import Service
 from automations.store import layout
 from automations.store.transaction import Transaction
@@ -27,7 +27,7 @@ class Sitting:
     member: Member
     conversation: Conversation
     drafts: list[Draft]  # this conversation's, oldest first, whatever their status
-    run: Run | None = None  # the one whose result began this thread
+    run: Run | None = None  # the one whose result began this thread, or has just been shown
 
     @property
     def subject(self) -> str | None:
@@ -109,7 +109,16 @@ async def begin(service: Service, turn: Turn) -> Sitting:
     drafts = await service.store.get_many(Draft, conversation.drafts)
     if turn.place.kind == "channel":  # a card that a form made private has left the thread
         drafts = [one for one in drafts if any(place.id == turn.place.id for place in one.places)]
-    return Sitting(turn, member, conversation, drafts, await _origin(service, turn))
+    run = await _origin(service, turn, conversation)
+    deciding = any(one.status == "open" and one.id in conversation.subjects for one in drafts)
+    # "It" now means the result's automation, unless the result merely arrived while a card was open.
+    if (
+        run
+        and run.id != conversation.about
+        and (not deciding or (turn.place.kind == "dm" and turn.place.thread))
+    ):
+        conversation = conversation.but(subjects=(run.automation,))
+    return Sitting(turn, member, conversation, drafts, run)
 
 
 async def show_progress(service: Service, turn: Turn, card: Card) -> None:
@@ -124,13 +133,18 @@ async def show_progress(service: Service, turn: Turn, card: Card) -> None:
 def remember_post(tx: Transaction, place: Place, ts: str, run: str) -> None:
     """Let questions under this post be answered from the run that it came from."""
     tx.put(Origin(id=f"{place.id}:{place.thread or ts}", run=run), kept=conversations.KEPT)
+    if place.kind == "dm" and not place.thread:
+        tx.put(Origin(id=f"{place.id}:", run=run), kept=conversations.JUST_SHOWN)
 
 
-async def _origin(service: Service, turn: Turn) -> Run | None:
+async def _origin(service: Service, turn: Turn, conversation: Conversation) -> Run | None:
     """Whoever writes under a result can already read it, so this needs no further right."""
     place = turn.place
-    origin = await service.store.get(Origin, f"{place.id}:{place.thread}") if place.thread else None
-    return await service.store.get(Run, origin.run) if origin else None
+    origin = await service.store.get(Origin, f"{place.id}:{place.thread or ''}")
+    id = origin.run if origin else turn.about
+    if id is None or (not place.thread and conversation.moved_on and id == conversation.about):
+        return None
+    return await service.store.get(Run, id)
 
 
 async def automation_names(service: Service, view: str = "all") -> dict[str, str]:
@@ -155,6 +169,8 @@ async def finish(service: Service, turn: Turn, reply: Reply, *, charge: bool = T
             outbox.post(tx, turn.place, Card(markdown=reply.text, footer=footer))
         for draft in reply.drafts:
             await drafting.offer(tx, draft)
+            if draft.id == reply.previewed:
+                await previews.of_change(tx, draft, turn.actor, turn.place)
         for card in reply.cards:
             outbox.post(tx, turn.place, card)
         if charge:
@@ -189,6 +205,8 @@ def _remembered(conversation: Conversation, turn: Turn, reply: Reply) -> Convers
         drafts=drafts,
         doubts={id: doubts[id] for id in drafts if doubts.get(id)},
         subjects=reply.subjects or conversation.subjects,
+        about=reply.about or conversation.about,
+        moved_on=reply.moved_on if reply.about else conversation.moved_on,
         pending=request if reply.asking else "",
         channels=tuple(dict.fromkeys([*conversation.channels, *turn.channels]))[keep:],
         people=tuple(dict.fromkeys([*conversation.people, *turn.people]))[keep:],

@@ -29,6 +29,6 @@ async def start(service: Service, actor: str, spec: Spec) -> Draft:
     if draft.problems:
         raise approval.Refused(draft.problems)
 
-    trial = trials.Trial(id=actor, run=trials.unsaved_run(draft, member, service.clock()))
+    trial = trials.Trial(id=actor, run=trials.unsaved_run(draft, member.id, service.clock()))
     await service.transact(lambda tx: trials.queue(tx, trial))
     return draft

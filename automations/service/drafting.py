@@ -72,6 +72,7 @@ async def compose(
         needs_another=policy.second_approver or not author.may("approve"),
         price=_price(service, reviewed.spec),
         local_model=proposal.local_model,
+        basis=replacing.basis if replacing else None,
         expires_at=service.clock() + drafts.LIFETIME,
     )
     places = await _places(service, draft, place, policy)

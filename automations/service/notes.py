@@ -24,7 +24,8 @@ def save(tx: Transaction, run: Run, index: int) -> None:
         id=f"{run.id}-{index + 1}",
         notebook=notebook.id,
         title=f"{dated_title(run)} (task {index + 1})" if several else dated_title(run),
-        text=result.text,
+        text=(run.output if run.review and all(one.quiet for one in run.results[index + 1 :]) else None)
+        or result.text,
         run=run.id,
         automation=run.automation,
         created_at=tx.now,

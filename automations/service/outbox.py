@@ -6,7 +6,7 @@ from automations.automation import Automation
 from automations.cards.card import Card
 from automations.deliveries import Delivery
 from automations.places import Place, privately
-from automations.runs import Receipt
+from automations.runs import Receipt, Run
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.values import new_id
@@ -37,9 +37,14 @@ def post(
 
 def tell_owners(tx: Transaction, automation: Automation, card: Card) -> None:
     """Tell its keeper and its requester, each only if they may still see it when the message is sent."""
-    channels = tuple(circle for circle in automation.reach.private_to if not circle.startswith("@"))
     for owner in automation.owners:
-        post(tx, privately(owner), card, private_to=channels)
+        post(tx, privately(owner), card, private_to=automation.reach.channels)
+
+
+def tell_reviewers(tx: Transaction, run: Run, card: Card) -> None:
+    """Show this card to each, in place of the one that they have for this run."""
+    for reviewer in run.review.reviewers if run.review else ():
+        post(tx, privately(reviewer), card, key=f"review:{run.id}:{reviewer}", private_to=run.reach.channels)
 
 
 async def inbox(service: Service) -> AsyncIterator[Delivery]:

@@ -138,8 +138,8 @@ async def _record(service: Service, messenger: Messenger, delivery: Delivery, po
         if current is None or len(current.posts) > part:
             return current is None or current.posts[part].ts == post.ts
         current = current.but(posts=(*current.posts, post), sending_since=None, trying_until=None, failures=0)
-        if current.run and part == 0:
-            chat.remember_post(tx, current.place, post.ts, current.run)
+        if (about := current.run or current.card.about) and part == 0:
+            chat.remember_post(tx, current.place, post.ts, about)
         if len(current.posts) < parts:
             tx.put(current, kept=deliveries.KEPT if current.finished else None)
             return True

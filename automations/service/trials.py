@@ -1,17 +1,17 @@
-"""Test: a check that is not saved is run once by a worker, for one person. Only a credit's charge remains."""
+"""A trial, which is a Test or a Preview: a worker runs a spec that is not saved. Only its charge remains."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from automations.cards.card import Card
 from automations.drafts import Draft
 from automations.errors import Stale
-from automations.places import privately
-from automations.runs import Hold, Run
-from automations.service import credits, outbox
+from automations.places import Place, privately
+from automations.runs import File, Hold, Run
+from automations.service import credits, history, outbox
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.values import Record, new_id
-from automations.workspace.members import Member
 
 KEPT = timedelta(hours=1)  # if no worker comes; whoever asked has stopped waiting by then
 MAX_TRIES = 3  # a test that has outlived this many workers may be what kills them
@@ -23,17 +23,19 @@ class Trial(Record):
     run: Run
     hold: Hold | None = None
     tries: int = 0
+    place: Place | None = None  # where its outcome goes, if not privately to its tester
+    repeats: bool = False  # it covers the period of a run that has been made
 
 
-def unsaved_run(draft: Draft, member: Member, now: datetime) -> Run:
+def unsaved_run(draft: Draft, actor: str, now: datetime) -> Run:
     return Run(
         id=f"{new_id()}-0",
-        automation="",
+        automation=draft.target.id if draft.target else "",
         version=0,
         spec=draft.spec,
         reach=draft.reach,
-        keeper=member.id,
-        timezone=member.timezone,
+        keeper=actor,
+        timezone=draft.timezone,
         trigger="manual",
         due=now,
     )
@@ -41,9 +43,15 @@ def unsaved_run(draft: Draft, member: Member, now: datetime) -> Run:
 
 async def queue(tx: Transaction, trial: Trial) -> None:
     if await tx.get(Trial, trial.id):
-        raise Stale("Your last test has not finished. Its result will come to you; then try again.")
+        raise Stale(
+            "Your last test or preview has not finished. Its result will come to you; then try again."
+        )
     tx.put(trial, kept=KEPT)
     tx.plan("trials", trial.id, tx.now)
+
+
+async def busy(service: Service, actor: str) -> bool:
+    return await service.store.get(Trial, actor) is not None
 
 
 async def take(service: Service, id: str) -> Trial | None:
@@ -69,7 +77,24 @@ async def fund(service: Service, trial: Trial) -> None:
     await service.transact(work)
 
 
-async def finish(service: Service, trial: Trial, card: Card, *, charge: bool) -> None:
+async def settle(service: Service, trial: Trial, *, charge: bool, files: Iterable[File]) -> None:
+    """End one task of several. No run will list its files, so they go."""
+
+    async def work(tx: Transaction) -> None:
+        history.discard(tx, files)
+        current = await tx.get(Trial, trial.id)
+        if current and current.run.id == trial.run.id and current.hold:
+            credits.settle(tx, current.hold, charge_to=credits.CHAT if charge else None)
+            tx.put(current.but(hold=None), kept=KEPT)
+
+    await service.transact(work)
+
+
+async def finish(
+    service: Service, trial: Trial, card: Card, *, charge: bool, instead: Card | None = None
+) -> None:
+    """With `instead`, that is shown at the trial's place, and the card goes privately."""
+
     async def work(tx: Transaction) -> None:
         current = await tx.get(Trial, trial.id)
         if current is None or current.run.id != trial.run.id:
@@ -78,6 +103,9 @@ async def finish(service: Service, trial: Trial, card: Card, *, charge: bool) ->
             credits.settle(tx, current.hold, charge_to=credits.CHAT if charge else None)
         tx.remove(Trial, trial.id)
         tx.plan("trials", trial.id, None)
-        outbox.post(tx, privately(trial.id), card, private_to=trial.run.reach.private_to)
+        if trial.place:
+            outbox.post(tx, trial.place, instead or card, private_to=trial.run.reach.channels)
+        if instead or not trial.place:
+            outbox.post(tx, privately(trial.id), card, private_to=trial.run.reach.channels)
 
     await service.transact(work)

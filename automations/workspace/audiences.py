@@ -43,6 +43,11 @@ class Reach(Frozen):
     private_to: tuple[str, ...] = ()  # only someone in all of these circles may see it
     widenings: tuple[Widening, ...] = ()
 
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The private channels among its circles."""
+        return tuple(circle for circle in self.private_to if not circle.startswith("@"))
+
     def unapproved(self, needed: Iterable[Widening]) -> list[Widening]:
         approved = {(w.source, w.target): w.width for w in self.widenings}
         return [w for w in needed if approved.get((w.source, w.target), -1) < w.width]

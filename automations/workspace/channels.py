@@ -23,6 +23,13 @@ class Message(Frozen):
     earlier: bool = False  # from before the period: the parent of new replies, given as context
 
 
+class Activity(Frozen):
+    """When messages and replies were posted, as far back as `known_from`."""
+
+    times: tuple[datetime, ...]
+    known_from: datetime
+
+
 class History(Frozen):
     """A period's messages, oldest first, each followed by its replies. `gaps` says what could not be read."""
 

@@ -1,6 +1,7 @@
 """The small workspace in which the requests are said."""
 
 import re
+from datetime import datetime
 from typing import Any
 
 from agent.chat.graph import ChatAgent
@@ -12,7 +13,7 @@ from automations.service import approval, chat, drafting, sources
 from automations.service.context import Service
 from automations.spec import read_spec
 from automations.values import new_id
-from automations.workspace.channels import Channel
+from automations.workspace.channels import Activity, Channel
 from automations.workspace.members import Person
 from benchmarks.drafting.cases import NOW, ZONE, Case
 
@@ -47,6 +48,9 @@ class Directory:
 
     async def has_outsiders(self, channel: str) -> bool:
         return False
+
+    async def activity(self, channel: str, since: datetime) -> Activity:
+        return Activity(times=(), known_from=since)
 
 
 async def furnish(service: Service) -> None:

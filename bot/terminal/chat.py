@@ -14,7 +14,7 @@ from automations.conversations import Turn
 from automations.drafts import Draft
 from automations.errors import DaybookError, Invalid
 from automations.places import OPERATOR, Place
-from automations.service import actions, approval, browsing, drafting
+from automations.service import actions, approval, browsing, drafting, trials
 from automations.service import chat as turns
 from automations.values import new_id
 from bot.cli.drafts import edit_draft
@@ -95,6 +95,9 @@ class Chat:
                 except DaybookError as error:
                     self._screen.problem(str(error))
                 await self._feed.catch_up()
+                if await trials.busy(self._service, OPERATOR):
+                    await self._working("Trying it out…", self._tried())
+                    await self._feed.catch_up()
                 await self._feed.check_drafts()
                 while self._feed.running and not self._live:
                     await self._feed.check_runs()
@@ -122,7 +125,13 @@ class Chat:
     async def _ask(self, text: str) -> None:
         service, place = self._service, self._place
         turn = Turn(
-            id=new_id(), conversation=place.id, actor=OPERATOR, place=place, text=text, at=service.clock()
+            id=new_id(),
+            conversation=place.id,
+            actor=OPERATOR,
+            place=place,
+            text=text,
+            at=service.clock(),
+            about=self._feed.about,
         )
         await turns.receive(service, turn)
 
@@ -132,12 +141,18 @@ class Chat:
 
         await self._working("Thinking…", answered())
 
+    async def _tried(self) -> None:
+        while await trials.busy(self._service, OPERATOR):  # noqa: ASYNC110  # the worker may be elsewhere
+            await asyncio.sleep(POLL_SECONDS)
+
     async def _press(self, button: Button) -> None:
         try:
             if button.action == "edit":
                 draft = await self._draft(button)
                 self._screen.say(f'Enter keeps a value, "{form.NONE}" clears it, and Ctrl-C cancels.', "dim")
                 return await form.edit(self._service, draft, self._keyboard, self._screen)
+            if button.action == "edit_result":
+                return await form.edit_result(self._service, button.value, self._keyboard)
             if button.confirm and (
                 await self._keyboard.field(f"{button.confirm} (yes/no)", "")
             ).lower() not in ("y", "yes"):
@@ -145,7 +160,7 @@ class Chat:
         except EOFError:
             return self._screen.say("Nothing was changed.\n", "dim")
         if card := await actions.press(self._service, OPERATOR, button.action, button.value):
-            if button.action not in ("run", "test", "evidence"):
+            if button.action not in ("run", "preview", "test", "evidence"):
                 self._offers.withdraw(button.action, button.value)
             self._feed.show(card)
         return None

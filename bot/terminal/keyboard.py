@@ -27,6 +27,9 @@ class Keyboard(Protocol):
     async def field(self, label: str, value: str) -> str:
         """A new value for one field of a form."""
 
+    async def text(self, label: str, value: str) -> str:
+        """The same for a text of several lines."""
+
 
 class Pipe:
     """Each line is shown as it is read, so that the output reads as a conversation."""
@@ -45,6 +48,9 @@ class Pipe:
         value = await self._read() or value
         self._screen.say(f"  {label}: {value}")
         return value
+
+    async def text(self, label: str, value: str) -> str:
+        return await self.field(label, value)
 
     async def _read(self) -> str:
         line: str = await asyncio.to_thread(self._input.readline)
@@ -80,7 +86,13 @@ class Prompt:
         return line.strip()
 
     async def field(self, label: str, value: str) -> str:
-        session: PromptSession[str] = PromptSession([("ansicyan", f"  {label}: ")])
+        return await self._edited(PromptSession([("ansicyan", f"  {label}: ")]), value)
+
+    async def text(self, label: str, value: str) -> str:
+        keys = f"  {label}: Esc and then Enter when you are done, or Ctrl-C to cancel.\n"
+        return await self._edited(PromptSession([("ansicyan", keys)], multiline=True), value)
+
+    async def _edited(self, session: PromptSession[str], value: str) -> str:
         try:
             with patch_stdout(raw=True):
                 return (await session.prompt_async(default=value)).strip()

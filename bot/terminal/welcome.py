@@ -15,8 +15,9 @@ DRAFTS_COUNTED = 100
 
 HELP = [
     ("Plain words", 'Ask for an automation, change one ("make it 8:30"), or ask a question.'),
+    ("After a result", 'Ask about it ("why item 2?"), or improve it ("leave out the bumps from now on").'),
     ("approve, run now, …", 'Press a button on the newest card that has it. "approve 2" means card 2.'),
-    ("edit", "Change a draft, a field at a time."),
+    ("edit", "Change a draft, a field at a time, or a result that waits for review."),
     ("/json", "Change all of a draft, as JSON in your editor."),
     ("/add [NOTEBOOK] PATH…", "Add files or folders to a notebook, by default one named after the folder."),
     ("/list", "List your automations."),

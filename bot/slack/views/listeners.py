@@ -12,7 +12,19 @@ from automations.cards.controls import started_card
 from automations.errors import DaybookError
 from automations.service import actions, browsing, controls
 from automations.service.context import Service
-from bot.slack.views import builtins, data, home, keys, notebooks, options, overview, owners, report, run
+from bot.slack.views import (
+    builtins,
+    data,
+    home,
+    keys,
+    notebooks,
+    options,
+    overview,
+    owners,
+    report,
+    review,
+    run,
+)
 from bot.slack.views.elements import warning
 from bot.slack.views.form import drawing, flow
 from bot.slack.views.routes import Route, route_in
@@ -54,7 +66,7 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
         await ack({"options": found})
 
     app.event("app_home_opened")(opened)
-    app.action(re.compile(r"^(view|card:(edit|assign|csv)):"))(clicked)
+    app.action(re.compile(r"^(view|card:(edit|edit_result|assign|csv)):"))(clicked)
     app.view(re.compile("|".join(SUBMISSIONS)))(submitted)
     app.options(re.compile("^view:"))(suggested)
 
@@ -113,6 +125,7 @@ CLICKS: dict[str, Click] = {
     "data": _then_redrawn(data.change),
     "edit": flow.edit,
     "edit_draft": flow.edit_draft,
+    "edit_result": review.edit,
     "form": flow.act,
     "role_form": lambda visit: owners.open_form(visit, owners.role_form()),
     "connector_form": lambda visit: owners.open_form(visit, owners.connector_form()),
@@ -132,6 +145,7 @@ CLICKS: dict[str, Click] = {
 }
 SUBMISSIONS: dict[str, Callable[[Visit], Awaitable[Outcome]]] = {
     drawing.CALLBACK: flow.submit,
+    review.CALLBACK: review.submit,
     "role": owners.submit_role,
     "assignee": report.submit_assignee,
     "dataset": data.submit_dataset,

@@ -3,6 +3,7 @@
 from automations.cards.automations import receipt_line, run_card
 from automations.cards.card import Card
 from automations.cards.drafts import spec_rows
+from automations.cards.reviews import review_buttons
 from automations.runs import Receipt, Run
 from automations.service import browsing
 from automations.service.context import Service
@@ -34,12 +35,13 @@ OWN_ROWS = ("Why", "Files", "Deliveries")
 async def run_page(service: Service, member: Member, route: Route) -> list[Block]:
     run = await browsing.run(service, member.id, route.id)
     card = run_card(run, member)
-    cancel = [pressable(one) for one in card.buttons if one.action in ("cancel", "render")]
+    deciding = [pressable(one) for one in card.buttons if one.action in ("cancel", "render")]
+    deciding += map(pressable, review_buttons(run) if member.may("approve") else ())
     top = [header(card.title), section(f"{RUN_MARKS[run.status]} *{literal(card.status)}*")]
     if words := run.report.summary if run.report else run.reason:
         top.append(section(literal(words, TEXT_SIZE)))
     settled = run.finished and all(receipt.status != "pending" for receipt in run.deliveries)
-    top += actions(*cancel, None if settled else link("Refresh", route))
+    top += actions(*deciding, None if settled else link("Refresh", route))
     first, *rest = text_parts(run.report.markdown if run.report else card.markdown)
     blocks = await report.finding_blocks(service, member, run)
     blocks += [DIVIDER, *first] if first else []

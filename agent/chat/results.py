@@ -1,0 +1,105 @@
+"""Talk about a result: what the model is told of its run, and how the local model is asked about it."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from agent.chat import knowledge
+from agent.chat.desk import Desk
+from agent.chat.tools import SearchCall
+from automations import evidence
+from automations.cards.words import moment
+from automations.errors import Failure, NotFound
+from automations.evidence import Cited
+from automations.runs import Run
+from automations.service import access
+
+WITHHELD = "Its sources are not quoted here, because not everyone here may see them any more."
+MAX_ITEM = 99
+KINDS = ["question", "feedback", "missing", "review", "other"]
+SORTED = {
+    "type": "object",
+    "properties": {"kind": {"enum": KINDS}, "item": {"enum": list(range(MAX_ITEM + 1))}},
+    "required": ["kind", "item"],
+    "additionalProperties": False,
+}
+
+_ITEM = re.compile(r"(?:[-*+•]|(\d{1,2})[.)])\s+")
+
+
+async def recall(desk: Desk) -> None:
+    """Its text has been shown here already. What it cites is quoted only if it could still be sent here."""
+    run = desk.sitting.run
+    if not (run and run.output):
+        return
+    try:
+        await access.check_delivery(desk.service, run, desk.turn.place)
+    except Failure as failure:
+        if not failure.permanent:
+            raise
+        desk.remarks += [WITHHELD] if run.cited else []
+    else:
+        # A reviewer may have taken an item out so that this audience would not see it.
+        desk.recalled = {one.number: one for one in _behind(run.output, run.cited)}
+    desk.citations += [
+        desk.recalled[number].label if number in desk.recalled else ""
+        for number in range(1, max((one.number for one in run.cited), default=0) + 1)
+    ]
+    if not desk.model.local:
+        desk.background += [
+            f"They are writing under a result of automation {run.automation}. Answer a question about it from "
+            "the result and its sources, and cite those like [1]. For a wish about its future results, call "
+            "`draft` with `changes` and `also`.",
+            _material(desk, run),
+        ]
+        desk.exposed = True
+
+
+def call_for(desk: Desk, run: Run, kind: str) -> tuple[str, dict[str, Any]] | None:
+    """The tool and arguments for what the local model took a reply to be. Its wish is kept in its own words."""
+    calls: dict[str, tuple[str, dict[str, Any]]] = {
+        "feedback": ("draft", {"changes": run.automation, "also": desk.turn.text}),
+        "review": ("draft", {"changes": run.automation, "review_before_posting": True}),
+        "missing": ("manage", {"action": "history", "automation": run.automation}),
+    }
+    return calls.get(kind)
+
+
+async def material_for(desk: Desk, run: Run, item: int) -> str:
+    """For the local model, which reads slowly: one item with its own sources, if the question names one."""
+    found = [_material(desk, run, item)]
+    if not (item or desk.turn.place.thread):  # outside a thread, the question may be about anything
+        with suppress(NotFound):
+            found.append(await knowledge.search_documents(desk, SearchCall(query=desk.turn.text)))
+    return "\n\n".join(found)
+
+
+def _material(desk: Desk, run: Run, item: int = 0) -> str:
+    """Items are numbered by code, because a model miscounts bullets and confuses them with citations."""
+    lines, wanted, count, current = [], [], 0, 0
+    for line in evidence.numbered(run.output or "").splitlines():
+        if start := _ITEM.match(line):
+            current = count = int(start[1] or count + 1)
+            line = f"Item {count}: {line[start.end() :]}"
+        elif line[:1].strip():
+            current = 0
+        lines.append(line)
+        wanted += [line] if item and current == item else []
+    text = "\n".join(wanted or lines)
+    sources = [
+        f"[{one.number}] {one.label}{f', {moment(one.at, run.zone)}' if one.at else ''}: {one.excerpt}"
+        for one in _behind(text, list(desk.recalled.values()))
+    ]
+    parts = [f"The result of “{run.spec.name}”, due {moment(run.due, run.zone)}:", desk.fitted(text, share=2)]
+    if sources:
+        parts += ["Its sources:", desk.fitted("\n".join(sources), share=2)]
+    if not wanted:
+        read = "; ".join(phrase for result in run.results for phrase in result.read)
+        parts.append(f"That run read {read or 'nothing'}.")
+        parts += [f"It could not read {gap}" for result in run.results for gap in result.gaps]
+    return "\n".join(parts)
+
+
+def _behind(text: str, cited: Sequence[Cited]) -> list[Cited]:
+    return [one for one in cited if f"[{one.number}]" in text]

@@ -1,0 +1,53 @@
+"""Editing a result that waits for review, and posting it."""
+
+from automations.cards.reviews import bound_for
+from automations.errors import DaybookError
+from automations.runs import Run
+from automations.service import result_review
+from bot.slack.markdown import Block
+from bot.slack.views.elements import TEXT_SIZE, context, entries, field, literal, modal
+from bot.slack.views.form.controls import pieces_of
+from bot.slack.views.routes import Route, route_in
+from bot.slack.views.visits import Outcome, Visit, refusal
+
+CALLBACK = "result"
+TITLE = "Edit the result"
+HINT = "Markdown. A number such as [1] links to the same source as before."
+
+
+async def edit(visit: Visit) -> None:
+    async def build() -> Block:
+        _, run = await result_review.waiting(visit.service, visit.user, visit.value)
+        from_home = visit.view.get("type") == "home"
+        return _form(run, Route(page="run" if from_home else "", id=run.id))
+
+    await visit.open(TITLE, build)
+
+
+async def submit(visit: Visit) -> Outcome:
+    route, typed = route_in(visit.view["private_metadata"]), entries(visit.view)
+    try:
+        _, run = await result_review.waiting(visit.service, visit.user, route.id)
+        parts = [(gap, typed.get(f"text/{index}")) for index, (gap, _) in enumerate(_pieces(run))]
+        text = "".join(gap + piece for gap, piece in parts if piece)
+        await result_review.post(visit.service, visit.user, run.id, text)
+    except DaybookError as error:
+        view = modal(TITLE, visit.view["blocks"], submit="Post", callback=CALLBACK, state=route.text)
+        return refusal(view, error)
+    return Outcome(home=route if route.page else None, notice="Posted.")
+
+
+def _pieces(run: Run) -> list[tuple[str, str]]:
+    """With an empty one at the end, if the others leave little room to write."""
+    pieces = pieces_of(result_review.editable(run))
+    return [*pieces, ("\n", "")] if len(pieces[-1][1]) > TEXT_SIZE // 2 else pieces
+
+
+def _form(run: Run, route: Route) -> Block:
+    blocks = [context(f"Post sends it to {literal(bound_for(run))}.")]
+    for index, (_, piece) in enumerate(_pieces(run)):
+        box = {"type": "plain_text_input", "action_id": "text", "multiline": True}
+        box |= {"initial_value": piece} if piece else {}
+        label = f"Text, part {index + 1}" if index else "Text"
+        blocks.append(field(f"text/{index}", label, box, hint="" if index else HINT, optional=True))
+    return modal(TITLE, blocks, submit="Post", callback=CALLBACK, state=route.text)
