@@ -208,6 +208,11 @@ def _system(work: Work) -> str:
     return "\n\n".join(map(prompt, ("task", "task_files", *(["task_tools"] if tools else []))))
 
 
+def _taught(work: Work) -> bool:
+    """The local model ignores a rule about markers, but follows an example of them."""
+    return work.model.local and bool(work.run.task.channels) and not work.run.task.only_if
+
+
 def _task(work: Work) -> str:
     """The end of the request, which is what a model heeds most."""
     run, task = work.run, work.run.task
@@ -215,7 +220,7 @@ def _task(work: Work) -> str:
     if (task.uses_web or task.connectors) and (run.last_success or task.look_back_hours):
         now += f" What counts as new is what came after {moment(work.period_of(OUTSIDE)[0], run.zone)}."
     parts = [f"{now} The task:\n{task.instruction}"]
-    if work.ledger.sources:
+    if work.ledger.sources and not _taught(work):
         parts.insert(0, prompt("task_citing"))
     if task.only_if:
         how = "Answer in JSON." if work.model.local else f"Answer by calling `{CONCLUDE.name}`."
@@ -235,7 +240,11 @@ async def _ask(
             }
     if final and work.tools:
         options["tools"] = [tool.schema for tool in work.tools]
-    messages = [SystemMessage(system), HumanMessage(request.strip()), *talk]
+    example = final and _taught(work)
+    shown = (
+        [HumanMessage(prompt("task_example")), AIMessage(prompt("task_example_answer"))] if example else []
+    )
+    messages = [SystemMessage(system), *shown, HumanMessage(request.strip()), *talk]
     answer = await work.models.ask(work.model, messages, work.meter, **options)
     if not (answer.text.strip() or (final and (answer.tool_calls or answer.invalid_tool_calls))):
         raise Failure(f'The model "{work.model.name}" gave an empty answer.')

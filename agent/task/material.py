@@ -1,5 +1,6 @@
 """What a task reads. Code fetches it, so what was read is a fact and not the model's claim."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -95,17 +96,21 @@ async def _read_channel(work: Work, ref: Ref) -> None:
     if history.gaps:
         work.evidence.miss(f"all of #{channel.name}", Failure(" ".join(history.gaps), permanent=True))
     if count:
-        lines = [_line(work, message, channel.name) for message in history.messages]
+        lines = list(_lines(work, history.messages, channel.name))
         work.add(f"Messages in #{channel.name}, {work.words(period)}", lines)
 
 
-def _line(work: Work, message: Message, channel: str) -> str:
-    label = f"{message.author} in #{channel}"
-    marker = work.ledger.enter(
-        Cited(kind="message", label=label, excerpt=message.text, link=message.link, at=message.at)
-    )
-    work.ledger.shown.append(message.text)
-    when = "(earlier)" if message.earlier else f"{message.at.astimezone(work.run.zone):%a %H:%M}"
-    # Indenting a message's later lines stops them from passing as someone else's message.
-    said = defused(f"{message.author}: {message.text}").replace("\n", "\n    ")
-    return f"{'  ↳ ' if message.thread else ''}{marker} {when} {said}"
+def _lines(work: Work, messages: Sequence[Message], channel: str) -> Iterator[str]:
+    day = None
+    for message in messages:
+        label, at = f"{message.author} in #{channel}", message.at.astimezone(work.run.zone)
+        marker = work.ledger.enter(
+            Cited(kind="message", label=label, excerpt=message.text, link=message.link, at=message.at)
+        )
+        work.ledger.shown.append(message.text)
+        when = f"{at:%H:%M}" if at.date() == day else f"{at:%a} {at.day} {at:%b %H:%M}"
+        when += " (before the period)" if message.earlier else ""
+        day = at.date()
+        # Indenting a message's later lines stops them from passing as someone else's message.
+        said = defused(f"{message.author}: {message.text}").replace("\n", "\n    ")
+        yield f"{'  ↳ ' if message.thread else ''}{marker} {when} {said}"

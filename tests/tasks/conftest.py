@@ -1,9 +1,11 @@
 import socket
+from datetime import timedelta
 
 import pytest
 
 from automations.places import OPERATOR
 from automations.service import controls, pages, sources
+from tests.engine.steps import fire
 from tests.standins.web import Site
 
 
@@ -46,6 +48,33 @@ def again(daybook):
         return daybook.wait_for_run(name, count + 1)
 
     return run
+
+
+@pytest.fixture
+def on_schedule(daybook):
+    """Move to the saved automation's next firing, and give the finished run."""
+    started = []
+
+    def run(name="Digest"):
+        if not started:
+            started.append(daybook.start("worker"))
+        count = len(daybook.runs(name))
+        fire(daybook, name)
+        return daybook.wait_for_run(name, count + 1)
+
+    return run
+
+
+@pytest.fixture
+def said(daybook, slack, team):
+    """Put messages in a channel's last minute."""
+
+    def said(*texts, channel=team.support):
+        return [
+            slack.seed(team.editor, channel, text, at=daybook.now() - timedelta(seconds=1)) for text in texts
+        ]
+
+    return said
 
 
 @pytest.fixture
