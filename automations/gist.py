@@ -1,0 +1,37 @@
+"""The start of a result as one plain line, for lists."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from automations.evidence import uncited
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+MAX_PARSED = 1_000  # characters: room for a line's words and their markup, and quick however long the result
+_WORDS = ("text", "code_inline", "image")
+
+
+def gist(markdown: str, size: int) -> str:
+    """Its words without their markup, with a dot between headings, items and paragraphs."""
+    whole = uncited(markdown)
+    blocks = [
+        "".join(one.content if one.type in _WORDS else " " * ("break" in one.type) for one in block.children)
+        if block.children
+        else block.content
+        for block in _parser().parse(whole[:MAX_PARSED])
+    ]
+    line = " · ".join(filter(None, map(str.strip, blocks)))
+    return shortened(f"{line}…" if len(whole) > MAX_PARSED else line, size)
+
+
+def shortened(text: str, size: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= size else f"{line[: size - 1]}…"
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # most commands show no result
+
+    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
