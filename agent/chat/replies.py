@@ -42,8 +42,10 @@ def reply_of(desk: Desk) -> Reply:
 
 def _moved_on(desk: Desk) -> bool:
     assert desk.sitting.run
-    about = {one.target.id if one.target else one.id for one in desk.drafts.values()} or {desk.subject}
-    return desk.moved_on or not about <= {None, desk.sitting.run.automation}
+    drafted = [one.target.id if one.target else one.id for one in desk.drafts.values()]
+    return desk.moved_on or any(
+        id not in (None, desk.sitting.run.automation) for id in (*drafted, None if drafted else desk.subject)
+    )
 
 
 def _cited(text: str, desk: Desk) -> tuple[str, list[str]]:

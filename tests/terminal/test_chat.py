@@ -86,7 +86,7 @@ def test_editing_asks_again_for_only_the_field_that_was_refused(daybook, model):
     model.script(digest())
 
     form = ["Renamed", "", "", "Journal", "every blue moon"]
-    output = talk(daybook, REQUEST, "edit", *form, "every Friday at 4pm", "approve")
+    output = talk(daybook, REQUEST, "edit", *form, "", "every Friday at 4pm", "approve")
 
     assert re.search("Schedule: every blue moon Schedule: .+ Schedule: every Friday at 4pm", output)
     spec = daybook.show("Renamed").spec
