@@ -23,6 +23,7 @@ oauth_config:
       - groups:read
       - im:history
       - im:write
+      - reactions:read
       - reactions:write
       - users:read
       - users:read.email
@@ -38,3 +39,4 @@ settings:
       - message.channels
       - message.groups
       - message.im
+      - reaction_added

@@ -6,7 +6,8 @@ from typing import Literal
 from automations import runs
 from automations import schedule as schedules
 from automations.builtins.declaration import Staged
-from automations.evidence import uncited
+from automations.checks.report import LastVerdict
+from automations.gist import gist, shortened
 from automations.places import Ref
 from automations.runs import Run
 from automations.spec import Spec
@@ -39,7 +40,7 @@ class Automation(Record):
     timezone: str  # the requester's, for dates when there is no schedule
     created_at: datetime
     status: Status = "active"
-    status_reason: str | None = None  # why it paused by itself
+    status_reason: str | None = None  # why it paused by itself, or why a watch ended
     schedule_on: bool = True
     next_run: datetime | None = None
     covered_until: datetime | None = None  # the next run's period starts here
@@ -54,6 +55,7 @@ class Automation(Record):
     undelivered: dict[str, int] = {}  # noqa: RUF012  # refusals in a row, by the destination's id
     recent: tuple[runs.Status, ...] = ()  # oldest first
     summary: str = ""
+    verdict: LastVerdict | None = None  # a data check's latest
     builtin: Staged | None = None
 
     @property
@@ -72,6 +74,8 @@ def rearmed(automation: Automation, after: datetime) -> Automation:
     if automation.status in ("paused", "archived"):
         return automation.but(next_run=None)
     due = schedules.next_after(schedule, after) if schedule and automation.schedule_on else None
+    if automation.status == "completed":
+        automation = automation.but(status_reason=None)
     return _completed_if_over(automation.but(status="active", next_run=due and due.astimezone(UTC)))
 
 
@@ -106,7 +110,12 @@ def with_run(automation: Automation, due: datetime, *, by: str | None = None) ->
 
 def with_turn(automation: Automation, run: Run, at: datetime) -> tuple[Automation, Run]:
     """Move the first waiting run to the front. Its lateness counts from `at`."""
-    run = run.but(ready_at=at, since=_period_start(automation, run), last_success=automation.last_success)
+    run = run.but(
+        ready_at=at,
+        since=_period_start(automation, run),
+        last_success=automation.last_success,
+        last_verdict=automation.verdict,
+    )
     run = run.but(behind=automation.behind) if automation.behind else run
     return automation.but(active=(*automation.active, run.id), waiting=automation.waiting[1:]), run
 
@@ -115,6 +124,10 @@ def _period_start(automation: Automation, run: Run) -> datetime:
     """The end of the last successful scheduled run's period or, before there is one, a cadence back."""
     if automation.covered_until:
         return min(automation.covered_until, run.due)
+    return first_period_start(run)
+
+
+def first_period_start(run: Run) -> datetime:
     schedule = run.spec.schedule
     firing = run.due if run.trigger == "schedule" else schedule and schedules.next_after(schedule, run.due)
     if not (schedule and firing):
@@ -128,8 +141,10 @@ def after_run(automation: Automation, run: Run) -> Automation:
         active=tuple(other for other in automation.active if other != run.id),
         waiting=tuple(other for other in automation.waiting if other != run.id),
         recent=(*automation.recent, run.status)[-RECENT:],
-        summary=_summary(run),
+        summary=summary_of(run),
     )
+    if run.report:
+        automation = automation.but(verdict=LastVerdict(verdict=run.report.verdict, at=run.due))
     if circles := set(run.reach.private_to) - set(automation.reach.private_to):
         # Its summary now quotes this run, which may have read a channel that has turned private.
         private_to = (*automation.reach.private_to, *sorted(circles))
@@ -147,6 +162,10 @@ def after_run(automation: Automation, run: Run) -> Automation:
         if not automation.covered_until and run.trigger == "schedule":
             # The first success has to cover the failures before it too.
             automation = automation.but(covered_until=run.since)
+    met = run.fulfilled
+    if met and automation.status != "archived" and any(task.until == met for task in automation.spec.tasks):
+        reason = f"Its end condition was met: {met}"
+        return automation.but(status="completed", status_reason=reason, next_run=None)
     return _completed_if_over(automation)
 
 
@@ -158,13 +177,18 @@ def must_pause(automation: Automation, run: Run) -> bool:
 def _completed_if_over(automation: Automation) -> Automation:
     scheduled = automation.status == "active" and automation.spec.schedule and automation.schedule_on
     over = scheduled and not (automation.next_run or automation.active or automation.waiting)
-    return automation.but(status="completed") if over else automation
+    if not over or automation.spec.trigger:
+        return automation
+    awaited = next((task.until for task in automation.spec.tasks if task.until), None)
+    reason = awaited and f"Its schedule ran out before any run found its end condition met: {awaited}"
+    return automation.but(status="completed", status_reason=reason)
 
 
-def _summary(run: Run) -> str:
+def summary_of(run: Run) -> str:
     if run.quiet:
         return (
             "Its condition was not met." if any(one.met is False for one in run.results) else "Nothing new."
         )
-    text = " ".join(uncited(run.reason or run.output or "")[: SUMMARY_CHARS * 2].split())
-    return text if len(text) <= SUMMARY_CHARS else text[: SUMMARY_CHARS - 1] + "…"
+    if words := run.report.headline if run.report else run.reason:
+        return shortened(words, SUMMARY_CHARS)
+    return gist(run.output or "", SUMMARY_CHARS)

@@ -9,10 +9,10 @@ from typing import Literal, Protocol
 from automations.conversations import Turn
 from automations.deliveries import Delivery, Post
 from automations.places import Ref
-from automations.workspace.channels import Channel, History
+from automations.workspace.channels import Activity, Channel, History
 from automations.workspace.members import Person
 
-Agenda = Literal["due", "runs", "deadlines", "turns", "outbox", "drafts"]
+Agenda = Literal["due", "runs", "deadlines", "turns", "outbox", "drafts", "trials", "arrivals"]
 """A sorted set of work, scored by the time at which each item needs a worker."""
 
 
@@ -33,6 +33,9 @@ class Directory(Protocol):
 
     async def members(self, channel: str) -> frozenset[str]: ...
 
+    async def joined(self) -> list[Channel]:
+        """The channels that the bot is in, for the price of one list however many they are."""
+
     async def private_channels(self, person: str) -> frozenset[str]:
         """The ids of the private channels that this person shares with the bot."""
 
@@ -41,6 +44,12 @@ class Directory(Protocol):
 
     async def history(self, channel: str, since: datetime, until: datetime) -> History:
         """Messages and replies posted after `since` and up to `until`, without Daybook's own."""
+
+    async def thread(self, channel: str, ts: str, until: datetime) -> History:
+        """A message and its replies up to `until`, without Daybook's own. `NotFound` if it has been deleted."""
+
+    async def activity(self, channel: str, since: datetime) -> Activity:
+        """A cheap estimate, which may be minutes old. It fails rather than use up what runs need of a rate limit."""
 
     async def download(self, file: str, *, max_bytes: int) -> bytes:
         """A shared file's content. `Invalid` if it is larger than that, or is not kept by Slack."""

@@ -5,8 +5,10 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from automations.builtins.declaration import Computed
+from automations.checks.limits import TIME_LIMIT, allowed
+from automations.checks.report import LastVerdict, Report, Step
 from automations.evidence import Cited
-from automations.places import Place
+from automations.places import Place, Ref
 from automations.spec import Spec, Task
 from automations.values import Frozen, Record
 from automations.workspace.audiences import Reach
@@ -63,10 +65,19 @@ class Result(Frozen):
     private_to: tuple[str, ...] = ()  # the circles that its sources were private to when they were read
     notebooks: tuple[str, ...] = ()  # the ids of those that "any notebook" drew on, checked again at delivery
     local_model: bool = False
+    free: bool = False  # no model's work is in it
+    report: Report | None = None  # a data check's
     cited: tuple[Cited, ...] = ()
     remarks: tuple[str, ...] = ()  # what the check of its citations found
     met: bool | None = None  # the model's verdict on the task's condition, if it gave one
     behind: dict[str, datetime] = {}  # noqa: RUF012  # sources that could not be read, and from when
+
+
+class Pdf(Frozen):
+    """A report's PDF and then a picture of each page, or why the last try to render them failed."""
+
+    files: tuple[File, ...] = ()
+    error: str | None = None
 
 
 class Attempt(Frozen):
@@ -82,6 +93,7 @@ class TaskRun(Frozen):
     result: Result | None = None
     acted: bool = False  # it has changed the outside world, so it must not be repeated
     credits: int = 0
+    trail: tuple[Step, ...] = ()  # of a data check that reached no verdict
 
 
 class Hold(Frozen):
@@ -98,7 +110,23 @@ class Receipt(Frozen):
     place: Place
     status: Literal["pending", "sent", "not_delivered"] = "pending"
     link: str | None = None
+    ts: str | None = None  # of its first message
     reason: str | None = None
+
+
+class Review(Frozen):
+    """Where a result stands that its owner sees first. It has no receipts and no notes until it is posted."""
+
+    reviewers: tuple[str, ...]  # who has its card
+    status: Literal["waiting", "posted", "discarded"] = "waiting"
+    by: Ref | None = None
+    text: str | None = None  # what was posted in place of the model's words
+
+    @property
+    def words(self) -> str:
+        if self.by is None:
+            return "Waiting for review"
+        return f"{'Edited and posted' if self.text else self.status.title()} by @{self.by.label}"
 
 
 class Run(Record):
@@ -108,7 +136,8 @@ class Run(Record):
     reach: Reach
     keeper: str
     timezone: str  # the keeper's, for dates when there is no schedule
-    trigger: Literal["schedule", "manual"]
+    trigger: Literal["schedule", "manual", "event"]
+    set_off_by: str | None = None  # such as "2 messages in #support"; its `Batch` has them
     started_by: str | None = None
     computed: Computed | None = None  # a built-in's report, which code writes
     due: datetime
@@ -126,6 +155,11 @@ class Run(Record):
     reason: str | None = None
     cause: Cause | None = None
     deliveries: tuple[Receipt, ...] = ()
+    review: Review | None = None
+    # Only for a data check.
+    local_model: bool = False  # which gives it longer
+    last_verdict: LastVerdict | None = None
+    pdf: Pdf | None = None
 
     @property
     def finished(self) -> bool:
@@ -146,14 +180,55 @@ class Run(Record):
         return any(task.only_if and result.quiet for task, result in verdicts)
 
     @property
+    def fulfilled(self) -> str | None:
+        """The end condition that it found met, if it went on to finish."""
+        if self.status not in ("succeeded", "needs_attention"):
+            return None
+        verdicts = zip(self.spec.tasks, self.results, strict=False)
+        return next((task.until for task, result in verdicts if task.until and result.met), None)
+
+    @property
     def output(self) -> str | None:
-        """The last thing that a task had to say."""
+        """The last thing that a task had to say, as its reviewer left it."""
+        if self.review and self.review.text:
+            return self.review.text
         said = (result.text for result in reversed(self.results) if not result.quiet)
         return None if self.unmet else next(said, None)
 
     @property
+    def cited(self) -> tuple[Cited, ...]:
+        """What its output rests on."""
+        return next((result.cited for result in reversed(self.results) if not result.quiet), ())
+
+    @property
+    def in_review(self) -> bool:
+        return self.review is not None and self.review.status == "waiting"
+
+    @property
+    def is_trial(self) -> bool:
+        """Whether it tries out a spec that has not been saved."""
+        return self.version == 0
+
+    @property
     def files(self) -> list[File]:
-        return [file for result in self.results for file in result.files]
+        return [file for made in (*self.results, self.pdf) if made for file in made.files]
+
+    @property
+    def report(self) -> Report | None:
+        return self.tasks[0].result.report if self.tasks and self.tasks[0].result else None
+
+    @property
+    def trail(self) -> tuple[Step, ...]:
+        return self.report.trail if self.report else self.tasks[0].trail if self.tasks else ()
+
+    @property
+    def threads(self) -> list[Place]:
+        """Under each of its posts in Slack."""
+        return [
+            one.place.but(thread=one.place.thread or one.ts)
+            for one in self.deliveries
+            if one.ts and one.place.kind in ("channel", "dm")
+        ]
 
     @property
     def credits(self) -> int:
@@ -161,7 +236,9 @@ class Run(Record):
 
     @property
     def task(self) -> Task:
-        """The definition of the task in progress."""
+        """The definition of the task in progress. To the engine, a data check is one task."""
+        if check := self.spec.check:
+            return Task(instruction=check.goal, save_to=check.save_to)
         return self.spec.tasks[len(self.tasks) - 1]
 
     @property
@@ -175,8 +252,14 @@ class Run(Record):
         return self.spec.schedule.tzinfo if self.spec.schedule else ZoneInfo(self.timezone)
 
     @property
+    def limit(self) -> timedelta:
+        if self.spec.check:
+            return allowed(TIME_LIMIT, local=self.local_model)
+        return timedelta(seconds=self.spec.timeout_seconds)
+
+    @property
     def deadline(self) -> datetime:
-        return (self.started_at or self.due).astimezone(UTC) + timedelta(seconds=self.spec.timeout_seconds)
+        return (self.started_at or self.due).astimezone(UTC) + self.limit
 
     @property
     def overdue_at(self) -> datetime | None:

@@ -4,7 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from automations import schedule as schedules
 from automations.errors import Invalid
@@ -34,6 +41,16 @@ TASK_GAP = timedelta(minutes=1)
 CHECK_GAP = timedelta(minutes=15)  # twice the time that a run may take
 CHECK_AT = "08:00"  # a new check starts as daily at this time, in chat and in the form
 CHECK_WHEN = f"daily at {CHECK_AT}"
+SCHEDULE_EXAMPLE = '{"when": "every Monday at 9am", "timezone": "Europe/Berlin"}'
+# Where pydantic's own words are about Python, which whoever wrote the JSON never sees.
+_IN_JSON_WORDS = {
+    "extra_forbidden": "is not a field",
+    "missing": "is needed",
+    "model_type": "must be an object, in {{ }}",
+    "tuple_type": "must be a list, in [ ]",
+    "too_long": "can have at most {max_length} items",
+    "string_unicode": "has half of a character (a lone surrogate)",
+}
 _FIXED = "a data check has fixed limits and makes one run at a time"
 _UNUSED = "a data check only queries its datasets"
 ONLY_FOR_TASKS = {
@@ -53,6 +70,12 @@ def _unset(value: object) -> bool:
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):  # pydantic would take `true` for 1
+        raise ValueError("must be a whole number")
+    return value
 
 
 def _address(text: str) -> str:
@@ -82,8 +105,9 @@ Condition = Annotated[
 Address = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=MAX_ADDRESS), AfterValidator(_address)
 ]
-Timeout = Annotated[int, Field(ge=1, le=MAX_TIMEOUT)]
-Retries = Annotated[int, Field(ge=0, le=MAX_RETRIES)]
+Whole = Annotated[int, BeforeValidator(_not_a_switch)]
+Timeout = Annotated[Whole, Field(ge=1, le=MAX_TIMEOUT)]
+Retries = Annotated[Whole, Field(ge=0, le=MAX_RETRIES)]
 
 
 CanUse = Literal["documents", "documents_and_web", "web"]
@@ -120,10 +144,10 @@ class Task(Frozen):
     only_if: Condition | None = None  # unless the model finds it met, the run ends here and posts nothing
     until: Condition | None = Field(None, exclude_if=_unset)  # once it is met, the automation is completed
     reminder: bool = False  # the instruction is the result, with no model and no charge
-    earlier_runs: int = Field(0, ge=0, le=MAX_EARLIER_RUNS)  # how many of its own last results it is given
+    earlier_runs: Whole = Field(0, ge=0, le=MAX_EARLIER_RUNS)  # how many of its own last results it is given
     only_new: bool = False
     # A fixed window that ends at the due time, in place of "since the last successful run".
-    look_back_hours: int | None = Field(None, ge=1, le=MAX_LOOK_BACK_HOURS)
+    look_back_hours: Whole | None = Field(None, ge=1, le=MAX_LOOK_BACK_HOURS)
     save_to: Name | None = None
     timeout_seconds: Timeout | None = None
     max_retries: Retries | None = None
@@ -134,7 +158,8 @@ class Task(Frozen):
         """A thread may be written as its link, which also says which channel it is in."""
         if not (isinstance(value, dict) and (linked := linked_thread(value.get("thread")))):
             return value
-        return {**value, "channels": [{"id": linked[0]}], "thread": linked[1]}
+        several = isinstance(named := value.get("channels"), list | tuple) and len(named) > 1
+        return {**value, "channels": named if several else [{"id": linked[0]}], "thread": linked[1]}
 
     @property
     def condition(self) -> str | None:
@@ -148,13 +173,6 @@ class Task(Frozen):
     @property
     def self_contained(self) -> bool:
         """Whether it names nothing to read or to judge."""
-        if self.thread and len(self.channels) != 1:
-            raise ValueError("a task that reads a thread names its channel, and no other")
-        if self.only_if and self.until and self.only_if.casefold() != self.until.casefold():
-            raise ValueError(
-                'a task judges one condition: give "only_if" and "until" the same words, or put one in a '
-                "task of its own"
-            )
         reads = self.channels or self.notebook or self.files or self.folders or self.watch or self.connectors
         return not (reads or self.uses_web or self.only_new or self.condition or self.earlier_runs)
 
@@ -178,6 +196,13 @@ class Task(Frozen):
 
     @model_validator(mode="after")
     def _within_its_scope(self) -> Self:
+        if self.thread and len(self.channels) != 1:
+            raise ValueError("a task that reads a thread names its channel, and no other")
+        if self.only_if and self.until and self.only_if.casefold() != self.until.casefold():
+            raise ValueError(
+                'a task judges one condition: give "only_if" and "until" the same words, or put one in a '
+                "task of its own"
+            )
         if self.can_use == "web" and (self.notebook or self.files or self.folders):
             raise ValueError(
                 'a task that can use only the web reads no notebook, file or folder: choose "documents_and_web"'
@@ -288,6 +313,9 @@ def read_spec(data: Any, *, zone: str, now: datetime) -> Reading:
     for name, why in ONLY_FOR_TASKS.items() if data.get("check") is not None else ():
         if name in data:
             raise Invalid(f"{name}: cannot be set, because {why}", field=name)
+    given, ways = data.get("schedule"), {"when", "rules", "once", "every_seconds"}
+    if isinstance(given, str) or (isinstance(given, dict) and not given.keys() & ways):
+        raise Invalid(f"schedule: write it as {SCHEDULE_EXAMPLE}, with words or cron", field="schedule")
     assumed: tuple[str, ...] = ()
     try:
         if isinstance(data.get("schedule"), dict) and "when" in data["schedule"]:
@@ -322,8 +350,8 @@ def explained(error: ValidationError) -> Invalid:
     faults = [
         (
             ".".join(map(str, fault["loc"])),
-            "is not a field"
-            if fault["type"] == "extra_forbidden"
+            _IN_JSON_WORDS[fault["type"]].format(**fault.get("ctx", {}))
+            if fault["type"] in _IN_JSON_WORDS
             else fault["msg"].removeprefix("Value error, "),
         )
         for fault in error.errors()

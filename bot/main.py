@@ -8,7 +8,7 @@ import logging
 import resource
 import signal
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from pydantic import SecretStr
@@ -113,9 +113,13 @@ async def run_process(daybook: Daybook, kind: Process, *, drain_seconds: float =
 
         await serve_slack(daybook.settings, daybook.service)
     elif kind == "scheduler":
+        from bot.webhooks import beside, serve_webhooks
         from jobs.scheduler import run_scheduler
 
-        await run_scheduler(daybook.service, daybook.redis_url)
+        # With Slack the bot serves webhooks, because it may need PORT itself.
+        alone = not daybook.settings.slack_bot_token
+        async with beside(serve_webhooks(daybook.settings, daybook.service)) if alone else nullcontext():
+            await run_scheduler(daybook.service, daybook.redis_url)
     else:
         from agent.models import Models
         from jobs.worker import Worker

@@ -9,11 +9,11 @@ from typing import Any
 import platformdirs
 import tzlocal
 from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, ValidationError
 
 from automations.errors import Invalid
 from automations.spec import explained
-from automations.workspace.credits import LOCAL, Catalogue, Kind, Model
+from automations.workspace.credits import LOCAL, Catalogue, Endpoint, Key, Kind, Model
 from automations.workspace.web import Provider, Web
 
 DEFAULT_MODEL = "gpt-5-mini"
@@ -26,7 +26,6 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, alias_generator=str.upper)
 
     daybook_home: Path = Field(default_factory=lambda: platformdirs.user_data_path("daybook"))
-    daybook_builtins: Path | None = None
     daybook_catalogue: Path | None = None
     daybook_builtins: Path | None = None
     daybook_key: SecretStr | None = None
@@ -40,11 +39,13 @@ class Settings(BaseModel):
     daybook_concurrency: int = Field(1_000, ge=1)
     daybook_secret_key: SecretStr | None = Field(None, min_length=MIN_SECRET_KEY)
     daybook_allowed_hosts: str = ""
+    daybook_bind: str | None = None
+    daybook_public_url: HttpUrl | None = None
     daybook_device_background: bool = True
     daybook_device_pass_env: str = ""
     redis_url: str | None = None
-    openai_api_key: SecretStr | None = None
-    openai_base_url: str | None = None
+    openai_api_key: Key | None = None
+    openai_base_url: Endpoint | None = None
     slack_bot_token: SecretStr | None = None
     slack_app_token: SecretStr | None = None
     slack_signing_secret: SecretStr | None = None
@@ -62,14 +63,6 @@ class Settings(BaseModel):
     @property
     def home(self) -> Path:
         return self.daybook_home.expanduser().absolute()
-
-    @property
-    def builtins(self) -> Path | None:
-        """The operator's own folder of built-ins, if there is one."""
-        usual = self.home / "builtins"
-        return (
-            self.daybook_builtins.expanduser() if self.daybook_builtins else usual if usual.is_dir() else None
-        )
 
     @property
     def builtins(self) -> Path | None:
@@ -100,7 +93,12 @@ class Settings(BaseModel):
 
 
 def load_settings() -> Settings:
-    given = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+    try:
+        given = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+    except UnicodeDecodeError:
+        raise Invalid("The .env file in this folder is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise Invalid(f"The .env file in this folder cannot be read: {error.strerror}.") from None
     environment = {name: value for name, value in given.items() if value}
     try:
         return Settings.model_validate({**environment, "ENVIRONMENT": environment})

@@ -8,17 +8,17 @@ from functools import partial
 
 from agent.chat.graph import ChatAgent
 from agent.models import Models
-from agent.task.graph import TaskAgent
 from automations.errors import Failure
 from automations.ports import Agenda
-from automations.service import drafting, firing, presence, running
+from automations.service import drafting, firing, presence, running, triggering
 from automations.service.context import Service
 from automations.values import build_validators
 from jobs.delivering import deliver
 from jobs.listener import listening
 from jobs.pump import Handler, Pump
 from jobs.repeating import for_ever
-from jobs.running import carry_out, execute
+from jobs.running import Agents, carry_out, execute
+from jobs.trials import try_out
 from jobs.turns import converse
 
 FIRINGS_AT_ONCE = 50  # each may start a run, and more of those together would hold up chat and cancels
@@ -40,13 +40,15 @@ class Worker:
         build_validators()
         for model in service.catalogue.offered():
             models.prepare(model)
-        tasks, chat = TaskAgent(service, models), ChatAgent(service, models)
+        tasks, chat = Agents(service, models), ChatAgent(service, models)
         handlers: dict[Agenda, tuple[Handler, int]] = {
             "due": (lambda id, _: self._fire(tasks, id), FIRINGS_AT_ONCE),
             "runs": (partial(execute, service, tasks), concurrency),
             "deadlines": (lambda id, _: running.check(service, id), CHORES_AT_ONCE),
             "turns": (lambda id, _: converse(service, chat.answer, id), TURNS_AT_ONCE),
             "outbox": (lambda lane, _: deliver(service, lane), LANES_AT_ONCE),
+            "arrivals": (lambda id, _: triggering.attend(service, id), CHORES_AT_ONCE),
+            "trials": (lambda id, _: try_out(service, tasks, id), TURNS_AT_ONCE),
             "drafts": (lambda id, _: drafting.expire(service, id), CHORES_AT_ONCE),
         }
         self._pumps = {
@@ -82,7 +84,7 @@ class Worker:
             for task in upkeep:
                 task.cancel()
 
-    async def _fire(self, agent: TaskAgent, id: str) -> None:
+    async def _fire(self, agent: Agents, id: str) -> None:
         """Where there is room, the run starts here, which saves reading and writing it a second time."""
         runs = self._pumps["runs"]
         with runs.room_for(1) as room:

@@ -8,10 +8,11 @@ from agent.chat.specs import spec_for
 from agent.chat.tools import DraftCall
 from automations import schedule as schedules
 from automations.automation import Automation
-from automations.cards.words import schedule_words
+from automations.cards.triggers import when_words
 from automations.drafts import Draft
 from automations.errors import NotFound
 from automations.schedule import Reading
+from automations.service import replays
 from automations.service import drafting
 from automations.spec import CHECK_WHEN, Spec
 
@@ -43,16 +44,28 @@ async def draft(desk: Desk, call: DraftCall) -> str:
     doubts = tuple(dict.fromkeys([*(carried if same else ()), *reading.assumed]))
     proposal = drafting.Proposal(
         spec,
-        (*doubts, *assumed),
+        doubts,
+        defaults=assumed,
         target=saved.id if saved else None,
         version=saved.version if saved else None,
         local_model=desk.model.local,
     )
     made = await drafting.compose(desk.service, desk.actor, proposal, desk.turn.place, replacing=replacing)
+    made = await replays.added(desk.service, made)
+    if (run := desk.sitting.run) and before and made.target and made.target.id == run.automation:
+        made = made.but(basis=None if run.set_off_by else run.id)  # what set a run off is not kept
+        if made.basis and made.previewable and _writing(made.spec) != _writing(before) and desk.sitting.member.may("run"):
+            desk.previewed = made.id
     if twin := next((one for one in desk.drafts.values() if one.spec == made.spec), None):
         made = twin
     desk.drafts[made.id], desk.doubts[made.id], desk.subject = made, doubts, made.id
     return f"The person will see a card for draft {made.id}. Nothing is saved until it is approved."
+
+
+def _writing(spec: Spec) -> object:
+    """The parts that decide what a result says."""
+    tasks = [task.but(save_to=None, timeout_seconds=None, max_retries=None) for task in spec.tasks]
+    return tasks, spec.model, spec.reasoning_effort
 
 
 def _schedule(desk: Desk, call: DraftCall, before: Spec | None) -> Reading:
@@ -69,6 +82,8 @@ def _schedule(desk: Desk, call: DraftCall, before: Spec | None) -> Reading:
             daily = schedules.read(CHECK_WHEN, zone=desk.sitting.member.timezone, now=desk.service.clock())
             unread = (f"I did not take “{words}” as its schedule." for words in left)
             return Reading(daily.schedule, (f"A new check runs {CHECK_WHEN} unless you say when.", *unread))
+        if call.trigger:
+            return Reading(None, tuple(f"I did not take “{words}” as a schedule." for words in left))
         name = f"“{call.name}”" if call.name else "it"
         raise Question(
             f"When should {name} run? For example “every weekday at 9”, “tomorrow at 3pm” or “on demand”."
@@ -102,7 +117,7 @@ async def _original(desk: Desk, words: str) -> Original:
         groups = finding.likely(wanted, {id: one.spec.name for id, one in live.items()})
         ids = [wanted] if wanted in live else next(filter(None, groups), [])
     if len(ids) > 1:
-        raise finding.which([f"{live[id].spec.name}: {schedule_words(live[id].spec.schedule)}" for id in ids])
+        raise finding.which([f"{live[id].spec.name}: {when_words(live[id].spec)}" for id in ids])
     if ids:
         return _redrafted(desk, live[ids[0]])
     try:

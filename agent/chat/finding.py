@@ -7,7 +7,7 @@ from itertools import chain, groupby
 
 from agent.chat.desk import Desk, Question
 from automations.automation import Automation
-from automations.cards.words import schedule_words
+from automations.cards.triggers import when_words
 from automations.errors import NotFound
 from automations.places import MAX_NAME
 from automations.service import access, browsing, chat
@@ -56,7 +56,7 @@ async def only(desk: Desk, words: str) -> Automation:
     if not matches:
         raise NotFound(NOT_HERE)
     if len(matches) > 1:
-        raise which([f"{one.name}: {schedule_words(one.spec.schedule)}, id {one.id}" for one in matches])
+        raise which([f"{one.name}: {when_words(one.spec)}, id {one.id}" for one in matches])
     desk.subject = matches[0].id
     return matches[0]
 

@@ -10,9 +10,12 @@ from automations.automation import Automation
 from automations.cards import automations as cards
 from automations.cards import controls as confirmations
 from automations.cards.card import Button, Card, Row
-from automations.cards.words import moment, schedule_words
+from automations.cards.triggers import when_words
+from automations.cards.words import moment
 from automations.errors import NotFound
 from automations.runs import Run
+from automations.cards import explanations
+from automations.service import members
 from automations.service import access, browsing, builtins, controls
 from automations.spec import Spec
 
@@ -53,7 +56,7 @@ async def _done(desk: Desk, action: str, found: Automation, *, sure: bool) -> Ca
     if action == "explain":
         return cards.automation_card(found, await _runs(desk, found), member)
     if action == "history":
-        return _history_card(found, await _runs(desk, found))
+        return await _history(desk, found)
     if action == "delete":
         member.require("delete")
         builtins.require_own(found, "deleted")
@@ -97,7 +100,7 @@ async def look_up(desk: Desk, call: LookUpCall) -> str:
             if runs and runs[0].output:
                 facts[-1]["latest_result"], desk.exposed = runs[0].output[:MAX_OUTPUT], True
         else:
-            facts[-1]["schedule"] = schedule_words(one.spec.schedule)
+            facts[-1]["schedule"] = when_words(one.spec)
     return json.dumps({"automations": facts, "more": more or len(found) > MAX_LISTED}, ensure_ascii=False)
 
 
@@ -111,7 +114,7 @@ def outline(spec: Spec) -> dict[str, Any]:
     facts["post_to"] = [signs.get(p.kind, "") + (p.name or p.id or p.kind) for p in spec.destinations]
     if spec.mentions:
         facts["mentions"] = [f"@{person.label}" for person in spec.mentions]
-    return facts | {"schedule": schedule_words(spec.schedule)}
+    return facts | {"schedule": when_words(spec)}
 
 
 async def _listed(desk: Desk, view: str) -> tuple[list[Automation], bool]:
@@ -125,9 +128,9 @@ async def _listed(desk: Desk, view: str) -> tuple[list[Automation], bool]:
     return found[:MAX_LISTED], len(found) > MAX_LISTED or bool(after)
 
 
-async def _runs(desk: Desk, automation: Automation) -> list[Run]:
+async def _runs(desk: Desk, automation: Automation, limit: int = RUNS_SHOWN) -> list[Run]:
     """An earlier version may have been more private than the automation is now."""
-    runs = await browsing.runs(desk.service, desk.actor, automation.id, limit=RUNS_SHOWN)
+    runs = await browsing.runs(desk.service, desk.actor, automation.id, limit=limit)
     return [
         run
         for run in runs
@@ -135,21 +138,12 @@ async def _runs(desk: Desk, automation: Automation) -> list[Run]:
     ]
 
 
-def _history_card(automation: Automation, runs: list[Run]) -> Card:
-    standing = confirmations.standing(automation)
-    if not runs:
-        return Card(title=automation.name, status=f"It has not run yet. {standing}")
-    last, *earlier = runs
-    rows = [Row(label="Why", text=last.reason, warning=True)] if last.reason else []
-    if last.deliveries:
-        rows.append(Row(label="Deliveries", text="\n".join(map(cards.receipt_line, last.deliveries))))
-    if earlier:
-        rows.append(Row(label="Earlier runs", text="\n".join(map(cards.run_line, earlier))))
-    began = "started" if last.started_at else "was due"
-    return Card(
-        title=automation.name,
-        status=f"Its last run {began} {moment(last.started_at or last.due, last.zone)}: {cards.run_standing(last)}",
-        rows=tuple(rows),
-        markdown="\n\n".join(f"[See the post]({one.link})" for one in last.deliveries if one.link),
-        footer=(standing,),
+async def _history(desk: Desk, automation: Automation) -> Card:
+    service = desk.service
+    return explanations.history_card(
+        automation,
+        await _runs(desk, automation, explanations.SHOWN),
+        await browsing.slots(service, desk.actor, automation.id, limit=explanations.SHOWN),
+        halted=(await members.policy(service)).paused,
+        now=service.clock(),
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agent.chat import checks, references
+from agent.chat import checks, references, triggers
 from agent.chat.desk import Desk, Question
 from agent.chat.tools import DraftCall, TaskFields
 from automations import device_lane
@@ -23,6 +23,7 @@ _PLAIN_OF_TASK = (
     "only_new",
     "watch",
     "only_if",
+    "until",
     "reminder",
     "earlier_runs",
     "look_back_hours",
@@ -57,6 +58,9 @@ class _Builder:
         data: dict[str, Any] = dict(self.before or ())
         data |= call.model_dump(include=_PLAIN, exclude_none=True)
         data |= {name: None for name in call.clear or () if name in _PLAIN}
+        if call.trigger:
+            was = self.before.trigger if self.before else None
+            data["trigger"] = await triggers.trigger_for(self.desk, call.trigger, was)
         places = self._destinations()
         tasks: list[Task] = []
         if call.check and self.before and self.before.tasks:
@@ -65,6 +69,11 @@ class _Builder:
             data["check"] = await checks.check_for(self.desk, call, data.get("check"), self.assumed)
         else:
             tasks = await self._tasks(places)
+        if tasks and (also := (call.also or "").strip()):
+            at = self._index(call.task or len(tasks), tasks)
+            tasks[at] = Task.model_validate(
+                {**dict(tasks[at]), "instruction": f"{tasks[at].instruction}\n{also}"}
+            )
         if call.mentions is not None:
             data["mentions"] = self._mentions(call.mentions)
         words = tasks[0].instruction if tasks else data["check"].goal
@@ -105,7 +114,7 @@ class _Builder:
             return Place(kind="dm", **dict(desk.person(name)))
         if word != "here":
             return Place(kind="channel", **dict(desk.channel(name)))
-        in_thread = self._one_off and desk.here.kind == "channel"
+        in_thread = (self._one_off or self.call.thread == triggers.HERE) and desk.here.kind == "channel"
         return desk.turn.place if in_thread else desk.here
 
     def _mentions(self, names: list[str]) -> list[Ref]:
@@ -165,6 +174,10 @@ class _Builder:
         if isinstance(given, DraftCall):
             data |= {name.removeprefix("task_"): None for name in given.clear or () if name not in _PLAIN}
         data |= await references.sources(self.desk, given, before)
+        if given.thread:
+            data |= triggers.thread_for(self.desk, given.thread)
+        elif before and tuple(data["channels"]) != before.channels:
+            data["thread"] = None  # it was in the channel that has been replaced
         for address in set(given.watch or ()) - set(before.watch if before else ()):
             # An address can carry text out, so a run fetches none that the model composed.
             if address.split("://", 1)[-1].rstrip("/") not in self.desk.request:

@@ -7,6 +7,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field
 
 from automations.spec import CanUse
+from automations.triggers import Kind
 from automations.values import Frozen
 
 MAX_HOURS_READ = 24 * 31  # in chat; an automation condenses a longer period in parts
@@ -23,6 +24,8 @@ class TaskFields(Frozen):
     )
     watch: list[str] | None = Field(None, description="Addresses of pages to report changes to")
     only_if: str | None = Field(None, description='For "only tell me if X": X')
+    until: str | None = Field(None, description='For "keep checking until X": X. It then ends itself')
+    thread: str | None = Field(None, description='To read one thread only: "here" or its link')
     reminder: bool | None = Field(None, description="`instruction` is the very text to post, with no model")
     earlier_runs: int | None = Field(None, description="How many of its own last results it needs to see")
     look_back_hours: int | None = Field(None, description="Only for a fixed period that they ask for")
@@ -51,11 +54,28 @@ class CheckFields(Frozen):
     template: str | None = None
 
 
+class TriggerFields(Frozen):
+    """Runs it when this happens, and gives it what happened. It then needs no `when`."""
+
+    on: Kind | None = None
+    notebook: str | None = Field(None, description="Where a document arrives")
+    folder: str | None = None
+    channel: str | None = Field(None, description='Of a message or reaction: "#name" or "here"')
+    containing: list[str] | None = Field(None, description="Any of these words; outage* allows any ending")
+    from_apps: bool | None = None
+    emoji: str | None = Field(None, description="Slack's name for it")
+    debounce_seconds: int | None = None
+    max_runs_per_hour: int | None = None
+
+
 Clearable = Literal[
     "template",
     "notebook",
     "look_back_hours",
     "only_if",
+    "until",
+    "thread",
+    "trigger",
     "save_to",
     "task_timeout_seconds",
     "task_max_retries",
@@ -77,6 +97,8 @@ class DraftCall(TaskFields):
     )
     when: str | None = Field(None, description="Their words that say when, copied exactly, with any zone")
     restated: str | None = Field(None, description="The whole schedule in plain English, if `when` is not")
+    trigger: TriggerFields | None = None
+    also: str | None = Field(None, description="In a change: a sentence to add to the instruction")
     post_to: list[str] | None = Field(
         None, description='"here" (the default), "#channel", "@person" or "me"; [] posts nowhere'
     )
@@ -102,11 +124,12 @@ class DraftCall(TaskFields):
     run_without_approvals: bool | None = None
     email_result: bool | None = None
     say_nothing_new: bool | None = None
+    review_before_posting: bool | None = None
     clear: list[Clearable] | None = Field(None, description="Settings to remove")
 
 
 class ManageCall(Frozen):
-    """Act on a saved automation, or show the person its definition (explain) or latest run (history)."""
+    """Act on a saved automation, or show the person its definition (explain) or whether and why it did or did not post (history)."""
 
     action: Literal[
         "explain", "history", "run", "pause", "resume", "archive", "delete", "schedule_on", "schedule_off"

@@ -7,7 +7,9 @@ from automations.cards.card import Button, Card, Row
 from automations.cards.checks import pdf_buttons
 from automations.cards.controls import standing, zone_of
 from automations.cards.drafts import spec_rows
-from automations.cards.words import LOCAL_MODEL, counted, moment, schedule_words
+from automations.cards.triggers import secret_buttons, when_words
+from automations.cards.reviews import review_buttons
+from automations.cards.words import LOCAL_MODEL, counted, moment
 from automations.checks.report import VERDICTS
 from automations.runs import Receipt, Run, TaskRun, status_words
 from automations.workspace.members import Member
@@ -19,7 +21,8 @@ def automation_card(automation: Automation, runs: Sequence[Run], member: Member)
     """`runs` are its latest, newest first. Editing is the door's own business, so there is no button for it."""
     rows = spec_rows(automation.spec)
     if automation.status_reason:
-        rows.insert(0, Row(label="Why it paused", text=automation.status_reason, warning=True))
+        why = "Why it paused" if automation.status == "paused" else "Why it ended"
+        rows.insert(0, Row(label=why, text=automation.status_reason, warning=True))
     if automation.verdict:
         rows.insert(0, Row(label="Last verdict", text=verdict_words(automation)))
     if runs:
@@ -60,12 +63,14 @@ def automation_buttons(automation: Automation, member: Member) -> tuple[Button, 
     if member.may("pause"):
         if status == "active":
             buttons.append(button("pause", "Pause"))
-        elif status == "paused":
+        elif status == "paused" or (status == "completed" and automation.status_reason):
             buttons.append(button("resume", "Resume"))
         buttons.append(button("resume", "Restore") if status == "archived" else button("archive", "Archive"))
     if member.may("edit") and member.id != automation.keeper.id and automation.spec.lane == "cloud":
         question = f"It will run with your rights in place of those of @{automation.keeper.label}."
         buttons.append(button("take_over", "Take over").but(confirm=question))
+    if member.may("administer") or (member.may("edit") and member.id == automation.keeper.id):
+        buttons += secret_buttons(automation.spec, automation.id)
     if member.may("delete"):
         buttons.append(button("delete", "Delete").but(style="danger", confirm=DELETE_QUESTION))
     return tuple(buttons)
@@ -87,11 +92,15 @@ def run_standing(run: Run) -> str:
     words = VERDICTS[run.report.verdict] if run.report else words
     if any(receipt.status == "not_delivered" for receipt in run.deliveries):
         return f"{words}, not delivered"
+    if run.review and run.review.status != "posted":
+        return f"{words}, {'waiting for review' if run.in_review else 'discarded'}"
     return f"{words}, nothing new" if run.quiet else words
 
 
 def run_card(run: Run, member: Member) -> Card:
     rows = [Row(label="Why", text=run.reason, warning=True)] if run.reason else []
+    if run.set_off_by:
+        rows.append(Row(label="Set off by", text=run.set_off_by))
     if run.started_at:
         rows.append(Row(label="Ran", text=_timing(run)))
     if run.pdf and run.pdf.error:
@@ -105,6 +114,8 @@ def run_card(run: Run, member: Member) -> Card:
         rows += _task_rows(task, f"Task {number}" if len(run.spec.tasks) > 1 else "Outcome")
     if run.files:
         rows.append(Row(label="Files", text="\n".join(f"{f.name} ({f.size:,} bytes)" for f in run.files)))
+    if run.review:
+        rows.append(Row(label="Review", text=run.review.words))
     if run.deliveries:
         rows.append(Row(label="Deliveries", text="\n".join(map(receipt_line, run.deliveries))))
     rows.append(Row(label="Cost", text=cost_words(run)))
@@ -113,6 +124,8 @@ def run_card(run: Run, member: Member) -> Card:
         buttons.append(Button(action="cancel", label="Cancel", value=run.id, style="danger"))
     if member.may("run") and any(receipt.status == "not_delivered" for receipt in run.deliveries):
         buttons.append(Button(action="resend", label="Resend", value=run.id, style="primary"))
+    if member.may("approve"):
+        buttons += review_buttons(run)
     footer = [f"Run {run.id}", f"Version {run.version}"]
     if any(result.local_model for result in run.results):
         footer.append(LOCAL_MODEL)
@@ -144,10 +157,7 @@ def cost_words(run: Run) -> str:
 def list_card(automations: Sequence[Automation]) -> Card:
     if not automations:
         return Card(title="Automations", status="There are none here yet.")
-    rows = (
-        Row(label=one.name, text=f"{schedule_words(one.spec.schedule)}\n{outlook(one)}")
-        for one in automations
-    )
+    rows = (Row(label=one.name, text=f"{when_words(one.spec)}\n{outlook(one)}") for one in automations)
     return Card(title="Automations", rows=tuple(rows))
 
 

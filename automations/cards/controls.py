@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from automations.automation import Automation
 from automations.cards.card import Button, Card
+from automations.cards.triggers import trigger_words
 from automations.cards.words import moment
 from automations.drafts import Draft
 from automations.runs import Run
@@ -25,6 +26,8 @@ def standing(automation: Automation) -> str:
         return automation.status.title()
     if automation.spec.lane == "device":
         return "Shared: each person switches it on with `daybook device on`"
+    if automation.spec.trigger:
+        return f"Active. It runs w{trigger_words(automation.spec.trigger)[1:]}"
     return "Active, with its schedule switched off" if not automation.schedule_on else "Active, on demand"
 
 

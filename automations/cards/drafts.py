@@ -1,11 +1,12 @@
 """The approval card. It shows everything that is being approved, in full."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from automations import device_lane
 from automations import schedule as schedules
 from automations.cards.card import Button, Card, Row
 from automations.cards.checks import NO_RULE, check_rows, today_rows
+from automations.cards.triggers import secret_buttons, trigger_rows
 from automations.cards.words import LOCAL_MODEL, counted, moment, schedule_words, span
 from automations.drafts import Draft
 from automations.schedule import Schedule
@@ -39,6 +40,7 @@ def draft_card(draft: Draft, now: datetime) -> Card:
     rows = compared(draft.target.spec, draft.spec) if draft.target else spec_rows(draft.spec)
     if draft.status in ("open", "approved"):
         rows += _outlook(draft, now)
+        rows += [Row(label="Replay", text=draft.replay)] if draft.replay else []
         rows += [Row(label="Wider audience", text=w.words, warning=True) for w in draft.reach.widenings]
         rows += [Row(label="Note", text="\n".join(draft.warnings), warning=True)] if draft.warnings else []
     if draft.status == "open":
@@ -85,6 +87,8 @@ def spec_rows(spec: Spec) -> list[Row]:
     if spec.check and places and not spec.say_nothing_new:
         places += ", only when the verdict changes or a finding is new"
     rows.append(Row(label=label, text=places or "Nowhere: the result stays in its history"))
+    if spec.review_before_posting:
+        rows.append(Row(label="Review", text="Its owner sees each result first, to post, edit or discard it"))
     if spec.mentions:
         rows.append(Row(label="Mentions", text=", ".join(f"@{person.label}" for person in spec.mentions)))
     return rows + _envelope_rows(spec)
@@ -99,7 +103,9 @@ def _device_rows(spec: Spec) -> list[Row]:
 
 
 def _envelope_rows(spec: Spec) -> list[Row]:
-    rows = [Row(label="Schedule", text=schedule_words(spec.schedule))]
+    rows = trigger_rows(spec.trigger) if spec.trigger else []
+    if spec.schedule or not spec.trigger:
+        rows.append(Row(label="Schedule", text=schedule_words(spec.schedule)))
     if spec.tags:
         rows.append(Row(label="Tags", text=", ".join(spec.tags)))
     for field, label in _OPTIONS.items():
@@ -129,9 +135,11 @@ def _task_rows(spec: Spec, task: Task, number: int | None) -> list[Row]:
             Row(label=label("reminder"), text="Posted as it is written, with no model and no credits")
         )
     else:
-        rows.append(Row(label=label("reads"), text=_reads(task)))
+        rows.append(Row(label=label("reads"), text=_reads(task, triggered=bool(spec.trigger))))
     if task.only_if:
         rows.append(Row(label=label("posts only if"), text=task.only_if))
+    if task.until:
+        rows.append(Row(label=label("ends itself when"), text=task.until))
     if task.uses_web:
         rows.append(Row(label=label("can use"), text=CAN_USE[task.can_use]))
     if task.connectors:
@@ -156,11 +164,16 @@ def _task_rows(spec: Spec, task: Task, number: int | None) -> list[Row]:
     return rows
 
 
-def _reads(task: Task) -> str:
+def _reads(task: Task, *, triggered: bool) -> str:
     hours = task.look_back_hours
     period = f"over the last {span(hours)}" if hours else "since the last successful run"
-    parts = []
-    if task.channels:
+    parts = ["What set it off"] if triggered else []
+    if task.thread:
+        begun = moment(datetime.fromtimestamp(float(task.thread), UTC), UTC)
+        parts.append(
+            f"The thread in #{task.channels[0].label} begun {begun} UTC: all of it, when it has news"
+        )
+    elif task.channels:
         parts.append(f"{', '.join(f'#{c.label}' for c in task.channels)}: messages and replies {period}")
     which = f"documents added or changed {period}" if task.only_new else "all its documents"
     if task.notebook:
@@ -191,7 +204,9 @@ def _outlook(draft: Draft, now: datetime) -> list[Row]:
     if spec.lane == "device":  # it costs nothing, and first fires only after someone switches it on
         return []
     per_run = draft.price * (1 if spec.check else sum(not task.reminder for task in spec.tasks))
-    periodic = any((task.channels or task.only_new) and not task.look_back_hours for task in spec.tasks)
+    periodic = any(
+        (task.channels or task.only_new) and not (task.look_back_hours or task.thread) for task in spec.tasks
+    )
     pinned = bool(spec.check and spec.check.rules)
     cost = f"{counted(per_run, 'credit')} a run"
     if pinned:
@@ -207,6 +222,8 @@ def _outlook(draft: Draft, now: datetime) -> list[Row]:
             first = f"From {moment(schedules.one_cadence_back(schedule, firings[0]), schedule.tzinfo)}"
         if not (schedule.one_off or pinned):
             cost += f", about {_firings_a_month(schedule, now) * per_run:,} in the next 30 days"
+    if spec.trigger:
+        cost += f"; its trigger can spend at most {spec.trigger.max_runs_per_hour * per_run:,} an hour"
     if periodic and not draft.target:
         rows.append(Row(label="First run covers", text=first))
     return [*rows, Row(label="Cost", text=cost)] if per_run else rows
@@ -234,7 +251,10 @@ def _status(draft: Draft) -> str:
 
 def _buttons(draft: Draft) -> tuple[Button, ...]:
     if draft.automation and draft.spec.lane == "cloud":
-        return (Button(action="run", label="Run now", value=draft.automation),)
+        return (
+            Button(action="run", label="Run now", value=draft.automation),
+            *secret_buttons(draft.spec, draft.automation),
+        )
     if draft.status != "open":
         return ()
     value = f"{draft.id}:{draft.revision}"
@@ -243,4 +263,5 @@ def _buttons(draft: Draft) -> tuple[Button, ...]:
         Button(action="reject", label="Reject", value=value, style="danger"),
         Button(action="edit", label="Edit", value=value),
         *([Button(action="test", label="Test", value=value)] if draft.spec.check else []),
+        *([Button(action="preview", label="Preview", value=value)] if draft.previewable else []),
     )

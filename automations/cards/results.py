@@ -23,6 +23,12 @@ def result_card(run: Run) -> Card:
         footer.append(f"Read {'; '.join(read)}")
     footer += [f"Not read: {gap}" for result in results for gap in result.gaps]
     footer += [remark for result in results for remark in result.remarks]
+    if run.set_off_by and not read:  # a reminder reads nothing
+        footer.append(f"Set off by {run.set_off_by}")
+    if run.fulfilled:
+        footer.append(f"Its end condition is met: {run.fulfilled}")
+    if run.review and run.review.text and run.review.by:
+        footer.append(f"Edited by @{run.review.by.label}")
     if any(result.local_model for result in results):
         footer.append(LOCAL_MODEL)
     return Card(
@@ -32,6 +38,7 @@ def result_card(run: Run) -> Card:
         markdown=run.output or "Nothing new.",
         files=tuple(run.files),
         footer=tuple(footer),
+        about=run.id,
     )
 
 

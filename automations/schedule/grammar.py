@@ -193,7 +193,8 @@ _LIMITS = alt(
     << maybe("max"),
     word("for") >> maybe("next coming") >> fact("day_count", NUMBER) << _PLURAL_PARTS,
     word("for") >> word("coming") >> fact("lasting", LOOSE_SPAN),
-    (word("for") >> maybe("next") | word("ending") >> word("after")) >> fact("lasting", SPAN),
+    (word("for") >> maybe("a") >> word("max") >> maybe("of") >> fact("lasting", SPAN)),
+    (word("for") >> maybe("next") | word("ending") >> word("after")) >> fact("lasting", SPAN) << maybe("max"),
     # "Five times, then stop".
     word("ending") >> eof.result({}),
     word("next") >> fact("lasting", SPAN),

@@ -1,6 +1,6 @@
 """Who may see what, checked against Slack as it is now."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from automations.errors import Failure
 from automations.places import OPERATOR, Place, Ref
@@ -10,8 +10,11 @@ from automations.service.context import Service
 from automations.spec import Spec
 from automations.workspace.audiences import AccessLost, Audience, Reach, Widening, Width, widening
 from automations.workspace.channels import Channel
+from automations.workspace.datasets import Dataset
 from automations.workspace.members import Member
 from automations.workspace.notebooks import Notebook
+
+FEW = 3  # more channels than this are found in a list, because Slack answers about 50 lookups a minute
 
 
 async def in_circles(service: Service, member: Member, circles: Iterable[str], *, keeper: str = "") -> bool:
@@ -61,10 +64,69 @@ async def notebook_audience(service: Service, notebook: Notebook, *, receiving: 
     return Audience(id=notebook.id, label=notebook.name, width=width, private=True)
 
 
+async def notebook_audiences(service: Service, notebooks: Sequence[Notebook]) -> list[Audience]:
+    """Each one's audience as a source."""
+    many = sum(notebook.kind == "channel" for notebook in notebooks) > FEW
+    joined = {channel.id: channel for channel in await service.slack.joined()} if many else {}
+    return [
+        await channel_audience(service, joined[notebook.id], receiving=False)
+        if notebook.id in joined
+        else await notebook_audience(service, notebook, receiving=False)
+        for notebook in notebooks
+    ]
+
+
+async def seen_notebooks(
+    service: Service, member: Member, notebooks: Sequence[Notebook]
+) -> list[tuple[Notebook, Audience]]:
+    """Those that this person may see, each with its audience as a source."""
+    pairs = list(zip(notebooks, await notebook_audiences(service, notebooks), strict=True))
+    closed = {notebook.id for notebook, source in pairs if notebook.kind == "channel" and source.private}
+    listed = len(closed) > FEW and member.id != OPERATOR
+    theirs = await service.slack.private_channels(member.id) if listed else None
+    return [
+        (notebook, source)
+        for notebook, source in pairs
+        if (
+            notebook.id in theirs
+            if theirs is not None and notebook.id in closed
+            else await sees(service, member, source)
+        )
+    ]
+
+
 def connector_audience(name: str) -> Audience:
     """An Owner registers a connector for the whole workspace, which does not include its guests."""
     id = f"connector:{name.casefold()}"
     return Audience(id=id, label=f"the {name} connector", width=Width.WORKSPACE, private=False)
+
+
+def webhook_audience() -> Audience:
+    """What a team's own systems send is for the workspace, which does not include its guests."""
+    return Audience(id="webhook", label="its webhook", width=Width.WORKSPACE, private=False)
+
+
+def dataset_audiences(dataset: Dataset) -> list[Audience]:
+    """Whoever is in the private channel or DM that it came from, or else the workspace without its guests."""
+    label = f"the {dataset.name} dataset"
+    private = [
+        Audience(
+            id=circle.removeprefix("@"),
+            label=label,
+            width=Width.PERSON if circle.startswith("@") else Width.PRIVATE,
+            private=True,
+        )
+        for circle in dataset.private_to
+    ]
+    return private or [
+        Audience(id=f"dataset:{dataset.id}", label=label, width=Width.WORKSPACE, private=False)
+    ]
+
+
+async def may_quote(service: Service, dataset: Dataset, place: Place) -> bool:
+    """Whether everyone at `place` may see its data."""
+    audience = await place_audience(service, place)
+    return audience is None or not await widenings(service, dataset_audiences(dataset), [audience])
 
 
 async def place_audience(service: Service, place: Place) -> Audience | None:
@@ -126,14 +188,9 @@ async def open_to(service: Service, run: Run, notebooks: Iterable[Notebook]) -> 
     # With no private audience, the result's audience is everyone who can open its history.
     confined = bool(targets and run.reach.private_to)
     allowed = {}
-    for notebook in notebooks:
-        source = await notebook_audience(service, notebook, receiving=False)
+    for notebook, source in await seen_notebooks(service, keeper, list(notebooks)):
         # No card named these notebooks, so nothing that was approved widens them.
-        if (
-            (confined or not source.private)
-            and await sees(service, keeper, source)
-            and await may_flow(service, source, targets, Reach())
-        ):
+        if (confined or not source.private) and await may_flow(service, source, targets, Reach()):
             allowed[notebook.id] = source.circle if source.private else None
     return allowed
 
@@ -154,6 +211,19 @@ async def check_delivery(service: Service, run: Run, place: Place) -> None:
     for notebook in await service.store.get_many(Notebook, searched):
         sources.append(await notebook_audience(service, notebook, receiving=False))
     await _require_approved(service, sources, [target], run.reach)
+
+
+async def needs_no_approval(service: Service, run: Run, place: Place) -> bool:
+    """Whether everyone at `place` can see all that this run draws on, with nothing approved to help."""
+    if place.kind == "channel" and set(run.reach.private_to) - {place.id}:
+        return False
+    try:
+        await check_delivery(service, run.but(reach=run.reach.but(widenings=())), place)
+    except Failure as failure:
+        if not failure.permanent:
+            raise
+        return False
+    return True
 
 
 async def fit_for(service: Service, place: Place, spec: Spec, private_to: Iterable[str]) -> bool:
@@ -180,13 +250,26 @@ def not_joined(channel: Channel) -> Failure:
 
 
 async def _sources(service: Service, spec: Spec, reach: Reach) -> list[Audience]:
+    async def of_channel(ref: Ref) -> Audience:
+        channel = await service.slack.channel(ref)
+        if channel is None:
+            raise unseen(ref)
+        return await channel_audience(service, channel, receiving=False)
+
     sources = []
+    for name in spec.check.datasets if spec.check else ():
+        if (dataset := await service.store.get(Dataset, name.casefold())) is None:
+            raise Failure(f"The dataset {name} has been removed. Add it again.", permanent=True, own=True)
+        sources += dataset_audiences(dataset)
+    if trigger := spec.trigger:
+        if trigger.notebook:
+            sources.append(
+                await notebook_audience(service, reach.notebooks[trigger.notebook], receiving=False)
+            )
+        else:
+            sources.append(await of_channel(trigger.channel) if trigger.channel else webhook_audience())
     for task in spec.tasks:
-        for ref in task.channels:
-            channel = await service.slack.channel(ref)
-            if channel is None:
-                raise unseen(ref)
-            sources.append(await channel_audience(service, channel, receiving=False))
+        sources += [await of_channel(ref) for ref in task.channels]
         sources += map(connector_audience, task.connectors)
         for name in task.notebooks:
             sources.append(await notebook_audience(service, reach.notebooks[name], receiving=False))
@@ -194,7 +277,7 @@ async def _sources(service: Service, spec: Spec, reach: Reach) -> list[Audience]
 
 
 async def _saved_to(service: Service, run: Run) -> list[Audience]:
-    saved = [run.reach.notebooks[task.save_to] for task in run.spec.tasks if task.save_to]
+    saved = [run.reach.notebooks[name] for name in run.spec.saves_to if name]
     return [await notebook_audience(service, notebook, receiving=True) for notebook in saved]
 
 

@@ -1,13 +1,32 @@
 """What each button on a card does, whichever door it is pressed in."""
 
+from datetime import timedelta
+
 from automations.automation import Automation
+from automations.cards import checks
 from automations.cards import controls as cards
 from automations.cards.card import Card
 from automations.drafts import Draft
 from automations.errors import Invalid
-from automations.service import admin, approval, browsing, connector_admin, controls
+from automations.remedies import REMEDIES
+from automations.service.drafting import Proposal
+from automations.service import (
+    previews,
+    result_review,
+    admin,
+    approval,
+    browsing,
+    check_trials,
+    connector_admin,
+    controls,
+    findings,
+    reports,
+    uploads,
+    webhooks,
+)
 from automations.service.context import Service
 
+DOUBLE_CLICK = timedelta(seconds=5)  # also covers a second press by someone who saw no answer yet
 UNKNOWN = "That button is not one that Daybook knows."
 
 
@@ -18,8 +37,13 @@ def draft_and_revision(value: str) -> tuple[str, int]:
     return id, int(revision)
 
 
-async def press(service: Service, actor: str, action: str, value: str) -> Card | None:
-    """Returns what to tell the person who pressed, or None where the card itself changes to say it."""
+async def press(
+    service: Service, actor: str, action: str, value: str, *, card: str | None = None
+) -> Card | None:
+    """Returns what to tell the person who pressed, or None where the card itself changes to say it.
+
+    A door where buttons are clicked names the `card`, so that a double click starts one run.
+    """
     match action:
         case "approve":
             await approval.approve(service, actor, *draft_and_revision(value))
@@ -34,13 +58,26 @@ async def press(service: Service, actor: str, action: str, value: str) -> Card |
             await connector_admin.reject_call(service, actor, value)
             return None
         case "run":
-            run = await controls.run_now(service, actor, value)
+            run = await controls.run_now(service, actor, value, request=card, within=DOUBLE_CLICK)
             return cards.started_card(run, await browsing.automation(service, actor, value))
         case "cancel":
             return cards.cancelled_card(await controls.cancel(service, actor, value))
         case "resend":
             id, _, delivery = value.partition(":")
             return cards.resent_card(await controls.resend(service, actor, id, delivery=delivery or None))
+        case "preview":
+            return await previews.start(service, *await approval.open_draft(service, actor, *draft_and_revision(value), "run"))
+        case "post":
+            await result_review.post(service, actor, value)
+            return None
+        case "discard":
+            await result_review.discard(service, actor, value)
+            return None
+        case "remedy":
+            return _saved(await _remedied(service, actor, value))
+        case "resume_everything":
+            await admin.set_policy(service, actor, paused=False)
+            return Card(status="Everything is resumed. Each automation keeps its own status.")
         case "pause":
             return cards.status_card(await controls.pause(service, actor, value))
         case "resume":
@@ -55,10 +92,50 @@ async def press(service: Service, actor: str, action: str, value: str) -> Card |
             return _saved(await approval.take_over(service, actor, value))
         case "restore":
             return _saved(await approval.restore(service, actor, *draft_and_revision(value)))
+        case "webhook" | "rotate":
+            return (await webhooks.access(service, actor, value, rotate=action == "rotate")).card
         case "delete":
             return cards.deleted_card(await admin.delete(service, actor, value))
+        case "test":
+            return await check_trials.of_draft(service, actor, *draft_and_revision(value))
+        case "add_dataset":
+            return await uploads.as_dataset(service, actor, value)
+        case "add_template":
+            return await uploads.as_template(service, actor, value)
+        case _:
+            id, _, part = value.partition(":")
+            return await _about_a_report(service, actor, action, id, part)
+
+
+async def _about_a_report(service: Service, actor: str, action: str, run: str, part: str) -> Card:
+    """`part` is a finding's key or a step's id."""
+    match action:
+        case "acknowledge":
+            return await findings.acknowledge(service, actor, run, part)
+        case "snooze":
+            return await findings.snooze(service, actor, run, part)
+        case "assign":
+            return await findings.assign(service, actor, run, part)
+        case "render":
+            return await reports.press_render(service, actor, run)
+        case "evidence" if part:
+            opened = await reports.opened(service, actor, run, part)
+            return checks.step_card(opened.run, opened.step, opened.evidence)
+        case "evidence":
+            return checks.trail_card(await browsing.run(service, actor, run))
+        case "csv":
+            return await reports.send_csv(service, actor, run, part)
         case _:
             raise Invalid(UNKNOWN)
+
+
+async def _remedied(service: Service, actor: str, value: str) -> Automation | Draft:
+    which, _, name = value.rpartition(":")
+    id, version = draft_and_revision(which)
+    if name not in REMEDIES:
+        raise Invalid(UNKNOWN)
+    spec = REMEDIES[name].changed((await browsing.automation(service, actor, id)).spec, actor)
+    return await approval.submit(service, actor, Proposal(spec, target=id, version=version))
 
 
 def _saved(saved: Automation | Draft) -> Card:

@@ -7,7 +7,7 @@ from automations import runs
 from automations.automation import Automation
 from automations.errors import Invalid
 from automations.places import Place, Ref
-from automations.service import access, audit, browsing, builtins, engine, history, members
+from automations.service import access, audit, backlog, browsing, builtins, engine, history, members
 from automations.service.context import Service
 from automations.store import layout
 from automations.store.transaction import Transaction
@@ -23,6 +23,7 @@ async def delete(service: Service, actor: str, name: str) -> Automation:
     async def work(tx: Transaction) -> Automation:
         automation = await engine.cancel_all(service, tx, await engine.stored(tx, found.id), "Deleted.")
         await history.forget(tx, automation)
+        backlog.forget(tx, found.id)
         tx.remove(Automation, found.id)
         tx.plan("due", found.id, None)
         tx.do("DEL", f"versions:{found.id}")

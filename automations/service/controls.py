@@ -9,7 +9,7 @@ from automations.automation import Automation
 from automations.errors import Forbidden, Invalid, Stale
 from automations.progress import Cancelled
 from automations.runs import Run, status_words
-from automations.service import audit, browsing, builtins, engine, firing, members
+from automations.service import audit, backlog, browsing, builtins, engine, firing, members
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.workspace.members import Member, Policy
@@ -17,10 +17,12 @@ from automations.workspace.members import Member, Policy
 REQUEST_KEPT = timedelta(days=1)
 
 
-async def run_now(service: Service, actor: str, name: str, *, request: str | None = None) -> Run:
+async def run_now(
+    service: Service, actor: str, name: str, *, request: str | None = None, within: timedelta = REQUEST_KEPT
+) -> Run:
     """Allowed when it is paused, but not when everything is. It never moves the next firing.
 
-    One `request` starts at most one run.
+    One `request` starts at most one run `within` that time.
     """
     member = await members.allowed(service, actor, "run")
     found = await browsing.find(service, member, name)
@@ -32,7 +34,7 @@ async def run_now(service: Service, actor: str, name: str, *, request: str | Non
             raise Forbidden("An Owner has paused everything, so no run was started. Ask one to resume it.")
         if automation.builtin and automation.status == "paused":  # what it names has not been checked
             raise Forbidden(f'"{automation.name}" is built in and switched off. Switch it on first.')
-        if request and not await tx.once(f"run:{found.id}:{request}", REQUEST_KEPT):
+        if request and not await tx.once(f"run:{found.id}:{request}", within):
             raise Stale(f'"{automation.name}" has already been started.')
         if not rules.admits(automation):
             why = (
@@ -40,7 +42,7 @@ async def run_now(service: Service, actor: str, name: str, *, request: str | Non
             )
             raise Stale(f'"{automation.name}" is already running and {why}, so no run was started.')
         _log(tx, member, "ran", automation)
-        return await engine.enqueue(tx, automation, tx.now, by=actor)
+        return await backlog.hand_over(service, tx, await engine.enqueue(tx, automation, tx.now, by=actor))
 
     return await service.transact(work)
 
@@ -92,10 +94,10 @@ async def archive(service: Service, actor: str, name: str) -> Automation:
 
 
 async def resume(service: Service, actor: str, name: str) -> Automation:
-    """From a pause or from the archive. What came due meanwhile is not made up."""
+    """From a pause, the archive or the end of a watch. What came due meanwhile is not made up."""
 
     async def change(tx: Transaction, automation: Automation, member: Member) -> Automation:
-        if automation.status not in ("paused", "archived"):
+        if automation.status not in ("paused", "archived") and not automation.status_reason:
             return automation
         automation = automation.but(status="active", status_reason=None, own_failures=0, undelivered={})
         return rules.rearmed(automation, tx.now)

@@ -5,12 +5,14 @@ from datetime import datetime, timedelta
 from automations import automation as rules
 from automations import progress
 from automations.automation import Automation
+from automations.cards import reviews
 from automations.cards import results
+from automations.cards.triggers import completed_card
 from automations.errors import NotFound
-from automations.places import OPERATOR, Place
+from automations.places import OPERATOR, Place, privately
 from automations.progress import Cancelled, Ended, Event, Reserve, SaveNote, Settle
-from automations.runs import Receipt, Run
-from automations.service import audit, credits, history, notes, outbox
+from automations.runs import Receipt, Review, Run
+from automations.service import audit, backlog, credits, history, notes, outbox
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.workspace.audit import DAYBOOK
@@ -32,6 +34,7 @@ def arm(tx: Transaction, automation: Automation) -> Automation:
     """Store an automation whose next firing may have moved."""
     tx.put(automation)
     tx.plan("due", automation.id, automation.next_run)
+    backlog.wake(tx, automation)
     return automation
 
 
@@ -69,7 +72,7 @@ async def apply(service: Service, tx: Transaction, before: Run, event: Event) ->
                 credits.reserve(service, tx, effect.hold)
             case Settle():
                 credits.settle(tx, effect.hold, charge_to=run.automation if effect.charge else None)
-            case SaveNote():
+            case SaveNote() if not run.spec.review_before_posting:
                 notes.save(tx, run, effect.task)
             case Ended():
                 run = await _ended(service, tx, run)
@@ -109,11 +112,26 @@ async def pause_itself(
         outbox.post(tx, Place(kind="owners"), card, private_to=automation.reach.private_to)
 
 
+def tell_if_ended(tx: Transaction, before: Automation, after: Automation) -> bool:
+    """Whether a watch has just ended. Its owners hear why, since its last run may well have been quiet."""
+    ended = before.status != after.status == "completed" and bool(after.status_reason)
+    if ended:
+        resumable = rules.rearmed(after.but(active=(), waiting=()), tx.now).status == "active"
+        outbox.tell_owners(tx, after, completed_card(after, resumable=resumable))
+    return ended
+
+
 async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
     tx.plan("runs", run.id, None)
     before = await stored(tx, run.automation)
-    tx.put(run := _delivered(tx, run, before))
+    tx.put(run := _held(tx, run, before) or _delivered(tx, run, before))
     automation = await history.trimmed(tx, rules.after_run(before, run))
+    if run.set_off_by or automation.spec.trigger:
+        await backlog.settle(tx, automation, run)
+    if tell_if_ended(tx, before, automation):
+        backlog.clear(tx, automation.id)
+        await cancel_all(service, tx, arm(tx, automation), "The automation was completed.")
+        return run
     if rules.must_pause(automation, run):
         await pause_itself(service, tx, automation, run.reason or "", keeper_gone=run.cause == "access")
         return run
@@ -131,18 +149,37 @@ async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
 def deliver(tx: Transaction, run: Run, place: Place) -> Receipt:
     if place.kind != "email":
         return outbox.post(tx, place, results.result_card(run), run=run.id)
-    card = results.result_card(run) if run.status == "succeeded" else results.ending_card(run)
+    card = results.result_card(run) if run.status == "succeeded" or run.report else results.ending_card(run)
     return outbox.post(tx, place, card, run=run.id, private_to=run.reach.private_to)
+
+
+def released(tx: Transaction, run: Run, automation: Automation) -> Run:
+    """Save and send what review had held back."""
+    for index, (task, result) in enumerate(zip(run.spec.tasks, run.results, strict=True)):
+        if task.save_to and not result.quiet:
+            notes.save(tx, run, index)
+    return _delivered(tx, run, automation)
+
+
+def _held(tx: Transaction, run: Run, automation: Automation) -> Run | None:
+    if not (run.spec.review_before_posting and run.status in ("succeeded", "needs_attention") and run.output):
+        return None
+    run = run.but(review=Review(reviewers=tuple(automation.owners)))
+    outbox.tell_reviewers(tx, run, reviews.review_card(run))
+    return run
 
 
 def _delivered(tx: Transaction, run: Run, automation: Automation) -> Run:
     places: list[Place] = []
-    if run.status in ("succeeded", "needs_attention") and (run.spec.say_nothing_new or not run.quiet):
+    silent = not run.report.news if run.report else run.quiet
+    if run.status in ("succeeded", "needs_attention") and (run.spec.say_nothing_new or not silent):
         places += run.spec.destinations
         if automation.builtin and automation.builtin.declaration.to_owners and not run.reach.private_to:
             places.append(Place(kind="owners"))
+    elif run.report and run.started_by:  # they are waiting for an answer, and nobody else needs one
+        places.append(privately(run.started_by))
     creator = automation.requester
-    if run.spec.email_result and creator.id != OPERATOR and run.status != "cancelled" and not run.quiet:
+    if run.spec.email_result and creator.id != OPERATOR and run.status != "cancelled" and not silent:
         places.append(Place(kind="email", id=creator.id, name=creator.name))
     return run.but(deliveries=tuple(deliver(tx, run, place) for place in places)) if places else run
 

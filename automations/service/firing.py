@@ -69,7 +69,8 @@ async def catch_up(service: Service, tx: Transaction, automation: Automation) ->
             history.record(tx, automation.id, Slot(due=due.latest, outcome="skipped"))
             if schedule.one_off:
                 outbox.tell_owners(tx, automation, skipped_card(automation, due.latest))
-    return rules.rearmed(automation, due.latest)
+    engine.tell_if_ended(tx, automation, after := rules.rearmed(automation, due.latest))
+    return after
 
 
 async def _without_overdue_runs(service: Service, tx: Transaction, automation: Automation) -> Automation:

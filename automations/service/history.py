@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from automations import runs
 from automations.automation import Automation
 from automations.runs import File, Run
+from automations.service import archive, checks
+from automations.service.archive import DISCARDED
 from automations.service.context import Service
 from automations.slots import Slot, outcome_of
 from automations.store import layout
@@ -13,7 +15,6 @@ from automations.store.transaction import Transaction
 
 RUNS_KEPT = 500  # for each automation; its notes are kept for good
 SLOTS_KEPT = 1_000
-DISCARDED = "discarded"  # keys in the file store, which cannot take part in a commit
 FILES_AT_ONCE = 100
 
 
@@ -30,7 +31,7 @@ async def trimmed(tx: Transaction, automation: Automation) -> Automation:
             break
         if oldest:
             _keep_outcome(tx, oldest)
-            _remove(tx, oldest)
+            (archive.put_away if oldest.report else _remove)(tx, oldest)
         first += 1
     return automation if first == automation.first_run else automation.but(first_run=first)
 
@@ -43,6 +44,8 @@ async def forget(tx: Transaction, automation: Automation) -> None:
         if run := await tx.get(Run, id):
             _remove(tx, run)
     tx.do("DEL", _slots_key(automation.id))
+    archive.forget(tx, automation.id)
+    checks.forget(tx, automation.id)
     tx.do("DEL", layout.copies_key(automation.id))
 
 
@@ -66,7 +69,7 @@ def _remove(tx: Transaction, run: Run) -> None:
 def _keep_outcome(tx: Transaction, run: Run) -> None:
     """A slot's outcome is read from its run, so a slot that outlives the run has to be told."""
     slot = Slot(due=run.due, outcome="ran", run=run.id)
-    if run.trigger == "schedule" and (outcome := outcome_of(run)) != slot.outcome:
+    if run.trigger != "manual" and (outcome := outcome_of(run)) != slot.outcome:
         key = _slots_key(run.automation)
         tx.do("LINSERT", key, "AFTER", _stored(slot), _stored(slot.but(outcome=outcome)))
         tx.do("LREM", key, -1, _stored(slot))

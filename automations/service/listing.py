@@ -26,6 +26,7 @@ class Entry(NamedTuple):
     summary: str
     schedule: dict[str, Any] | None  # as it is stored
     lane: str
+    trigger: dict[str, Any] | None = None  # as it is stored
 
 
 async def entries(service: Service, view: str) -> list[Entry]:
@@ -53,6 +54,7 @@ async def entries(service: Service, view: str) -> list[Entry]:
                     record["summary"],
                     spec["schedule"],
                     spec.get("lane", "cloud"),
+                    spec.get("trigger"),
                 )
             )
     return found
@@ -68,7 +70,7 @@ async def everything(service: Service) -> AsyncIterator[Automation]:
 
 async def names(service: Service, start: str, *, limit: int) -> list[str]:
     """The names that begin this way, in any case. For the operator alone."""
-    start = start.casefold()
+    start = layout.folded(start)
     listed = await service.store.listed("automations:all", after=start, limit=limit)
     ids = [id for cursor, id in listed if cursor.startswith(start)]
     return list(dict.fromkeys(one.name for one in await service.store.get_many(Automation, ids)))

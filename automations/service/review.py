@@ -8,16 +8,19 @@ from typing import TypeVar
 from automations import device_lane
 from automations import schedule as schedules
 from automations.automation import Automation
+from automations.checks.report import Value
 from automations.drafts import Problem
 from automations.errors import Failure, Invalid, NotFound
 from automations.places import OPERATOR, Place, Ref
-from automations.service import access, connectors, sources
+from automations.service import access, check_review, connectors, sources, templates
 from automations.service.context import Service
-from automations.spec import Reference, Spec, Task
+from automations.spec import Check, Reference, Spec, Task
+from automations.triggers import Trigger
 from automations.workspace.audiences import Audience, Reach, Width
 from automations.workspace.channels import Channel
 from automations.workspace.connectors import NEEDS_TOOLS
 from automations.workspace.credits import Kind
+from automations.workspace.datasets import BadQuery, Dataset
 from automations.workspace.members import Member
 from automations.workspace.notebooks import Notebook, shared_notebook
 from automations.workspace.web import NO_SEARCH
@@ -33,6 +36,8 @@ class Review:
     reach: Reach
     problems: tuple[Problem, ...]
     warnings: tuple[str, ...] = ()  # what will not work until an operator acts, but does not stop a save
+    datasets: tuple[Dataset, ...] = ()
+    today: tuple[Value, ...] = ()  # what a check's rules give now
 
 
 async def review(service: Service, spec: Spec, people: Sequence[Member], before: Automation | None) -> Review:
@@ -51,6 +56,8 @@ class _Reviewer:
     targets: list[Audience] = field(default_factory=list)
     notebooks: dict[str, Notebook] = field(default_factory=dict)
     seen: dict[str, Channel] = field(default_factory=dict)
+    datasets: list[Dataset] = field(default_factory=list)
+    today: list[Value] = field(default_factory=list)
 
     async def review(self, spec: Spec) -> Review:
         if self.before and self.before.spec.lane != spec.lane:
@@ -63,6 +70,9 @@ class _Reviewer:
         tasks = [await self._task(task, f"tasks.{index}") for index, task in enumerate(spec.tasks)]
         mentions = [await self._person(ref, "mentions") for ref in spec.mentions]
         spec = spec.but(tasks=tuple(tasks), destinations=_unique(places), mentions=_unique(mentions))
+        spec = spec.but(trigger=await self._trigger(spec.trigger)) if spec.trigger else spec
+        if spec.check:
+            spec = spec.but(check=await self._check(spec.check, spec.schedule and spec.schedule.timezone))
         self._settings(spec)
         await self._require_notebooks(spec)
         reach = Reach(
@@ -71,7 +81,14 @@ class _Reviewer:
             widenings=tuple(await access.widenings(self.service, self.sources, self.targets)),
         )
         problems = tuple({problem.message: problem for problem in self.problems}.values())
-        return Review(spec, reach, problems, _unique([*self.warnings, *self._unconfigured(spec)]))
+        return Review(
+            spec,
+            reach,
+            problems,
+            _unique([*self.warnings, *self._unconfigured(spec)]),
+            tuple(self.datasets),
+            tuple(self.today),
+        )
 
     def _unconfigured(self, spec: Spec) -> Iterator[str]:
         for task in spec.tasks:
@@ -88,11 +105,14 @@ class _Reviewer:
 
     def _schedule(self, spec: Spec) -> None:
         before = self.before.spec if self.before else None
-        if spec.schedule and not (before and before.schedule == spec.schedule):
+        unchanged = before and (before.schedule, before.shortest_gap) == (spec.schedule, spec.shortest_gap)
+        if spec.schedule and not unchanged:
             now = self.service.clock()
             with self._noting("schedule"):
                 schedules.check(
-                    schedules.anchored(spec.schedule, now, before.schedule if before else None), now
+                    schedules.anchored(spec.schedule, now, before.schedule if before else None),
+                    now,
+                    shortest_gap=spec.shortest_gap,
                 )
 
     def _settings(self, spec: Spec) -> None:
@@ -103,16 +123,60 @@ class _Reviewer:
                 with self._noting(setting):
                     self.service.catalogue.choose(name, kind)
 
+    async def _source_channel(self, ref: Ref, path: str) -> Ref:
+        with self._noting(path):
+            channel = await self._channel(ref)
+            ref = Ref(id=channel.id, name=channel.name)
+            self.sources.append(await access.channel_audience(self.service, channel, receiving=False))
+            if not channel.joined:
+                raise access.not_joined(channel)
+        return ref
+
+    async def _trigger(self, trigger: Trigger) -> Trigger:
+        if trigger.channel:
+            return trigger.but(channel=await self._source_channel(trigger.channel, "trigger.channel"))
+        if not trigger.notebook:
+            self.sources.append(access.webhook_audience())
+            return trigger
+        with self._noting("trigger.notebook"):
+            self.sources.append(await self._notebook(trigger.notebook, receiving=False))
+            notebook = self.notebooks[trigger.notebook]
+            if notebook.kind == "shared" and not await self.service.store.get(Notebook, notebook.id):
+                self.warnings.append(
+                    f'There is no notebook called "{notebook.name}" yet. Its first document will make it.'
+                )
+        return trigger
+
+    async def _check(self, check: Check, timezone: str | None) -> Check:
+        before = self.before.spec.check if self.before else None
+        with self._noting("check.datasets"):
+            self.datasets = await check_review.datasets_for(self.service, check, self.people)
+            check = check.but(datasets=tuple(one.name for one in self.datasets))
+        self.sources += [source for one in self.datasets for source in access.dataset_audiences(one)]
+        for index, rule in enumerate(check.rules if self.datasets else ()):
+            try:
+                self.today.append(
+                    await check_review.today(self.service, self.people[0].id, check, rule, timezone)
+                )
+            except BadQuery as error:
+                message = f"The rule “{rule.name}” cannot be used. {error}"
+                if before and rule in before.rules:  # the data has changed, which must not bar other edits
+                    self.warnings.append(f"The rule “{rule.name}” no longer gives a number. Test shows why.")
+                else:
+                    self.problems.append(Problem(field=f"check.rules.{index}.sql", message=message))
+        if check.template and not (before and before.template == check.template):
+            with self._noting("check.template"):
+                check = check.but(template=(await templates.find(self.service, check.template)).name)
+        if check.save_to:
+            with self._noting("check.save_to"):
+                self.targets.append(await self._notebook(check.save_to, receiving=True))
+        return check
+
     async def _task(self, task: Task, path: str) -> Task:
-        channels = []
-        for ref in task.channels:
-            with self._noting(f"{path}.channels"):
-                channel = await self._channel(ref)
-                ref = Ref(id=channel.id, name=channel.name)
-                self.sources.append(await access.channel_audience(self.service, channel, receiving=False))
-                if not channel.joined:
-                    raise access.not_joined(channel)
-            channels.append(ref)
+        channels = [await self._source_channel(ref, f"{path}.channels") for ref in task.channels]
+        if task.thread and not self.problems:
+            with self._noting(f"{path}.thread"):
+                await self.service.slack.thread(channels[0].id, task.thread, self.service.clock())
         if task.notebook:
             with self._noting(f"{path}.notebook"):
                 self.sources.append(await self._notebook(task.notebook, receiving=False))

@@ -2,16 +2,28 @@
 
 from automations import automation as rules
 from automations import schedule as schedules
+from automations.arrivals import topic_of
 from automations.automation import Automation, Version
 from automations.drafts import Draft
-from automations.service import audit, engine, firing
+from automations.service import audit, backlog, engine, firing
 from automations.service.context import Service
 from automations.service.drafting import require_version
+from automations.spec import Spec
 from automations.store.transaction import Transaction
 from automations.values import new_id
 from automations.workspace.members import Member
 
 VERSIONS_KEPT = 100
+
+
+def _threads(spec: Spec) -> set[tuple[str, str | None]]:
+    return {(task.thread, task.condition) for task in spec.tasks if task.thread}
+
+
+def _watches_anew(before: Automation, spec: Spec) -> bool:
+    """Whether it has something else to wait for, so that it may no longer be completed, or may be now."""
+    awaited, was_awaited = ([task.until for task in one.tasks if task.until] for one in (spec, before.spec))
+    return spec.trigger != before.spec.trigger or bool(awaited and awaited != was_awaited)
 
 
 async def install(service: Service, tx: Transaction, draft: Draft, keeper: Member) -> Automation:
@@ -34,7 +46,11 @@ async def install(service: Service, tx: Transaction, draft: Draft, keeper: Membe
         )
         if set(before.reach.private_to) - set(draft.reach.private_to):
             automation = automation.but(summary="")  # it quotes a run that fewer people could see
-        if spec.schedule != before.spec.schedule:
+        if topic_of(spec, draft.reach) != topic_of(before.spec, before.reach):
+            backlog.forget(tx, before.id)
+        if _threads(spec) - _threads(before.spec):
+            automation = automation.but(last_success=None)  # so that the next run reads all of the thread
+        if spec.schedule != before.spec.schedule or _watches_anew(before, spec):
             automation = rules.rearmed(automation, tx.now)
     else:
         fresh = Automation(

@@ -7,9 +7,10 @@ from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from datetime import datetime
 
+from automations.arrivals import Arrival
 from automations.errors import Invalid, NotFound
 from automations.reading import formats
-from automations.service import members, notes
+from automations.service import backlog, members, notes
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.values import new_id
@@ -78,6 +79,12 @@ async def add(
 async def listed(service: Service, actor: str, notebook: str) -> list[Source]:
     """By folder and name."""
     return await _held(service, (await notes.notebook(service, actor, notebook)).id)
+
+
+async def by_notebook(service: Service, actor: str) -> AsyncIterator[tuple[Notebook, list[Source]]]:
+    """Every notebook that this person may see, with its sources."""
+    for notebook in await notes.notebooks(service, actor):
+        yield notebook, await _held(service, notebook.id)
 
 
 async def switch(service: Service, actor: str, notebook: str, name: str, *, on: bool) -> list[Source]:
@@ -224,16 +231,23 @@ async def _take(service: Service, actor: str, notebook: Notebook, source: Source
     for part, content in zip(_PARTS, (data, words, passages.packed()), strict=True):
         await service.files.put(source.key(part), content)
 
+    async def announce(tx: Transaction) -> None:
+        arrival = Arrival(kind="document", key=version.id, at=tx.now, subject=source.id, text=source.path)
+        await backlog.announce(service, tx, notebook.id, arrival)
+
     async def work(tx: Transaction) -> tuple[Status, Source, tuple[Version, ...]]:
         current = await tx.get(Source, source.id)
         tx.put(notebook)
         if current is None:
             _count(tx, source, 1)
+            await announce(tx)
             return "added", _put(tx, source.but(versions=(version.but(at=tx.now),))), ()
         last, kept = current.version, current.versions
         if last.content == version.content:
             same = (*kept[:-1], version.but(number=last.number, at=last.at, by=last.by))
             return "unchanged", _put(tx, source.but(on=current.on, versions=same)), (last,)
+        if current.on:
+            await announce(tx)
         kept += (version.but(number=last.number + 1, at=tx.now),)
         return (
             "updated",

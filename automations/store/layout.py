@@ -1,5 +1,8 @@
 """Where things are kept. A record is JSON at `daybook:<its class, in lower case>:<id>`."""
 
+import unicodedata
+
+from automations.arrivals import topic_of
 from automations.automation import Automation
 from automations.values import Record
 from automations.workspace.members import Grant
@@ -30,6 +33,11 @@ def index_key(index: str) -> str:
     return f"index:{index}"
 
 
+def folded(name: str) -> str:
+    """A name as an index has it: the same in any case, and however its accents were typed."""
+    return unicodedata.normalize("NFC", name.casefold()).replace(SEPARATOR, "\ufffd")
+
+
 def index_entries(record: Record | None) -> set[tuple[str, str]]:
     """The (index, entry) pairs that a record is listed under. Entries sort by name, and end with the id."""
     match record:
@@ -39,15 +47,17 @@ def index_entries(record: Record | None) -> set[tuple[str, str]]:
                 at_work = record.status != "paused" or record.status_reason
                 shown = ["builtin", *(views if at_work else ())] if record.builtin.listed else []
                 views = ["staged", *shown]
-            entry = f"{record.name.casefold()}{SEPARATOR}{record.id}"
+            entry = f"{folded(record.name)}{SEPARATOR}{record.id}"
             entries = {(f"automations:{view}", entry) for view in views}
             entries |= {("tags", f"{tag.casefold()}{SEPARATOR}{record.id}") for tag in record.spec.tags}
+            if record.status != "archived" and (topic := topic_of(record.spec, record.reach)):
+                entries.add(("triggers", f"{topic}{SEPARATOR}{record.id}"))
             if circles := record.reach.private_to:
                 # Who may see it, so that a list can leave it out without reading it.
                 entries.add(("private", f"{' '.join((record.keeper.id, *circles))}{SEPARATOR}{record.id}"))
             return entries
         case Notebook():
-            return {("notebooks", f"{record.name.casefold()}{SEPARATOR}{record.id}")}
+            return {("notebooks", f"{folded(record.name)}{SEPARATOR}{record.id}")}
         case Grant():
             return {("grants", f"{SEPARATOR}{record.id}")}
         case _:

@@ -11,11 +11,13 @@ from pydantic_core import to_json
 from automations.automation import Automation
 from automations.cards.controls import standing, zone_of
 from automations.cards.drafts import spec_rows
+from automations.cards.triggers import trigger_words
 from automations.cards.words import schedule_words
 from automations.runs import status_words
 from automations.schedule import Schedule
 from automations.service import admin, approval, browsing, controls, credits, listing
 from automations.service.context import Service
+from automations.triggers import Trigger
 from bot.cli import records
 from bot.cli.completion import name_argument
 from bot.cli.device_listing import with_device
@@ -66,7 +68,9 @@ async def list_(
             "last_run": entry.last_run,
         }
         if long:
-            row["schedule_words"] = in_words(to_json(entry.schedule)) if entry.schedule else "On demand"
+            when = [in_words(to_json(entry.schedule))] if entry.schedule else []
+            when += [trigger_words(Trigger.model_validate(entry.trigger))] if entry.trigger else []
+            row["schedule_words"] = ". ".join(when) or "On demand"
             row["summary"] = entry.summary
         rows.append(row)
     if as_json:

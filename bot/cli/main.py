@@ -27,6 +27,7 @@ SECTIONS = {
         "schedule": ("automations:schedule", "Switch its schedule on or off, or see each firing's fate."),
         "version": ("specs:version", "List, show and restore its versions."),
         "draft": ("drafts:draft", "List, approve and reject drafts."),
+        "webhook": ("webhooks:webhook", "Show or rotate the secret of its webhook."),
         "builtin": ("builtins:builtin", "List the built-in automations, and switch them."),
         "when": ("when:when", "Show how a schedule in words or cron is read."),
     },
@@ -36,6 +37,8 @@ SECTIONS = {
         "result": ("runs:result", "Show one run in full, or save its files."),
         "cancel": ("runs:cancel", "Cancel a run."),
         "resend": ("runs:resend", "Send a run's result again."),
+        "post": ("review:post", "Post a result that waits for review."),
+        "discard": ("review:discard", "Discard a result that waits for review."),
     },
     "Notebooks and tools": {
         "notebook": ("notebooks:notebook", "List and manage notebooks."),
@@ -47,6 +50,9 @@ SECTIONS = {
     "Data": {
         "dataset": ("datasets:dataset", "Add and manage the data that checks query."),
         "sql": ("datasets:sql", "Run one read-only query."),
+        "evidence": ("checks:evidence", "Show a check's queries and rows, or save them as CSV."),
+        "finding": ("checks:finding", "Acknowledge, snooze or assign a check's findings."),
+        "pdf": ("checks:pdf", "Render a check's report as a PDF."),
         "template": ("datasets:template", "Add and manage templates for PDF reports."),
     },
     "This computer": {

@@ -4,7 +4,7 @@ from typing import Any
 
 from automations.automation import Automation
 from automations.cards.controls import zone_of
-from automations.cards.words import schedule_words
+from automations.cards.triggers import when_words
 from automations.drafts import Draft
 from automations.runs import Run, TaskRun
 from automations.schedule.zones import tzinfo_of
@@ -26,7 +26,7 @@ def automation_json(automation: Automation) -> dict[str, Any]:
     return {
         **automation_head(automation),
         "status_reason": automation.status_reason,
-        "schedule_words": schedule_words(automation.spec.schedule),
+        "schedule_words": when_words(automation.spec),
         "schedule_on": automation.schedule_on,
         "keeper": automation.keeper.label,
         "requester": automation.requester.label,
@@ -45,12 +45,14 @@ def run_json(run: Run) -> dict[str, Any]:
         "version": run.version,
         "status": run.status,
         "trigger": run.trigger,
+        "set_off_by": run.set_off_by,
         "due": stamp(run.due, run.zone),
         "since": stamp(run.since, run.zone),
         "started_at": stamp(run.started_at, run.zone),
         "ended_at": stamp(run.ended_at, run.zone),
         "output": run.output,
         "quiet": run.quiet,
+        "review": run.review and run.review.status,
         "local_model": any(result.local_model for result in run.results),
         **(check_json(run) if run.spec.check else {}),
         "reason": run.reason,

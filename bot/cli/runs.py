@@ -8,7 +8,8 @@ import click
 from automations.cards.words import LOCAL_MODEL, counted
 from automations.checks.wording import step_line
 from automations.errors import Invalid, Stale
-from automations.evidence import footnoted, uncited
+from automations.evidence import footnoted
+from automations.gist import gist
 from automations.runs import Run, status_words
 from automations.service import browsing, controls, presence
 from automations.service.context import Service
@@ -42,7 +43,7 @@ async def run(daybook: Daybook, name: str, wait: bool, as_json: bool) -> None:
         started = await _wait(daybook, await _start_or_adopt(daybook.service, name))
     else:
         started = await controls.run_now(daybook.service, OPERATOR, name)
-        await _warn_without_worker(daybook.service, "`daybook run --wait` needs none.")
+        await warn_without_worker(daybook.service, "`daybook run --wait` needs none.")
     if as_json:
         print_json(records.run_json(started))
     elif not wait:
@@ -104,7 +105,7 @@ async def cancel(service: Service, id: str, as_json: bool) -> None:
 async def resend(service: Service, id: str, delivery: str | None, as_json: bool) -> None:
     """Send a run's result to wherever it was not delivered, without running anything again."""
     found = await controls.resend(service, OPERATOR, id, delivery=delivery)
-    await _warn_without_worker(service)
+    await warn_without_worker(service)
     return print_json(records.run_json(found)) if as_json else say(f"{found.spec.name}: sending it again.")
 
 
@@ -155,7 +156,7 @@ def _over(service: Service, run: Run) -> bool:
     return delivered or (service.clock() - run.ended_at).total_seconds() > DELIVERY_SECONDS
 
 
-async def _warn_without_worker(service: Service, more: str = "") -> None:
+async def warn_without_worker(service: Service, more: str = "") -> None:
     if not await presence.alive(service, "worker"):
         warn(f"No worker is running, so this waits until `daybook serve` starts one. {more}".strip())
 
@@ -172,6 +173,8 @@ def _print_outcome(run: Run) -> None:
         warn(LOCAL_MODEL)
     if run.files:
         warn(f"It made {counted(len(run.files), 'file')}: `daybook result {run.id} --save FOLDER`.")
+    if run.in_review:
+        warn(f"It waits for review: `daybook post {run.id}` or `daybook discard {run.id}`.")
     for receipt in run.deliveries:
         if receipt.status != "sent":
             warn(f"Not delivered to {receipt.place.words}: {receipt.reason or 'it is still in the outbox.'}")
@@ -182,17 +185,21 @@ def _print_outcome(run: Run) -> None:
 def _preview(run: Run) -> str:
     if run.report:
         return run.report.headline
-    text = "Nothing new." if run.quiet else run.reason or uncited(run.output or "")
-    return text if run.reason or len(text) <= PREVIEW_CHARS else f"{text[: PREVIEW_CHARS - 1]}…"
+    return "Nothing new." if run.quiet else run.reason or gist(run.output or "", PREVIEW_CHARS)
 
 
 def _details(run: Run) -> list[tuple[str, object]]:
     times = {"Due": run.due, "Covers from": run.since, "Started": run.started_at, "Ended": run.ended_at}
     rows: list[tuple[str, object]] = [
-        ("Run", f"{run.id}, {'scheduled' if run.trigger == 'schedule' else 'started by hand'}"),
+        (
+            "Run",
+            f"{run.id}, {'started by hand' if run.trigger == 'manual' else 'scheduled' if run.trigger == 'schedule' else 'triggered'}",
+        ),
+        ("Set off by", run.set_off_by),
         ("Automation", f"{run.spec.name}, version {run.version}"),
         ("Status", status_words(run.status)),
         ("Why", run.reason),
+        ("Review", run.review and run.review.words),
         *((label, brief(stamp(at, run.zone))) for label, at in times.items()),
         ("Cost", f"{counted(run.credits, 'credit')}, {counted(run.usage.tokens, 'token')}"),
     ]

@@ -9,13 +9,14 @@ from automations import automation as automations
 from automations import runs
 from automations.automation import Automation
 from automations.cards.controls import offered_card, saved_card, zone_of
-from automations.cards.words import schedule_words
+from automations.cards.triggers import when_words
 from automations.drafts import Draft
 from automations.runs import Run, TaskRun, Usage
 from automations.service.search import Hit
 from automations.workspace.keys import Scope
 from automations.workspace.members import Role
 from automations.workspace.notebooks import Note, Notebook
+from bot.mcp.reports import CheckAnswer, StepAnswer
 
 EXCERPT = 500  # characters of a result or a note in a list
 
@@ -86,7 +87,7 @@ class DeliveryAnswer(BaseModel):
     reason: str | None
 
 
-class RunDetail(RunAnswer):
+class RunDetail(CheckAnswer, RunAnswer):
     version: int
     since: datetime | None = Field(description="It covers the period from here to `due`")
     started_at: datetime | None
@@ -142,6 +143,10 @@ class Notes(Paged):
     notes: list[NoteAnswer]
 
 
+class EvidencePage(Paged, StepAnswer):
+    pass
+
+
 class Passages(BaseModel):
     passages: list[Hit]
     remark: str | None
@@ -158,7 +163,7 @@ def automation(one: Automation) -> AutomationAnswer:
         builtin=one.builtin is not None,
         version=one.version,
         tags=one.spec.tags,
-        schedule_words=schedule_words(one.spec.schedule),
+        schedule_words=when_words(one.spec),
         next_run=_local(one.next_run, zone_of(one)),
         last_run=one.recent[-1] if one.recent else None,
         summary=one.summary,
@@ -203,9 +208,10 @@ def run(one: Run) -> RunAnswer:
     )
 
 
-def run_detail(one: Run) -> RunDetail:
+def run_detail(one: Run, check: CheckAnswer) -> RunDetail:
     return RunDetail(
         **dict(run(one)) | {"output": one.output},
+        **dict(check),
         version=one.version,
         since=_local(one.since, one.zone),
         started_at=_local(one.started_at, one.zone),

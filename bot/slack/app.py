@@ -16,6 +16,7 @@ from slack_sdk.signature import SignatureVerifier
 from automations.errors import Failure, Invalid
 from automations.service import presence
 from automations.service.context import Service
+from bot import webhooks
 from bot.settings import Settings
 from bot.slack.api import BAD_TOKEN, Api, Refused
 from bot.slack.connection import connection
@@ -48,7 +49,7 @@ async def serve_slack(settings: Settings, service: Service) -> None:
             "docs/slack.md says where to find them."
         )
     app = bolt_app(service, connection(directory, service), await _once_reachable(directory.api.identity))
-    door = _socket_mode(app, token, settings) if token else _http(app, secret, settings)
+    door = _socket_mode(app, token, settings, service) if token else _http(app, secret, settings, service)
     gc.freeze()  # a full collection of the imported libraries would hold up acks for about 50 ms
     async with door, presence.announced(service, "bot"):
         while True:
@@ -71,7 +72,9 @@ async def _once_reachable(call: Callable[[], Awaitable[T]]) -> T:
 
 
 @asynccontextmanager
-async def _socket_mode(app: AsyncApp, token: str, settings: Settings) -> AsyncIterator[None]:
+async def _socket_mode(
+    app: AsyncApp, token: str, settings: Settings, service: Service
+) -> AsyncIterator[None]:
     # The SDK would retry a bad token for ever, so the first address is asked for here.
     api = Api(token, settings.slack_api_url)
     try:
@@ -90,14 +93,15 @@ async def _socket_mode(app: AsyncApp, token: str, settings: Settings) -> AsyncIt
     try:
         await handler.client.connect()  # type: ignore[no-untyped-call]
         log.info("Connected to Slack over Socket Mode")
-        yield
+        async with webhooks.beside(webhooks.serve_webhooks(settings, service)):
+            yield
     finally:
         await handler.client.close()  # type: ignore[no-untyped-call]
 
 
 @asynccontextmanager
-async def _http(app: AsyncApp, secret: str, settings: Settings) -> AsyncIterator[None]:
-    host, port = settings.environment.get("DAYBOOK_BIND"), settings.port
+async def _http(app: AsyncApp, secret: str, settings: Settings, service: Service) -> AsyncIterator[None]:
+    host, port = settings.daybook_bind, settings.port
     verifier = SignatureVerifier(secret)
 
     async def receive(request: web.Request) -> web.Response:
@@ -111,7 +115,7 @@ async def _http(app: AsyncApp, secret: str, settings: Settings) -> AsyncIterator
         return await to_aiohttp_response(await app.async_dispatch(await to_bolt_request(request)))
 
     site = web.Application(client_max_size=MAX_BODY)
-    site.add_routes([web.post(PATH, receive)])
+    site.add_routes([web.post(PATH, receive), webhooks.route(service)])
     runner = web.AppRunner(site, access_log=None, shutdown_timeout=DRAIN_SECONDS)
     await runner.setup()
     try:
@@ -120,6 +124,7 @@ async def _http(app: AsyncApp, secret: str, settings: Settings) -> AsyncIterator
         except OSError as error:
             raise Invalid(f"The bot cannot listen on port {port}: {error.strerror}. Check PORT.") from None
         log.info("Listening for Slack on port %s at %s", runner.addresses[0][1], PATH)
-        yield
+        async with webhooks.beside(webhooks.advertise(settings, service, runner.addresses[0][1])):
+            yield
     finally:
         await runner.cleanup()

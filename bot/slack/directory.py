@@ -11,11 +11,12 @@ from typing import Any
 from automations.conversations import Turn
 from automations.errors import Failure
 from automations.places import Ref
-from automations.workspace.channels import Channel, History
+from automations.workspace.channels import Activity, Channel, History
 from automations.workspace.members import Person, Standing
 from bot.slack import files
+from bot.slack.activity import Census
 from bot.slack.api import PAGE, Api, Identity, Json, Refused
-from bot.slack.history import read_history
+from bot.slack.history import read_history, read_one_thread
 from bot.slack.lookups import Lookups
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class SlackDirectory:
         # Names as last seen. They label text, and never decide who may see what.
         self.people_seen: dict[str, str] = {}
         self.channels_seen: dict[str, Channel] = {}
+        self._census = Census(api)
         self._people = Lookups(self._fetch_person, allowance=TIER_4, busy_seconds=BUSY_SECONDS)
         self._channels = Lookups(self._fetch_channel, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
         self._members = Lookups(self._fetch_members, allowance=TIER_4, busy_seconds=BUSY_SECONDS)
@@ -77,16 +79,21 @@ class SlackDirectory:
 
     async def channel(self, ref: Ref) -> Channel | None:
         name = ref.name.casefold()
-        id = (
-            ref.id
-            or (await self._joined.get("users.conversations")).get(name)
+        listed = (
+            None
+            if ref.id
+            else (await self._joined.get("users.conversations")).get(name)
             or (await self._public.get("conversations.list")).get(name)
         )
+        id = listed.id if listed else ref.id
         info = await self._channels.get(id) if id else None
         return _channel(info) if info else None
 
     async def members(self, channel: str) -> frozenset[str]:
         return await self._members.get(channel)
+
+    async def joined(self) -> list[Channel]:
+        return list((await self._joined.get("users.conversations")).values())
 
     async def private_channels(self, person: str) -> frozenset[str]:
         return await self._private.get(person)
@@ -104,6 +111,12 @@ class SlackDirectory:
 
     async def history(self, channel: str, since: datetime, until: datetime) -> History:
         return await self._histories.get((channel, since, until))
+
+    async def thread(self, channel: str, ts: str, until: datetime) -> History:
+        return await read_one_thread(self.api, self.names, channel, ts, until)
+
+    async def activity(self, channel: str, since: datetime) -> Activity:
+        return await self._census.activity.get((channel, since))
 
     async def download(self, file: str, *, max_bytes: int) -> bytes:
         return await files.download(self.api, file, max_bytes)
@@ -150,12 +163,11 @@ class SlackDirectory:
         self.channels_seen[id] = _channel(found["channel"])
         return dict(found["channel"])
 
-    async def _fetch_list(self, method: str) -> Mapping[str, str]:
-        ids = {}
+    async def _fetch_list(self, method: str) -> Mapping[str, Channel]:
+        named = {}
         async for info in self.api.pages(method, "channels", types="public_channel,private_channel"):
-            self.channels_seen[info["id"]] = _channel(info)
-            ids[info["name"].casefold()] = info["id"]
-        return ids
+            self.channels_seen[info["id"]] = named[info["name"].casefold()] = _channel(info)
+        return named
 
     async def _fetch_members(self, channel: str) -> frozenset[str]:
         return frozenset(await self._all("conversations.members", "members", channel=channel))

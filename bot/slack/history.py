@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 
+from automations.errors import NotFound
 from automations.service.threads import OLD
 from automations.workspace.channels import History, Message
 from bot.slack import markup
-from bot.slack.api import Api, Json, Refused
+from bot.slack.api import Api, Identity, Json, Refused
 
 MAX_MESSAGES = 50_000  # about 100 MB while they are read; the rest is reported as a gap
 THREADS_AT_ONCE = 4
@@ -71,16 +72,39 @@ async def read_history(
     said = [m for m in found.values() if not me.wrote(m) and m.get("subtype") not in NOISE]
     parents = {_parent(message) for message in said}
     said = [m for m in said if Decimal(m["ts"]) > start or m["ts"] in parents]
+    return History(messages=await _messages(me, namer, channel, said, start), gaps=tuple(gaps))
+
+
+async def read_one_thread(api: Api, namer: Namer, channel: str, ts: str, until: datetime) -> History:
+    me, found, gaps = await api.identity(), dict[str, Json](), []
+    bounds = {"channel": channel, "latest": stamp(until), "inclusive": True}
+    try:
+        async for message in api.pages("conversations.replies", "messages", ts=ts, **bounds):
+            if len(found) >= MAX_MESSAGES:
+                gaps.append(f"only {MAX_MESSAGES:,} messages were read, and the thread has more.")
+                break
+            found[message["ts"]] = message
+    except Refused as refusal:
+        if refusal.code != "thread_not_found":
+            raise
+        raise NotFound("That thread does not exist, or has been deleted. Check its link.") from None
+    said = [m for m in found.values() if not me.wrote(m) and m.get("subtype") not in NOISE]
+    return History(messages=await _messages(me, namer, channel, said, Decimal(0)), gaps=tuple(gaps))
+
+
+async def _messages(
+    me: Identity, namer: Namer, channel: str, said: list[Json], start: Decimal
+) -> tuple[Message, ...]:
     said.sort(key=lambda m: (Decimal(_parent(m) or m["ts"]), Decimal(m["ts"])))
     texts = [markup.markup_of(message) for message in said]
     people = {id for text in texts for id in markup.PERSON.findall(text)}
-    people |= {m["user"] for m in said if m.get("user") and not _app_name(m)}
+    people |= {m["user"] for m in said if m.get("user") and not app_name(m)}
     names = await namer(people, {id for text in texts for id in markup.CHANNEL.findall(text)})
-    messages = (
+    return tuple(
         Message(
             ts=message["ts"],
             at=moment_of(message["ts"]),
-            author=_app_name(message) or names.get(user := message.get("user", "")) or user or "an app",
+            author=app_name(message) or names.get(user := message.get("user", "")) or user or "an app",
             text=markup.plain(text, names),
             thread=_parent(message),
             link=me.link(channel, message["ts"], _parent(message)),
@@ -89,7 +113,6 @@ async def read_history(
         for message, text in zip(said, texts, strict=True)
         if text
     )
-    return History(messages=tuple(messages), gaps=tuple(gaps))
 
 
 def _parent(message: Json) -> str | None:
@@ -97,5 +120,5 @@ def _parent(message: Json) -> str | None:
     return thread if thread != message["ts"] else None
 
 
-def _app_name(message: Json) -> str | None:
+def app_name(message: Json) -> str | None:
     return message.get("username") or (message.get("bot_profile") or {}).get("name")

@@ -13,14 +13,15 @@ from automations.errors import DaybookError, Invalid
 from automations.service import actions, chat, threads
 from automations.service.context import Service
 from bot.slack.api import Identity, Json
+from bot.slack.arrivals import hear_post, hear_reaction
 from bot.slack.connection import Connection
 from bot.slack.posts import turn_of
 from bot.slack.views import register
+from bot.slack.views.visits import APOLOGY
 
 log = logging.getLogger(__name__)
 
-CARD_BUTTON = re.compile(r"^card:(?!edit:)")
-APOLOGY = "Something went wrong on my side. Check whether that took effect before you try again."
+CARD_BUTTON = re.compile(r"^card:(?!(edit|edit_result|assign|csv):)")  # those are answered by `views`
 
 
 def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
@@ -35,6 +36,9 @@ def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
     async def record_posts(body: Json, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
         """Bolt acknowledges an event before its listeners run, and after its middleware."""
         event = body.get("event") or {}
+        if event.get("type") == "reaction_added":
+            await hear_reaction(service, me, event)
+            return BoltResponse(status=200)
         if event.get("type") not in ("message", "app_mention"):
             slack.directory.forget()
             return await next_()
@@ -46,6 +50,8 @@ def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
             except Invalid as error:
                 card = Card(status=str(error))
                 await slack.messenger.whisper(card, turn.actor, event["channel"], event.get("thread_ts"))
+        else:
+            await hear_post(service, slack.directory, me, event)
         return BoltResponse(status=200)
 
     async def on_a_message(body: Json) -> bool:
@@ -56,7 +62,9 @@ def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
         user, container = body["user"]["id"], body["container"]
         try:
             name = action["action_id"].removeprefix("card:").rpartition(":")[0]
-            answer = await actions.press(service, user, name, action.get("value", ""))
+            answer = await actions.press(
+                service, user, name, action.get("value", ""), card=container.get("message_ts")
+            )
         except DaybookError as error:
             answer = Card(status=str(error))
         except Exception:

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 
+from automations.cards import reviews
 from automations.cards import results
 from automations.cards.card import Card
 from automations.cards.drafts import draft_card
@@ -21,13 +22,16 @@ MARK_SECONDS = 5  # a mark goes unread only if another terminal passed it before
 REMEMBERED = 50
 # Other buttons open a page in Slack, and have commands of their own here.
 TYPED = {"approve", "reject", "edit", "run", "cancel", "resend", "pause", "resume", "archive", "delete"}
-TYPED |= {"schedule_on", "schedule_off", "take_over", "restore"}
+TYPED |= {"schedule_on", "schedule_off", "take_over", "restore", "webhook", "rotate"}
+TYPED |= {"test", "acknowledge", "snooze", "evidence", "csv", "render"}
+TYPED |= {"preview", "post", "edit_result", "discard", "remedy", "resume_everything"}
 
 
 class Feed:
     def __init__(self, service: Service, screen: Screen, place: Place) -> None:
         self.offers = Offers()
         self.running: dict[str, str] = {}  # the runs that were started here, with their names
+        self.about: str | None = None  # the run whose result was shown last
         self._service = service
         self._screen = screen
         self._place = place
@@ -47,6 +51,7 @@ class Feed:
     def show(self, card: Card, key: str | None = None) -> None:
         buttons = tuple(button for button in card.buttons if button.action in TYPED)
         self.running |= {button.value: card.title for button in buttons if button.action == "cancel"}
+        self.about = card.about or self.about
         self._shown.append((card.title, card.status))
         self._screen.card(card, number=self.offers.put(key or new_id(), buttons), buttons=buttons)
 
@@ -91,6 +96,8 @@ class Feed:
     def _report(self, run: Run) -> None:
         if any(receipt.place.kind == "terminal" for receipt in run.deliveries):
             return None
+        if run.review:
+            return None if OPERATOR in run.review.reviewers else self.show(reviews.review_card(run))
         if run.status in ("succeeded", "needs_attention"):
             return self.show(results.result_card(run))
         card = results.ending_card(run)

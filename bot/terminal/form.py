@@ -7,14 +7,17 @@ from automations import schedule as schedules
 from automations.drafts import Draft, Problem
 from automations.errors import Invalid
 from automations.places import OPERATOR
+from automations.service import result_review
 from automations.service import approval
 from automations.service.context import Service
 from automations.service.drafting import Proposal
 from automations.spec import Spec, read_spec
+from automations.triggers import PARTICULAR, SETTINGS
 from bot.terminal.keyboard import Keyboard
 from bot.terminal.screen import Screen
 
 NONE = "none"
+_REVIEW = "review_before_posting"
 _RULE = ("sql", "comparison", "limit")
 
 
@@ -46,6 +49,11 @@ async def edit(service: Service, draft: Draft, keyboard: Keyboard, screen: Scree
                 raise Invalid(f"{refusal} Ask for that change in words, or use /json.") from None
 
 
+async def edit_result(service: Service, id: str, keyboard: Keyboard) -> None:
+    _, run = await result_review.waiting(service, OPERATOR, id)
+    await result_review.post(service, OPERATOR, id, await keyboard.text("Text to post", result_review.editable(run)))
+
+
 def _fields(draft: Draft) -> list[_Field]:
     spec = draft.spec
     fields = [_Field("name", "Name", spec.name)]
@@ -60,6 +68,8 @@ def _fields(draft: Draft) -> list[_Field]:
             fields.append(_Field(f"tasks.{index}.watch", f"Pages{which} to watch", " ".join(task.watch)))
         if task.only_if:
             fields.append(_Field(f"tasks.{index}.only_if", f"Task{which} posts only if", task.only_if))
+        if task.until:
+            fields.append(_Field(f"tasks.{index}.until", f"Task{which} ends it when", task.until))
     if spec.check:
         fields.append(_Field("check.goal", "Goal", spec.check.goal))
         for index, rule in enumerate(spec.check.rules):
@@ -67,7 +77,31 @@ def _fields(draft: Draft) -> list[_Field]:
                 _Field(f"check.rules.{index}.{part}", f"Rule {index + 1}, {part}", str(getattr(rule, part)))
                 for part in _RULE
             ]
-    return [*fields, _Field("schedule", "Schedule", _when(spec))]
+    fields += [*_trigger_fields(spec), _Field("schedule", "Schedule", _when(spec))]
+    if spec.tasks and spec.lane == "cloud":
+        fields.append(_Field(_REVIEW, "Review before posting", "yes" if spec.review_before_posting else "no"))
+    return fields
+
+
+def _trigger_fields(spec: Spec) -> list[_Field]:
+    """A trigger's settings. Its kind is changed in words, or as JSON."""
+    if (trigger := spec.trigger) is None:
+        return []
+    channel = f"#{trigger.channel.label}" if trigger.channel else ""
+    shown = {
+        "notebook": ("Notebook that sets it off", trigger.notebook),
+        "folder": ("Only in the folder", trigger.folder),
+        "channel": ("Channel that sets it off", channel),
+        "containing": ("Containing any of", ", ".join(trigger.containing)),
+        "emoji": ("With the emoji", trigger.emoji),
+        "debounce_seconds": ("Wait for more (seconds)", str(trigger.debounce_seconds)),
+        "max_runs_per_hour": ("Runs an hour, at most", str(trigger.max_runs_per_hour)),
+    }
+    return [
+        _Field(f"trigger.{name}", label, value or NONE)
+        for name, (label, value) in shown.items()
+        if name in SETTINGS[trigger.on] or name not in PARTICULAR
+    ]
 
 
 def _when(spec: Spec) -> str:
@@ -82,12 +116,22 @@ def _proposal(service: Service, draft: Draft, fields: list[_Field]) -> Proposal:
     data: dict[str, Any] = {**spec.written(), "name": values["name"]}
     for index, task in enumerate(data.get("tasks", ())):
         task["instruction"] = values[f"tasks.{index}.instruction"]
-        task |= {part: optional(f"tasks.{index}.{part}") for part in ("notebook", "save_to", "only_if")}
+        task |= {
+            part: optional(f"tasks.{index}.{part}") for part in ("notebook", "save_to", "only_if", "until")
+        }
         task["watch"] = (optional(f"tasks.{index}.watch") or "").split()
+    if _REVIEW in values:
+        data[_REVIEW] = values[_REVIEW]
     if check := data.get("check"):
         check["goal"] = values["check.goal"]
         for index, rule in enumerate(check["rules"]):
             rule |= {part: values[f"check.rules.{index}.{part}"] for part in _RULE}
+    for field in _trigger_fields(spec):
+        name, value = field.path.removeprefix("trigger."), optional(field.path)
+        if value is None:
+            data["trigger"].pop(name, None)
+        elif value != field.value:
+            data["trigger"][name] = value.split(",") if name == "containing" else value
     if same_schedule := values["schedule"] == _when(spec):
         data["schedule"] = spec.schedule
     else:

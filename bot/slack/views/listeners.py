@@ -24,6 +24,7 @@ from bot.slack.views import (
     report,
     review,
     run,
+    webhook,
 )
 from bot.slack.views.elements import warning
 from bot.slack.views.form import drawing, flow
@@ -123,6 +124,8 @@ CLICKS: dict[str, Click] = {
     "csv": report.send_csv,
     "data_form": data.open_form,
     "data": _then_redrawn(data.change),
+    "webhook": webhook.show,
+    "rotate_webhook": webhook.rotate,
     "edit": flow.edit,
     "edit_draft": flow.edit_draft,
     "edit_result": review.edit,

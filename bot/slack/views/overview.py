@@ -2,7 +2,8 @@
 
 from automations.automation import Automation
 from automations.cards.automations import next_firing
-from automations.cards.words import counted, schedule_words
+from automations.cards.triggers import when_words
+from automations.cards.words import counted
 from automations.drafts import Draft
 from automations.service import browsing, credits, drafting, members
 from automations.service.context import Service
@@ -103,7 +104,7 @@ def badges(automation: Automation, spend: int) -> Block:
 
 
 def timing(automation: Automation) -> str:
-    words = literal(schedule_words(automation.spec.schedule))
+    words = literal(when_words(automation.spec))
     if firing := next_firing(automation):
         return f"{words}  ·  Next: {firing}"
     if automation.spec.lane == "device":
@@ -152,7 +153,7 @@ def _drafts(waiting: list[Draft], route: Route) -> list[Block]:
     blocks = [header("Waiting for your approval")]
     for draft in waiting:
         what = "A change" if draft.target else "New"
-        about = f"{what}, from {literal('@' + draft.author.label)}  ·  {literal(schedule_words(draft.spec.schedule))}"
+        about = f"{what}, from {literal('@' + draft.author.label)}  ·  {literal(when_words(draft.spec))}"
         review = link("Review", route.to("draft", draft.id), style="primary")
         blocks.append(section(f"*{literal(draft.spec.name)}*\n{about}", review))
     return blocks

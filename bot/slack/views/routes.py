@@ -45,7 +45,8 @@ def link(label: str, route: Route, *, style: str | None = None) -> Block:
 
 def pressable(one: Button) -> Block:
     """A card's button on a page: it does what it does on a card, and then the page is drawn again."""
-    action = {"edit": "edit_draft", "edit_result": "edit_result"}.get(one.action, f"press:{one.action}")
+    dialogs = {"edit": "edit_draft", "edit_result": "edit_result", "webhook": "webhook"}
+    action = dialogs.get(one.action, f"press:{one.action}")
     return button(one.label, action, one.value, style=one.style, ask=one.confirm)
 
 

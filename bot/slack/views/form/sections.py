@@ -28,6 +28,7 @@ from bot.slack.views.form.device import lane, prompt, running
 from bot.slack.views.form.state import Form
 from bot.slack.views.form.tasks import tasks
 from bot.slack.views.form.timing import DATES, DAYS, MINUTES, REPEATS, Timing
+from bot.slack.views.form.trigger import KINDS, trigger
 
 MODELS: dict[Kind, tuple[str, str]] = {
     "chat": ("model", "Chat model"),
@@ -38,6 +39,7 @@ MAX_MODELS = 98  # a menu holds 100, with Auto and one that is no longer offered
 EFFORTS = {None: "Default", "low": "Low", "medium": "Medium", "high": "High"}
 BACKOFFS = {"exponential": "Exponential", "linear": "Linear", "none": "None"}
 APPROVALS = {"run_without_approvals": "Run without asking for approvals"}
+REVIEW = {"review_before_posting": "Review each result before it is posted"}
 NOTICES = {"email_result": "Email me the result", "say_nothing_new": "Post even when there is nothing new"}
 
 
@@ -45,7 +47,8 @@ def sections_of(form: Form) -> list[Section]:
     if form.data["lane"] == "device":
         return [lane, naming, prompt, schedule, running]
     body = check if form.data.get("check") else tasks
-    return [lane, naming, body, schedule, destinations, models, limits, summary]
+    starts = [schedule] if form.data.get("check") else [schedule, trigger]
+    return [lane, naming, body, *starts, destinations, models, limits, summary]
 
 
 def naming(sheet: Sheet) -> list[Item]:
@@ -85,6 +88,7 @@ def destinations(sheet: Sheet) -> list[Item]:
 
         return Control(f"destinations/{kind}", label, slack_picker(menu, list(known)), list(known), take)
 
+    first = "It goes to its owner first, with Post, Edit and Discard."
     others = [one for one in data["destinations"] if not (pickable(one, "channel") or pickable(one, "dm"))]
     return [
         header("Where the result goes"),
@@ -96,6 +100,11 @@ def destinations(sheet: Sheet) -> list[Item]:
         fields.refs("mentions", "Mention", "users", hint="The only people whom a post notifies."),
         *fields.unfound("mentions", "@"),
         replace(fields.switches("email_result", "Also", NOTICES), hint="Email goes to whoever created it."),
+        *(
+            []
+            if data.get("check")
+            else [replace(fields.switches("review_before_posting", "Review", REVIEW), hint=first)]
+        ),
     ]
 
 
@@ -147,6 +156,7 @@ def summary(sheet: Sheet) -> list[Item]:
     lines = [
         f"*{literal(data['name']) or 'Not named yet'}*: {body}, in the cloud",
         *_when(sheet),
+        *([f"Also runs when: {KINDS[data['trigger']['on']]}"] if data.get("trigger") else []),
         f"Posts to {places}" + (f". Saves notes in {', '.join(saved)}" if saved else ""),
     ]
     settings = [
@@ -154,7 +164,7 @@ def summary(sheet: Sheet) -> list[Item]:
         f"Timeout: {literal(str(data['timeout_seconds']))} s" if "timeout_seconds" in data else None,
         f"Retries: {literal(str(data['max_retries']))}",
         OVERLAPS[data.get("if_running", "skip")] + " if already running",
-        *(words for key, words in (APPROVALS | NOTICES).items() if data.get(key)),
+        *(words for key, words in (APPROVALS | NOTICES | REVIEW).items() if data.get(key)),
     ]
     update = button("Update summary", "form:field")
     return [header("Summary"), section("\n".join(lines)), context(*settings), *actions(update)]

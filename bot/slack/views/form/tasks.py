@@ -76,6 +76,8 @@ def _unfolded(form: Form, task: dict[str, Any], index: int) -> list[Item]:
         *actions(room, *moves),
         fields.switches("reminder", "Reminder", {"reminder": "Post the instruction as it is, with no model"}),
         fields.optional_line("only_if", "Only tell me if", example="someone reports an outage"),
+        fields.optional_line("until", "End the automation when", example="someone confirms the fix"),
+        fields.optional_line("thread", "Read only this thread", example="Paste the link to a message"),
         fields.refs("channels", "Channels to read", "conversations"),
         *fields.unfound("channels", "#"),
         fields.words("watch", "Pages to watch", hint="One address to a line. It is told what changed."),
