@@ -3,18 +3,19 @@
 import base64
 from typing import Annotated, Literal
 
-from mcp.types import BlobResourceContents, CallToolResult, ContentBlock, EmbeddedResource, TextContent
+from mcp.types import CallToolResult, TextContent
 from pydantic import Field
 
 from automations.errors import Invalid
 from automations.places import MAX_NAME
-from automations.runs import Run
-from automations.service import browsing, notes, search
+from automations.service import archive, browsing, notes, search
+from automations.service.reports import opened
 from automations.spec import Tag
-from bot.mcp import answers
+from bot.mcp import answers, reports
 from bot.mcp.answers import (
     AutomationDetail,
     Automations,
+    EvidencePage,
     Identity,
     NoteAnswer,
     Notebooks,
@@ -26,9 +27,7 @@ from bot.mcp.answers import (
 from bot.mcp.door import READS, Door
 
 PAGE, MAX_PAGE = 20, 100  # an answer has to fit a model's context
-MAX_PDF_BYTES = 8 * 2**20  # it travels as base64 inside one message
 MAX_CURSOR = 1_000
-PDF = "application/pdf"
 
 Which = Annotated[str, Field(min_length=1, max_length=MAX_NAME, description="Its id, or its name")]
 Id = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
@@ -59,7 +58,7 @@ def offer_automations(door: Door) -> None:
         """Automations by name. "listed" leaves out archived ones, and built-ins that are switched off."""
         if tag and view != "listed":
             raise Invalid("Give either a view or a tag.")
-        after = _opened(cursor, "after") if cursor else None
+        after = _unsealed(cursor, "after") if cursor else None
         page = await browsing.page(
             service, door.actor, f"tag:{tag}" if tag else view, after=after, limit=limit
         )
@@ -80,42 +79,38 @@ def offer_automations(door: Door) -> None:
         # By a run's number, so that runs which start between two pages push none onto both.
         top = min(_number(cursor, "run"), found.last_run) if cursor else found.last_run
         page = await browsing.runs(service, door.actor, found.id, limit=limit, newest=top)
+        oldest = 1 if await archive.exist(service, found.id) else found.first_run
         return Runs(
             runs=[answers.run(one) for one in page],
-            next_cursor=_sealed("run", top - limit) if top - limit >= found.first_run else None,
+            next_cursor=_sealed("run", top - limit) if top - limit >= oldest else None,
         )
 
     @door.offer(READS)
     async def get_automation_run(run: Id, include_pdf: bool = True) -> Annotated[CallToolResult, RunDetail]:
         """A run in full, by its id: its result, what it read, its deliveries, and a data check's findings and evidence.
 
-        A PDF that it made follows as an embedded resource.
+        The PDF of a data check that has a template follows as an embedded resource.
         """
         found = await browsing.run(service, door.actor, run)
-        detail = answers.run_detail(found)
+        detail = answers.run_detail(found, await reports.check_answer(service, found))
         text = TextContent(type="text", text=detail.model_dump_json())
         return CallToolResult(
-            content=[text, *(await pdfs(found) if include_pdf else [])],
+            content=[text, *(await reports.pdf_blocks(service, found) if include_pdf else [])],
             structured_content=detail.model_dump(mode="json"),
         )
 
-    async def pdfs(run: Run) -> list[ContentBlock]:
-        blocks: list[ContentBlock] = []
-        room = MAX_PDF_BYTES
-        for number, file in enumerate(run.files, 1):
-            if file.media_type != PDF:
-                continue
-            if file.size > room:
-                words = f"{file.name} is left out: an answer holds {MAX_PDF_BYTES >> 20} MB of PDF. Get it from Home."
-                blocks.append(TextContent(type="text", text=words))
-                continue
-            room -= file.size
-            blob = base64.b64encode(await service.files.get(file.key)).decode()
-            contents = BlobResourceContents(
-                uri=f"daybook://runs/{run.id}/{number}.pdf", mime_type=PDF, blob=blob
-            )
-            blocks.append(EmbeddedResource(type="resource", resource=contents))
-        return blocks
+    @door.offer(READS)
+    async def get_automation_run_evidence(
+        run: Id, step: Id, limit: Limit = MAX_PAGE, cursor: Cursor = None
+    ) -> EvidencePage:
+        """The rows of one of a data check's queries, by its step's id, such as E1."""
+        start = _number(cursor, "row") if cursor else 0
+        found = await opened(service, door.actor, run, step)
+        more = found.evidence and len(found.evidence.rows) > start + limit
+        return EvidencePage(
+            **dict(reports.step_answer(found.step, found.evidence, slice(start, start + limit))),
+            next_cursor=_sealed("row", start + limit) if more else None,
+        )
 
 
 def offer_notebooks(door: Door) -> None:
@@ -160,7 +155,7 @@ def _sealed(kind: str, position: object) -> str:
     return base64.urlsafe_b64encode(f"{kind}:{position}".encode()).decode()
 
 
-def _opened(cursor: str, kind: str) -> str:
+def _unsealed(cursor: str, kind: str) -> str:
     try:
         given, position = base64.urlsafe_b64decode(cursor).decode().split(":", 1)
     except ValueError:
@@ -171,7 +166,7 @@ def _opened(cursor: str, kind: str) -> str:
 
 
 def _number(cursor: str, kind: str) -> int:
-    position = _opened(cursor, kind)
+    position = _unsealed(cursor, kind)
     if not (position.isdecimal() and int(position) < 2**31):
         raise _BadCursor
     return int(position)

@@ -6,6 +6,7 @@ import pytest
 
 from automations.places import OPERATOR
 from automations.service import admin, approval, controls, sources
+from tests.checks.suppliers import Suppliers, answer
 from tests.mcp.client import connected, new_key, text_of
 
 SPEC = {"name": "Standup", "schedule": {"when": "weekdays at 9"}, "tasks": [{"instruction": "Say hello."}]}
@@ -16,6 +17,7 @@ CALLS = {
     "get_automation": (True, {"automation": "Digest"}, "Say hello."),
     "list_automation_runs": (True, {"automation": "Digest"}, "The printer is down."),
     "get_automation_run": (True, {"run": "{id}-1"}, "The printer is down."),
+    "get_automation_run_evidence": (True, {"run": "{check}-1", "step": "E1"}, "count"),
     "list_notebooks": (True, {}, "Digests"),
     "search_notebooks": (True, {"query": "printer"}, "The printer is down."),
     "list_notes": (True, {"notebook": "Digests"}, "The printer is down."),
@@ -34,24 +36,30 @@ CALLS = {
 
 @pytest.fixture
 def digest(daybook, model):
+    """An automation that has run once, beside a data check that has."""
     model.responder = lambda request: "The printer is down."
     daybook.start("worker")
     saved = daybook.save(tasks=[{"instruction": "Say hello.", "save_to": "Digests"}])
     daybook.call(controls.run_now, OPERATOR, "Digest")
     daybook.wait_for_run()
+    suppliers = Suppliers(daybook)
+    suppliers.missing(0)
+    check = suppliers.save()
+    model.responder = lambda request: answer("healthy")
+    suppliers.run()
     daybook.stop()
-    return saved
+    return saved.id, check.id
 
 
-def arguments_for(tool, digest):
-    return json.loads(json.dumps(CALLS[tool][1]).replace("{id}", digest.id))
+def arguments_for(tool, id, check="none"):
+    return json.loads(json.dumps(CALLS[tool][1]).replace("{id}", id).replace("{check}", check))
 
 
 @pytest.mark.parametrize("scope", ["read", "write"])
 def test_a_key_is_offered_and_can_call_exactly_the_tools_of_its_scope(daybook, served, digest, scope):
     async def every(client):
         offered = {tool.name: tool for tool in (await client.list_tools()).tools}
-        return offered, {tool: await client.call_tool(tool, arguments_for(tool, digest)) for tool in CALLS}
+        return offered, {tool: await client.call_tool(tool, arguments_for(tool, *digest)) for tool in CALLS}
 
     before = daybook.cli("export")
     offered, results = served.using(new_key(daybook, scope), every)
@@ -62,7 +70,7 @@ def test_a_key_is_offered_and_can_call_exactly_the_tools_of_its_scope(daybook, s
             assert not results[tool].is_error, text_of(results[tool])
             assert expected in json.dumps(results[tool].structured_content), tool
             assert offered[tool].annotations.read_only_hint is reads
-            jsonschema.validate(arguments_for(tool, digest), offered[tool].input_schema)
+            jsonschema.validate(arguments_for(tool, *digest), offered[tool].input_schema)
             jsonschema.validate(results[tool].structured_content, offered[tool].output_schema)
         else:
             assert results[tool].is_error and "needs a write key" in text_of(results[tool])
@@ -88,7 +96,7 @@ def test_no_tool_answers_without_a_valid_key(daybook, served, write, shown):
             served.url, write, event_hooks={"request": [swap], "response": [note]}
         ) as client:
             statuses.clear()
-            calls = (client.call_tool(tool, arguments_for(tool, saved)) for tool in CALLS)
+            calls = (client.call_tool(tool, arguments_for(tool, saved.id)) for tool in CALLS)
             return await asyncio.gather(client.list_tools(), *calls, return_exceptions=True)
 
     outcomes = asyncio.run(every())
@@ -169,12 +177,12 @@ def test_where_approval_is_required_a_write_posts_a_card_and_saves_nothing(daybo
     daybook.start("worker")
     daybook.call(admin.set_policy, team.owner, second_approver=True)
 
-    answer = served.call(new_key(daybook, "write", team.editor), "create_automation", spec=SPEC)
+    reply = served.call(new_key(daybook, "write", team.editor), "create_automation", spec=SPEC)
 
-    assert (answer["outcome"], answer["automation"]) == ("awaiting_approval", None)
+    assert (reply["outcome"], reply["automation"]) == ("awaiting_approval", None)
     slack.wait_for_post(slack.dm(team.editor), "Standup")
     assert daybook.cli("list", "--json") == []
-    assert daybook.call(approval.approve, team.owner, answer["draft"], 1).name == "Standup"
+    assert daybook.call(approval.approve, team.owner, reply["draft"], 1).name == "Standup"
 
 
 def test_what_is_private_is_hidden_even_from_an_owners_key(daybook, model, team, served):
@@ -188,7 +196,7 @@ def test_what_is_private_is_hidden_even_from_an_owners_key(daybook, model, team,
     daybook.wait_for_run()
 
     async def reads(client):
-        calls = [(tool, arguments_for(tool, digest)) for tool, (reads, *_) in CALLS.items() if reads]
+        calls = [(tool, arguments_for(tool, digest.id)) for tool, (reads, *_) in CALLS.items() if reads]
         calls += [("search_notebooks", {"query": "merger"}), ("list_notes", {"notebook": "#secret"})]
         return "\n".join([text_of(await client.call_tool(*call)) for call in calls])
 

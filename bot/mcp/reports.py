@@ -1,0 +1,107 @@
+"""The parts of a run's answer that a data check adds: findings, evidence and the PDF."""
+
+import base64
+from typing import Any
+
+from mcp.types import BlobResourceContents, ContentBlock, EmbeddedResource, TextContent
+from pydantic import BaseModel, Field
+
+from automations.checks import printing
+from automations.checks.report import EXPIRED, Evidence, Finding, Step, Value, Verdict
+from automations.errors import Failure, NotFound
+from automations.runs import Run
+from automations.service import checks, findings, reports, templates
+from automations.service.context import Service
+
+FIRST_ROWS = 10  # of each query; a run has up to 32 of them
+MAX_PDF_BYTES = 8 * 2**20  # it travels as base64 inside one message
+PDF = "application/pdf"
+
+
+class StepAnswer(BaseModel):
+    id: str
+    reason: str
+    sql: str
+    columns: tuple[str, ...]
+    rows: list[list[Any]] = Field(description="A page of them, which get_automation_run_evidence continues")
+    row_count: int
+    truncated: bool = Field(description="The query had more rows than were kept")
+    error: str | None = Field(description="Why it has no rows: it failed, or they have expired")
+
+
+class CheckAnswer(BaseModel):
+    """All of it is empty for a run of tasks."""
+
+    verdict: Verdict | None = None
+    findings: list[Finding] = Field([], description="Each cites steps of `evidence` by id")
+    values: tuple[Value, ...] = Field((), description="What each pinned rule measured")
+    evidence: list[StepAnswer] = []
+
+
+async def check_answer(service: Service, run: Run) -> CheckAnswer:
+    kept = await reports.evidence_of(service, run, list(run.trail))
+    steps = [step_answer(step, kept.get(step.evidence or ""), slice(FIRST_ROWS)) for step in run.trail]
+    if run.report is None:
+        return CheckAnswer(evidence=steps)
+    standing = await findings.as_they_stand(service, run)
+    return CheckAnswer(
+        verdict=run.report.verdict,
+        findings=[standing.get(one.key, one).but(**_as_found(one)) for one in run.report.findings],
+        values=run.report.values,
+        evidence=steps,
+    )
+
+
+def step_answer(step: Step, evidence: Evidence | None, page: slice) -> StepAnswer:
+    return StepAnswer(
+        id=step.id,
+        reason=step.reason,
+        sql=step.sql,
+        columns=evidence.columns if evidence else (),
+        rows=evidence.rows[page] if evidence else [],
+        row_count=step.row_count,
+        truncated=step.truncated,
+        error=step.error or (EXPIRED if step.evidence and evidence is None else None),
+    )
+
+
+async def pdf_blocks(service: Service, run: Run) -> list[ContentBlock]:
+    """Its PDFs as embedded resources, or words that say why one is left out. That never fails the call."""
+    blocks: list[ContentBlock] = []
+    room = MAX_PDF_BYTES
+    stored = [file for file in run.files if file.media_type == PDF]
+    try:
+        for file in stored:
+            blocks.append(
+                _block(run, len(blocks), await service.files.get(file.key) if file.size <= room else None)
+            )
+            room -= file.size
+        if not stored and (data := await _printed(service, run)):
+            blocks.append(_block(run, 0, data if len(data) <= room else None))
+    except (Failure, NotFound) as error:
+        blocks.append(TextContent(type="text", text=f"The PDF is left out. {error}"))
+    return blocks
+
+
+async def _printed(service: Service, run: Run) -> bytes | None:
+    """A report that nobody has rendered yet. It is neither kept nor posted, because this tool only reads."""
+    if not (run.report and run.spec.check and run.spec.check.template):
+        return None
+    evidence = await reports.evidence_of(service, run, list(run.trail))
+    report = printing.printable(run, run.report, evidence, await checks.measurements(service, run))
+    return (await templates.render(service, report, run.spec.check.template)).pdf
+
+
+def _block(run: Run, index: int, data: bytes | None) -> ContentBlock:
+    if data is None:
+        words = (
+            f"A PDF is left out, because an answer holds {MAX_PDF_BYTES >> 20} MB of them. Get it from Home."
+        )
+        return TextContent(type="text", text=words)
+    uri, blob = f"daybook://runs/{run.id}/{index + 1}.pdf", base64.b64encode(data).decode()
+    return EmbeddedResource(type="resource", resource=BlobResourceContents(uri=uri, mime_type=PDF, blob=blob))
+
+
+def _as_found(finding: Finding) -> dict[str, Any]:
+    """What this run said, as against what people have done about it since, or a later run said."""
+    return {name: getattr(finding, name) for name in ("title", "detail", "evidence", "state")}
