@@ -22,6 +22,7 @@ SETBACKS = [
     p.RanOut(USED, whole_run=False),
     p.HandedBack(USED),
     p.Acted(),
+    p.Funded(Hold(credits=1, month="2027-01")),
     p.Checked(),
 ]
 ENDINGS = [
