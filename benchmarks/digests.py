@@ -10,7 +10,6 @@ from datetime import timedelta
 from pathlib import Path
 
 from agent.models import Models
-from agent.task.graph import TaskAgent
 from automations.cards.results import result_card
 from automations.evidence import LINKED_MARK
 from automations.places import OPERATOR
@@ -21,7 +20,7 @@ from automations.spec import read_spec
 from benchmarks.cost.chat import Directory, logged
 from bot import main
 from bot.settings import load_catalogue, load_settings
-from jobs.running import execute
+from jobs.running import Agents, execute
 
 SLICE = 30  # messages
 STRIDE = 211  # between the starts of slices, so that ten of them span both logs
@@ -70,7 +69,7 @@ async def digest(service, models, name, task):
     data = {"name": name, "tasks": [{**task, "channels": ["#support"]}], "max_retries": 0}
     await approval.submit(service, OPERATOR, Proposal(read_spec(data, zone="UTC", now=service.clock()).spec))
     run = await controls.run_now(service, OPERATOR, name)
-    await execute(service, TaskAgent(service, models), run.id, service.clock() + timedelta(hours=1))
+    await execute(service, Agents(service, models), run.id, service.clock() + timedelta(hours=1))
     return await service.store.get(Run, run.id)
 
 

@@ -59,7 +59,7 @@ CONCLUDE = Tool("conclude", "Give your answer, and whether the condition is met.
 def answer_of(work: Work, message: AIMessage) -> Answer | None:
     """None if it calls tools instead."""
     calls = [*message.tool_calls, *message.invalid_tool_calls]
-    if work.run.task.only_if:
+    if work.run.task.condition:
         given: object = calls[0]["args"] if [call["name"] for call in calls] == [CONCLUDE.name] else None
         with suppress(ValueError, RecursionError):
             given = given if calls else json.loads(message.text)
@@ -74,10 +74,15 @@ def citations(work: Work) -> Citations:
     return Citations(work.ledger, work.run.task.instruction, check_links=work.evidence.grounded)
 
 
+def is_silenced(work: Work, answer: Answer) -> bool:
+    """An end condition that is not met silences nothing."""
+    return answer.met is False and bool(work.run.task.only_if)
+
+
 def is_hollow(work: Work, answer: Answer) -> bool:
     """Whether it has no words of its own, or only says that the work will be done."""
     text = answer.text.strip()
-    if answer.met is False or len(text) > MAX_PROMISE:
+    if is_silenced(work, answer) or len(text) > MAX_PROMISE:
         return False
     promise = _PROMISE.match(text)
     asked_for = promise and (promise["promise"] or text).casefold() in work.run.task.instruction.casefold()
@@ -94,11 +99,11 @@ def complaint(work: Work, answer: Answer) -> str | None:
     """What to tell the model, if its answer has to be sent back."""
     if is_hollow(work, answer):
         return "That is not a result, and nobody can reply to you. Do the task now, and give the result."
-    if work.run.task.only_if and answer.met is None:
+    if work.run.task.condition and answer.met is None:
         return 'Answer with "finding" and "met", as you were asked to.'
     if unchecked(work, answer):
         return "You have not read anything yet. Use the tools to check, then answer."
-    if answer.met is False:
+    if is_silenced(work, answer):
         return None
     check = citations(work)
     check.linked(attachments.separated(answer.text)[0])

@@ -14,14 +14,13 @@ from agent.task.material import Attachment
 from automations.errors import Failure
 from automations.runs import File, Run
 from automations.service.context import Service
+from automations.spreadsheets import csv_of
 from automations.values import new_id
 
 MAX_FILES = 10  # what Slack shows in one message
 MAX_STEM = 80
 _OPENING = re.compile(r'^<file name="([^"\n]{1,255})\.(csv|md)">[ \t]*\n?', re.MULTILINE | re.IGNORECASE)
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
-_NUMBER = re.compile(r"[+-][$€£]?\d[\d,.]*%?")
-_FORMULA = tuple("=+-@＝＋－＠")
 
 
 def named(stem: str, suffix: str) -> str:
@@ -69,17 +68,8 @@ async def keep(service: Service, run: Run, attachments: list[Attachment]) -> tup
 
 def _spreadsheet(body: str, spelled: Callable[[str], str]) -> bytes:
     fenced = _FENCED.fullmatch(body)
-    written = StringIO()
     try:
         rows = csv.reader(StringIO(fenced[1] if fenced else body, newline=""))
-        csv.writer(written).writerows([_inert(spelled(cell)) for cell in row] for row in rows)
+        return csv_of(map(spelled, row) for row in rows)
     except csv.Error as error:
         raise Failure(f"The model wrote a CSV file that cannot be read: {error}.") from None
-    return written.getvalue().encode("utf-8-sig")  # without the mark, Excel reads it in a legacy encoding
-
-
-def _inert(cell: str) -> str:
-    bare = cell.strip()
-    cell = f"'{cell}" if bare.startswith(_FORMULA) and not _NUMBER.fullmatch(bare) else cell
-    # Where the decimal mark is a comma, Excel begins a new cell at each semicolon.
-    return re.sub(r';(?=[\s"]*[=+@-])', ";'", cell)

@@ -18,17 +18,16 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
     if answer and answers.unchecked(work, answer) and not evidence.refused:
         raise Failure("Could not check its condition. The model answered without reading anything.")
     gaps, attention = evidence.gaps, []
-    if answer and task.only_if and answer.met is None:
+    if answer and task.condition and answer.met is None:
         attention.append("The model did not say whether the condition is met, so its answer is posted.")
-    if answer and answer.met is False:
+    if answer and answers.is_silenced(work, answer):
         work.quiet = True
         if evidence.acted:
             attention.append("Its condition was not met, but it used a tool that changes things.")
     if evidence.refused:
-        attention.append(
-            f"It was refused {', '.join(dict.fromkeys(evidence.refused))}, because Run without asking for "
-            "approvals is off. Do that by hand, or turn the setting on."
-        )
+        why = "Run without asking for approvals is off. Do that by hand, or turn the setting on."
+        why = "a preview changes nothing." if work.run.is_trial else why
+        attention.append(f"It was refused {', '.join(dict.fromkeys(evidence.refused))}, because {why}")
     if answer and answer.cut_off:
         attention.append("The model ran out of room, so the result is incomplete.")
     if any(miss.matters for miss in evidence.missed.values()):

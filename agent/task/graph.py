@@ -17,6 +17,7 @@ from langgraph.types import Command
 from agent.meter import Meter
 from agent.models import Models, TooLong, cut_off
 from agent.task.answers import CONCLUDE, VERDICT, Answer, answer_of, complaint
+from agent.task.arrived import has_nothing_to_do, read_arrivals
 from agent.task.documents import Library
 from agent.task.ending import result_of
 from agent.task.fitting import divided, fenced, tokens
@@ -85,7 +86,7 @@ class TaskAgent:
             work.tools.clear()
         elif run.spec.image_model or service.catalogue.offered("image"):
             work.tools.append(image_tool(work))
-        if task.only_if and not work.model.local:
+        if task.condition and not work.model.local:
             work.tools.append(CONCLUDE)
         fixed = _system(work) + _task(work) + "".join(json.dumps(tool.schema) for tool in work.tools)
         room = int(work.model.context_tokens * (1 - ANSWER_SHARE)) - tokens(fixed)
@@ -95,6 +96,10 @@ class TaskAgent:
     async def _gather(self, work: Work, *, follows_silence: bool) -> bool:
         """Read what the task names. False if that holds nothing new, so that no model need be asked."""
         run, task = work.run, work.run.task
+        if has_nothing_to_do(work):
+            return False
+        if not follows_silence:
+            await read_arrivals(work)
         await read_channels(work)
         if task.watch:
             await read_watched(work)
@@ -183,7 +188,7 @@ async def _condense(state: State, runtime: Runtime[Work]) -> State:
         async with turn:
             task, material = work.run.task, fenced(part)
             request = f"{material}\n\nThe task that your notes are for:\n{task.instruction}"
-            request += f"\nIt matters most whether: {task.only_if}" if task.only_if else ""
+            request += f"\nIt matters most whether: {task.condition}" if task.condition else ""
             notes = await _ask(work, prompt("condense", words=words), request)
         if cut_off(notes) and not work.model.local:
             raise TooLong(work.model)
@@ -210,7 +215,7 @@ def _system(work: Work) -> str:
 
 def _taught(work: Work) -> bool:
     """The local model ignores a rule about markers, but follows an example of them."""
-    return work.model.local and bool(work.run.task.channels) and not work.run.task.only_if
+    return work.model.local and bool(work.run.task.channels) and not work.run.task.condition
 
 
 def _task(work: Work) -> str:
@@ -222,9 +227,11 @@ def _task(work: Work) -> str:
     parts = [f"{now} The task:\n{task.instruction}"]
     if work.ledger.sources and not _taught(work):
         parts.insert(0, prompt("task_citing"))
-    if task.only_if:
+    if task.condition:
         how = "Answer in JSON." if work.model.local else f"Answer by calling `{CONCLUDE.name}`."
-        parts.append(prompt("task_condition", condition=task.only_if, how=how))
+        parts.append(
+            prompt("task_condition" if task.only_if else "task_until", condition=task.condition, how=how)
+        )
     return "\n\n".join(parts)
 
 
@@ -234,7 +241,7 @@ async def _ask(
     options: dict[str, Any] = {"reasoning_effort": work.run.spec.reasoning_effort}
     if work.model.local:
         options = {"max_tokens": LOCAL_ANSWER_TOKENS, "temperature": 0.2}
-        if final and work.run.task.only_if:
+        if final and work.run.task.condition:
             options["extra_body"] = {
                 "response_format": {"type": "json_schema", "json_schema": {"schema": VERDICT}}
             }

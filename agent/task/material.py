@@ -1,6 +1,6 @@
 """What a task reads. Code fetches it, so what was read is a fact and not the model's claim."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,13 +9,13 @@ from agent.models import Models
 from agent.task.ledger import Ledger, defused
 from agent.tools.tool import Evidence, Tool
 from automations.cards.words import counted, moment
-from automations.errors import Failure
+from automations.errors import Failure, NotFound
 from automations.evidence import Cited
 from automations.places import Ref
 from automations.runs import Run
 from automations.service import access
 from automations.service.context import Service
-from automations.workspace.channels import Message
+from automations.workspace.channels import Channel, Message
 from automations.workspace.credits import Model
 
 
@@ -90,17 +90,36 @@ async def _read_channel(work: Work, ref: Ref) -> None:
     if not channel.joined:
         raise access.not_joined(channel)
     period = work.period_of(ref.id)
+    if thread := work.run.task.thread:
+        await _read_thread(work, channel, thread, period)
+        return
     history = await work.service.slack.history(channel.id, *period)
     count = sum(not message.earlier for message in history.messages)
     work.evidence.read.append(f"{counted(count, 'message')} in #{channel.name}, {work.words(period)}")
     if history.gaps:
         work.evidence.miss(f"all of #{channel.name}", Failure(" ".join(history.gaps), permanent=True))
     if count:
-        lines = list(_lines(work, history.messages, channel.name))
+        lines = list(message_lines(work, history.messages, channel.name))
         work.add(f"Messages in #{channel.name}, {work.words(period)}", lines)
 
 
-def _lines(work: Work, messages: Sequence[Message], channel: str) -> Iterator[str]:
+async def _read_thread(work: Work, channel: Channel, ts: str, period: tuple[datetime, datetime]) -> None:
+    """All of it, but only when some of it is new. To a first run it all is."""
+    try:
+        history = await work.service.slack.thread(channel.id, ts, period[1])
+    except NotFound as error:
+        raise Failure(str(error), permanent=True, own=True) from None
+    seen_before = bool(work.run.last_success or work.run.task.look_back_hours)
+    said = [one.but(earlier=seen_before and one.at <= period[0]) for one in history.messages]
+    new, where = sum(not one.earlier for one in said), f"a thread in #{channel.name}"
+    work.evidence.read.append(f"{counted(len(said), 'message')} of {where}, {new:,} new")
+    if history.gaps:
+        work.evidence.miss(f"all of {where}", Failure(" ".join(history.gaps), permanent=True))
+    if new:
+        work.add(f"The messages of {where}", list(message_lines(work, said, channel.name)))
+
+
+def message_lines(work: Work, messages: Iterable[Message], channel: str) -> Iterator[str]:
     day = None
     for message in messages:
         label, at = f"{message.author} in #{channel}", message.at.astimezone(work.run.zone)

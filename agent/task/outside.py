@@ -26,7 +26,7 @@ async def open_outside(work: Work) -> bool:
         raise Failure(NEEDS_TOOLS, permanent=True, own=True)
     theirs = await connectors.run_tools(work.service, work.run, evidence)
     work.tools += [_citable(work, tool) for tool in theirs]
-    if not task.only_if:
+    if not task.condition:
         work.tools.append(_nothing_new(work))
     if not task.uses_web:
         return bool(theirs)

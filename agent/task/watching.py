@@ -52,7 +52,7 @@ async def _compare(work: Work, url: str, text: str, before: copies.Copy | None) 
     source, read = Cited(kind="page", label=url, link=url), work.evidence.read
     if before is None:
         read.append(f"{url} for the first time, and kept a copy to compare with")
-        if work.run.task.only_if:  # the condition may hold already
+        if work.run.task.condition:  # the condition may hold already
             work.add(f"The page {url}", work.ledger.marked(source, text))
     elif changed := await changes(before.text, text):
         read.append(f"what changed in {url} since the copy of {moment(before.at, work.run.zone)}")

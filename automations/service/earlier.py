@@ -40,6 +40,7 @@ def _may_inform(other: Run, run: Run) -> bool:
         other.due < run.due
         and other.status in ("succeeded", "needs_attention")
         and bool(other.output)
+        and not (other.review and other.review.status != "posted")
         # What Run now said has not been said on schedule, and must not be left out there as old news.
         and (other.trigger != "manual" or run.spec.schedule is None)
         and {place.id for place in run.spec.destinations} <= {place.id for place in other.spec.destinations}
