@@ -7,8 +7,8 @@ from automations.cards.card import Button, Card, Row
 from automations.cards.checks import pdf_buttons
 from automations.cards.controls import standing, zone_of
 from automations.cards.drafts import spec_rows
-from automations.cards.triggers import secret_buttons, when_words
 from automations.cards.reviews import review_buttons
+from automations.cards.triggers import secret_buttons, when_words
 from automations.cards.words import LOCAL_MODEL, counted, moment
 from automations.checks.report import VERDICTS
 from automations.runs import Receipt, Run, TaskRun, status_words
@@ -188,5 +188,6 @@ def _task_rows(task: TaskRun, label: str) -> list[Row]:
         lines.append(f"Read {'; '.join(task.result.read)}")
     rows = [Row(label=label, text="\n".join(lines))]
     if task.result and task.result.gaps:
-        rows.append(Row(label=f"{label}: not read", text="\n".join(task.result.gaps), warning=True))
+        label = "Note" if task.result.report else f"{label}: not read"
+        rows.append(Row(label=label, text="\n".join(task.result.gaps), warning=True))
     return rows

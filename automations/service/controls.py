@@ -64,10 +64,11 @@ async def cancel(service: Service, actor: str, id: str) -> Run:
 async def resend(service: Service, actor: str, id: str, *, delivery: str | None = None) -> Run:
     """Send a result again without rerunning it: the named delivery, or all that were not delivered."""
     member = await members.allowed(service, actor, "run")
-    found = await browsing.find_run(service, member, id)
+    await browsing.find_run(service, member, id)
 
     async def work(tx: Transaction) -> Run:
-        run = await tx.get(Run, id) or found
+        if (run := await tx.get(Run, id)) is None:
+            raise Stale("That run is too old to resend. Its report can still be read.")
         again = [
             receipt
             for receipt in run.deliveries

@@ -72,7 +72,9 @@ class _Reviewer:
         spec = spec.but(tasks=tuple(tasks), destinations=_unique(places), mentions=_unique(mentions))
         spec = spec.but(trigger=await self._trigger(spec.trigger)) if spec.trigger else spec
         if spec.check:
-            spec = spec.but(check=await self._check(spec.check, spec.schedule and spec.schedule.timezone))
+            spec = spec.but(
+                check=await self._check(spec.check, spec.schedule.timezone if spec.schedule else None)
+            )
         self._settings(spec)
         await self._require_notebooks(spec)
         reach = Reach(

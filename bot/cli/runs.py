@@ -166,7 +166,7 @@ def _print_outcome(run: Run) -> None:
         say(footnoted(run.output or "Nothing new."))
     for result in run.results:
         for gap in result.gaps:
-            warn(f"Not read: {gap}")
+            warn(gap if run.report else f"Not read: {gap}")
         for remark in result.remarks:
             warn(remark)
     if any(result.local_model for result in run.results):
