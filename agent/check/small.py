@@ -66,7 +66,7 @@ def schema(datasets: Sequence[Dataset], question: str, *, narrow: bool = False) 
     """The tables first, in an order that does not depend on the question, so that they stay in the cache."""
     asked = _stems(question)
     tables = [table for dataset in datasets for table in dataset.tables]
-    kept, room = [], SCHEMA_CHARACTERS
+    kept, room = list[Table](), SCHEMA_CHARACTERS
     for table in sorted(tables, key=lambda table: -_bearing(table, asked)):
         if (
             narrow

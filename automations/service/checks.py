@@ -61,7 +61,7 @@ async def with_trends(service: Service, run: Run, result: Result, now: datetime)
     if not (report.values and (report.news or run.spec.say_nothing_new or run.started_by)):
         return result
     history = [*await measurements(service, run, MAX_POINTS), _measurement(run, report)]
-    latest, files = {}, []
+    latest, files = {}, list[File]()
     for value, trend in zip(report.values, printing.trends(run, report, history), strict=True):
         latest[value.key] = tuple(point.value for point in trend.points[-SPARK_POINTS:])
         if len(trend.points) > 1 and (report.news or run.spec.say_nothing_new):

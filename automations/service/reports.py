@@ -76,7 +76,8 @@ async def render(service: Service, actor: str, id: str) -> Run:
             tx.put(current := current.but(pdf=made))
             if live is None:
                 archive.put_away(tx, current)
-            places = (current.threads or [privately(actor)]) if made.files else []
+            # A delivery to a thread is checked against its run, which has to be in Redis for that.
+            places = ((current.threads if live else []) or [privately(actor)]) if made.files else []
         for place in places:
             if place in current.threads:
                 outbox.post(tx, place, pdf_card(current), run=id)

@@ -36,7 +36,7 @@ def test_it_posts_once_when_it_trips_and_once_when_it_recovers(
     assert [one.state for one in runs[2].report.findings] == ["open"]
     alert = slack.wait_for_post(team.general, "Needs attention: No VAT ID: 3")
     (chart,) = [file for reply in slack.replies(alert) for file in reply.get("files", [])]
-    assert slack.content_of(chart["id"]).startswith(b"\x89PNG")
+    assert slack.content_of(chart).startswith(b"\x89PNG")
 
     slack.click(team.editor, alert, "Acknowledge")
     whispered(slack, team.editor, "Acknowledged by @editor")
@@ -151,7 +151,7 @@ def test_chat_drafts_a_rule_with_todays_value_and_its_test_stores_nothing(
 
 
 def test_a_file_shared_in_a_private_channel_stays_its_own(daybook, slack, team, suppliers, people, model):
-    slack.say(team.editor, team.secret, f"<@{slack.bot}>", files={"suppliers.csv": csv(3)})
+    slack.say(team.editor, team.secret, f"<@{slack.bot}>", files=[slack.add_file(team.editor, "suppliers.csv", csv(3))])
     card = wait_for(lambda: next((one for one in slack.posts(team.secret) if buttons_of(one)), None), 30)
     slack.click(team.editor, card, "Use as a dataset: suppliers.csv")
     whispered(slack, team.editor, "It is private")
@@ -184,9 +184,9 @@ def test_home_adds_datasets_and_templates(daybook, slack, team, people):
     assert "Add a template" not in editor.buttons
 
     editor.press("Add a dataset")
-    editor.save({"File": {"suppliers.csv": csv(1)}, "Who can query it": "Only me"})
+    editor.save({"File": [slack.add_file(team.editor, "suppliers.csv", csv(1))], "Who can query it": "Only me"})
     owner.press("Add a template")
-    owner.save({"File": {"ours.typ": default_template().encode()}, "Name": "ours"})
+    owner.save({"File": [slack.add_file(team.owner, "ours.typ", default_template().encode())], "Name": "ours"})
 
     assert "Added the template ours" in owner.sees
     assert [one.private_to for one in daybook.call(datasets.listed, team.editor)] == [(f"@{team.editor}",)]

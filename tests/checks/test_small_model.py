@@ -1,0 +1,60 @@
+"""What code does around the local model, with its answers scripted."""
+
+import pytest
+
+from tests.checks.suppliers import COUNT, NAMES
+from tests.terminal.test_chat import talk
+
+REQUEST = "every day at 7, warn me if more than two suppliers have no VAT ID"
+CHECK = {"check": {"when": "every day at 7", "to": "here", "name": "VAT"}}
+THRESHOLD = {"question": "How many suppliers have no VAT ID?", "alert_if": "more than", "limit": 2}
+
+
+@pytest.fixture
+def local(daybook, suppliers, model, monkeypatch):
+    """The scripted server, under the local model's name."""
+    monkeypatch.setattr(type(daybook.service.catalogue.models[0]), "local", property(lambda _: True))
+    suppliers.missing(3)
+
+
+def test_a_check_is_drafted_tested_approved_and_run_in_the_terminal(daybook, model, local):
+    investigation = ["SELECT nobody FROM suppliers", NAMES, {"summary": "Three have none."}]
+    model.script(CHECK, THRESHOLD, f"```sql\n{COUNT};\n```", *investigation, *investigation)
+
+    output = talk(daybook, REQUEST, "test", "approve", "run now", "acknowledge", "evidence", "open e3")
+
+    for words in ("3: Needs attention", "Test: VAT", "Three have none.", "Acknowledged by", "=Gap 2"):
+        assert words in output
+    assert daybook.show("VAT").spec.check.goal == "Warn me if more than two suppliers have no VAT ID"
+    assert daybook.runs("VAT")[0].limit.total_seconds() == 4 * 420
+
+
+@pytest.mark.parametrize(
+    ("slip", "told"),
+    [
+        ("SELECT count(*) FROM suppliers WHERE vat = NULL", "IS NULL"),
+        ("SELECT count(*) FROM suppliers WHERE name = 'acme'", "It is spelled 'Acme'"),
+        ("SELECT count(*) FROM suppliers WHERE name = 'Acme' GROUP BY name", "for each group"),
+        ("SELECT count(vta) FROM suppliers", "vta"),
+    ],
+)
+def test_a_query_that_would_count_wrongly_is_sent_back(daybook, model, local, slip, told):
+    model.script(CHECK, THRESHOLD, slip, slip, COUNT)
+    talk(daybook, REQUEST, "approve")
+    assert told in model.requests[-1].last
+    assert daybook.show("VAT").spec.check.rules[0].sql == COUNT
+
+
+def test_with_no_query_that_works_it_asks_for_tables_and_columns(daybook, model, local):
+    model.script(CHECK, THRESHOLD)
+    model.responder = lambda _: "SELECT nothing"
+    assert "Which table and columns" in talk(daybook, REQUEST)
+
+
+def test_its_finding_keeps_its_identity_however_it_is_worded(daybook, model, suppliers, local):
+    suppliers.save(check={"rules": [], "queries": [{"name": "Who", "sql": NAMES}]})
+    model.script(
+        *({"summary": words, "verdict": "needs_attention"} for words in ("Three lack one.", "Some gaps."))
+    )
+    daybook.start("worker")
+    assert [suppliers.run().report.findings[0].state for _ in range(2)] == ["new", "open"]
