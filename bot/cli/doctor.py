@@ -1,0 +1,130 @@
+"""`daybook doctor`: checks everything that Daybook depends on, and says how to fix what is wrong."""
+
+import asyncio
+from collections.abc import Awaitable
+from dataclasses import asdict
+
+import click
+import uvloop
+
+from automations.errors import DaybookError
+from automations.service import vitals
+from automations.service.context import file_store
+from automations.service.presence import Process
+from automations.service.vitals import Finding
+from automations.workspace.credits import Catalogue, Model
+from bot.cli.output import json_option, plain, print_json
+from bot.main import opened
+from bot.settings import Settings, load_catalogue, load_settings
+
+PATIENCE_SECONDS = 30  # for each service; they are all asked at once
+COLOURS = {"ok": "green", "skipped": None, "warning": "yellow", "failed": "red"}
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check Redis, the processes, the file store, the models, Slack and the mail server.
+
+    Each hosted chat model is asked for one word. Nothing is posted or mailed. Exits with 1 if a check failed.
+    """
+    findings = uvloop.run(_examined())
+    healthy = all(finding.status != "failed" for finding in findings)
+    if as_json:
+        print_json({"ok": healthy, "checks": list(map(asdict, findings))})
+    else:
+        width = max(len(finding.check) for finding in findings)
+        for finding in findings:
+            status = click.style(finding.status.ljust(7), fg=COLOURS[finding.status])
+            click.echo(f"{status}  {plain(finding.check).ljust(width)}  {plain(finding.detail)}")
+            if finding.fix:
+                click.echo(f"{'':{width + 11}}Fix: {finding.fix}")
+    if not healthy:
+        raise SystemExit(1)
+
+
+async def _examined() -> list[Finding]:
+    try:
+        settings = load_settings()
+        catalogue = load_catalogue(settings)
+    except DaybookError as error:
+        return [Finding("settings", "failed", str(error), "docs/operations.md lists every setting.")]
+    models = _models(catalogue)  # before any clock starts: importing the client takes seconds on a small host
+    groups = await asyncio.gather(
+        _tried("redis", _workspace(settings), "Start Redis, or correct REDIS_URL."),
+        _tried("files", _files(settings), "Check DAYBOOK_FILES and the AWS_ settings."),
+        *models,
+        _tried("slack", _slack(settings), "Check the network, and SLACK_API_URL if it is set."),
+        _tried("email", _email(settings), "Correct SMTP_URL; docs/email.md has examples."),
+    )
+    return [finding for group in groups for finding in group]
+
+
+async def _tried(check: str, findings: Awaitable[list[Finding]], fix: str) -> list[Finding]:
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            return await findings
+    except DaybookError as error:
+        return [Finding(check, "failed", str(error), fix)]
+    except TimeoutError:
+        return [Finding(check, "failed", f"There was no answer in {PATIENCE_SECONDS} s.", fix)]
+
+
+async def _workspace(settings: Settings) -> list[Finding]:
+    wanted: list[Process] = ["scheduler", "worker"]
+    if settings.slack_bot_token:
+        wanted.append("bot")
+    # A malformed SMTP_URL is for its own check to report.
+    async with opened(settings.model_copy(update={"smtp_url": None})) as daybook:
+        service = daybook.service
+        return [
+            *await vitals.redis(service),
+            *await vitals.crew(service, wanted),
+            await vitals.secrets(service),
+            await vitals.files_shared(service, settle=False),
+        ]
+
+
+async def _files(settings: Settings) -> list[Finding]:
+    return [await vitals.files_work(file_store(settings.files))]
+
+
+def _models(catalogue: Catalogue) -> list[Awaitable[list[Finding]]]:
+    offered = catalogue.offered()
+    if any(not model.local for model in offered):
+        import agent.checkup  # noqa: F401
+
+    fix = "Check OPENAI_API_KEY, OPENAI_BASE_URL and DAYBOOK_MODEL, or its entry in the catalogue."
+    return [_tried("model", _model(model), fix) for model in offered or [None]]
+
+
+async def _model(model: Model | None) -> list[Finding]:
+    if model is None:
+        fix = "Set OPENAI_API_KEY, or DAYBOOK_MODEL=local. docs/models.md has the choices."
+        return [Finding("model", "failed", "No chat model is configured.", fix)]
+    if model.local:
+        return [Finding("model", "skipped", "The local model is downloaded and started by a worker.")]
+    from agent.checkup import answers
+
+    await answers(model)
+    return [Finding("model", "ok", f'"{model.name}" answers.')]
+
+
+async def _slack(settings: Settings) -> list[Finding]:
+    if not settings.slack_bot_token:
+        return [Finding("slack", "skipped", "SLACK_BOT_TOKEN is not set.")]
+    from bot.slack import checkup
+
+    return [*await checkup.bot_token(settings), await checkup.events(settings)]
+
+
+async def _email(settings: Settings) -> list[Finding]:
+    if not settings.smtp_url:
+        return [Finding("email", "skipped", "SMTP_URL is not set.")]
+    from bot.email.server import Server
+
+    server = Server.named_by(settings.smtp_url.get_secret_value())
+    await server.send(None)
+    return [
+        Finding("email", "ok", f"{server.host} accepts TLS{' and the login' if server.username else ''}.")
+    ]
