@@ -89,7 +89,9 @@ def admits(automation: Automation) -> bool:
     return way_is_clear(automation) or may_wait
 
 
-def with_run(automation: Automation, due: datetime, *, by: str | None = None) -> tuple[Automation, Run]:
+def with_run(
+    automation: Automation, due: datetime, *, by: str | None = None, event: bool = False
+) -> tuple[Automation, Run]:
     """Number a new pending run, and put it at the back of the queue."""
     number = automation.last_run + 1
     run = Run(
@@ -100,7 +102,7 @@ def with_run(automation: Automation, due: datetime, *, by: str | None = None) ->
         reach=automation.reach,
         keeper=automation.keeper.id,
         timezone=automation.timezone,
-        trigger="manual" if by else "schedule",
+        trigger="manual" if by else "event" if event else "schedule",
         started_by=by,
         computed=automation.builtin.declaration.computed if automation.builtin else None,
         due=due.astimezone(UTC),

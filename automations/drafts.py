@@ -37,6 +37,7 @@ class Draft(Record):
     reach: Reach
     target: Target | None = None
     assumed: tuple[str, ...] = ()
+    defaults: tuple[str, ...] = ()  # those of `assumed` that are not about the schedule
     problems: tuple[Problem, ...] = ()
     warnings: tuple[str, ...] = ()  # what will not work as things are, but does not stop it being saved
     today: tuple[Value, ...] = ()  # what a check's rules gave when it was drafted
@@ -65,7 +66,8 @@ class Draft(Record):
 
     @property
     def previewable(self) -> bool:
-        return self.spec.lane == "cloud" and bool(self.spec.tasks) and not self.problems
+        has_material = self.spec.schedule or not self.spec.needs_arrivals
+        return self.spec.lane == "cloud" and bool(self.spec.tasks and has_material) and not self.problems
 
     def require_current(self, revision: int, now: datetime) -> None:
         if revision != self.revision:

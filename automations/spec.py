@@ -291,6 +291,14 @@ class Spec(Frozen):
         return [self.check.save_to] if self.check else [task.save_to for task in self.tasks]
 
     @property
+    def needs_arrivals(self) -> bool:
+        """Whether its first task has nothing to work on but what its trigger brings."""
+        if not (self.trigger and self.tasks):
+            return False
+        task = self.tasks[0]
+        return task.any_notebook and not (task.only_new or task.uses_web or task.connectors)
+
+    @property
     def shortest_gap(self) -> timedelta:
         return CHECK_GAP if self.check else TASK_GAP
 

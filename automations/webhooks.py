@@ -14,7 +14,7 @@ PATH = "/webhooks/"
 MAX_BODY = 64 * 2**10  # a model reads all of it
 REPLAY_SECONDS = 300  # either way, which allows for the sender's clock
 SECRET_BYTES = 32
-SECRET_PREFIX = "whsec_"  # noqa: S105
+SECRET_PREFIX = "whsec_"
 HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
 # It is also the answer where there is no such webhook, so that ids cannot be probed for.
 UNSIGNED = (

@@ -97,7 +97,7 @@ async def serve_webhooks(settings: Settings, service: Service) -> None:
 async def advertise(settings: Settings, service: Service, port: int) -> None:
     """Keep the address on record until cancelled."""
     host = settings.daybook_bind or LOOPBACK
-    host = LOOPBACK if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host  # noqa: S104
+    host = LOOPBACK if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     base = str(settings.daybook_public_url or f"http://{host}:{port}").rstrip("/")
     while True:
         with suppress(Failure):

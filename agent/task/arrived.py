@@ -19,9 +19,8 @@ SET_OFF = "which set this run off"
 
 def has_nothing_to_do(work: Work) -> bool:
     """Whether it works only on what arrives, and was started by hand with nothing waiting."""
-    run, task = work.run, work.run.task
-    waits = run.spec.trigger and not (run.spec.schedule or run.set_off_by or run.results)
-    return bool(waits and task.any_notebook and not (task.only_new or task.uses_web or task.connectors))
+    run = work.run
+    return run.spec.needs_arrivals and not (run.spec.schedule or run.set_off_by or run.results)
 
 
 async def read_arrivals(work: Work) -> None:

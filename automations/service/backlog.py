@@ -24,6 +24,7 @@ Fate = Literal["accepted", "duplicate", "ignored", "inactive", "full"]
 MAX_WAITING = 10_000  # five hours of runs at the default rate
 MAX_CALLS_WAITING = 1_000  # a webhook's bodies are large, and its sender can be told to come back
 REMEMBERED = timedelta(days=3)  # Slack redelivers for a day, and webhook senders commonly for three
+_POLICY = layout.record_key(Policy, "workspace")
 
 
 def key(automation: str) -> str:
@@ -37,11 +38,13 @@ async def listeners(service: Service, topic: str) -> list[str]:
 async def announce(service: Service, tx: Transaction, source: str, arrival: Arrival) -> None:
     """Add it to the backlog of each automation that it sets off. Where none listens, that is one read."""
     topic = rules.topic(arrival.kind, source)
-    await asyncio.gather(*(offer(service, tx, id, topic, arrival) for id in await listeners(service, topic)))
+    if ids := await listeners(service, topic):
+        await tx.fetch(_POLICY, *(layout.record_key(Automation, id) for id in ids))
+        await asyncio.gather(*(offer(service, tx, id, topic, arrival) for id in ids))
 
 
 async def offer(service: Service, tx: Transaction, id: str, topic: str, arrival: Arrival) -> Fate:
-    await tx.fetch(layout.record_key(Automation, id), layout.record_key(Policy, "workspace"))
+    await tx.fetch(layout.record_key(Automation, id), _POLICY)
     automation, policy = await tx.get(Automation, id), await tx.get(Policy, "workspace")
     if not (automation and automation.spec.trigger):
         return "ignored"

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from automations import automation as rules
 from automations import progress
 from automations.automation import Automation
-from automations.cards import reviews
-from automations.cards import results
+from automations.cards import results, reviews
 from automations.cards.triggers import completed_card
 from automations.errors import NotFound
+from automations.happenings import RunMoved
 from automations.places import OPERATOR, Place, privately
 from automations.progress import Cancelled, Ended, Event, Reserve, SaveNote, Settle
 from automations.runs import Receipt, Review, Run
@@ -38,9 +38,11 @@ def arm(tx: Transaction, automation: Automation) -> Automation:
     return automation
 
 
-async def enqueue(tx: Transaction, automation: Automation, due: datetime, *, by: str | None = None) -> Run:
+async def enqueue(
+    tx: Transaction, automation: Automation, due: datetime, *, by: str | None = None, event: bool = False
+) -> Run:
     """Make a pending run. It starts if nothing is in its way, and otherwise waits its turn."""
-    automation, run = rules.with_run(automation, due, by=by)
+    automation, run = rules.with_run(automation, due, by=by, event=event)
     tx.put(run)
     await promote(tx, automation, at=run.due)
     return await tx.get(Run, run.id) or run
@@ -66,6 +68,7 @@ async def apply(service: Service, tx: Transaction, before: Run, event: Event) ->
     tx.put(run)
     if run.status != before.status:
         tx.plan("deadlines", run.id, run.overdue_at)
+        tx.happenings.append(RunMoved(run))
     for effect in effects:
         match effect:
             case Reserve():

@@ -45,8 +45,8 @@ async def _serve(service: Service, tx: Transaction, automation: Automation) -> d
     pace = await tx.get(Pace, id) or Pace(id=id)
     if (ready := rules.ready_at(trigger, pace, ends[0].at, ends[1].at)) > tx.now:
         return ready
-    run = await engine.enqueue(tx, automation, tx.now)
-    await backlog.hand_over(service, tx, run.but(trigger="event"))
+    run = await engine.enqueue(tx, automation, tx.now, event=True)
+    await backlog.hand_over(service, tx, run)
     history.record(tx, id, Slot(due=run.due, outcome="ran", run=run.id))
     tx.put(rules.started(pace, tx.now))
     return tx.now

@@ -26,6 +26,8 @@ PREVIEW_CHARS = 100
 
 run_argument = click.argument("id", metavar="RUN")
 
+STARTED = {"schedule": "scheduled", "manual": "started by hand", "event": "triggered"}
+
 
 @click.command()
 @name_argument
@@ -193,7 +195,7 @@ def _details(run: Run) -> list[tuple[str, object]]:
     rows: list[tuple[str, object]] = [
         (
             "Run",
-            f"{run.id}, {'started by hand' if run.trigger == 'manual' else 'scheduled' if run.trigger == 'schedule' else 'triggered'}",
+            f"{run.id}, {STARTED[run.trigger]}",
         ),
         ("Set off by", run.set_off_by),
         ("Automation", f"{run.spec.name}, version {run.version}"),
