@@ -47,7 +47,7 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
         bell = QueueBell(url)
         stack.push_async_callback(bell.close)
         messengers: dict[str, Messenger] = {}
-        files = file_store(settings.daybook_files or str(settings.home / "files"))
+        files = file_store(settings.files)
         service = Service(
             store,
             bell,
@@ -55,7 +55,9 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
             files,
             settings.cache,
             settings.timezone,
-            vault(settings.daybook_secret_key, settings.home / "secret.key"),
+            vault(
+                settings.daybook_secret_key, settings.home / "secret.key", one_host=files.folder is not None
+            ),
             settings.web,
             embeddings=settings.daybook_embeddings,
             messengers=messengers,
@@ -135,10 +137,13 @@ async def run_process(daybook: Daybook, kind: Process, *, drain_seconds: float =
 
 async def serve(settings: Settings, kinds: list[Process]) -> None:
     """Run these processes on this event loop until SIGTERM or Ctrl-C."""
+    from bot.monitoring import monitored
+
     if "bot" in kinds and not settings.slack_bot_token:
         raise Invalid("The bot needs SLACK_BOT_TOKEN. docs/slack.md says how to get one.")
     async with AsyncExitStack() as stack:
         daybook = await stack.enter_async_context(opened(settings, patient=True))
+        await stack.enter_async_context(monitored(settings, daybook.service, kinds))
         await stage_builtins(daybook)
         if "worker" in kinds:
             daybook = await stack.enter_async_context(with_local_model(daybook))

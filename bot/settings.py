@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import platformdirs
 import tzlocal
@@ -43,6 +43,11 @@ class Settings(BaseModel):
     daybook_public_url: HttpUrl | None = None
     daybook_device_background: bool = True
     daybook_device_pass_env: str = ""
+    daybook_health_bind: str = "127.0.0.1"
+    daybook_health_port: int = Field(9464, ge=0, le=65_535)
+    daybook_log_format: Literal["json", "text"] | None = None
+    daybook_log_level: Literal["debug", "info", "warning", "error"] = "info"
+    daybook_log_unsafe: bool = False
     redis_url: str | None = None
     openai_api_key: Key | None = None
     openai_base_url: Endpoint | None = None
@@ -70,6 +75,10 @@ class Settings(BaseModel):
         if self.daybook_builtins:
             return self.daybook_builtins.expanduser()
         return usual if (usual := self.home / "builtins").is_dir() else None
+
+    @property
+    def files(self) -> str:
+        return self.daybook_files or str(self.home / "files")
 
     @property
     def cache(self) -> Path:
@@ -100,6 +109,8 @@ def load_settings() -> Settings:
     except OSError as error:
         raise Invalid(f"The .env file in this folder cannot be read: {error.strerror}.") from None
     environment = {name: value for name, value in given.items() if value}
+    # The file store's client reads these for itself, and would miss those in the file.
+    os.environ.update({name: value for name, value in environment.items() if name.startswith("AWS_")})
     try:
         return Settings.model_validate({**environment, "ENVIRONMENT": environment})
     except ValidationError as error:

@@ -7,12 +7,14 @@ from automations.deliveries import PACE_SECONDS
 from automations.errors import Failure
 from automations.service import agendas, sending
 from automations.service.context import Service
+from jobs.tracing import current_run
 
 log = logging.getLogger(__name__)
 
 
 async def deliver(service: Service, lane: str) -> None:
     while delivery := await sending.first_in(service, lane):
+        current_run.set(delivery.run)
         try:
             await sending.send_part(service, delivery)
         except Exception as error:

@@ -14,6 +14,7 @@ from automations.progress import Done, Erred, Event, HandedBack, RanOut
 from automations.runs import Result, Run
 from automations.service import health, running
 from automations.service.context import Service
+from jobs.tracing import current_run
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ async def execute(service: Service, agent: Agents, id: str, leased_until: dateti
 
 async def carry_out(service: Service, agent: Agents, run: Run | None) -> None:
     while run:
+        current_run.set(run.id)
         meter = Meter(run.usage)
         try:
             event = await _attempt(service, agent, run, meter)

@@ -20,7 +20,7 @@ from rq.job import Job
 from rq_scheduler import Scheduler
 
 from automations.ports import Agenda
-from automations.service import agendas, archive, credits, history, presence
+from automations.service import agendas, archive, credits, history, old_notes, presence
 from automations.service.context import Service
 from jobs import doorbell
 from jobs.repeating import for_ever
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 HORIZON_SECONDS = 60  # how far ahead a firing is armed; a later one may well move or be deleted first
 JOB_TTL_SECONDS = HORIZON_SECONDS + doorbell.JOB_TTL_SECONDS
 CHORE_SECONDS = 5
+SHELVE_SECONDS = 3_600
 SETTLE_SECONDS = 0.002  # past the whole second, which is what rq-scheduler compares
 
 
@@ -54,6 +55,7 @@ async def run_scheduler(service: Service, url: str) -> None:
                 for_ever("fire what is due", partial(_tick, service, scheduler)),
                 for_ever("check the credits", partial(credits.watch, service), every=CHORE_SECONDS),
                 for_ever("move old reports", partial(archive.move, service), every=CHORE_SECONDS),
+                for_ever("move old notes", partial(old_notes.move_old, service), every=SHELVE_SECONDS),
                 for_ever("delete old files", partial(history.delete_files, service), every=CHORE_SECONDS),
             )
 

@@ -43,7 +43,7 @@ async def try_out(service: Service, agents: Agents, id: str) -> None:
     except TimeoutError:
         why = f"It reached the limit of {run.limit.total_seconds():.0f} s."
     except Exception:
-        log.exception("The test of %s met an unexpected error", run.spec.name)
+        log.exception("The test %s met an unexpected error", trial.id)
         why = "Daybook met an unexpected error. The worker's log has the details."
     if run.spec.check is None:
         run, card = previewed or (run, Card(status=f"There is no preview. {why}"))

@@ -9,7 +9,7 @@ from automations.automation import Automation, Version
 from automations.errors import Invalid, NotFound
 from automations.places import OPERATOR
 from automations.runs import Run
-from automations.service import access, archive, members, notes
+from automations.service import access, archive, members, notes, old_notes
 from automations.service.context import Service
 from automations.slots import Slot, outcome_of
 from automations.store.layout import SEPARATOR
@@ -186,7 +186,7 @@ async def slots(service: Service, actor: str, name: str, *, limit: int = 20) -> 
 
 
 async def note(service: Service, actor: str, id: str) -> Note:
-    if found := await service.store.get(Note, id):
+    for found in await old_notes.wherever(service, [id]):
         with suppress(NotFound):
             await notes.notebook(service, actor, found.notebook)
             return found

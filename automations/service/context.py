@@ -10,6 +10,7 @@ from typing import TypeVar
 from pydantic import SecretStr
 
 from automations.errors import Failure
+from automations.happenings import Happening
 from automations.ports import Bell, Directory, Messenger
 from automations.store.database import Store
 from automations.store.files import FileStore
@@ -41,6 +42,7 @@ class Service:
     directory: Directory | None = None
     messengers: Mapping[str, Messenger] = field(default_factory=dict)  # by the kind of place
     clock: Callable[[], datetime] = system_clock
+    observe: Callable[[Happening], None] | None = None  # told what this process commits
 
     @property
     def slack(self) -> Directory:
@@ -56,6 +58,9 @@ class Service:
             if await tx.commit():
                 for agenda in tx.rings:
                     self.bell.ring(agenda)
+                if self.observe:
+                    for happening in tx.happenings:
+                        self.observe(happening)
                 return result
         raise Failure("Too many changes were made at once, so this one was not saved. Try again.")
 
@@ -64,8 +69,8 @@ def file_store(url: str) -> FileStore:
     return FileStore(url)
 
 
-def vault(key: SecretStr | None, key_file: Path) -> Vault:
-    return Vault(key, key_file)
+def vault(key: SecretStr | None, key_file: Path, *, one_host: bool) -> Vault:
+    return Vault(key, key_file, one_host=one_host)
 
 
 @asynccontextmanager

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from automations.cards.results import credits_card
+from automations.happenings import Charged
 from automations.places import Place
 from automations.runs import Hold
 from automations.service import outbox
@@ -46,6 +47,7 @@ def settle(tx: Transaction, hold: Hold, *, charge_to: str | None) -> None:
     if charge_to is None:
         tx.do("DECRBY", committed, hold.credits)
     else:
+        tx.happenings.append(Charged(hold.credits, chat=charge_to == CHAT))
         for account in (charge_to, TOTAL):
             tx.do("HINCRBY", spend, account, hold.credits)
         tx.do("EXPIRE", spend, KEPT_SECONDS, "NX")

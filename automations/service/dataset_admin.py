@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from automations.data.children import OutOfMemory, OutOfTime, Pool
 from automations.errors import DaybookError, Failure, Invalid, Stale
 from automations.places import OPERATOR
-from automations.service import access, audit, datasets, members
+from automations.service import access, audit, datasets, history, members
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.values import new_id
@@ -150,7 +150,7 @@ async def _save(service: Service, member: Member, dataset: Dataset) -> Dataset:
 async def _discard(service: Service, dataset: Dataset) -> None:
     if dataset.version:
         with suppress(Failure):  # the change itself has been made, and nothing refers to the file
-            await service.files.delete(datasets.file_key(dataset.version))
+            await history.delete_file(service, datasets.file_key(dataset.version))
         datasets.cached(service, dataset.version).unlink(missing_ok=True)
 
 

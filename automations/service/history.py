@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from automations import runs
 from automations.automation import Automation
+from automations.happenings import SlotPassed
 from automations.runs import File, Run
 from automations.service import archive, checks
 from automations.service.archive import DISCARDED
@@ -19,6 +20,7 @@ FILES_AT_ONCE = 100
 
 
 def record(tx: Transaction, automation: str, slot: Slot) -> None:
+    tx.happenings.append(SlotPassed(slot.outcome))
     tx.do("LPUSH", _slots_key(automation), _stored(slot))
     tx.do("LTRIM", _slots_key(automation), 0, SLOTS_KEPT - 1)
 
@@ -52,8 +54,22 @@ async def forget(tx: Transaction, automation: Automation) -> None:
 async def delete_files(service: Service) -> None:
     """Delete the files of runs that have been removed."""
     while keys := await service.store.call("SRANDMEMBER", DISCARDED, FILES_AT_ONCE):
+        if await _backing_up(service):
+            return
         await asyncio.gather(*(service.files.delete(key.decode()) for key in keys))
         await service.store.call("SREM", DISCARDED, *keys)
+
+
+async def delete_file(service: Service, key: str) -> None:
+    """Delete a file that no record names any more: now or, if a backup may still need it, afterwards."""
+    if await _backing_up(service):
+        await service.store.call("SADD", DISCARDED, key)
+    else:
+        await service.files.delete(key)
+
+
+async def _backing_up(service: Service) -> bool:
+    return bool(await service.store.call("EXISTS", layout.BACKUP_LOCK))
 
 
 def discard(tx: Transaction, files: Iterable[File]) -> None:

@@ -15,6 +15,7 @@ from automations.evidence import uncited
 from automations.search import embedding
 from automations.search.index import Entry, Found, Index, Scope
 from automations.search.passages import Passages, cut, unpacked
+from automations.service import old_notes
 from automations.service.context import Service
 from automations.store.database import Store
 from automations.workspace.notebooks import Note
@@ -98,7 +99,7 @@ async def _refresh_one(service: Service, held: _Held, notebook: str, revision: b
 async def _load(service: Service, ids: list[str], stamps: dict[str, str]) -> list[tuple[Entry, str]]:
     records: list[Source | Note] = [
         *await service.store.get_many(Source, [id for id in ids if stamps[id] != _NOTE]),
-        *await service.store.get_many(Note, [id for id in ids if stamps[id] == _NOTE]),
+        *await old_notes.wherever(service, [id for id in ids if stamps[id] == _NOTE]),
     ]
     loaded = {}
     waiting = iter(records)

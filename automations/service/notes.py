@@ -7,7 +7,7 @@ from automations.cards.results import dated_title
 from automations.errors import Invalid, NotFound
 from automations.places import MAX_NAME, OPERATOR, Place, Ref
 from automations.runs import Run
-from automations.service import access, members, outbox
+from automations.service import access, members, old_notes, outbox
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.values import new_id
@@ -48,11 +48,7 @@ def touch(tx: Transaction, notebook_id: str) -> None:
 async def notebooks(service: Service, actor: str) -> list[Notebook]:
     member = await members.allowed(service, actor, "view")
     ids = dict.fromkeys(id for _, id in await service.store.listed("notebooks"))
-    return [
-        found
-        for found in await service.store.get_many(Notebook, list(ids))
-        if await _sees(service, member, found)
-    ]
+    return await _seen(service, member, await service.store.get_many(Notebook, list(ids)))
 
 
 async def notebook(service: Service, actor: str, name: str) -> Notebook:
@@ -60,7 +56,7 @@ async def notebook(service: Service, actor: str, name: str) -> Notebook:
     member = await members.allowed(service, actor, "view")
     store = service.store
     ids = await store.named("notebooks", name) or await store.named("notebooks", f"#{name}") or [name]
-    found = [one for one in await store.get_many(Notebook, ids) if await _sees(service, member, one)]
+    found = await _seen(service, member, await store.get_many(Notebook, ids))
     if not found:
         raise NotFound(f'There is no notebook called "{name}".')
     if len(found) > 1:
@@ -108,7 +104,7 @@ async def newest(
     """The caller has checked access."""
     key = f"notes:{notebook_id}"
     ids = await service.store.call("ZREVRANGE", key, offset, -1 if limit is None else offset + limit - 1)
-    return await service.store.get_many(Note, [id.decode() for id in ids])
+    return await old_notes.wherever(service, [id.decode() for id in ids])
 
 
 async def size(service: Service, notebook: Notebook) -> tuple[int, int]:
@@ -126,9 +122,7 @@ async def _personal(service: Service, member: Member, name: str) -> Notebook:
     return Notebook(id=person.id, name=f"@{person.name}", kind="person")
 
 
-async def _sees(service: Service, member: Member, notebook: Notebook) -> bool:
+async def _seen(service: Service, member: Member, notebooks: list[Notebook]) -> list[Notebook]:
     if member.id == OPERATOR:
-        return True
-    return await access.sees(
-        service, member, await access.notebook_audience(service, notebook, receiving=False)
-    )
+        return notebooks
+    return [notebook for notebook, _ in await access.seen_notebooks(service, member, notebooks)]

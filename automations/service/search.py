@@ -7,7 +7,7 @@ from typing import Literal
 
 from automations.errors import Invalid
 from automations.runs import Run
-from automations.service import earlier, notes
+from automations.service import earlier, notes, old_notes
 from automations.service.context import Service
 from automations.values import Frozen
 from automations.workspace.notebooks import Note
@@ -73,7 +73,7 @@ async def passages(
     found = await indexing.find(service, query, Scope(notebook_ids, only, without_automation), limit)
     ids = list({one.entry for one in found})
     records: dict[str, Source | Note] = {one.id: one for one in await service.store.get_many(Source, ids)}
-    saved = await service.store.get_many(Note, [id for id in ids if id not in records])
+    saved = await old_notes.wherever(service, [id for id in ids if id not in records])
     records |= {note.id: note for note in saved}
     runs = await earlier.runs_of(service, saved)
     return [_hit(records[one.entry], one.position, one.text, runs) for one in found if one.entry in records]

@@ -9,6 +9,7 @@ from automations.cards.results import undelivered_card
 from automations.deliveries import Delivery, Post, Shown
 from automations.drafts import KEPT as CARD_KEPT
 from automations.errors import Failure, OutcomeUnknown
+from automations.happenings import DeliveryEnded
 from automations.places import privately
 from automations.ports import Messenger
 from automations.runs import Receipt, Run
@@ -174,6 +175,8 @@ async def _close(service: Service, delivery: Delivery, refusal: Failure | None) 
 async def _finish(service: Service, tx: Transaction, delivery: Delivery, refusal: Failure | None) -> None:
     tx.put(delivery.but(finished=True), kept=deliveries.KEPT)
     tx.pop("outbox", delivery.lane, delivery.id)
+    if delivery.place.kind != "owners":  # that one only becomes a delivery to each of them
+        tx.happenings.append(DeliveryEnded(delivery, sent=refusal is None))
     run = await tx.get(Run, delivery.run) if delivery.run else None
     if run is None:
         return

@@ -10,7 +10,7 @@ from datetime import datetime
 from automations.arrivals import Arrival
 from automations.errors import Invalid, NotFound
 from automations.reading import formats
-from automations.service import backlog, members, notes
+from automations.service import backlog, history, members, notes
 from automations.service.context import Service
 from automations.store.transaction import Transaction
 from automations.values import new_id
@@ -279,7 +279,7 @@ def _count(tx: Transaction, source: Source, by: int) -> None:
 async def _discard(service: Service, source: Source, versions: Iterable[Version]) -> None:
     for version in versions:
         for part in _PARTS:
-            await service.files.delete(source.but(versions=(version,)).key(part))
+            await history.delete_file(service, source.but(versions=(version,)).key(part))
 
 
 async def _held(service: Service, notebook: str, since: datetime | None = None) -> list[Source]:

@@ -1,9 +1,11 @@
 -- Applies a batch of transactions, each only if its guards hold.
 --
 -- KEYS[1]  the batch's receipt: a batch that is sent again, because its answer was lost, is not reapplied
--- ARGV[1]  JSON: a list of {unchanged, ceilings, commands}
+-- KEYS[2]  a set that exists while a backup is being made, and is given every key that changes
+-- ARGV[1]  JSON: a list of {unchanged, ceilings, commands, parts}
 --            unchanged  {key, SHA-1 of the value that was read, or "" if there was none}
 --            ceilings   {command, key, the largest answer that is allowed}
+--            parts      keys that hold, as JSON, the commands which come before `commands`
 -- ARGV[2]  seconds to keep the receipt
 -- Returns one character for each transaction: "1" if it was applied, "0" if not.
 
@@ -18,14 +20,27 @@ local function holds(transaction)
   for _, guard in ipairs(transaction[2]) do
     if tonumber(redis.call(guard[1], guard[2]) or 0) > guard[3] then return false end
   end
+  for _, part in ipairs(transaction[4]) do
+    if redis.call('EXISTS', part) == 0 then return false end
+  end
   return true
+end
+
+local backing_up = redis.call('EXISTS', KEYS[2]) == 1
+
+local function apply(commands)
+  for _, command in ipairs(commands) do
+    redis.call(unpack(command))
+    if backing_up then redis.call('SADD', KEYS[2], command[2]) end
+  end
 end
 
 local outcomes = {}
 for index, transaction in ipairs(cjson.decode(ARGV[1])) do
   outcomes[index] = '0'
   if holds(transaction) then
-    for _, command in ipairs(transaction[3]) do redis.call(unpack(command)) end
+    for _, part in ipairs(transaction[4]) do apply(cjson.decode(redis.call('GETDEL', part))) end
+    apply(transaction[3])
     outcomes[index] = '1'
   end
 end

@@ -29,6 +29,7 @@ R = TypeVar("R", bound=Record)
 
 MAX_CONNECTIONS = 32  # requests are batched, so few are in flight
 TIMEOUT_SECONDS = 30  # the largest import is one script, and takes several seconds
+OPEN_SECONDS = 8  # a command is not kept waiting for minutes by a server that accepts and never answers
 RECEIPT_SECONDS = 600
 IMPATIENT_RETRIES = 3
 RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)  # the last repeats
@@ -53,7 +54,8 @@ class Store:
                 socket_timeout=TIMEOUT_SECONDS,
                 socket_connect_timeout=2,
             )
-        except ValueError as error:
+            pool.make_connection()  # only this finds an option that the client does not know
+        except (ValueError, TypeError) as error:
             raise Invalid(f"REDIS_URL is not usable: {error}") from None
         self._redis = Redis.from_pool(pool)
         self._patient = patient
@@ -66,10 +68,15 @@ class Store:
         self.commits = Batcher(self._commit_batch)
 
     async def open(self) -> None:
-        # Reading first lets commands that only read work on a Redis that is full or read-only.
-        found = await self.call("GET", "format") or await self.call(
-            "SET", "format", layout.FORMAT, "NX", "GET"
-        )
+        try:
+            async with asyncio.timeout(None if self._patient else OPEN_SECONDS):
+                # Reading first lets commands that only read work on a Redis that is full or read-only.
+                found = await self.call("GET", "format")
+        except TimeoutError:
+            raise Failure(
+                f"Redis did not answer within {OPEN_SECONDS} s. Check the server, and REDIS_URL."
+            ) from None
+        found = found or await self.call("SET", "format", layout.FORMAT, "NX", "GET")
         if int(found or layout.FORMAT) > layout.FORMAT:
             raise Invalid(
                 f"This Redis holds data in format {int(found)}, and this Daybook reads up to format "
@@ -92,6 +99,23 @@ class Store:
         """One command on one key. It may be sent twice, so writes that must not be go in a transaction."""
         return await self._send(lambda: self._redis.execute_command(command, PREFIX + key, *arguments))
 
+    async def server(self, command: str, *arguments: Any) -> Any:
+        """One command, as it is given. It may be sent twice."""
+        return await self._send(lambda: self._redis.execute_command(command, *arguments))
+
+    async def together(self, commands: Sequence[Sequence[Any]]) -> None:
+        """Several commands as one step, as they are given. It may be taken twice."""
+
+        async def request() -> None:
+            step = self._redis.pipeline()
+            for command in commands:
+                step.execute_command(*command)
+            for answer in await step.execute(raise_on_error=False):
+                if isinstance(answer, Exception):  # the client would quote the whole command
+                    raise answer
+
+        await self._send(request)
+
     async def get(self, kind: type[R], id: str) -> R | None:
         (raw,) = await self.reads.submit([layout.record_key(kind, id)])
         return kind.model_validate_json(raw) if raw else None
@@ -109,7 +133,7 @@ class Store:
 
     async def named(self, index: str, name: str) -> list[str]:
         """The ids listed under exactly this name, in any case."""
-        start = f"[{name.casefold()}{SEPARATOR}".encode()
+        start = f"[{layout.folded(name)}{SEPARATOR}".encode()
         entries = await self.call("ZRANGEBYLEX", layout.index_key(index), start, start + _LAST)
         return [entry.decode().rpartition(SEPARATOR)[2] for entry in entries]
 
@@ -157,7 +181,9 @@ class Store:
     async def _commit_batch(self, transactions: list[Any]) -> list[bool]:
         receipt = f"{PREFIX}receipt:{secrets.token_hex(8)}"
         arguments: list[bytes | int] = [to_json(transactions), RECEIPT_SECONDS]
-        outcomes = await self._send(lambda: self._commit([receipt], arguments))
+        outcomes = await self._send(
+            lambda: self._commit([receipt, PREFIX + layout.BACKUP_JOURNAL], arguments)
+        )
         return [outcome == "1" for outcome in outcomes.decode()]
 
     async def _send(self, request: Callable[[], Awaitable[Any]]) -> Any:

@@ -30,13 +30,21 @@ class FileStore:
         with suppress(NotFound), self._explained():
             await self._store.delete_async(key)
 
+    async def sizes(self) -> dict[str, int]:
+        """Every file's, by key."""
+        with self._explained():
+            return {one["path"]: one["size"] async for page in self._store.list_async() for one in page}
+
+    @property
+    def folder(self) -> Path | None:
+        return None if "://" in self._location else Path(self._location).expanduser()
+
     @cached_property
     def _store(self) -> "ObjectStore":
         from obstore.store import LocalStore, from_url  # most commands never open a file
 
-        if "://" in self._location:
+        if (folder := self.folder) is None:
             return from_url(self._location)
-        folder = Path(self._location).expanduser()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return LocalStore(folder)
 
@@ -48,6 +56,6 @@ class FileStore:
             yield
         except FileNotFoundError as error:
             raise NotFound("That file is no longer in the file store.") from error
-        except (BaseError, OSError) as error:
+        except (BaseError, OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise Failure(f"The file store cannot be used: {cause}. Check DAYBOOK_FILES.") from error

@@ -10,6 +10,8 @@ from automations.workspace.notebooks import Notebook
 
 PREFIX = "daybook:"
 FORMAT = 1
+BACKUP_LOCK = "backup:lock"
+BACKUP_JOURNAL = "backup:changed"  # the keys that commits have changed since a backup began
 SEPARATOR = "\x01"  # between a name and an id in an index; it sorts before every character of a name
 
 

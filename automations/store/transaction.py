@@ -4,11 +4,19 @@ from datetime import datetime, timedelta
 from hashlib import sha1
 from typing import cast
 
+from pydantic_core import to_json
+
+from automations.happenings import Happening
 from automations.ports import Agenda
 from automations.store import layout
 from automations.store.database import R, Store
 from automations.store.layout import PREFIX
-from automations.values import Record
+from automations.values import Record, new_id
+
+# A large transaction is held as JSON and sent ahead in parts of this many commands, a few megabytes each. As one
+# argument it would be copied several times over, both here and in Redis.
+PART_COMMANDS = 5_000
+PART_SECONDS = 600  # Redis drops the parts of one that never commits
 
 
 class Transaction:
@@ -17,6 +25,7 @@ class Transaction:
     def __init__(self, store: Store, now: datetime) -> None:
         self.now = now
         self.rings: set[Agenda] = set()
+        self.happenings: list[Happening] = []
         self._store = store
         self._raw: dict[str, bytes | None] = {}
         self._guarded: set[str] = set()
@@ -25,6 +34,7 @@ class Transaction:
         self._ceilings: list[tuple[str, str, int]] = []
         self._plans: dict[tuple[Agenda, str], datetime | None] = {}
         self._commands: list[list[str]] = []
+        self._parts: list[bytes] = []  # the commands before those
 
     async def fetch(self, *keys: str) -> None:
         """Read ahead, so that several later reads cost one round trip."""
@@ -65,6 +75,9 @@ class Transaction:
         self._written[layout.record_key(kind, id)] = (None, None)
 
     def do(self, command: str, key: str, *arguments: object) -> None:
+        if len(self._commands) == PART_COMMANDS:
+            self._parts.append(to_json(self._commands))
+            self._commands = []
         self._commands.append([command, PREFIX + key, *map(str, arguments)])
 
     def plan(self, agenda: Agenda, item: str, at: datetime | None) -> None:
@@ -83,12 +96,23 @@ class Transaction:
     async def commit(self) -> bool:
         for (agenda, item), at in self._plans.items():
             self._schedule(agenda, item, at)
+        sent: list[str] = []
         for key, (record, kept) in self._written.items():
             self._write(key, record, kept)
+            if self._parts:
+                sent += await self._send_parts()
+        sent += await self._send_parts()
         if not self._commands:
             return True
         unchanged = [(PREFIX + key, _digest(self._raw[key])) for key in self._guarded]
-        return await self._store.commits.submit((unchanged, self._ceilings, self._commands))
+        return await self._store.commits.submit((unchanged, self._ceilings, self._commands, sent))
+
+    async def _send_parts(self) -> list[str]:
+        keys = []
+        while self._parts:
+            await self._store.call("SET", key := f"part:{new_id()}", self._parts.pop(0), "EX", PART_SECONDS)
+            keys.append(PREFIX + key)
+        return keys
 
     def _schedule(self, agenda: Agenda, item: str, at: datetime | None) -> None:
         if at is None:

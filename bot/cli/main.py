@@ -74,6 +74,11 @@ SECTIONS = {
         "worker": ("processes:worker", "Carry out runs, chat turns and deliveries."),
         "mcp": ("mcp:mcp", "Serve the workspace to MCP clients."),
     },
+    "Operating": {
+        "doctor": ("doctor:doctor", "Check everything that Daybook depends on."),
+        "backup": ("backups:backup", "Save all data and files in one file."),
+        "restore": ("backups:restore", "Load a backup."),
+    },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 

@@ -8,6 +8,7 @@ import uvloop
 
 from automations.errors import Invalid
 from automations.service import keys
+from bot import logs
 from bot.main import opened, stage_builtins
 from bot.mcp import http
 from bot.mcp.server import build
@@ -28,9 +29,8 @@ def mcp(port: int | None, host: str | None, names: tuple[str, ...], stdio: bool)
     """
     if (stdio and port is not None) or (port is None and (host or names)):
         raise click.UsageError("Give either --stdio, or --port with its options.")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
-    logging.getLogger("bot").setLevel(logging.INFO)
-    uvloop.run(_serve(load_settings(), port, host or http.LOOPBACK, names))
+    logs.start(settings := load_settings())
+    uvloop.run(_serve(settings, port, host or http.LOOPBACK, names))
 
 
 async def _serve(settings: Settings, port: int | None, host: str, names: tuple[str, ...]) -> None:

@@ -124,7 +124,7 @@ async def search(service: Service, query: str, notebook: str | None, limit: int,
     _say_shortfall(service)
     names = {one.id: one.name for one in await notebooks.notebooks(service, OPERATOR)}
     if as_json:
-        return print_json([hit.but(notebook=names[hit.notebook]).model_dump() for hit in hits])
+        return print_json([hit.but(notebook=names[hit.notebook]).model_dump(mode="json") for hit in hits])
     for hit in hits:
         _section(" / ".join(filter(None, (names[hit.notebook], hit.folder, hit.source))), hit.text)
     return None if hits else warn("Nothing was found.")

@@ -1,6 +1,5 @@
 """The commands that keep running."""
 
-import logging
 import sys
 
 import click
@@ -8,7 +7,7 @@ import uvloop
 
 from automations.errors import Invalid
 from automations.service.presence import Process
-from bot import main
+from bot import logs, main
 from bot.settings import Settings, load_settings
 
 # rq's thread makes some twenty round trips for a job, and after each waits this long for a busy event loop.
@@ -51,8 +50,6 @@ def _alone(kind: Process) -> None:
 
 
 def _run(settings: Settings, kinds: list[Process]) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
-    for package in ("agent", "automations", "bot", "jobs"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    logs.start(settings)
     sys.setswitchinterval(SWITCH_SECONDS)
     uvloop.run(main.serve(settings, kinds))

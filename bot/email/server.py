@@ -62,7 +62,8 @@ class Server:
             parts.hostname, port, parts.scheme == "smtps", sender, username, password, options.get("ca_file")
         )
 
-    async def send(self, message: EmailMessage) -> None:
+    async def send(self, message: EmailMessage | None) -> None:
+        """With no message, it only connects and logs in."""
         import aiosmtplib  # every command builds the messenger, and few send
 
         client = aiosmtplib.SMTP(
@@ -79,7 +80,8 @@ class Server:
         try:
             await client.connect()
             connected = True
-            await client.send_message(message)
+            if message is not None:
+                await client.send_message(message)
         except (aiosmtplib.SMTPException, OSError) as error:
             raise self._failure(error, connected) from error
         else:
