@@ -71,7 +71,9 @@ def answer_of(work: Work, message: AIMessage) -> Answer | None:
 
 def citations(work: Work) -> Citations:
     """Passages that merely came up in a search do not make a task one about its sources."""
-    return Citations(work.ledger, work.run.task.instruction, check_links=work.evidence.grounded)
+    task = work.run.task
+    patterns = not (task.uses_web or task.watch)
+    return Citations(work.ledger, task.instruction, check_links=work.evidence.grounded, patterns=patterns)
 
 
 def is_silenced(work: Work, answer: Answer) -> bool:

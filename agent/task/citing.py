@@ -17,7 +17,7 @@ UNSUPPORTED = "_(unsupported)_"
 UNCITED = "_(no source)_"
 _CODE = re.compile(r"(^[ \t]*```.*?(?:^[ \t]*```|\Z)|`[^`\n]+`)", re.MULTILINE | re.DOTALL)
 # A model may give a marker an address of its own invention, or put brackets around a row of them.
-_ROW = rf"(?:{MARKER.pattern}(?:\(https?://[^\s()]*\))?(?:,? ?(?=[\[【]\^?s\d))?)+"
+_ROW = rf"(?:{MARKER.pattern}(?:\(https?://[^\s()]*\))?(?:,? ?(?=[\[【]\^?s\d))?)++"
 _MARKERS = re.compile(rf" ?(?:\({_ROW}\)|{_ROW})")
 _LINK = re.compile(
     rf"\[(?P<words>[^\[\]\n]{{0,500}})\]\(<?(?P<to>{ADDRESS.pattern})>?\)|(?P<bare>{ADDRESS.pattern})", re.I
@@ -29,7 +29,11 @@ _WORD = re.compile(r"\w{4,}")
 class Citations:
     """The check of one answer. An answer that has no marker and no invented link comes back as it was."""
 
-    def __init__(self, ledger: Ledger, instruction: str, *, check_links: bool) -> None:
+    def __init__(
+        self, ledger: Ledger, instruction: str, *, check_links: bool, patterns: bool = False
+    ) -> None:
+        """With `patterns`, an address in the instruction shows how to write links to that site, as to tickets."""
+        self._sites = {_site(url) for url in addresses(instruction)} if patterns else set()
         self._ledger = ledger
         self._instruction = instruction
         self._check_links = check_links
@@ -93,6 +97,8 @@ class Citations:
                 if source := self._known[address_key(url)]:
                     self._cite(source, line)
                 return link[0]
+            if _site(url) in self._sites:
+                return link[0]
             self.invented.append(url)
             words = ADDRESS.sub("", link["words"] or "") or "a link"
             return f"{words} {UNSUPPORTED}{'' if link['to'] else given[len(url) :]}"
@@ -140,6 +146,10 @@ def _flag_uncited(text: str) -> str:
         if item and not item[1] and whole and not (heading or MARKER.search(line) or ADDRESS.search(line)):
             lines[at] = f"{line.rstrip()} {UNCITED}"
     return "\n".join(lines)
+
+
+def _site(url: str) -> str:
+    return address_key(url).partition("/")[0]
 
 
 def _link(source: Cited) -> str | None:

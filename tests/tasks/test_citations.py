@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.task.citing import Citations
+from agent.task.citing import MAX_MARKS, Citations
 from agent.task.ledger import MARKER, Ledger
 from automations.cards.results import result_card
 from automations.evidence import MAX_CITED, MAX_EXCERPT, Cited
@@ -67,6 +67,22 @@ def test_what_is_still_invented_is_marked_and_is_no_link(perform, model, said):
     ]
     assert len(model.requests) == 2
     assert "3 sources that it never read" in result_card(run).footer[-1]
+
+
+def test_links_that_the_instruction_gives_a_pattern_for_are_kept(perform, model, said):
+    said("OPS-12 is stuck")
+    model.script(text := "[OPS-12](https://tickets.example/browse/OPS-12) is stuck.")
+
+    assert (
+        perform({**SUPPORT, "instruction": "Link each as https://tickets.example/browse/KEY"}).output == text
+    )
+
+
+def test_a_long_row_of_markers_gives_a_few_links(perform, model, said):
+    said(*"abcdef")
+    model.script("Busy (" + "".join(f"[s{n % 6 + 1}]" for n in range(60)))
+
+    assert perform(SUPPORT).output.count("](http") == MAX_MARKS
 
 
 def test_a_message_cannot_forge_a_marker(perform, model, said):
