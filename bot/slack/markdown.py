@@ -56,8 +56,14 @@ def pages(markdown: str, *, first_limit: int = FIRST_SIZE, surface: Surface = "m
     `unfurl_links` and `unfurl_media` off.
     """
     parts = [fitted for part in outline(_encodable(markdown)) if (fitted := _fit(part, surface)).lines]
-    first_limit = min(first_limit, PAGE_SIZE)
-    packed = _pack(parts, max(first_limit, COMFORTABLE_SIZE))
+    # A link's address counts towards Slack's limit, but takes no room on the screen.
+    lines = [line for part in parts for line in part.lines]
+    hidden = sum(
+        len(span.url) for line in lines for cell in line.cells for span in cell if span.url != span.text
+    )
+    stretch = 1 + hidden / max(_size(lines) - hidden, 1)
+    first_limit = min(round(first_limit * stretch), PAGE_SIZE)
+    packed = _pack(parts, max(first_limit, min(round(COMFORTABLE_SIZE * stretch), PAGE_SIZE)))
     if len(packed) > 1:
         packed = _pack(parts, first_limit)
     return [[_block(part) for part in page] for page in packed]

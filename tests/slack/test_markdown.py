@@ -197,3 +197,9 @@ def test_text_that_parsers_drop_or_choke_on_is_kept(markdown):
 
 def test_blank_text_gives_no_pages():
     assert pages(" \n") == plain_pages(" \n") == []
+
+
+def test_a_screenful_is_one_post_however_long_its_links_are():
+    item = "- " + "word " * 25 + f"[[1]](https://team.slack.com/archives/{'1' * 60}) " * 2
+
+    assert len(pages("\n".join([item] * 18))) == 1
