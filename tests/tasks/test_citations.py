@@ -37,7 +37,7 @@ def test_markers_become_links_in_slack_notes_the_terminal_and_email(
     assert f'<a href="{down.link}">[1]</a>' in email.get_body(["html"]).get_content()
     Screen().card(result_card(run))
     assert re.search(r"coming\. \[1\] \[2\] .*\[1\] http", capsys.readouterr().out, re.DOTALL)
-    assert daybook.show().summary == "- The printer is down, and help is coming."
+    assert daybook.show().summary == "The printer is down, and help is coming."
 
 
 def test_an_invented_source_is_sent_back_once_and_may_be_mended(perform, model, said):
