@@ -1,6 +1,7 @@
 """Deciding on drafts, and saving from a form or a file. No model is involved, and each decision is one commit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from automations.automation import Automation
 from automations.drafts import Draft, Problem
@@ -67,6 +68,7 @@ async def reject(service: Service, actor: str, id: str, revision: int) -> Draft:
 async def edit(service: Service, actor: str, id: str, revision: int, proposal: Proposal) -> Draft:
     """Change an open draft from a form. Its card is updated, and still has to be approved."""
     member, before = await open_draft(service, actor, id, revision, "edit")
+    proposal = _with_standing_defaults(proposal, before)
     draft = await drafting.compose(service, actor, proposal, before.places[0], replacing=before)
     if draft.problems:
         raise Refused(draft.problems)
@@ -150,6 +152,16 @@ async def open_draft(
         member.require(action)
     draft.require_current(revision, service.clock())
     return member, draft
+
+
+def _with_standing_defaults(proposal: Proposal, before: Draft) -> Proposal:
+    """A card goes on saying what was assumed for as long as that part of the spec is left alone."""
+    old, new = ((spec.destinations, spec.saves_to, spec.check) for spec in (before.spec, proposal.spec))
+    return replace(
+        proposal,
+        assumed=[line for line in proposal.assumed if line not in before.defaults],
+        defaults=before.defaults if old == new else (),
+    )
 
 
 async def _still_current(tx: Transaction, draft: Draft) -> None:

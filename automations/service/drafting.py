@@ -33,6 +33,7 @@ class Proposal:
     target: str | None = None  # the id of the automation that it changes
     version: int | None = None  # the version that its author was looking at
     local_model: bool = False
+    defaults: Sequence[str] = ()  # what was assumed about anything but the schedule
 
 
 async def compose(
@@ -64,7 +65,8 @@ async def compose(
         problems=reviewed.problems,
         warnings=reviewed.warnings,
         target=target,
-        assumed=tuple(proposal.assumed),
+        assumed=(*proposal.assumed, *proposal.defaults),
+        defaults=tuple(proposal.defaults),
         requester=requester.ref,
         edited_by=author.ref if author.id != requester.id else None,
         timezone=requester.timezone,

@@ -165,3 +165,15 @@ def test_a_card_shows_markup_html_and_escape_sequences_as_text(capsys):
     output = capsys.readouterr().out
     assert output.count(r"[red]a[/] <b> \x1b[2J") == 5
     assert "localhost/p.png" in output and "\x1b" not in output and "\u202e" not in output
+
+
+@pytest.mark.parametrize(("notebook", "kept"), [("", True), ("Journal", False)])
+def test_a_new_schedule_in_the_form_keeps_what_else_is_still_assumed(daybook, model, notebook, kept):
+    model.script(digest(when="every weekday at 9"))
+
+    form = ["", "", "", notebook, "Fridays at 4pm", ""]
+    output = talk(daybook, "every weekday at 9, say hello", "edit", *form)
+
+    first, edited = output.split("Schedule: Fridays at 4pm")
+    assert "is taken as" in first and "is taken as" not in edited
+    assert ("The result goes where you asked" in edited) == kept
