@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import math
 import re
 import zipfile
 from collections import Counter
@@ -13,15 +12,12 @@ from datetime import datetime, time
 from itertools import islice
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from automations.errors import Invalid
+from automations.reading.decoding import decoded
 
 TOP_ROWS = 60  # titles and notes above a table are shorter than this
 MAX_CELL = 2**20  # characters; beyond it, a quote was left open
 MAX_UNPACKED = 2**30  # a workbook is a zip, and a million rows come to about half of this
-# Those that spreadsheets save in. Among all that the library knows, a few accents fit too many.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 
 Row = tuple[int, list[str]]
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
@@ -125,14 +121,8 @@ def _cell(value: Any, column: int, grid: Grid) -> str:
 
 def _text(data: bytes) -> tuple[bytes, list[str]]:
     """As UTF-8, which takes a quarter of the memory that a text stream would."""
-    # A table is not prose, so no reading is dropped for looking odd, and one that is valid UTF-8 goes first.
-    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
-    best = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
-    if best is None:
-        raise Invalid("It is not text in an encoding that Daybook knows. Save it as CSV UTF-8.")
-    guessed = not any(name.startswith("utf") for name in best.could_be_from_charset)
-    remark = f"It was read as {best.encoding}. If letters look wrong, save it as UTF-8."
-    return str(best).removeprefix("\ufeff").replace("\0", "").encode(), [remark] * guessed
+    text, remark = decoded(data)
+    return text.replace("\0", "").encode(), [remark] if remark else []
 
 
 def _lines(text: bytes) -> Iterator[str]:

@@ -5,10 +5,11 @@ import unicodedata
 import zipfile
 from dataclasses import dataclass
 
-from bs4 import UnicodeDammit
+from charset_normalizer.utils import any_specified_encoding
 
 from automations.errors import Invalid
 from automations.reading import formats, sheets
+from automations.reading.decoding import Decoded, decoded
 
 MAX_PAGES = 2_000  # longer than nearly any manual
 MAX_UNPACKED = 200 * 2**20  # an Office file is a zip, and its XML is parsed in memory
@@ -49,9 +50,11 @@ def _read(data: bytes, kind: str, charset: str | None) -> Document:
     if kind == formats.PDF:
         return _pdf(data)
     if kind in (formats.TEXT, formats.MARKDOWN, formats.CSV):
-        return Document(_decoded(data, charset), kind)
+        text, remark = _text(data, charset)
+        return Document(text, kind, remark)
     if kind == formats.HTML:
-        return Document(_converted(_decoded(data, charset).encode(), kind), kind)
+        text, remark = _text(data, charset or any_specified_encoding(data))
+        return Document(_converted(text.encode(), kind), kind, remark)
     if kind == formats.OLD_EXCEL:
         return Document(sheets.tables(sheets.xls(data)), kind)
     _check_package(data)
@@ -60,14 +63,10 @@ def _read(data: bytes, kind: str, charset: str | None) -> Document:
     return Document(_converted(data, kind), kind)
 
 
-def _decoded(data: bytes, charset: str | None) -> str:
-    # Valid UTF-8 is never left to a guess: a guesser takes a short file with an emoji in it for Windows-1250.
-    # For the rest it asks chardet, which does better on short Western files than its other guesser.
-    likely = ["utf-8", charset] if charset else ["utf-8"]
-    text = UnicodeDammit(data, user_encodings=likely, is_html=True).unicode_markup
-    if text is None or "\0" in text:
+def _text(data: bytes, charset: str | None) -> Decoded:
+    if "\0" in (read := decoded(data, charset)).text:
         raise Invalid(f"It has NUL bytes, so it is not text. {formats.READABLE}")
-    return text
+    return read
 
 
 def _converted(data: bytes, kind: str) -> str:

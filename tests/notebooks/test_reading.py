@@ -112,3 +112,12 @@ def test_an_image_is_kept_as_what_it_really_is(daybook, add, found, kind):
     assert (source.image, source.media_type) == (True, f"image/{kind.lower()}")
     assert daybook.call(sources.original, source) == files.picture(kind)
     assert found("whiteboard") == ["whiteboard.png"]
+
+
+def test_a_guessed_encoding_is_named_and_a_declared_one_is_followed(daybook, add):
+    prose = "We met Gonçalves on Monday and agreed that the launch moves to March."
+    guessed = add("notes.txt", prose.encode("cp1252"))
+    declared = add("page.html", '<meta charset="iso-8859-2"><p>Zażółć gęślą</p>'.encode("iso-8859-2"))
+
+    assert daybook.call(sources.text, guessed.source) == prose and "cp1252" in guessed.remark
+    assert daybook.call(sources.text, declared.source) == "Zażółć gęślą" and not declared.remark
