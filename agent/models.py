@@ -19,7 +19,11 @@ from automations.workspace.credits import Model
 OPENAI = "https://api.openai.com/v1"
 TIMEOUT_SECONDS = 300  # a reasoning model can think for minutes
 LOCAL_TIMEOUT_SECONDS = 900  # it answers one request at a time, on a CPU
+MIN_SECRET = 8  # characters; a shorter key is a placeholder such as "none", and an ordinary word
 MAX_QUOTED = 300  # characters of a provider's own message
+# The SDKs check nothing, so a proxy's page or an answer without choices fails wherever it is first used.
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
+CHECK_ADDRESS = "Check its address (OPENAI_BASE_URL)."
 
 
 class TooLong(Failure):
@@ -75,6 +79,8 @@ class Models:
             )
         except openai.OpenAIError as error:
             raise translated(error, model) from error
+        except UNREADABLE as error:
+            raise unreadable(error, model) from error
         # JSON can carry half of a surrogate pair, which could be neither stored nor posted.
         answer.content = json.loads(json.dumps(answer.content, ensure_ascii=False).encode(errors="replace"))
         if usage := answer.usage_metadata:
@@ -90,10 +96,10 @@ def cut_off(answer: AIMessage) -> bool:
 
 def translated(error: openai.OpenAIError, model: Model) -> Failure:
     name = f'"{model.name}"'
-    if isinstance(error, openai.APITimeoutError):
+    if isinstance(error, openai.APITimeoutError) and not _never_connected(error):
         return ProviderFailure(f"The model {name} did not answer in time.")
     if isinstance(error, openai.APIConnectionError):
-        return ProviderFailure(f"The provider of the model {name} could not be reached.")
+        return ProviderFailure(f"The provider of the model {name} could not be reached. {CHECK_ADDRESS}")
     if not isinstance(error, openai.APIStatusError):
         return Failure(f"The model {name} gave an answer that could not be used ({type(error).__name__}).")
     status = error.status_code
@@ -117,7 +123,35 @@ def translated(error: openai.OpenAIError, model: Model) -> Failure:
         return ProviderFailure(
             f"The provider of the model {name} failed (HTTP {status}).", retry_after=_wait(error)
         )
-    return Failure(f"The model {name} refused the request: {error.message[:MAX_QUOTED]}", permanent=True)
+    return Failure(f"The model {name} refused the request: {_quoted(error.message, model)}", permanent=True)
+
+
+def unreadable(error: Exception, model: Model) -> Failure:
+    """Some gateways report a provider's error inside an answer whose status is 200."""
+    said = error.args[0].get("message") if error.args and isinstance(error.args[0], dict) else None
+    if said:
+        return ProviderFailure(
+            f'The provider of the model "{model.name}" failed: {_quoted(str(said), model)}'
+        )
+    return ProviderFailure(
+        f'What came back for the model "{model.name}" was not an answer ({type(error).__name__}). '
+        f"{CHECK_ADDRESS}"
+    )
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    """The aiohttp transport reports a refused connection or an unknown host as a timeout in connecting."""
+    return error is not None and (
+        isinstance(error, httpx2.ConnectTimeout) or _never_connected(error.__cause__)
+    )
+
+
+def _quoted(message: str, model: Model) -> str:
+    """A run's reason is shown to Viewers, and a provider may repeat the key."""
+    key = model.key.get_secret_value() if model.key else ""
+    if len(key) >= MIN_SECRET:
+        message = message.replace(key, "[the key]")
+    return message[:MAX_QUOTED].encode(errors="replace").decode()
 
 
 def _wait(error: openai.APIStatusError) -> float | None:

@@ -14,9 +14,11 @@ from automations.service import approval, browsing, members
 from automations.service.context import Service
 from automations.service.drafting import Proposal
 from automations.spec import Reading, read_spec
+from automations.store import layout
+from automations.values import Frozen
 from automations.workspace.members import Member
 
-# An import is one commit, which Redis takes as one argument of at most 512 MB, with each spec in it twice.
+# An import is one commit, and Redis answers nobody else during the seconds that the largest one takes.
 MAX_BYTES = 128 * 2**20
 MAX_ENTRIES = 100_000
 MAX_DEPTH = 16  # twice as deep as any spec goes
@@ -115,6 +117,7 @@ class _Reader:
     faults: dict[int, str] = field(default_factory=dict)
     claims: dict[int, tuple[str, str]] = field(default_factory=dict)  # which automation each entry is
     schedules_read: dict[str, Reading] = field(default_factory=dict)
+    latest: Draft | None = None
 
     async def draft(self, number: int, entry: Any) -> Draft | None:
         try:
@@ -149,7 +152,7 @@ class _Reader:
         if target:
             self.claims[number] = ("id or name", target.id)
         else:
-            self.claims[number] = ("id", id) if id else ("name", spec.name.casefold())
+            self.claims[number] = ("id", id) if id else ("name", layout.folded(spec.name))
         from_elsewhere = bool(id and not target and not worded)
         # An exported automation whose schedule has ended comes in as Completed, where a new one is refused.
         over = (
@@ -163,8 +166,15 @@ class _Reader:
         )
         draft = await approval.prepare(self.service, self.member.id, proposal)
         if from_elsewhere:
-            return draft.but(spec=draft.spec.but(schedule=spec.schedule), exported=True)
-        return draft
+            draft = draft.but(spec=draft.spec.but(schedule=spec.schedule), exported=True)
+        # Every draft is held until the commit, and most of each is the same as in the one before.
+        alike = {
+            name: value
+            for name, value in self.latest or ()
+            if isinstance(value, Frozen | tuple) and value == getattr(draft, name)
+        }
+        self.latest = draft.but(**alike)
+        return self.latest
 
     def _read(self, entry: Any, worded: bool) -> Reading:
         """Words that many entries share are read once."""

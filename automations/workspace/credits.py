@@ -1,9 +1,10 @@
 """The models that a workspace can use, and what they cost."""
 
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr
 
 from automations.errors import Failure, ProviderFailure
 from automations.values import Frozen
@@ -19,11 +20,34 @@ NO_MODEL = (
 )
 
 
+def _endpoint(text: str) -> str:
+    try:
+        parts = urlsplit(text := text.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise ValueError("must be an address such as https://api.example.com/v1")
+    return text
+
+
+def _key(key: SecretStr) -> SecretStr:
+    """A key read from a file often ends in a line break."""
+    text = key.get_secret_value().strip()
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("has a character that no key has. Copy it again")
+    return SecretStr(text)
+
+
+Endpoint = Annotated[str, AfterValidator(_endpoint)]
+Key = Annotated[SecretStr, AfterValidator(_key)]
+
+
 class Model(Frozen):
     name: str
     model: str | None = None  # the provider's name for it, where that differs
-    endpoint: str | None = None
-    key: SecretStr | None = None
+    endpoint: Endpoint | None = None
+    key: Key | None = None
     kind: Kind = "chat"
     tier: Literal["standard", "premium"] = "standard"
     api: Literal["chat", "responses"] | None = None  # by default "responses" for OpenAI, "chat" elsewhere
