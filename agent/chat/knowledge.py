@@ -25,12 +25,10 @@ async def search_documents(desk: Desk, call: SearchCall) -> str:
     # A wrong name widens the search rather than revealing whether such a notebook exists.
     wanted = (call.notebook or "").casefold().lstrip("#")
     notebooks = [one for one in notebooks if one.name.casefold().lstrip("#") == wanted] or notebooks
-    names = {
-        one.id: one.name
-        for one in notebooks
-        if desk.here.kind != "channel"
-        or await _quotable(desk, await access.notebook_audience(service, one, receiving=False))
-    }
+    if desk.here.kind == "channel":
+        pairs = zip(notebooks, await access.notebook_audiences(service, notebooks), strict=True)
+        notebooks = [one for one, audience in pairs if await _quotable(desk, audience)]
+    names = {one.id: one.name for one in notebooks}
     hits = await search.passages(
         service, call.query, list(names), LOCAL_PASSAGES if desk.model.local else PASSAGES
     )

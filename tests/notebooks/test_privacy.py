@@ -49,3 +49,20 @@ def test_a_private_channel_named_without_its_hash_never_becomes_a_shared_noteboo
     add("a.md", "Zeppelin", "secret", team.editor)
 
     assert (sees(team.editor), sees(team.owner)) == ({"a.md"}, set())
+
+
+def test_many_channels_notebooks_are_listed_without_asking_about_each(daybook, slack, team, add):
+    for n in range(4):
+        for name, member, private in [
+            ("open", team.editor, False),
+            ("mine", team.viewer, True),
+            ("not", team.editor, True),
+        ]:
+            slack.add_channel(f"{name}{n}", [member], private=private)
+            add("plan.md", "Words.", f"#{name}{n}")
+    before = len(slack.log)
+
+    seen = daybook.call(notes.notebooks, team.viewer)
+
+    assert {one.name for one in seen} == {f"#{name}{n}" for name in ("open", "mine") for n in range(4)}
+    assert not {"conversations.info", "conversations.members"} & {call.method for call in slack.log[before:]}

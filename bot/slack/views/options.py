@@ -77,8 +77,7 @@ async def _saving(visit: Visit, query: str) -> list[Choice]:
 
 async def _references(visit: Visit, query: str, *, folders: bool) -> list[Choice]:
     choices: list[Choice] = []
-    for notebook in await notes.notebooks(visit.service, visit.user):
-        held = await sources.listed(visit.service, visit.user, notebook.id)
+    async for notebook, held in sources.by_notebook(visit.service, visit.user):
         if folders:
             steps = [source.folder.split("/") for source in held if source.folder]
             found = [*{("/".join(one[: end + 1]), ""): None for one in steps for end in range(len(one))}]
