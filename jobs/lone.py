@@ -20,7 +20,7 @@ class _Chosen(Pump):
 
     async def offer(self, item: str) -> None:
         if item not in self.held and (until := await waiting.take(self._service, self.agenda, item)):
-            self._start(item, until)
+            self.start(item, until)
 
 
 async def work_on(service: Service, id: str) -> None:

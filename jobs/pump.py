@@ -79,7 +79,7 @@ class Pump:
     async def _start_some(self, most: int) -> int:
         items, until = await agendas.take(self._service, self.agenda, most)
         for item in items:
-            self._start(item, until)
+            self.start(item, until)
         return len(items)
 
     async def _renew(self) -> None:
@@ -99,7 +99,8 @@ class Pump:
         if unfinished:
             self._others.ring(self.agenda)
 
-    def _start(self, item: str, until: datetime) -> None:
+    def start(self, item: str, until: datetime) -> None:
+        """Handle an item that has been leased until then."""
         if item in self.held:  # it came due again just as its task here was ending
             self._taken_again[item] = until
         else:
@@ -116,7 +117,7 @@ class Pump:
     def _release(self, item: str) -> None:
         del self.held[item]
         if until := self._taken_again.pop(item, None):
-            self._start(item, until)
+            self.start(item, until)
         else:
             self._made_room()
 

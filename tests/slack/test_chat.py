@@ -204,3 +204,12 @@ def test_it_reconnects_when_slack_ends_the_socket(scene, slack, reason):
 
     asked = scene.mention("still there?")
     slack.wait_for(lambda: slack.replies(asked))
+
+
+def test_a_double_click_on_a_cards_run_now_starts_one_run(scene):
+    card = scene.approve(scene.draft())
+    assert "already" not in scene.told(scene.team.editor, card, "Run now")
+    scene.daybook.wait_for_run("Support digest")
+
+    assert "already been started" in scene.told(scene.team.editor, card, "Run now")
+    assert len(scene.daybook.runs("Support digest")) == 1
