@@ -15,6 +15,7 @@ from agent.chat import checks, finding, results
 from agent.chat.desk import Desk
 from agent.chat.timing import Unreadable
 from agent.chat.tools import ListCall, ManageCall
+from agent.check.small import exactly
 from agent.examples import examples
 from agent.meter import Meter
 from agent.models import Models, cut_off
@@ -54,6 +55,10 @@ class _Names:
     conditions: list[str]
 
     @property
+    def targets(self) -> list[str]:
+        return ["here", "me", *self.people, *self.destinations]
+
+    @property
     def prompts(self) -> list[BaseMessage]:
         """Each further example takes a second to read, so a request that cannot use them goes without."""
         further = self.pages or self.conditions or _SAVED in self.sources
@@ -87,19 +92,17 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
         desk.moved_on = True
     if not steps:
         names = await _names(desk)
-        shown, request = names.prompts, _request(desk)
         if tables := await checks.table_names(desk):
-            rules, *more = examples("chat_local_check")
-            shown = [SystemMessage(f"{shown[0].text}\n{rules.text}"), *shown[1:], *more]
-            request = f"(Tables: {tables})\n{request}"
-        answer = await written(
-            [*shown, HumanMessage(request)], MAX_WRITTEN, _schema(names, data=bool(tables))
-        )
-        said = _parsed(answer)
-        if check := said.get("check"):
-            goal = checks.goal_in(desk.request, check["when"])
-            return AIMessage("", tool_calls=[_call("draft", **_fields(check, names), check={"goal": goal})])
-        calls = _calls(said, names)
+            # Asked apart, because among the examples of tasks it takes a check for one more of them.
+            request = HumanMessage(f"Tables: {tables}\n{' '.join(desk.request[-MAX_REQUEST:].split())}")
+            said = _parsed(
+                await written([*examples("chat_local_check"), request], MAX_WRITTEN, _kinds(names))
+            )
+            if said.get("kind") == "check":
+                check = {"goal": checks.goal_in(desk.request, said["when"])}
+                return AIMessage("", tool_calls=[_call("draft", **_fields(said, names), check=check)])
+        answer = await written([*names.prompts, HumanMessage(_request(desk))], MAX_WRITTEN, _schema(names))
+        calls = _calls(_parsed(answer), names)
         if desk.background and [call["name"] for call in calls] in (["search"], ["say"]):
             return await answered("\n".join(desk.background))
         return AIMessage("", tool_calls=calls)
@@ -163,7 +166,12 @@ async def _names(desk: Desk) -> _Names:
     )
 
 
-def _schema(names: _Names, *, data: bool) -> dict[str, Any]:
+def _kinds(names: _Names) -> dict[str, Any]:
+    check = {"kind": {"const": "check"}, "when": _TEXT, "to": {"enum": names.targets}, "name": _TEXT}
+    return {"anyOf": [exactly(check), exactly({"kind": {"const": "other"}})]}
+
+
+def _schema(names: _Names) -> dict[str, Any]:
     def shape(required: dict[str, Any], **optional: Any) -> dict[str, Any]:
         properties = required | {name: kind for name, kind in optional.items() if kind}
         return {
@@ -177,7 +185,7 @@ def _schema(names: _Names, *, data: bool) -> dict[str, Any]:
         return {"type": "array", "items": {"enum": choices}, "maxItems": len(choices)}
 
     sources = some(names.sources)
-    to = {"enum": ["here", "me", *names.people, *names.destinations]}
+    to = {"enum": names.targets}
     ping = some(["me", *names.people])
     watching = {
         "watch": names.pages and some(names.pages),
@@ -203,7 +211,6 @@ def _schema(names: _Names, *, data: bool) -> dict[str, Any]:
     return {
         "anyOf": [
             shape({"create": {"type": "array", "items": new, "minItems": 1, "maxItems": MAX_CREATED}}),
-            *([shape({"check": shape({"when": _TEXT, "to": to, "name": _TEXT})})] if data else []),
             *([change] if names.changeable else []),
             shape({"list": {"enum": _VIEWS}}),
             *(shape({action: _TEXT}) for action in (*_ACTIONS, "search", "answer", "ask")),
