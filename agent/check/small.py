@@ -30,13 +30,7 @@ class Small:
 
     async def filled(self, name: str, request: str, fields: dict[str, Any], most: int) -> dict[str, Any]:
         """The answer to the prompt `name`, as an object with exactly these fields."""
-        schema = {
-            "type": "object",
-            "properties": fields,
-            "required": [*fields],
-            "additionalProperties": False,
-        }
-        shape = {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
+        shape = {"response_format": {"type": "json_schema", "json_schema": {"schema": exactly(fields)}}}
         text = await self._ask([*examples(name), HumanMessage(request)], most, extra_body=shape)
         try:
             answer = json.loads(text)
@@ -60,6 +54,11 @@ class Small:
     async def _ask(self, messages: list[BaseMessage], most: int, **options: Any) -> str:
         options = {"temperature": 0, "max_tokens": most, **options}
         return (await self.models.ask(self.model, messages, self.meter, **options)).text
+
+
+def exactly(fields: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of an object with all these fields, in this order, and no others."""
+    return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
 
 def schema(datasets: Sequence[Dataset], question: str, *, narrow: bool = False) -> str:

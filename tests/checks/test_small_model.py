@@ -6,7 +6,7 @@ from tests.checks.suppliers import COUNT, NAMES
 from tests.terminal.test_chat import talk
 
 REQUEST = "every day at 7, warn me if more than two suppliers have no VAT ID"
-CHECK = {"check": {"when": "every day at 7", "to": "here", "name": "VAT"}}
+CHECK = {"kind": "check", "when": "every day at 7", "to": "here", "name": "VAT"}
 THRESHOLD = {"question": "How many suppliers have no VAT ID?", "alert_if": "more than", "limit": 2}
 
 
