@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from automations import schedule as schedules
+from automations.cards.drafts import firings_a_month
 from automations.cards.words import counted
 from automations.schedule import Schedule
 from automations.spec import Spec
@@ -15,7 +16,6 @@ WINDOW = timedelta(days=28)
 LEAST_FIRINGS = 3  # a monthly schedule looks further back for these
 LONGEST = timedelta(days=100)
 MAX_FIRINGS = 168  # a week of an hourly schedule; each takes a moment to work out
-MONTH = timedelta(days=30)
 
 Period = tuple[datetime, datetime]
 
@@ -65,7 +65,9 @@ def past_periods(schedule: Schedule, now: datetime) -> list[Period]:
     return list(pairwise(reversed(edges[1:])))
 
 
-def replay(spec: Spec, periods: Sequence[Period], sources: Sequence[Arrivals], price: int) -> Replay | None:
+def replay(
+    spec: Spec, periods: Sequence[Period], sources: Sequence[Arrivals], price: int, now: datetime
+) -> Replay | None:
     """None if no whole period is known. `price` is a task's."""
     assert spec.schedule
     ordered = [(source, sorted(source.times)) for source in sources]
@@ -86,25 +88,25 @@ def replay(spec: Spec, periods: Sequence[Period], sources: Sequence[Arrivals], p
             busy.append((since, until))
     if not known:
         return None
-    span = _span([until.astimezone(spec.schedule.tzinfo) for _, until in known])
+    span = _span([until.astimezone(spec.schedule.tzinfo) for _, until in periods], len(known))
     if not busy:
         return Replay(f"It would have found nothing new {span.format('any')}.", None)
     verb = "judged its condition" if any(task.only_if for task in spec.tasks) else "posted"
     verb = verb if spec.destinations or verb != "posted" else "written a result"
     each = " and ".join(counted(max(1, round(n / len(busy))), noun) for noun, n in found.items() if n)
-    monthly = len(busy) * price * len(spec.tasks) * (MONTH / (known[-1][1] - known[0][0]))
+    monthly = len(busy) / len(known) * firings_a_month(spec.schedule, now) * price * len(spec.tasks)
     cost = f", about {counted(max(1, round(monthly)), 'credit')} a month" if price else ""
     return Replay(f"It would have {verb} {span.format(len(busy))}, about {each} each{cost}.", busy[-1])
 
 
-def _span(firings: list[datetime]) -> str:
-    """Words for these firings, with a place for how many of them."""
+def _span(firings: list[datetime], count: int) -> str:
+    """Words for the last `count` of these firings, with a place for how many of them."""
     gaps = [(later.date() - earlier.date()).days for earlier, later in pairwise(firings)]
-    count = len(firings)
+    first = firings[-count]
     if set(gaps) == {1, 3} and {at.weekday() for at in firings} == set(range(5)):
         return f"on {{}} of the last {count} weekdays"
     if set(gaps) == {1}:
         return f"on {{}} of the last {count} days"
     if set(gaps) == {7}:
         return f"in {{}} of the last {count} weeks"
-    return f"in {{}} of {counted(count, 'run')} since {firings[0]:%a} {firings[0].day} {firings[0]:%b}"
+    return f"in {{}} of {counted(count, 'run')} since {first:%a} {first.day} {first:%b}"

@@ -16,7 +16,7 @@ from automations.service.context import Service
 from automations.service.trials import Trial
 
 UNSAVED = "A preview: nothing was saved, and no run was used up."
-SENT_PRIVATELY = "The preview is in your direct messages, because it may not be shown here before approval."
+SENT_PRIVATELY = "The preview is in your direct messages, because it may not be shown here yet."
 
 
 async def preview(service: Service, agent: TaskAgent, trial: Trial) -> tuple[Run, Card]:

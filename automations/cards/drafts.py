@@ -221,7 +221,7 @@ def _outlook(draft: Draft, now: datetime) -> list[Row]:
             rows.append(Row(label="Next runs", text="\n".join(moment(at, schedule.tzinfo) for at in firings)))
             first = f"From {moment(schedules.one_cadence_back(schedule, firings[0]), schedule.tzinfo)}"
         if not (schedule.one_off or pinned):
-            cost += f", about {_firings_a_month(schedule, now) * per_run:,} in the next 30 days"
+            cost += f", about {firings_a_month(schedule, now) * per_run:,} in the next 30 days"
     if spec.trigger:
         cost += f"; its trigger can spend at most {spec.trigger.max_runs_per_hour * per_run:,} an hour"
     if periodic and not draft.target:
@@ -229,7 +229,7 @@ def _outlook(draft: Draft, now: datetime) -> list[Row]:
     return [*rows, Row(label="Cost", text=cost)] if per_run else rows
 
 
-def _firings_a_month(schedule: Schedule, now: datetime) -> int:
+def firings_a_month(schedule: Schedule, now: datetime) -> int:
     at = now
     for count in range(MAX_FIRINGS_COUNTED):
         following = schedules.next_after(schedule, at)

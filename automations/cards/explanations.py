@@ -8,7 +8,6 @@ from automations.automation import Automation
 from automations.cards.automations import receipt_line, run_standing
 from automations.cards.card import Button, Card, Row
 from automations.cards.controls import standing, zone_of
-from automations.cards.reviews import review_buttons
 from automations.cards.words import moment
 from automations.remedies import REMEDIES
 from automations.runs import Run
@@ -128,7 +127,8 @@ def _cause(automation: Automation, event: Run | Slot) -> _Cause | None:
         short = run.status == "timed_out" and spec.timeout_seconds <= run.spec.timeout_seconds
         return _Cause(run.reason or "", (*again, *remedy("more_time", needed=short)))
     if run.review and run.review.status != "posted":
-        return _Cause(f"{run.review.words}.", review_buttons(run))
+        review = Button(action="review", label="Review", value=run.id, style="primary")
+        return _Cause(f"{run.review.words}.", (review,) if run.in_review else ())
     if unsent := [receipt for receipt in run.deliveries if receipt.status != "sent"]:
         resend = Button(action="resend", label="Resend", value=run.id, style="primary")
         refused = any(receipt.status == "not_delivered" for receipt in unsent)
@@ -156,13 +156,13 @@ def _silence(run: Run) -> str:
 
 
 def _still_to_send(events: Sequence[Run | Slot], causes: Sequence[_Cause | None]) -> list[Button]:
-    """An earlier result that was refused can still be sent."""
+    """An earlier result that was refused, or waits for review, can still be sent."""
     return [
-        fix.but(label=f"Resend {moment(event.due, event.zone)}", style=None)
+        fix.but(label=f"{fix.label} {moment(event.due, event.zone)}", style=None)
         for event, cause in zip(events, causes, strict=True)
         if cause and isinstance(event, Run)
         for fix in cause.fixes
-        if fix.action == "resend"
+        if fix.action in ("resend", "review")
     ]
 
 

@@ -3,16 +3,14 @@
 from datetime import timedelta
 
 from automations.automation import Automation
-from automations.cards import checks
+from automations.cards import checks, reviews
 from automations.cards import controls as cards
 from automations.cards.card import Card
 from automations.drafts import Draft
 from automations.errors import Invalid
 from automations.remedies import REMEDIES
-from automations.service.drafting import Proposal
+from automations.runs import Run
 from automations.service import (
-    previews,
-    result_review,
     admin,
     approval,
     browsing,
@@ -20,11 +18,14 @@ from automations.service import (
     connector_admin,
     controls,
     findings,
+    previews,
     reports,
+    result_review,
     uploads,
     webhooks,
 )
 from automations.service.context import Service
+from automations.service.drafting import Proposal
 
 DOUBLE_CLICK = timedelta(seconds=5)  # also covers a second press by someone who saw no answer yet
 UNKNOWN = "That button is not one that Daybook knows."
@@ -66,13 +67,15 @@ async def press(
             id, _, delivery = value.partition(":")
             return cards.resent_card(await controls.resend(service, actor, id, delivery=delivery or None))
         case "preview":
-            return await previews.start(service, *await approval.open_draft(service, actor, *draft_and_revision(value), "run"))
+            return await previews.start(
+                service, *await approval.open_draft(service, actor, *draft_and_revision(value), "run")
+            )
         case "post":
-            await result_review.post(service, actor, value)
-            return None
+            return _unless_shown(await result_review.post(service, actor, value), actor)
         case "discard":
-            await result_review.discard(service, actor, value)
-            return None
+            return _unless_shown(await result_review.discard(service, actor, value), actor)
+        case "review":
+            return reviews.review_card((await result_review.waiting(service, actor, value))[1])
         case "remedy":
             return _saved(await _remedied(service, actor, value))
         case "resume_everything":
@@ -127,6 +130,11 @@ async def _about_a_report(service: Service, actor: str, action: str, run: str, p
             return await reports.send_csv(service, actor, run, part)
         case _:
             raise Invalid(UNKNOWN)
+
+
+def _unless_shown(run: Run, actor: str) -> Card | None:
+    """A reviewer's own card changes to say it."""
+    return None if run.review and actor in run.review.reviewers else reviews.decided_card(run)
 
 
 async def _remedied(service: Service, actor: str, value: str) -> Automation | Draft:

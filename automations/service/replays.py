@@ -47,7 +47,7 @@ async def of_run(service: Service, run: Run) -> Replay | None:
         channels = await asyncio.gather(*(service.slack.activity(ref.id, since) for ref in task.channels))
         found += [Arrivals("message", one.times, one.known_from, hours) for one in channels]
         found += await _documents(service, run, task, since) if task.only_new else []
-    return rules.replay(spec, periods, found, service.catalogue.choose(spec.model).price)
+    return rules.replay(spec, periods, found, service.catalogue.choose(spec.model).price, service.clock())
 
 
 async def _documents(service: Service, run: Run, task: Task, since: datetime) -> list[Arrivals]:

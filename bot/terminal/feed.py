@@ -4,8 +4,7 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 
-from automations.cards import reviews
-from automations.cards import results
+from automations.cards import results, reviews
 from automations.cards.card import Card
 from automations.cards.drafts import draft_card
 from automations.drafts import Draft
@@ -24,7 +23,7 @@ REMEMBERED = 50
 TYPED = {"approve", "reject", "edit", "run", "cancel", "resend", "pause", "resume", "archive", "delete"}
 TYPED |= {"schedule_on", "schedule_off", "take_over", "restore", "webhook", "rotate"}
 TYPED |= {"test", "acknowledge", "snooze", "evidence", "csv", "render"}
-TYPED |= {"preview", "post", "edit_result", "discard", "remedy", "resume_everything"}
+TYPED |= {"preview", "review", "post", "edit_result", "discard", "remedy", "resume_everything"}
 
 
 class Feed:
