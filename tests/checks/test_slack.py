@@ -151,7 +151,12 @@ def test_chat_drafts_a_rule_with_todays_value_and_its_test_stores_nothing(
 
 
 def test_a_file_shared_in_a_private_channel_stays_its_own(daybook, slack, team, suppliers, people, model):
-    slack.say(team.editor, team.secret, f"<@{slack.bot}>", files=[slack.add_file(team.editor, "suppliers.csv", csv(3))])
+    slack.say(
+        team.editor,
+        team.secret,
+        f"<@{slack.bot}>",
+        files=[slack.add_file(team.editor, "suppliers.csv", csv(3))],
+    )
     card = wait_for(lambda: next((one for one in slack.posts(team.secret) if buttons_of(one)), None), 30)
     slack.click(team.editor, card, "Use as a dataset: suppliers.csv")
     whispered(slack, team.editor, "It is private")
@@ -184,10 +189,30 @@ def test_home_adds_datasets_and_templates(daybook, slack, team, people):
     assert "Add a template" not in editor.buttons
 
     editor.press("Add a dataset")
-    editor.save({"File": [slack.add_file(team.editor, "suppliers.csv", csv(1))], "Who can query it": "Only me"})
+    editor.save(
+        {"File": [slack.add_file(team.editor, "suppliers.csv", csv(1))], "Who can query it": "Only me"}
+    )
     owner.press("Add a template")
-    owner.save({"File": [slack.add_file(team.owner, "ours.typ", default_template().encode())], "Name": "ours"})
+    owner.save(
+        {"File": [slack.add_file(team.owner, "ours.typ", default_template().encode())], "Name": "ours"}
+    )
 
     assert "Added the template ours" in owner.sees
     assert [one.private_to for one in daybook.call(datasets.listed, team.editor)] == [(f"@{team.editor}",)]
     assert not daybook.call(datasets.listed, team.owner)
+
+
+def test_the_largest_check_fits_the_form(daybook, team, suppliers, people):
+    _, editor, _ = people
+    suppliers.missing(0)
+    queries = [{"name": f"Query {n}", "sql": COUNT + " -- on" * (0 if n else 10_400)} for n in range(20)]
+    rules = [{**RULE, "name": f"Rule {n}"} for n in range(5)]
+    texts = {"goal": "goals" * 1_600, "report_instructions": "brief" * 3_200}
+    saved = suppliers.save(team.editor, check={**texts, "rules": rules, "queries": queries}, **HOURLY)
+    editor.visit("VAT")
+    editor.press("Edit")
+
+    editor.press("Edit", beside="Query 0")
+    editor.save()
+
+    assert daybook.show("VAT").spec == saved.spec

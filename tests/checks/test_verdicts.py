@@ -1,8 +1,11 @@
 import json
+from datetime import timedelta
 
 import pytest
 
+from agent.check.verdict import RESERVE
 from agent.models import Models
+from automations import runs
 from automations.errors import Invalid
 from automations.places import OPERATOR
 from automations.service import admin, agendas, archive, browsing, controls, credits, dataset_admin, history
@@ -206,3 +209,25 @@ def test_old_reports_move_to_the_file_store_until_the_check_is_deleted(daybook, 
     daybook.call(admin.delete, OPERATOR, "VAT")
     daybook.call(history.delete_files)
     assert not list(files.glob("*"))
+
+
+def test_at_its_time_limit_a_run_ends_with_no_verdict(model, started, monkeypatch):
+    monkeypatch.setattr(runs, "TIME_LIMIT", timedelta(seconds=1))
+    started.save(check=UNPINNED)
+    model.script(Reply("Late.", hold=True))
+    run = started.run()
+    assert (run.status, run.credits) == ("timed_out", 0)
+    assert "There is no verdict" in run.reason
+
+
+def test_a_tripped_rule_is_still_reported_when_its_investigation_runs_out_of_time(
+    model, started, monkeypatch
+):
+    monkeypatch.setattr(runs, "TIME_LIMIT", RESERVE + timedelta(seconds=1))
+    started.save()
+    model.script(Reply("Late.", hold=True))
+    run = started.run(3)
+    assert (run.status, run.results[0].gaps) == (
+        "needs_attention",
+        ("Not investigated: the model ran out of time.",),
+    )

@@ -10,6 +10,7 @@ from bot.slack.views.form.controls import Fields, Item, Sheet
 from bot.slack.views.form.state import Form
 
 MAX_SPARE = 5  # with the first input, room for the longest report instructions
+LONG_SQL = 15_000  # characters; its inputs then leave no room in the form's 100 blocks for the other queries
 _KINDS = {"rules": ("Rule", MAX_RULES), "queries": ("Starting query", MAX_LISTED)}
 
 
@@ -51,7 +52,14 @@ def rearrange(form: Form, command: str) -> None:
         every.append({"name": "", "sql": "", **({"comparison": ">", "limit": 0} if kind == "rules" else {})})
     elif verb == "remove":
         del every[int(position)]
+    if verb in ("remove", "close"):
         form.query = ""
+
+
+def _crowded(form: Form) -> bool:
+    check = form.data["check"]
+    entries = {f"{kind}.{index}": entry for kind in _KINDS for index, entry in enumerate(check[kind])}
+    return form.query in entries and len(entries[form.query]["sql"]) > LONG_SQL
 
 
 def _listed(form: Form, kind: str) -> list[Item]:
@@ -60,6 +68,8 @@ def _listed(form: Form, kind: str) -> list[Item]:
     for index, entry in enumerate(every):
         title = f"*{noun} {index + 1}*"
         if form.query != f"{kind}.{index}":
+            if _crowded(form):
+                continue
             words = literal(entry["name"]) or "_Not named yet_"
             items.append(section(f"{title}  {words}", button("Edit", "form:query", f"open {kind} {index}")))
             continue
@@ -74,6 +84,6 @@ def _listed(form: Form, kind: str) -> list[Item]:
                 fields.choice("comparison", "Needs attention when it is", COMPARISONS),
                 fields.decimal("limit", "Threshold"),
             ]
-        items.append(DIVIDER)
+        items += [*actions(button("Fold it away", "form:query", f"close {kind} {index}")), DIVIDER]
     add = button(f"Add a {noun.lower()}", "form:query", f"add {kind} {len(every)}")
     return [*items, *actions(add if len(every) < most else None)]
