@@ -97,7 +97,7 @@ def test_after_a_restart_a_question_under_a_digest_is_answered_from_that_run(sla
     slack.say(team.viewer, team.general, f"<@{slack.bot}> explain item 2", thread=digest)
 
     slack.wait_for_post(team.general, "Item 2 is the printer.")
-    assert "2. The printer" in model.requests[1].text
+    assert "Item 2: The printer" in model.requests[1].text
     assert "1 message in #support" in model.requests[1].text
 
 

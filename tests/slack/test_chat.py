@@ -21,7 +21,7 @@ def test_a_request_becomes_a_card_then_a_post_and_a_dated_note(scene, slack, tea
     card = scene.draft()
     for shown in ("Support digest", "#support", "#general", "09:00", "Europe/Berlin", "Next runs", "@editor"):
         assert shown in text_of(card)
-    assert buttons_of(card) == ["Approve", "Reject", "Edit"]
+    assert buttons_of(card) == ["Approve", "Reject", "Edit", "Preview"]
     assert daybook.cli("list", "--json") == []
 
     approved = scene.approve(card, team.owner)
@@ -177,7 +177,7 @@ def test_clicks_by_people_without_the_right_save_nothing_and_say_why(scene, slac
     assert "no role" in scene.told(guest, card, "Approve")
     assert "no role" in scene.told(team.outsider, card, "Reject")
     assert daybook.cli("list", "--json") == []
-    assert buttons_of(slack.current(card)) == ["Approve", "Reject", "Edit"]
+    assert buttons_of(slack.current(card)) == ["Approve", "Reject", "Edit", "Preview"]
 
 
 def test_someone_who_clicks_without_having_joined_is_answered_in_their_messages(scene, slack):

@@ -101,7 +101,7 @@ def test_it_can_be_edited_from_its_runs_page(card, slack, team, daybook):
 
     slack.open_home(team.owner)
     slack.click(team.owner, page("Digest"), "Open")
-    slack.click(team.owner, page("waiting for review"), "Details")
+    slack.click(team.owner, page("waiting for review"), "Open")
     editing(slack, team.owner, page("Discard"))
 
     slack.submit(team.owner, {"Text": "All is well."})

@@ -88,7 +88,10 @@ def test_editing_asks_again_for_only_the_field_that_was_refused(daybook, model):
     form = ["Renamed", "", "", "Journal", "every blue moon"]
     output = talk(daybook, REQUEST, "edit", *form, "", "every Friday at 4pm", "approve")
 
-    assert re.search("Schedule: every blue moon Schedule: .+ Schedule: every Friday at 4pm", output)
+    assert re.search(
+        "Schedule: every blue moon Review before posting: no Schedule: .+ Schedule: every Friday at 4pm",
+        output,
+    )
     spec = daybook.show("Renamed").spec
     assert (spec.tasks[0].instruction, spec.tasks[0].save_to) == ("Write a digest.", "Journal")
     assert spec.schedule.rules[0].weekdays == ("fri",)
