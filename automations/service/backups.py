@@ -8,7 +8,7 @@ from typing import get_args
 from zipfile import ZipFile
 
 from automations.errors import Invalid, NotFound
-from automations.service import presence
+from automations.service import presence, vitals
 from automations.service.context import Service
 from automations.store import backup_file, snapshot, vault
 from automations.store.backup_file import FILES, KEYS, MANIFEST, Backup, Manifest
@@ -27,6 +27,12 @@ class Summary:
 
 async def back_up(service: Service, path: Path) -> Summary:
     """The workspace as it was at one moment. Work goes on meanwhile."""
+    if (files := await vitals.files_shared(service, settle=False)).fix:
+        raise Invalid(f"No backup was made. {files.detail} {files.fix}")
+    return await _back_up(service, path)
+
+
+async def _back_up(service: Service, path: Path) -> Summary:
     _require_outside(service, path)
     present: dict[str, bool] = {}
     sealed: dict[str, list[str]] = {}
@@ -66,7 +72,7 @@ async def restore(service: Service, path: Path, *, keep_replaced_in: Path | None
                 "With --replace, that data is first saved as another backup, and then replaced."
             )
         else:
-            await back_up(service, keep_replaced_in)
+            await _back_up(service, keep_replaced_in)
         async with snapshot.replacing(
             service.store, backup.entries(), int(service.clock().timestamp() * 1000)
         ):

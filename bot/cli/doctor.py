@@ -95,7 +95,7 @@ def _models(catalogue: Catalogue) -> list[Awaitable[list[Finding]]]:
         import agent.checkup  # noqa: F401
 
     fix = "Check OPENAI_API_KEY, OPENAI_BASE_URL and DAYBOOK_MODEL, or its entry in the catalogue."
-    return [_tried("model", _model(model), fix) for model in offered or [None]]
+    return [_tried("model", _model(model), fix) for model in offered] or [_tried("model", _model(None), fix)]
 
 
 async def _model(model: Model | None) -> list[Finding]:
