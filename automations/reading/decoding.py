@@ -9,7 +9,8 @@ from charset_normalizer.utils import iana_name
 from automations.errors import Invalid
 
 # Those that office programs save in. Among all that the library knows, a few accents fit too many.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+ENCODINGS = [*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 
 
 class Decoded(NamedTuple):

@@ -6,6 +6,7 @@
 async def notes(service: Service, as_json: bool) -> None: ...
 """
 
+import logging
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
@@ -14,6 +15,7 @@ import uvloop
 
 from automations.places import OPERATOR
 from automations.service.context import Service
+from bot.cli.output import warn
 from bot.main import Daybook, opened
 from bot.settings import load_settings
 
@@ -21,6 +23,14 @@ __all__ = ["OPERATOR", "with_daybook", "with_service"]
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+class _OneLine(logging.Handler):
+    """For commands that keep no log, where Python would print a traceback between two lines of output."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        warn(f"{record.getMessage()}: {error!r}" if error else record.getMessage())
 
 
 def with_daybook(command: Callable[Concatenate[Daybook, P], Awaitable[T]]) -> Callable[P, T]:
@@ -32,6 +42,7 @@ def with_daybook(command: Callable[Concatenate[Daybook, P], Awaitable[T]]) -> Ca
             async with opened(load_settings()) as daybook:
                 return await command(daybook, *arguments, **options)
 
+        logging.lastResort = _OneLine(logging.WARNING)
         return uvloop.run(session())
 
     return blocking

@@ -1,6 +1,7 @@
 """Wrong settings, odd specs and odd providers get a sentence, and lose nothing."""
 
 import json
+import logging
 import signal
 import unicodedata
 
@@ -57,6 +58,16 @@ def test_a_provider_that_is_not_there_is_not_called_slow(daybook):
         daybook.env["OPENAI_BASE_URL"] = f"http://127.0.0.1:{gateway.port}"
 
     assert "could not be reached" in outcome(daybook)["reason"]
+
+
+def test_an_unexpected_error_in_a_run_is_one_line(daybook, monkeypatch):
+    monkeypatch.setattr("agent.task.graph.TaskAgent.perform", lambda *_: 1 / 0)
+    monkeypatch.setattr(logging.root, "handlers", [])  # pytest's own
+    imported(daybook, spec(max_retries=0))
+
+    said = daybook.invoke("run", "Digest", "--wait").stderr
+
+    assert "division by zero" in said and "Traceback" not in said
 
 
 def test_a_key_that_the_provider_repeats_is_left_out_of_the_reason(daybook, model):

@@ -79,11 +79,11 @@ def test_a_file_that_takes_too_long_is_given_up(add, monkeypatch):
 
 def test_text_reads_the_same_however_it_was_saved(daybook, add):
     text = "name,city\nJosé,São Paulo\nFrançois,Besançon"
-    saved = [text.replace("\n", "\r\n").encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")]
+    saved = [text.replace("\n", "\r\n").encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")]
 
     read = [daybook.call(sources.text, add(f"{n}.txt", data).source) for n, data in enumerate(saved)]
 
-    assert read == [text] * 3
+    assert read == [text] * 4
 
 
 def test_a_short_file_with_a_joined_emoji_is_not_taken_for_another_encoding(daybook, add):
