@@ -18,9 +18,11 @@ SET_OFF = "which set this run off"
 
 
 def has_nothing_to_do(work: Work) -> bool:
-    """Whether it works only on what arrives, and was started by hand with nothing waiting."""
+    """Whether it works only on what arrives, and nothing was waiting, or what was has since been removed."""
     run = work.run
-    return run.spec.needs_arrivals and not (run.spec.schedule or run.set_off_by or run.results)
+    return run.spec.needs_arrivals and not (
+        work.pieces or run.results or (run.spec.schedule and not run.set_off_by)
+    )
 
 
 async def read_arrivals(work: Work) -> None:

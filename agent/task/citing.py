@@ -63,9 +63,7 @@ class Citations:
             text = _flag_uncited(text)
         if cites or self._check_links:
             text = _outside_code(text, self._line)
-        self._cites_nothing = (
-            self._check_links and not (cites or self._cited) and any(map(_ITEM.match, text.splitlines()))
-        )
+        self._cites_nothing = self._check_links and not (cites or self._cited)
         unlinked = [f"[{one.number}] {_inert(one.label)}" for one in self._cited.values() if not one.link]
         return f"{text}{SOURCES}{'; '.join(unlinked)}" if unlinked else text
 

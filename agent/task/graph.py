@@ -96,10 +96,10 @@ class TaskAgent:
     async def _gather(self, work: Work, *, follows_silence: bool) -> bool:
         """Read what the task names. False if that holds nothing new, so that no model need be asked."""
         run, task = work.run, work.run.task
-        if has_nothing_to_do(work):
-            return False
         if not follows_silence:
             await read_arrivals(work)
+        if has_nothing_to_do(work):
+            return False
         await read_channels(work)
         if task.watch:
             await read_watched(work)
@@ -225,7 +225,9 @@ def _task(work: Work) -> str:
     if (task.uses_web or task.connectors) and (run.last_success or task.look_back_hours):
         now += f" What counts as new is what came after {moment(work.period_of(OUTSIDE)[0], run.zone)}."
     parts = [f"{now} The task:\n{task.instruction}"]
-    if work.ledger.sources and not _taught(work):
+    if _taught(work):
+        parts.append(prompt("task_example_rule"))
+    elif work.ledger.sources:
         parts.insert(0, prompt("task_citing"))
     if task.condition:
         how = "Answer in JSON." if work.model.local else f"Answer by calling `{CONCLUDE.name}`."
@@ -249,7 +251,12 @@ async def _ask(
         options["tools"] = [tool.schema for tool in work.tools]
     example = final and _taught(work)
     shown = (
-        [HumanMessage(prompt("task_example")), AIMessage(prompt("task_example_answer"))] if example else []
+        [
+            HumanMessage(f"{prompt('task_example')}\n\n{prompt('task_example_rule')}"),
+            AIMessage(prompt("task_example_answer")),
+        ]
+        if example
+        else []
     )
     messages = [SystemMessage(system), *shown, HumanMessage(request.strip()), *talk]
     answer = await work.models.ask(work.model, messages, work.meter, **options)

@@ -8,6 +8,7 @@ from agent.task.citing import MAX_MARKS, Citations
 from agent.task.ledger import MARKER, Ledger
 from automations.cards.results import result_card
 from automations.evidence import MAX_CITED, MAX_EXCERPT, Cited
+from automations.workspace.credits import LOCAL
 from bot.email.letter import letter
 from bot.terminal.screen import Screen
 from tests.standins.model import call
@@ -83,6 +84,17 @@ def test_a_long_row_of_markers_gives_a_few_links(perform, model, said):
     model.script("Busy (" + "".join(f"[s{n % 6 + 1}]" for n in range(60)))
 
     assert perform(SUPPORT).output.count("](http") == MAX_MARKS
+
+
+def test_the_local_models_marker_is_moved_to_the_message_that_it_plainly_means(daybook, perform, model, said):
+    catalogue = daybook.service.catalogue
+    daybook.service.catalogue = catalogue.but(models=(catalogue.models[0].but(name=LOCAL),))
+    said("can you verify please", "that is not the default ubuntu config file", "thanks")
+    model.script("- It is not the default config file [s1]. Solved [s3].")
+
+    run = perform(SUPPORT)
+
+    assert [one.excerpt[:6] for one in run.results[0].cited] == ["that i", "thanks"]
 
 
 def test_a_message_cannot_forge_a_marker(perform, model, said):

@@ -1,0 +1,35 @@
+"""The local model often cites the message beside the one that it means. Code moves such a marker."""
+
+import re
+
+from agent.task.ledger import MARKER, Ledger, numbers_in
+
+MIN_SHARED = 3  # words; fewer can be chance
+_WORD = re.compile(r"\w{4,}")
+
+
+def repointed(text: str, ledger: Ledger) -> str:
+    """A marker moves only to a message that has over twice as many of its sentence's words as its own."""
+    said = {
+        number: _words(source.excerpt)
+        for number, source in enumerate(ledger.sources, 1)
+        if source.kind == "message"
+    }
+    start = 0
+
+    def moved(marker: re.Match[str]) -> str:
+        nonlocal start
+        claim = _words(re.split(r"[.!?] |\n", text[start : marker.start()].rstrip(" .!?"))[-1])
+        start = marker.end()
+        number, *others = numbers_in(marker[0])
+        if others or number not in said or MARKER.match(text, start):  # several each support only a part
+            return marker[0]
+        shared = {candidate: len(claim & words) for candidate, words in said.items()}
+        best = max(shared, key=shared.__getitem__)
+        return f"[s{best}]" if shared[best] >= max(MIN_SHARED, 2 * shared[number] + 1) else marker[0]
+
+    return MARKER.sub(moved, text)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
