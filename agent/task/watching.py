@@ -14,6 +14,7 @@ from automations.evidence import Cited
 from automations.service import copies
 
 CHANGES = "lines with + were added, lines with - were removed"
+MAX_CONTEXT = 160  # characters of an unchanged line: all of a heading or a row, and the start of a paragraph
 
 
 async def read_watched(work: Work) -> None:
@@ -43,9 +44,16 @@ async def changes(before: str, after: str) -> str:
     def compared() -> str:
         old, new = ([" ".join(line.split()) for line in text.splitlines()] for text in (before, after))
         lines = islice(unified_diff([*filter(None, old)], [*filter(None, new)], lineterm=""), 2, None)
-        return "\n".join("…" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines)
+        return "\n".join(map(_shown, lines))
 
     return "" if before == after else await asyncio.to_thread(compared)
+
+
+def _shown(line: str) -> str:
+    if line.startswith("@@"):
+        return "…"
+    sign, text = line[0], line[1:]
+    return f"  {text[:MAX_CONTEXT]}…" if sign == " " and len(text) > MAX_CONTEXT else f"{sign} {text}"
 
 
 async def _compare(work: Work, url: str, text: str, before: copies.Copy | None) -> None:
