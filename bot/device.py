@@ -2,7 +2,6 @@
 
 import logging
 import os
-import tomllib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -14,6 +13,7 @@ from automations.cards.words import moment, schedule_words
 from automations.device import DeviceAutomation, DeviceRun, Project
 from automations.errors import Invalid
 from automations.runs import status_words
+from automations.toml_files import read_toml
 from bot.cli.output import stamp
 from bot.settings import Settings
 from jobs.device import builtins, environment
@@ -52,7 +52,7 @@ def _secret_names(settings: Settings) -> set[str]:
     with suppress(
         OSError, ValueError, AttributeError, TypeError
     ):  # a catalogue that is unusable holds no key
-        models = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("models", [])
+        models = read_toml(path).get("models", [])
         names |= {model.get("key_variable") for model in models}
     return names
 

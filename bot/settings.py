@@ -1,7 +1,7 @@
 """Settings: the environment, over a `.env` file in the current folder, and the model catalogue."""
 
+import io
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -13,10 +13,12 @@ from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, Validatio
 
 from automations.errors import Invalid
 from automations.spec import explained
+from automations.toml_files import read_toml
 from automations.workspace.credits import LOCAL, Catalogue, Endpoint, Key, Kind, Model
 from automations.workspace.web import Provider, Web
 
 DEFAULT_MODEL = "gpt-5-mini"
+MAX_ENV_FILE = 64_000  # characters; python-dotenv's time grows with the square of the number of lines
 MIN_SECRET_KEY = 32  # characters: it is used as a key, not stretched like a password
 
 
@@ -101,13 +103,25 @@ class Settings(BaseModel):
         return Web(providers=tuple(providers), allowed_hosts=tuple(hosts))
 
 
-def load_settings() -> Settings:
+def _env_file() -> dict[str, str | None]:
     try:
-        given = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+        with Path(".env").open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_ENV_FILE + 1)
+    except (FileNotFoundError, IsADirectoryError):  # a virtual environment often has that name
+        return {}
     except UnicodeDecodeError:
         raise Invalid("The .env file in this folder is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise Invalid(f"The .env file in this folder cannot be read: {error.strerror}.") from None
+    if len(text) > MAX_ENV_FILE:
+        raise Invalid(
+            f"The .env file in this folder is longer than the limit of {MAX_ENV_FILE:,} characters."
+        )
+    return dotenv_values(stream=io.StringIO(text))
+
+
+def load_settings() -> Settings:
+    given = {**_env_file(), **os.environ}
     environment = {name: value for name, value in given.items() if value}
     # The file store's client reads these for itself, and would miss those in the file.
     os.environ.update({name: value for name, value in environment.items() if name.startswith("AWS_")})
@@ -166,7 +180,7 @@ def _read_catalogue(settings: Settings) -> Catalogue:
     if not (settings.daybook_catalogue or path.exists()):
         return Catalogue()
     try:
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        data = read_toml(path)
         given = data.get("models", [])
         models = [_with_key(entry, settings) for entry in given] if isinstance(given, list) else given
         return Catalogue.model_validate({**data, "models": models})
@@ -181,7 +195,7 @@ def _with_key(entry: Any, settings: Settings) -> Any:
     if not isinstance(entry, dict):
         return entry
     if variable := entry.pop("key_variable", None):
-        if variable not in settings.environment:
+        if not isinstance(variable, str) or variable not in settings.environment:
             raise ValueError(
                 f'the model "{entry.get("name")}" takes its key from {variable}, which is not set'
             )

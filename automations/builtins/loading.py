@@ -1,6 +1,5 @@
 """Reads the shipped built-ins and the operator's. It needs no Redis, so that a device can use it too."""
 
-import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,9 +10,9 @@ from automations import schedule as schedules
 from automations.builtins.declaration import Declaration, Surface
 from automations.errors import Invalid
 from automations.spec import explained
+from automations.toml_files import read_toml
 
 SHIPPED = Path(__file__).with_name("shipped")
-MAX_BYTES = 2**20  # the longest spec is a fifth of this
 
 
 def load(folder: Path | None, surface: Surface) -> list[Declaration]:
@@ -37,9 +36,7 @@ def _declared(folder: Path) -> dict[str, Declaration]:
 
 def _read(path: Path) -> Declaration:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise Invalid(f"it is larger than the limit of {MAX_BYTES // 2**20} MB.")
-        declaration = Declaration.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        declaration = Declaration.model_validate(read_toml(path))
         _check(declaration)
     except ValidationError as error:
         raise Invalid(f"{path}: {explained(error)}") from None

@@ -21,6 +21,7 @@ from automations.workspace.members import Member
 # An import is one commit, and Redis answers nobody else during the seconds that the largest one takes.
 MAX_BYTES = 128 * 2**20
 MAX_ENTRIES = 100_000
+MAX_VALUES = 10_000_000  # a hundred for each entry; parsed, each takes up to 70 bytes however short it is
 MAX_DEPTH = 16  # twice as deep as any spec goes
 MAX_ITEMS = 1_000  # in one list or object of a spec; validating every item of a huge one takes seconds
 AT_ONCE = 500  # entries whose reads share a round trip
@@ -44,6 +45,8 @@ def parse(content: bytes | str) -> Any:
     """JSON as editors save it, where a key that is given twice is an error rather than a lost value."""
     if len(content) > MAX_BYTES:
         raise Invalid(f"It is larger than the limit of {MAX_BYTES // 2**20} MB. Split it into several files.")
+    if isinstance(content, bytes) and sum(map(content.count, b",[{")) > MAX_VALUES:
+        raise Invalid(f"It has more than {MAX_VALUES:,} commas and brackets. Split it into several files.")
     try:
         return json.loads(content, object_pairs_hook=_object)
     except json.JSONDecodeError as error:

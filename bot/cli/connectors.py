@@ -1,6 +1,5 @@
 """`daybook connector`: the MCP servers that tasks and chat can use."""
 
-import sys
 from typing import Any
 
 import click
@@ -9,6 +8,7 @@ from automations.cards.words import counted
 from automations.service import connector_admin, connectors
 from automations.service.context import Service
 from automations.workspace.connectors import Connector
+from bot.cli import piped
 from bot.cli.output import json_option, print_json, say, stamp, table
 from bot.cli.session import OPERATOR, with_service
 
@@ -19,9 +19,7 @@ def connector() -> None:
 
 
 def _token(_: click.Context, __: click.Parameter, given: str | None) -> str | None:
-    if given != "-":
-        return given
-    return str(click.prompt("Token", hide_input=True, err=True)) if sys.stdin.isatty() else sys.stdin.read()
+    return piped.secret("Token") if given == "-" else given
 
 
 @connector.command()

@@ -8,10 +8,19 @@ import click
 
 from automations.cards.words import counted
 from automations.errors import Invalid
-from automations.reports.report import Template
+from automations.reports.report import MAX_TEMPLATE_BYTES, Template
 from automations.service import dataset_admin, datasets, templates
 from automations.service.context import Service
-from automations.workspace.datasets import MAX_ROWS, Dataset, Spelling, described, slug
+from automations.workspace.datasets import (
+    MAX_FILE_BYTES,
+    MAX_ROWS,
+    MAX_SQL,
+    Dataset,
+    Spelling,
+    described,
+    slug,
+)
+from bot.cli import piped
 from bot.cli.output import json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service
 
@@ -51,7 +60,7 @@ async def connect(service: Service, name: str, url: str | None, as_json: bool) -
     Without URL, it is asked for or read from a pipe, and stays out of shell history.
     """
     if url is None:
-        url = click.prompt("URL", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
+        url = piped.secret("URL")
     _announce("Connected", await dataset_admin.connect(service, OPERATOR, name, url), as_json)
 
 
@@ -106,7 +115,7 @@ async def remove(service: Service, name: str, as_json: bool) -> None:
 @with_service
 async def sql(service: Service, query: str, names: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Run one SELECT over the datasets. With - as QUERY, read it from standard input."""
-    query = sys.stdin.read() if query == "-" else query
+    query = piped.within(sys.stdin, MAX_SQL, "The query") if query == "-" else query
     result = await datasets.query(service, OPERATOR, query, datasets=names, limit=limit)
     if as_json:
         print_json({"columns": result.columns, "rows": result.rows, "truncated": result.truncated})
@@ -130,7 +139,8 @@ def template() -> None:
 @with_service
 async def add_template(service: Service, file: Path, name: str | None, preview: Any, as_json: bool) -> None:
     """Add or replace a typst template, once it has rendered a trial report."""
-    added, trial = await templates.add(service, OPERATOR, name or slug(file.stem), _read(file))
+    source = _read(file, MAX_TEMPLATE_BYTES)
+    added, trial = await templates.add(service, OPERATOR, name or slug(file.stem), source)
     if preview:
         preview.write(trial.pdf)
     print_json(_template_facts(added)) if as_json else say(f"Added {added.name}.")
@@ -168,7 +178,8 @@ async def remove_template(service: Service, name: str, as_json: bool) -> None:
     print_json(_template_facts(removed)) if as_json else say(f"Removed {removed.name}.")
 
 
-def _read(file: Path) -> bytes:
+def _read(file: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """At most one byte past the limit, which is enough for the service to refuse it."""
     try:
         if file.is_file():  # a pipe has no size
             dataset_admin.check_size(file.name, file.stat().st_size)
@@ -178,7 +189,8 @@ def _read(file: Path) -> bytes:
                 f"Some of {file.name} is still in {log.name}. Close the program that has it open, or use "
                 "`daybook dataset connect`."
             )
-        return file.read_bytes()
+        with file.open("rb") as stream:
+            return stream.read(limit + 1)
     except OSError as error:
         raise Invalid(f"{file} cannot be read: {error.strerror}.") from None
 

@@ -8,7 +8,7 @@ from automations.cards.reviews import decided_card
 from automations.runs import Run
 from automations.service import result_review
 from automations.service.context import Service
-from bot.cli import records
+from bot.cli import piped, records
 from bot.cli.output import json_option, print_json, say
 from bot.cli.runs import run_argument, warn_without_worker
 from bot.cli.session import OPERATOR, with_service
@@ -25,7 +25,8 @@ from bot.cli.session import OPERATOR, with_service
 @with_service
 async def post(service: Service, id: str, text: TextIO | None, as_json: bool) -> None:
     """Post a result that waits for review, and save its note."""
-    run = await result_review.post(service, OPERATOR, id, text.read() if text else None)
+    edited = piped.within(text, result_review.MAX_EDITED, "The text") if text else None
+    run = await result_review.post(service, OPERATOR, id, edited)
     if any(receipt.status == "pending" for receipt in run.deliveries):
         await warn_without_worker(service)
     _report(run, as_json)

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TypeVar
@@ -31,6 +32,7 @@ PATH = "/slack/events"
 RECONNECT_SECONDS = 5
 NAMES_SECONDS = 3_600  # how often all names are read, so that a post can be recorded without asking Slack
 MAX_BODY = 4 * 2**20  # a form's submission carries its view, of up to 250 kB, percent-encoded
+BODY_SECONDS = 10  # Slack waits only 3 s, so a slower sender is just holding memory
 DRAIN_SECONDS = 3  # Slack has given up on an older request
 
 
@@ -48,6 +50,8 @@ async def serve_slack(settings: Settings, service: Service) -> None:
             "The bot needs SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP. "
             "docs/slack.md says where to find them."
         )
+    # With this and SLACK_CLIENT_ID set, Bolt would turn to OAuth, and refuse to start with one workspace's token.
+    os.environ.pop("SLACK_CLIENT_SECRET", None)
     app = bolt_app(service, connection(directory, service), await _once_reachable(directory.api.identity))
     door = _socket_mode(app, token, settings, service) if token else _http(app, secret, settings, service)
     gc.freeze()  # a full collection of the imported libraries would hold up acks for about 50 ms
@@ -107,12 +111,19 @@ async def _http(app: AsyncApp, secret: str, settings: Settings, service: Service
     async def receive(request: web.Request) -> web.Response:
         # Bolt would parse the body before checking who sent it.
         try:
-            signed = verifier.is_valid_request(await request.read(), dict(request.headers))
+            async with asyncio.timeout(BODY_SECONDS):
+                signed = verifier.is_valid_request(await request.read(), dict(request.headers))
+        except TimeoutError:
+            raise web.HTTPRequestTimeout(text=f"The body did not arrive within {BODY_SECONDS} s.") from None
         except (ValueError, TypeError):  # a body that is not text, or headers that are not Slack's
             signed = False
         if not signed:
             raise web.HTTPUnauthorized(text="The signature does not match SLACK_SIGNING_SECRET.")
-        return await to_aiohttp_response(await app.async_dispatch(await to_bolt_request(request)))
+        try:
+            parsed = await to_bolt_request(request)
+        except (ValueError, RecursionError):
+            raise web.HTTPBadRequest(text="The body is not JSON that can be read.") from None
+        return await to_aiohttp_response(await app.async_dispatch(parsed))
 
     site = web.Application(client_max_size=MAX_BODY)
     site.add_routes([web.post(PATH, receive), webhooks.route(service)])

@@ -58,7 +58,8 @@ async def read_history(
     oldest = stamp(since - OLD)
     async for message in api.pages("conversations.history", "messages", oldest=oldest, **bounds):
         new = start < Decimal(message["ts"]) <= end
-        answered = Decimal(message.get("latest_reply") or 0) > start
+        latest = message.get("latest_reply")
+        answered = Decimal(latest) > start if latest else bool(message.get("reply_count"))
         if (new or answered) and not keep(message):
             break
         # A reply that was also sent to the channel leads to its thread, however old that is.

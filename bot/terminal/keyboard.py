@@ -12,11 +12,13 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.patch_stdout import patch_stdout
 
+from automations.errors import Invalid
 from bot.cli.output import plain
 from bot.terminal.screen import Screen
 
 PROMPT = "› "
 REFRESH_SECONDS = 0.1
+MAX_LINE = 1_000_000  # characters; far past any message, so the pipe holds something other than talk
 
 
 class Keyboard(Protocol):
@@ -53,7 +55,9 @@ class Pipe:
         return await self.field(label, value)
 
     async def _read(self) -> str:
-        line: str = await asyncio.to_thread(self._input.readline)
+        line: str = await asyncio.to_thread(self._input.readline, MAX_LINE + 1)
+        if len(line) > MAX_LINE:
+            raise Invalid(f"A line of the input is longer than the limit of {MAX_LINE:,} characters.")
         if not line:
             raise EOFError
         return line.strip()

@@ -297,6 +297,8 @@ def test_json_carries_what_was_typed_and_its_errors_name_the_field(daybook, edit
     data = json.loads(editor.value("JSON"))
     assert data["schedule"] == {"when": "every weekday at 09:00", "timezone": "Europe/Berlin"}
 
+    assert "given twice" in editor.submit({"JSON": '{"name": "A", "name": "B"}'})["JSON"]
+    assert "nested" in editor.submit({"JSON": "[" * 50 + "]" * 50})["JSON"]
     assert "line 1" in editor.submit({"JSON": "{oops"})["JSON"]
     editor.press("Back to the form")
     assert editor.value("JSON") == "{oops"

@@ -3,7 +3,7 @@
 import json
 from datetime import datetime
 
-from automations.errors import Invalid
+from automations.service import transfer
 from automations.spec import Reading, read_spec
 from bot.slack.markdown import width
 from bot.slack.views.elements import actions, button, context, section
@@ -46,11 +46,5 @@ def document(sheet: Sheet) -> list[Item]:
 
 
 def read(form: Form, content: str | bytes, now: datetime) -> Reading:
-    try:
-        data = json.loads(content)
-    except json.JSONDecodeError as error:
-        near = error.doc[max(error.pos - 30, 0) : error.pos + 30].strip()
-        raise Invalid(f"This is not JSON. {error.msg}: line {error.lineno}, near {near!r}.") from None
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"This is not JSON that can be read: {error}.") from None
+    transfer.check_shape(data := transfer.parse(content))
     return read_spec(data, zone=form.timing.zone, now=now)
