@@ -178,3 +178,11 @@ def test_a_download_is_bounded_and_never_takes_the_token_elsewhere(ask, slack, t
     file["url_private_download"] = f"{model.origin}/plan.txt"
     with pytest.raises(Invalid, match="outside Slack"):
         ask("download", file["id"], max_bytes=7)
+
+
+def test_a_thread_is_read_even_if_its_parent_does_not_say_when_it_was_answered(ask, slack, team):
+    question = slack.seed(team.editor, team.support, "question", at=hour(1))
+    slack.seed(team.viewer, team.support, "answer", at=hour(2), thread=question)
+    del slack.workspace.channels[team.support].messages[question["ts"]]["latest_reply"]
+
+    assert [one.text for one in ask("history", team.support, SINCE, UNTIL).messages] == ["question", "answer"]
