@@ -2,9 +2,9 @@
 
     python -m benchmarks.everything [SIZE...]
 
-A cell is the median of three tries in milliseconds: by the clock, and in brackets of this process's CPU. Slack
-and the model are stand-ins in the same process, so their work is counted; that of Redis and of the children that
-query and typeset is only in the clock. The model answers at once, and search is by keywords. Commands run in
+A cell is the median of three tries in milliseconds: by the clock, and in brackets of CPU. Slack and the model
+are stand-ins in this process, so their work is counted; that of Redis and of the children that stay to query and
+typeset is only in the clock. The model answers at once, and search is by keywords. Commands run in
 this process, and a terminal's cell includes opening and leaving the chat: the "Start" rows say what to add.
 """
 
@@ -12,6 +12,7 @@ import asyncio
 import json
 import os
 import random
+import resource
 import statistics
 import subprocess
 import sys
@@ -280,13 +281,17 @@ def features(b):
     yield "Back up", "CLI", lambda: cli("backup", f"{b.name()}.backup")
 
 
+def cpu_seconds():
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def timed(action, prepare=None):
     samples = []
     for _ in range(TRIES):
         given = [prepare()] if prepare else []
-        wall, cpu = time.perf_counter(), time.process_time()
+        wall, cpu = time.perf_counter(), cpu_seconds()
         action(*given)
-        samples.append((time.perf_counter() - wall, time.process_time() - cpu))
+        samples.append((time.perf_counter() - wall, cpu_seconds() - cpu))
     wall, cpu = map(statistics.median, zip(*samples, strict=True))
     return f"{wall * 1000:,.0f} ({cpu * 1000:,.0f})"
 

@@ -13,6 +13,19 @@ from automations.schedule.said import Day, Pick, Span, Time
 from automations.schedule.tokens import Token
 
 
+class _Miss(Result):  # type: ignore[misc]
+    """A failure that keeps no list of what was expected. Refusals never show it, and it is costly to merge."""
+
+    def aggregate(self, other: Result | None) -> Result:
+        return self
+
+    def __bool__(self) -> bool:
+        return False  # so that other results have nothing to merge in either
+
+
+_MISS = _Miss(False, -1, None, -1, frozenset())
+
+
 def word(kinds: str) -> Parser:
     """Any one of these kinds of token, giving its value."""
     wanted = frozenset(kinds.split())
@@ -21,7 +34,7 @@ def word(kinds: str) -> Parser:
         if index < len(tokens) and tokens[index].kind in wanted:
             value = tokens[index].value
             return Result.success(index + 1, tokens[index].kind if value is None else value)
-        return Result.failure(index, kinds)
+        return _MISS
 
     return Parser(parse)
 
