@@ -30,12 +30,18 @@ _COMPARISONS = {
 }
 _FIELDS = {"question": {"type": "string"}, "alert_if": {"enum": [*_COMPARISONS]}, "limit": {"type": "number"}}
 _EQUALS_TEXT = re.compile(r"""(\w+)"?\s*=\s*'((?:[^']|'')+)'""")
+_JOIN = re.compile(r"\b(\w+)\.(\w+)\s*=\s*(\w+)\.(\w+)")
+_ALIAS = re.compile(r"(?i)(?=\b(?:FROM|JOIN)\s+(\w+)\s+(?:AS\s+)?(\w+))")
+_FOR_EACH = re.compile(r"(?i)\b(each|every) \w")
 _EQUALS_NULL = re.compile(r"(?i)(=|<>)\s*NULL\b")
 
 
 async def pinned(small: Small, dataset: Dataset, request: str, ask: Ask) -> Rule:
     """Raises `Invalid` when no query that gives one number could be written."""
     answer = await small.filled("check_local_rule", request, _FIELDS, MAX_ANSWER_TOKENS)
+    if _FOR_EACH.search(answer["question"]):  # that has many answers, and the SQL would add them up
+        again = f"{request}\nCount how many of them do."
+        answer = await small.filled("check_local_rule", again, _FIELDS, MAX_ANSWER_TOKENS)
     question, failed = answer["question"].strip() or request, list[tuple[str, str]]()
     while len(failed) < TRIES:
         sql = await small.sql([dataset], question, failed)
@@ -65,6 +71,7 @@ async def _try(sql: str, dataset: Dataset, ask: Ask) -> None:
     result.number()
     if _EQUALS_NULL.search(sql):
         raise BadQuery("Nothing equals NULL. Use IS NULL.")
+    _require_declared_joins(sql, dataset)
     for name, text in _EQUALS_TEXT.findall(sql):
         values: set[str] = set()
         for listing in _listings(dataset, sql, name):
@@ -74,6 +81,27 @@ async def _try(sql: str, dataset: Dataset, ask: Ask) -> None:
             for near in difflib.get_close_matches(wanted.casefold(), folded, 1, NEAR):
                 if not any(char.isdigit() for char in near):  # a like number is another number
                     raise BadQuery(f"No {name} is {literal(wanted)}. It is spelled {literal(folded[near])}.")
+
+
+def _require_declared_joins(sql: str, dataset: Dataset) -> None:
+    """Ids are numbers, so a join on the wrong one runs, and gives a plausible count."""
+    links = [
+        (f"{table.name}.{column.name}", column.references.replace('"', ""))
+        for table in dataset.tables
+        for column in table.columns
+        if column.references
+    ]
+    # A key stands for the column that it refers to, so two that refer to the same one may be joined.
+    meant = {target.casefold(): target.casefold() for _, target in links}
+    meant |= {own.casefold(): target.casefold() for own, target in links}
+    tables = {alias: table for table, alias in _ALIAS.findall(sql.casefold())}
+    for one, column, other, its in _JOIN.findall(sql.casefold()):
+        pair = {f"{tables.get(one, one)}.{column}", f"{tables.get(other, other)}.{its}"}
+        if pair <= meant.keys() and len({meant[name] for name in pair}) > 1:
+            joined = {name.partition(".")[0] for name in pair}
+            named = (link for link in links if link[0].partition(".")[0].casefold() in joined)
+            keys = "; ".join(" = ".join(link) for link in named)
+            raise BadQuery(f"That joins ids of different things. The keys are: {keys}.")
 
 
 def _listings(dataset: Dataset, sql: str, name: str) -> Iterator[str]:

@@ -1,5 +1,8 @@
 """What code does around the local model, with its answers scripted."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.checks.suppliers import COUNT, NAMES
@@ -58,3 +61,23 @@ def test_its_finding_keeps_its_identity_however_it_is_worded(daybook, model, sup
     )
     daybook.start("worker")
     assert [suppliers.run().report.findings[0].state for _ in range(2)] == ["new", "open"]
+
+
+def test_a_join_on_the_wrong_id_is_sent_back(daybook, model, local, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "erp.sqlite")) as database:
+        database.executescript(
+            "CREATE TABLE shop(id INTEGER PRIMARY KEY); INSERT INTO shop VALUES (1), (2);"
+            "CREATE TABLE sale(id INTEGER PRIMARY KEY, shop INTEGER REFERENCES shop(id));"
+            "CREATE TABLE refund(sale INTEGER REFERENCES sale(id)); INSERT INTO sale VALUES (1, 2);"
+        )
+    daybook.cli("dataset", "add", tmp_path / "erp.sqlite")
+    sql = "SELECT count(*) FROM shop s WHERE NOT EXISTS (SELECT 1 FROM sale WHERE sale.{} = s.id)"
+    for_each = {**THRESHOLD, "question": "How many sales has each shop?"}
+    one_number = {**THRESHOLD, "question": "How many shops have no sale?"}
+    model.script(CHECK, for_each, one_number, sql.format("id"), sql.format("id"), sql.format("shop"))
+
+    talk(daybook, "every day at 7, warn me if over two shops have no sale", "approve")
+
+    assert "sale.shop = shop.id" in model.requests[-1].last
+    (rule,) = daybook.show("VAT").spec.check.rules
+    assert (rule.name, rule.sql) == (one_number["question"], sql.format("shop"))
