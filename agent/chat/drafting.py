@@ -12,8 +12,7 @@ from automations.cards.triggers import when_words
 from automations.drafts import Draft
 from automations.errors import NotFound
 from automations.schedule import Reading
-from automations.service import replays
-from automations.service import drafting
+from automations.service import drafting, replays
 from automations.spec import CHECK_WHEN, Spec
 
 MAX_DRAFTS = 10  # in one reply: somebody has to read them
@@ -54,7 +53,12 @@ async def draft(desk: Desk, call: DraftCall) -> str:
     made = await replays.added(desk.service, made)
     if (run := desk.sitting.run) and before and made.target and made.target.id == run.automation:
         made = made.but(basis=None if run.set_off_by else run.id)  # what set a run off is not kept
-        if made.basis and made.previewable and _writing(made.spec) != _writing(before) and desk.sitting.member.may("run"):
+        if (
+            made.basis
+            and made.previewable
+            and _writing(made.spec) != _writing(before)
+            and desk.sitting.member.may("run")
+        ):
             desk.previewed = made.id
     if twin := next((one for one in desk.drafts.values() if one.spec == made.spec), None):
         made = twin

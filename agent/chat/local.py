@@ -87,7 +87,7 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
         reply = _parsed(await written(asked, MAX_PHRASE, results.SORTED))
         if reply["kind"] == "question":
             return await answered(await results.material_for(desk, run, reply["item"]))
-        if wanted := results.call_for(desk, run, reply["kind"]):
+        if wanted := await results.call_for(desk, run, reply["kind"]):
             return AIMessage("", tool_calls=[_call(wanted[0], **wanted[1])])
         desk.moved_on = True
     if not steps:

@@ -9,14 +9,12 @@ from agent.chat.tools import ListCall, LookUpCall, ManageCall
 from automations.automation import Automation
 from automations.cards import automations as cards
 from automations.cards import controls as confirmations
-from automations.cards.card import Button, Card, Row
+from automations.cards import explanations
+from automations.cards.card import Button, Card
 from automations.cards.triggers import when_words
-from automations.cards.words import moment
 from automations.errors import NotFound
 from automations.runs import Run
-from automations.cards import explanations
-from automations.service import members
-from automations.service import access, browsing, builtins, controls
+from automations.service import access, browsing, builtins, controls, members
 from automations.spec import Spec
 
 MAX_LISTED = 20  # a longer list is for App Home

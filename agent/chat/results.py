@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from agent.chat import knowledge
+from agent.chat import finding, knowledge
 from agent.chat.desk import Desk
 from agent.chat.tools import SearchCall
 from automations import evidence
@@ -56,8 +56,13 @@ async def recall(desk: Desk) -> None:
         desk.exposed = True
 
 
-def call_for(desk: Desk, run: Run, kind: str) -> tuple[str, dict[str, Any]] | None:
+async def call_for(desk: Desk, run: Run, kind: str) -> tuple[str, dict[str, Any]] | None:
     """The tool and arguments for what the local model took a reply to be. Its wish is kept in its own words."""
+    if kind == "missing":
+        for words in sorted(await finding.named_in(desk, desk.turn.text), key=len, reverse=True)[:1]:
+            named = [one.id for one in await finding.matching(desk, words)]
+            if named and run.automation not in named:
+                return "manage", {"action": "history", "automation": words}
     calls: dict[str, tuple[str, dict[str, Any]]] = {
         "feedback": ("draft", {"changes": run.automation, "also": desk.turn.text}),
         "review": ("draft", {"changes": run.automation, "review_before_posting": True}),

@@ -129,7 +129,7 @@ class DraftCall(TaskFields):
 
 
 class ManageCall(Frozen):
-    """Act on a saved automation, or show the person its definition (explain) or whether and why it did or did not post (history)."""
+    """Act on a saved automation, or show its definition (explain) or whether and why it posted or not (history)."""
 
     action: Literal[
         "explain", "history", "run", "pause", "resume", "archive", "delete", "schedule_on", "schedule_off"

@@ -7,8 +7,7 @@ from automations import schedule as schedules
 from automations.drafts import Draft, Problem
 from automations.errors import Invalid
 from automations.places import OPERATOR
-from automations.service import result_review
-from automations.service import approval
+from automations.service import approval, result_review
 from automations.service.context import Service
 from automations.service.drafting import Proposal
 from automations.spec import Spec, read_spec
@@ -51,7 +50,9 @@ async def edit(service: Service, draft: Draft, keyboard: Keyboard, screen: Scree
 
 async def edit_result(service: Service, id: str, keyboard: Keyboard) -> None:
     _, run = await result_review.waiting(service, OPERATOR, id)
-    await result_review.post(service, OPERATOR, id, await keyboard.text("Text to post", result_review.editable(run)))
+    await result_review.post(
+        service, OPERATOR, id, await keyboard.text("Text to post", result_review.editable(run))
+    )
 
 
 def _fields(draft: Draft) -> list[_Field]:

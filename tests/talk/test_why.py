@@ -142,3 +142,17 @@ def test_in_the_terminal_one_with_no_destination_is_given_one(daybook, model):
 
     assert "a note in the Digests notebook" in output
     assert [place.kind for place in daybook.show().spec.destinations] == ["terminal"]
+
+
+@pytest.mark.parametrize(("named", "meant"), [("it", "Digest"), ("the price watch", "Price watch")])
+def test_after_a_result_the_local_model_explains_the_one_that_is_named(
+    local, daybook, say, model, named, meant
+):
+    daybook.save()
+    daybook.save(name="Price watch")
+    run = steps.carry_out(daybook, steps.run_now(daybook))
+    model.script({"kind": "missing", "item": 0})
+
+    (card,) = say(f"why didn't {named} post?", about=run.id)
+
+    assert card.title == meant
