@@ -90,7 +90,9 @@ def replay(
         return None
     span = _span([until.astimezone(spec.schedule.tzinfo) for _, until in periods], len(known))
     if not busy:
-        return Replay(f"It would have found nothing new {span.format('any')}.", None)
+        since_then = any(times[-1] > known[-1][1] for _, times in ordered if times)
+        but = ", but something has come since" if since_then else ""
+        return Replay(f"It would have found nothing new {span.format('any')}{but}.", None)
     verb = "judged its condition" if any(task.only_if for task in spec.tasks) else "posted"
     verb = verb if spec.destinations or verb != "posted" else "written a result"
     each = " and ".join(counted(max(1, round(n / len(busy))), noun) for noun, n in found.items() if n)

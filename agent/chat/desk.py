@@ -45,6 +45,7 @@ class Desk:
     doubts: dict[str, tuple[str, ...]] = field(default_factory=dict)  # about each new draft's schedule
     citations: list[str] = field(default_factory=list)  # the source of each passage that the model was given
     recalled: dict[int, Cited] = field(default_factory=dict)  # those that a result cites, which come first
+    behind_item: list[int] = field(default_factory=list)  # the numbers that the item asked about cites
     remarks: list[str] = field(default_factory=list)  # under the answer
     previewed: str | None = None  # the draft that changes how the result above is written
     moved_on: bool = False  # the message is not about the result that it follows

@@ -75,18 +75,17 @@ async def ask(desk: Desk, models: Models, meter: Meter, steps: Sequence[BaseMess
         shape = schema and {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
         return await models.ask(desk.model, messages, meter, temperature=0, max_tokens=most, extra_body=shape)
 
-    async def answered(material: str) -> AIMessage:
+    async def answered(material: str, rules: str = "chat_local_answer") -> AIMessage:
         question = f"<material>\n{material}\n</material>\n\n{desk.request[-MAX_REQUEST:]}"
-        return await written(
-            [SystemMessage(prompt("chat_local_answer")), HumanMessage(question)], MAX_WRITTEN
-        )
+        return await written([SystemMessage(prompt(rules)), HumanMessage(question)], MAX_WRITTEN)
 
     run = desk.sitting.run
     if run and not (steps or desk.turn.attachments or desk.sitting.conversation.asking):
         asked = [*examples("chat_local_reply"), HumanMessage(" ".join(desk.turn.text.split()))]
         reply = _parsed(await written(asked, MAX_PHRASE, results.SORTED))
         if reply["kind"] == "question":
-            return await answered(await results.material_for(desk, run, reply["item"]))
+            material = await results.material_for(desk, run, reply["item"])
+            return await answered(material, "chat_local_item" if desk.behind_item else "chat_local_answer")
         if wanted := await results.call_for(desk, run, reply["kind"]):
             return AIMessage("", tool_calls=[_call(wanted[0], **wanted[1])])
         desk.moved_on = True

@@ -64,6 +64,9 @@ def _cited(text: str, desk: Desk) -> tuple[str, list[str]]:
         return f"{match[1]}[{', '.join(map(str, real))}]" if real else ""
 
     text = _CITATION.sub(checked, text)
+    if not used and desk.behind_item:
+        marks = " ".join(desk.recalled[number].mark for number in desk.behind_item)
+        return f"{text}\n\nThat item cites {marks}", [f"[{n}] {passages[n - 1]}" for n in desk.behind_item]
     if not used:
         found = dict.fromkeys(one for n, one in enumerate(passages, 1) if one and n not in desk.recalled)
         return text, [f"This answer cites nothing. The search found: {'; '.join(found)}"] if found else []

@@ -92,11 +92,14 @@ def _material(desk: Desk, run: Run, item: int = 0) -> str:
         lines.append(line)
         wanted += [line] if item and current == item else []
     text = "\n".join(wanted or lines)
+    behind = _behind(text, list(desk.recalled.values()))
+    desk.behind_item = [one.number for one in behind] if wanted else []
     sources = [
         f"[{one.number}] {one.label}{f', {moment(one.at, run.zone)}' if one.at else ''}: {one.excerpt}"
-        for one in _behind(text, list(desk.recalled.values()))
+        for one in behind
     ]
     parts = [f"The result of “{run.spec.name}”, due {moment(run.due, run.zone)}:", desk.fitted(text, share=2)]
+    parts = parts[1:] if wanted else parts  # given a title and a date, a small model talks about those
     if sources:
         parts += ["Its sources:", desk.fitted("\n".join(sources), share=2)]
     if not wanted:

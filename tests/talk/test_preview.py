@@ -163,3 +163,13 @@ def test_a_preview_that_fails_says_why_and_costs_nothing(daybook, model, redis_s
     assert "There is no preview. The provider refused the key" in output and "Hello." in output
     assert wait_for(lambda: not daybook.call(trials.busy, OPERATOR))
     assert int(redis_server.client.get(f"daybook:{credits.committed_key(f'{daybook.now():%Y-%m}')}")) == 3
+
+
+def test_a_notebook_that_was_filled_a_moment_ago_is_not_called_idle(say, daybook, model):
+    saturday(daybook)
+    add_document(daybook, "Team", "plan.md", "The launch is in May.")
+    model.script(drafts(notebook="Team", only_new=True))
+
+    (card,) = say("every weekday at 9, sum up what is new in Team")
+
+    assert rows(card)["Replay"].endswith("any of the last 19 weekdays, but something has come since.")

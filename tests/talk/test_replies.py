@@ -130,18 +130,19 @@ def test_the_local_model_sorts_a_reply_and_reads_only_the_item_named(
 ):
     save_digest(scene)
     post = run_digest(scene)
-    model.script({"kind": "question", "item": 3}, "Priya said so [3].")
+    model.script({"kind": "question", "item": 3}, "Priya said so.")
     model.script({"kind": "feedback", "item": 0}, "- Only the printer. [s1]")
     model.script(
         {"kind": "review", "item": 0}, {"kind": "other", "item": 0}, {"change": "this", "when": "8:30"}
     )
 
-    reply(scene, post, "why the last one?", "Priya said so")
+    answer = reply(scene, post, "why the last one?", "Priya said so")
     read = model.requests[-1].last
     reply(scene, post, WISH, "Only the printer")
     reply(scene, post, "let me see them first", "sees each result first")
     scene.approve(reply(scene, post, "make it 8:30", "08:30"))
 
     spec = daybook.show().spec
+    assert daybook.runs()[0].cited[2].link in str(answer["blocks"])
     assert "9 days" in read and "lodash" not in read.casefold()
     assert (spec.tasks[0].instruction, spec.review_before_posting) == (f"Write a digest.\n{WISH}", True)
