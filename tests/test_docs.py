@@ -150,6 +150,11 @@ def test_a_transcript_is_what_the_command_prints(text):
     assert CliRunner().invoke(main, shlex.split(line)[2:]).output == output
 
 
+def confined(word):
+    """An example's path, moved into the test's own folder."""
+    return word and re.sub(r"(^|=)(?:~/|/|\.\./)+", r"\1", word)
+
+
 def runnable(page):
     return [(words, file) for words, file in commands(page) if not NOT_RUN.search(" ".join(words))]
 
@@ -165,9 +170,9 @@ def test_a_pages_commands_succeed_in_order(daybook, model, slack, team, tmp_path
         daybook.cli("source", "add", notebook, "examples/team/roadmap.md")
 
     for words, file in runnable(page):
-        output = daybook.cli(*words)
+        output = daybook.cli(*map(confined, words))
         if file:
-            (tmp_path / file).write_text(output if isinstance(output, str) else json.dumps(output))
+            (tmp_path / confined(file)).write_text(output if isinstance(output, str) else json.dumps(output))
 
 
 @pytest.mark.parametrize(
