@@ -3,8 +3,8 @@
 from agent.task import answers, attachments
 from agent.task.answers import Answer
 from agent.task.material import Work
+from agent.task.mending import mended
 from agent.task.outside import OUTSIDE
-from agent.task.repointing import repointed
 from automations.errors import Failure
 from automations.runs import Result
 
@@ -45,7 +45,7 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         )
     check = answers.citations(work)
     text, written = attachments.separated(answer.text, check.spelled_out) if answer else ("", [])
-    text = check.linked(repointed(text, work.ledger) if work.model.local else text)
+    text = check.linked(mended(text, work.ledger) if work.model.local else text)
     files = (
         () if work.quiet else await attachments.keep(work.service, work.run, [*work.attachments, *written])
     )

@@ -86,15 +86,16 @@ def test_a_long_row_of_markers_gives_a_few_links(perform, model, said):
     assert perform(SUPPORT).output.count("](http") == MAX_MARKS
 
 
-def test_the_local_models_marker_is_moved_to_the_message_that_it_plainly_means(daybook, perform, model, said):
+def test_the_local_models_stray_marker_is_moved_and_its_run_on_bullet_divided(daybook, perform, model, said):
     catalogue = daybook.service.catalogue
     daybook.service.catalogue = catalogue.but(models=(catalogue.models[0].but(name=LOCAL),))
     said("can you verify please", "that is not the default ubuntu config file", "thanks")
-    model.script("- It is not the default config file [s1]. Solved [s3].")
+    model.script("- It is not the default config file [s1]. Solved [s3]. Yes [s3]. Done [s3].")
 
     run = perform(SUPPORT)
 
     assert [one.excerpt[:6] for one in run.results[0].cited] == ["that i", "thanks"]
+    assert [line[:4] for line in run.output.splitlines()] == ["- It", "- So", "- Ye", "- Do"]
 
 
 def test_a_message_cannot_forge_a_marker(perform, model, said):

@@ -1,17 +1,26 @@
-"""The local model often cites the message beside the one that it means. Code moves such a marker."""
+"""Mends two habits of the local model: citing the message beside the one it means, and one endless bullet."""
 
 import re
 
 from agent.task.ledger import MARKER, Ledger, numbers_in
 
 MIN_SHARED = 3  # words; fewer can be chance
+MIN_RUN_ON = 4  # cited sentences in a list's only item
+_AFTER_CLAIM = re.compile(r"(?<=\d\]\.) +(?=\S)")
 _WORD = re.compile(r"\w{4,}")
 
 
-def repointed(text: str, ledger: Ledger) -> str:
+def mended(text: str, ledger: Ledger) -> str:
+    claims = _AFTER_CLAIM.split(text.strip())
+    if text.startswith("- ") and "\n" not in text.strip() and len(claims) >= MIN_RUN_ON:
+        text = "\n- ".join(claims)
+    return _repointed(text, ledger)
+
+
+def _repointed(text: str, ledger: Ledger) -> str:
     """A marker moves only to a message that has over twice as many of its sentence's words as its own."""
     said = {
-        number: _words(source.excerpt)
+        number: _words(f"{source.label.rpartition(' in #')[0]} {source.excerpt}")
         for number, source in enumerate(ledger.sources, 1)
         if source.kind == "message"
     }
