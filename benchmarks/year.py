@@ -112,10 +112,8 @@ async def an_hour(service, person, channel):
         while delivery := await sending.first_in(service, lane):
             await sending.send_part(service, delivery)
 
-    for id in (await agendas.take(service, "due", 1_000))[0]:
-        await fire(id)
-    for number in range(CHATS_A_DAY if now.hour == 12 and now.weekday() < 5 else 0):
-        await talk(number)
+    await asyncio.gather(*map(fire, (await agendas.take(service, "due", 1_000))[0]))
+    await asyncio.gather(*map(talk, range(CHATS_A_DAY if now.hour == 12 and now.weekday() < 5 else 0)))
     await asyncio.gather(*map(deliver, (await agendas.take(service, "outbox", 1_000))[0]))
 
 
