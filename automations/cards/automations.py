@@ -168,7 +168,7 @@ def outlook(automation: Automation) -> str:
 
 
 def next_firing(automation: Automation) -> str | None:
-    return automation.next_run and moment(automation.next_run, zone_of(automation))
+    return moment(automation.next_run, zone_of(automation)) if automation.next_run else None
 
 
 def _timing(run: Run) -> str:

@@ -41,7 +41,9 @@ def _header_text(text: str) -> str:
 
 def _text(card: Card) -> str:
     rows = [f"{row.label}: {row.text}" for row in card.rows]
-    return "\n\n".join(filter(None, [card.title, card.status, *rows, footnoted(card.markdown), "\n".join(card.footer)]))
+    return "\n\n".join(
+        filter(None, [card.title, card.status, *rows, footnoted(card.markdown), "\n".join(card.footer)])
+    )
 
 
 def _html(card: Card) -> str:

@@ -166,7 +166,7 @@ def _packed(groups: list[list[Block]]) -> list[list[Block]]:
 
 
 def _clipped(text: str, size: int) -> str:
-    text = plain_text(text)["text"]
+    text = str(plain_text(text)["text"])
     if width(text) <= size:
         return text
     return text.encode("utf-16-le")[: 2 * (size - 1)].decode("utf-16-le", "ignore") + "…"
@@ -177,7 +177,7 @@ def _words(blocks: list[Block]) -> str:
 
 
 def _is_mentions(block: Block) -> bool:
-    return block["type"] == "section" and block.get("text", {}).get("type") == "mrkdwn"
+    return bool(block["type"] == "section" and block.get("text", {}).get("type") == "mrkdwn")
 
 
 def _context(text: str) -> Block:

@@ -89,7 +89,7 @@ def test_a_long_row_of_markers_gives_a_few_links(perform, model, said):
 def test_the_local_models_stray_marker_is_moved_and_its_run_on_bullet_divided(daybook, perform, model, said):
     catalogue = daybook.service.catalogue
     daybook.service.catalogue = catalogue.but(models=(catalogue.models[0].but(name=LOCAL),))
-    said("can you verify please", "that is not the default ubuntu config file", "thanks")
+    said("could someone take a look", "this is not the default config file that we ship", "thanks")
     model.script("- It is not the default config file [s1]. Solved [s3]. Yes [s3]. Done [s3].")
 
     run = perform(SUPPORT)
