@@ -94,7 +94,7 @@ def test_the_local_models_stray_marker_is_moved_and_its_run_on_bullet_divided(da
 
     run = perform(SUPPORT)
 
-    assert [one.excerpt[:6] for one in run.results[0].cited] == ["that i", "thanks"]
+    assert [one.excerpt[:6] for one in run.results[0].cited] == ["this i", "thanks"]
     assert [line[:4] for line in run.output.splitlines()] == ["- It", "- So", "- Ye", "- Do"]
 
 
