@@ -31,6 +31,10 @@ _COMPARISONS = {
 _FIELDS = {"question": {"type": "string"}, "alert_if": {"enum": [*_COMPARISONS]}, "limit": {"type": "number"}}
 _EQUALS_TEXT = re.compile(r"""(\w+)"?\s*=\s*'((?:[^']|'')+)'""")
 _JOIN = re.compile(r"\b(\w+)\.(\w+)\s*=\s*(\w+)\.(\w+)")
+_MEMBER = re.compile(
+    r"(?:(\w+)\.)?(\w+)\s+(?:not\s+)?in\s*\(\s*select\s+(?:distinct\s+)?(?:(\w+)\.)?(\w+)\s+from\s+(\w+)"
+)
+_FROM = re.compile(r"\bfrom\s+(\w+)")
 _ALIAS = re.compile(r"(?i)(?=\b(?:FROM|JOIN)\s+(\w+)\s+(?:AS\s+)?(\w+))")
 _FOR_EACH = re.compile(r"(?i)\b(each|every) \w")
 _EQUALS_NULL = re.compile(r"(?i)(=|<>)\s*NULL\b")
@@ -95,13 +99,21 @@ def _require_declared_joins(sql: str, dataset: Dataset) -> None:
     meant = {target.casefold(): target.casefold() for _, target in links}
     meant |= {own.casefold(): target.casefold() for own, target in links}
     tables = {alias: table for table, alias in _ALIAS.findall(sql.casefold())}
-    for one, column, other, its in _JOIN.findall(sql.casefold()):
+    for one, column, other, its in _matched_columns(sql.casefold()):
         pair = {f"{tables.get(one, one)}.{column}", f"{tables.get(other, other)}.{its}"}
         if pair <= meant.keys() and len({meant[name] for name in pair}) > 1:
             joined = {name.partition(".")[0] for name in pair}
             named = (link for link in links if link[0].partition(".")[0].casefold() in joined)
             keys = "; ".join(" = ".join(link) for link in named)
             raise BadQuery(f"That joins ids of different things. The keys are: {keys}.")
+
+
+def _matched_columns(sql: str) -> Iterator[tuple[str, str, str, str]]:
+    """Each table and column with the table and column that it is matched to, by `=` or by `IN (SELECT …)`."""
+    yield from _JOIN.findall(sql)
+    for found in _MEMBER.finditer(sql):
+        outer = ["", *_FROM.findall(sql, 0, found.start())][-1]
+        yield found[1] or outer, found[2], found[3] or found[5], found[4]
 
 
 def _listings(dataset: Dataset, sql: str, name: str) -> Iterator[str]:

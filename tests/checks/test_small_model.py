@@ -63,7 +63,14 @@ def test_its_finding_keeps_its_identity_however_it_is_worded(daybook, model, sup
     assert [suppliers.run().report.findings[0].state for _ in range(2)] == ["new", "open"]
 
 
-def test_a_join_on_the_wrong_id_is_sent_back(daybook, model, local, tmp_path):
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT count(*) FROM shop s WHERE NOT EXISTS (SELECT 1 FROM sale WHERE sale.{} = s.id)",
+        "SELECT count(*) FROM shop WHERE id NOT IN (SELECT {} FROM sale)",
+    ],
+)
+def test_a_join_on_the_wrong_id_is_sent_back(daybook, model, local, tmp_path, sql):
     with closing(sqlite3.connect(tmp_path / "erp.sqlite")) as database:
         database.executescript(
             "CREATE TABLE shop(id INTEGER PRIMARY KEY); INSERT INTO shop VALUES (1), (2);"
@@ -71,7 +78,6 @@ def test_a_join_on_the_wrong_id_is_sent_back(daybook, model, local, tmp_path):
             "CREATE TABLE refund(sale INTEGER REFERENCES sale(id)); INSERT INTO sale VALUES (1, 2);"
         )
     daybook.cli("dataset", "add", tmp_path / "erp.sqlite")
-    sql = "SELECT count(*) FROM shop s WHERE NOT EXISTS (SELECT 1 FROM sale WHERE sale.{} = s.id)"
     for_each = {**THRESHOLD, "question": "How many sales has each shop?"}
     one_number = {**THRESHOLD, "question": "How many shops have no sale?"}
     model.script(CHECK, for_each, one_number, sql.format("id"), sql.format("id"), sql.format("shop"))
