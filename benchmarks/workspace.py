@@ -19,6 +19,7 @@ def workspace(settings):
         slack = stack.enter_context(Slack())
         as_installed(slack)
         env = {"DAYBOOK_HOME": f"{folder}/home", "REDIS_URL": redis.url, **slack.env, **settings}
+        env["DAYBOOK_LOG_LEVEL"] = "warning"  # the processes share the benchmark's output
         yield stack.enter_context(closing(Daybook(env, Path(folder)))), slack
 
 
