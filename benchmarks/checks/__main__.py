@@ -79,6 +79,7 @@ async def scored(service: Service, models: Watched, case: dict[str, str], pdfs: 
         print(f"    {' '.join((line or '').split())}", flush=True)
     if pdfs and report and (pdf := (await reports.render(service, OPERATOR, run.id)).pdf):
         for file in pdf.files:
+            await asyncio.to_thread(pdfs.mkdir, parents=True, exist_ok=True)
             await asyncio.to_thread((pdfs / file.name).write_bytes, await service.files.get(file.key))
     return Counter(cases=1, right=right, exact=exact, false_healthy=verdict == "healthy" and not right)
 
