@@ -1,6 +1,7 @@
-"""One run of a check in progress, with its three tools. Only code writes the trail."""
+"""One run of a check in progress, with its tools. Only code writes the trail."""
 
 import json
+import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,7 +13,7 @@ from automations.checks.report import Evidence, Step, Value
 from automations.checks.watch import Watch
 from automations.errors import Failure, Invalid
 from automations.runs import Run
-from automations.service import checks, datasets
+from automations.service import datasets
 from automations.service.context import Service
 from automations.spec import Check, Rule
 from automations.values import new_id
@@ -37,6 +38,7 @@ class Case:
     trail: list[Step] = field(default_factory=list)
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by its step's id
     values: list[Value] = field(default_factory=list)
+    previous: list[Run] = field(default_factory=list)  # that the model may ask to read
     outage: Failure | None = None  # the latest failure that was not a query's own fault
 
     @property
@@ -79,23 +81,26 @@ class Case:
         self.trail.append(step.but(evidence=kept.id, row_count=len(rows), truncated=cut))
         return result
 
+    @property
+    def overview(self) -> str:
+        """The datasets, as the model is told of them at the start."""
+        return described(self.datasets, 2 * self.room)
+
     def tools(self) -> list[Tool]:
-        offered = [
-            Tool(
-                "datasets",
-                "The tables, columns and sample values of the datasets, or of one table.",
-                takes("reason", table="string"),
-                self._describe,
-            ),
-            Tool(
-                "query",
-                f"Run one read-only SELECT, for up to {DEFAULT_ROWS:,} rows. Name `dataset` for a live one.",
-                takes("reason", "sql", dataset="string"),
-                self._query,
-            ),
-        ]
-        if self.check.use_previous_runs:
-            about = "The verdicts and findings of this check's latest runs."
+        """Only those that can tell the model something new, since each is sent with every call."""
+        about, parameters = (
+            f"Run one read-only SELECT, for up to {DEFAULT_ROWS:,} rows.",
+            takes("reason", "sql"),
+        )
+        if any(one.live for one in self.datasets):
+            about += " Name `dataset` for a live one."
+            parameters = takes("reason", "sql", dataset="string")
+        offered = [Tool("query", about, parameters, self._query)]
+        if self.overview != described(self.datasets, sys.maxsize):
+            about = "The tables, columns and sample values of the datasets, or of one table."
+            offered.append(Tool("datasets", about, takes("reason", table="string"), self._describe))
+        if self.previous:
+            about = "This check's latest verdicts and findings."
             offered.append(Tool("previous_runs", about, takes("reason"), self._previous))
         return offered
 
@@ -136,11 +141,11 @@ class Case:
     async def _previous(self, arguments: Arguments) -> str:
         self._note(arguments, "Read previous runs")
         lines = []
-        for run in await checks.previous(self.service, self.run, PREVIOUS_RUNS):
+        for run in self.previous:
             assert run.report
             lines.append(f"{moment(run.due, run.zone)}: {run.report.headline}")
             lines += [f"- {one.title} ({one.state}): {one.detail}" for one in run.report.findings]
-        return "\n".join(lines)[: self.room] or "There are no previous runs with a verdict."
+        return "\n".join(lines)[: self.room]
 
     def _note(self, arguments: Arguments, what: str) -> None:
         self.trail.append(Step(id=self._next_id, reason=f"{what}: {_brief(text_of(arguments, 'reason'))}"))

@@ -23,11 +23,12 @@ from automations.checks import rules
 from automations.checks.limits import MAX_TOOL_CALLS, WRITE_AFTER, allowed
 from automations.errors import Failure, Invalid
 from automations.workspace.credits import Model
-from automations.workspace.datasets import described
 from prompts import prompt
 
 MAX_REJECTIONS = 2
 WRITE_NOW = "No more tool calls are possible. Write the report now, from what you have."
+STARTING_QUERIES = "You may adapt the starting queries or go beyond them."
+OPEN_FINDINGS = "Repeat each open finding that still holds, or it counts as resolved."
 
 
 class State(TypedDict, total=False):
@@ -78,7 +79,7 @@ async def _think(state: State, runtime: Runtime[Context]) -> Command[Literal["ac
     if context.model.local:
         said = await local.ask(Small(context.models, context.model, context.meter), case, last=last)
     else:
-        talk = talk or [SystemMessage(prompt("check")), HumanMessage(_request(case))]
+        talk = talk or [SystemMessage(_instructions(case)), HumanMessage(_request(case))]
         talk = [*talk, HumanMessage(WRITE_NOW)] if last else talk
         said = await context.models.ask(
             context.model,
@@ -133,9 +134,20 @@ def _nothing_checked(case: Case) -> Failure:
     )
 
 
+def _instructions(case: Case) -> str:
+    """Rules, starting queries and open findings are explained only to a run that has them."""
+    parts = [
+        prompt("check", calls=MAX_TOOL_CALLS),
+        prompt("check_rules") if case.values else "",
+        STARTING_QUERIES if case.check.queries else "",
+        OPEN_FINDINGS if case.watch.open else "",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
 def _request(case: Case) -> str:
     check, run = case.check, case.run
-    pieces = [Piece("The datasets", [described(case.datasets, 2 * case.room)])]
+    pieces = [Piece("The datasets", [case.overview])]
     for value, step in zip(case.values, case.trail, strict=False):
         outcome = "tripped" if value.tripped else "broke" if value.number is None else "holds"
         title = f"Pinned rule {rules.finding(value).key}, which {outcome}"

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from agent.check import answer as answers
 from agent.check import local
 from agent.check.answer import Answer
-from agent.check.case import ROOM, Case
+from agent.check.case import PREVIOUS_RUNS, ROOM, Case
 from agent.check.graph import Context, Investigation
 from agent.meter import Meter
 from agent.models import Models
@@ -115,6 +115,8 @@ class CheckAgent:
         await case.fund()
         share = int(model.context_tokens * CHARACTERS_PER_TOKEN / MAX_TOOL_CALLS)
         case.room = local.ROOM if model.local else min(ROOM, share)
+        if case.check.use_previous_runs and not model.local:
+            case.previous = await checks.previous(self._service, case.run, PREVIOUS_RUNS)
         return await self._investigation.answer(Context(case, self._models, model, meter))
 
     @cached_property

@@ -87,7 +87,7 @@ def test_a_tripped_rule_is_investigated_and_its_evidence_can_be_opened(daybook, 
 
     assert (run.status, run.credits, spent(daybook)) == ("needs_attention", 1, 1)
     assert [one.title for one in run.report.findings] == ["No VAT ID", "All were imported"]
-    assert model.requests[0].tools == ["datasets", "query", "previous_runs"]
+    assert "cannot overrule pinned rules" in model.requests[0].text
     daybook.cli("evidence", run.id, "E2", "--csv", tmp_path / "rows.csv")
     assert (tmp_path / "rows.csv").read_text("utf-8-sig").splitlines()[:2] == ["name", "'=Gap 0"]
     assert "=Gap 2" in daybook.cli("evidence", run.id, "E2")
@@ -153,9 +153,32 @@ def test_a_provider_failure_is_retried_and_charged_once(daybook, model, started)
     assert (run.status, len(run.tasks[0].attempts), spent(daybook)) == ("succeeded", 2, 1)
 
 
+def test_the_model_is_given_only_the_tools_and_instructions_that_apply(model, started):
+    started.save(check=UNPINNED)
+    model.script(*[query(), answer("needs_attention", "Gaps")] * 2)
+    started.run(), started.run()
+
+    first, _, second, _ = model.requests
+    assert (first.tools, second.tools) == (["query"], ["query", "previous_runs"])
+    assert ["Repeat each open finding" in one.text for one in (first, second)] == [False, True]
+    assert "pinned" not in second.text
+
+
+def test_a_table_that_did_not_fit_in_the_request_can_be_looked_up(daybook, model, started):
+    header = ",".join(f"column_{n}" for n in range(150))
+    rows = "".join("\n" + ",".join([f"a rather long sample value {n}"] * 150) for n in range(5))
+    daybook.call(dataset_admin.add, OPERATOR, "wide.csv", (header + rows).encode())
+    started.save(check={**UNPINNED, "datasets": ["suppliers", "wide"]})
+    model.script(call("datasets", reason="Look", table="suppliers"), query(), answer("healthy", cites="E2"))
+
+    assert started.run().report.verdict == "healthy"
+    assert model.requests[0].tools == ["query", "datasets"]
+    assert ["Acme" in one.last for one in model.requests[:2]] == [False, True]
+
+
 def test_after_32_tool_calls_it_has_to_write(model, started):
     started.save(check=UNPINNED)
-    looks = Reply(calls=[("datasets", {"reason": "Again"})] * 40)
+    looks = Reply(calls=[("query", {"reason": "Again", "sql": COUNT})] * 40)
     model.script(query(), looks, answer("healthy"))
     run = started.run()
     assert (len(run.trail), run.report.verdict) == (32, "healthy")
