@@ -89,7 +89,7 @@ class _Builder:
             if self._on_device:
                 return []
             place = self._place("here")
-            self.assumed.append(f"The result goes where you asked: {place.words}.")
+            self.assumed.append(f"The result comes back here, to {place.words}.")
             return [place]
         places = list(self.before.destinations)
         was_once = self.before.schedule and self.before.schedule.one_off

@@ -179,4 +179,4 @@ def test_a_new_schedule_in_the_form_keeps_what_else_is_still_assumed(daybook, mo
 
     first, edited = output.split("Schedule: Fridays at 4pm")
     assert "is taken as" in first and "is taken as" not in edited
-    assert ("The result goes where you asked" in edited) == kept
+    assert ("The result comes back here" in edited) == kept
