@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import TypeVar
 
 from automations.ports import Agenda
 from automations.service.context import Service
 from automations.store import layout
 from automations.store.transaction import Transaction
+from automations.values import Record
+
+R = TypeVar("R", bound=Record)
 
 LEASE = timedelta(seconds=15)  # with the sweep, another worker takes over well within 30 s
 
@@ -38,7 +42,16 @@ async def outlook(
     return {agenda: first for agenda, first in zip(agendas, firsts, strict=True) if first}, following
 
 
-async def next_in_lane(service: Service, agenda: Agenda, lane: str) -> str | None:
+async def first_in(service: Service, agenda: Agenda, lane: str, kind: type[R]) -> R | None:
+    """The record at the front of a lane. Items whose records are gone are dropped on the way."""
+    while id := await _next_in_lane(service, agenda, lane):
+        if record := await service.store.get(kind, id):
+            return record
+        await service.store.call("LREM", layout.lane_key(agenda, lane), 1, id)
+    return None
+
+
+async def _next_in_lane(service: Service, agenda: Agenda, lane: str) -> str | None:
     """The first item of a lane. An empty lane leaves the agenda, unless something arrives just then."""
 
     async def work(tx: Transaction) -> str | None:
@@ -49,7 +62,3 @@ async def next_in_lane(service: Service, agenda: Agenda, lane: str) -> str | Non
         return first
 
     return await service.transact(work)
-
-
-async def drop(service: Service, agenda: Agenda, lane: str, item: str) -> None:
-    await service.store.call("LREM", layout.lane_key(agenda, lane), 1, item)

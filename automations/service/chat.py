@@ -70,11 +70,7 @@ async def is_drafting(service: Service, conversation_id: str, actor: str) -> boo
 
 async def first_in(service: Service, conversation_id: str) -> Turn | None:
     """The oldest unanswered turn. With none, the conversation leaves the agenda."""
-    while id := await agendas.next_in_lane(service, "turns", conversation_id):
-        if turn := await service.store.get(Turn, id):
-            return turn
-        await agendas.drop(service, "turns", conversation_id, id)
-    return None
+    return await agendas.first_in(service, "turns", conversation_id, Turn)
 
 
 async def begin(service: Service, turn: Turn) -> Sitting:

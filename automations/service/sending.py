@@ -25,11 +25,7 @@ RETRACT_WAITS = (1, 2, 4, 8)  # seconds between tries to remove a double
 
 async def first_in(service: Service, lane: str) -> Delivery | None:
     """The delivery at the front of a lane. With none, the lane is closed."""
-    while id := await agendas.next_in_lane(service, "outbox", lane):
-        if delivery := await service.store.get(Delivery, id):
-            return delivery
-        await agendas.drop(service, "outbox", lane, id)
-    return None
+    return await agendas.first_in(service, "outbox", lane, Delivery)
 
 
 async def send_part(service: Service, delivery: Delivery) -> None:
