@@ -115,7 +115,8 @@ async def run_process(daybook: Daybook, kind: Process, *, drain_seconds: float =
 
         await serve_slack(daybook.settings, daybook.service)
     elif kind == "scheduler":
-        from bot.webhooks import beside, serve_webhooks
+        from bot.webhooks import serve_webhooks
+        from jobs.repeating import beside
         from jobs.scheduler import run_scheduler
 
         # With Slack the bot serves webhooks, because it may need PORT itself.

@@ -26,6 +26,7 @@ from automations.happenings import Charged, DeliveryEnded, Happening, RunMoved, 
 from automations.runs import Run, Status
 from automations.service import credits, vitals
 from automations.service.context import Service
+from bot import http_server
 from bot.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -152,15 +153,13 @@ async def monitored(settings: Settings, service: Service, kinds: Sequence[str]) 
             web.get("/metrics", monitor.metrics),
         ]
     )
-    runner = web.AppRunner(site, access_log=None, shutdown_timeout=REDIS_SECONDS)
-    await runner.setup()
-    warning = asyncio.create_task(_warn_of_risks(service))  # a slow bucket must not hold up the start
-    try:
-        await _listen(runner, settings.daybook_health_bind, settings.daybook_health_port)
-        yield
-    finally:
-        warning.cancel()
-        await runner.cleanup()
+    async with http_server.running(site, drain_seconds=REDIS_SECONDS) as runner:
+        warning = asyncio.create_task(_warn_of_risks(service))  # a slow bucket must not hold up the start
+        try:
+            await _listen(runner, settings.daybook_health_bind, settings.daybook_health_port)
+            yield
+        finally:
+            warning.cancel()
 
 
 async def _warn_of_risks(service: Service) -> None:
@@ -180,14 +179,11 @@ async def _own_setup(service: Service) -> list[vitals.Finding]:
 
 async def _listen(runner: web.AppRunner, host: str, first: int) -> None:
     for port in range(first, min(first + PORTS, 65_536)):
-        site = web.TCPSite(runner, host, port)
         try:
-            await site.start()
+            bound = await http_server.listen(runner, host, port)
         except OSError as error:
-            await site.stop()
             cause = error.strerror
         else:
-            bound = runner.addresses[0][1]
             log.info("Serving /health and /metrics", extra={"facts": {"host": host, "port": bound}})
             return
     log.warning("Cannot serve /health: %s. Check DAYBOOK_HEALTH_BIND and DAYBOOK_HEALTH_PORT.", cause)

@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from automations import webhooks as rules
@@ -23,7 +22,6 @@ LOOK_SECONDS = 1  # for the first webhook: someone who has just saved it is abou
 ADDRESS_SECONDS = 15  # how long the address outlives its process
 REQUEST_SECONDS = 10  # for the body and for Redis; senders commonly give up after 15
 RETRY_SECONDS = 60
-DRAIN_SECONDS = 3
 ANSWERS: dict[Fate, tuple[int, str]] = {
     "accepted": (202, "It is stored, and will be given to a run."),
     "duplicate": (200, "A call with this webhook-id was accepted before."),
@@ -64,34 +62,18 @@ def route(service: Service) -> "web.RouteDef":
     return web.post(rules.PATH + "{automation:[0-9a-z-]{1,64}}", receive)
 
 
-@asynccontextmanager
-async def beside(serving: Coroutine[None, None, None]) -> AsyncIterator[None]:
-    """Keep this going for as long as the block lasts."""
-    task = asyncio.create_task(serving)
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-        if not task.cancelled():
-            task.result()
-
-
 async def serve_webhooks(settings: Settings, service: Service) -> None:
     """Until cancelled. It opens no port before some automation has a webhook, or DAYBOOK_BIND asks for one."""
     while not (settings.daybook_bind or await _needed(service)):  # noqa: ASYNC110
         await asyncio.sleep(LOOK_SECONDS)
     from aiohttp import web
 
+    from bot import http_server
+
     site = web.Application()
     site.add_routes([route(service)])
-    runner = web.AppRunner(site, access_log=None, shutdown_timeout=DRAIN_SECONDS)
-    await runner.setup()
-    try:
-        await _listen(runner, settings)
-        await advertise(settings, service, runner.addresses[0][1])
-    finally:
-        await runner.cleanup()
+    async with http_server.running(site) as runner:
+        await advertise(settings, service, await _listen(runner, settings))
 
 
 async def advertise(settings: Settings, service: Service, port: int) -> None:
@@ -111,17 +93,15 @@ async def _needed(service: Service) -> bool:
     return False
 
 
-async def _listen(runner: "web.AppRunner", settings: Settings) -> None:
+async def _listen(runner: "web.AppRunner", settings: Settings) -> int:
     """A port that is taken stops nothing else. Its holder may be another Daybook, whose place this then takes."""
-    from aiohttp import web
+    from bot import http_server
 
     host, warned = settings.daybook_bind or LOOPBACK, False
     while True:
-        site = web.TCPSite(runner, host, settings.port)
         try:
-            await site.start()
+            port = await http_server.listen(runner, host, settings.port)
         except OSError as error:
-            await site.stop()
             if not warned:
                 log.warning(
                     "Cannot serve webhooks on %s:%s: %s. Check PORT and DAYBOOK_BIND. Trying again.",
@@ -130,5 +110,5 @@ async def _listen(runner: "web.AppRunner", settings: Settings) -> None:
             warned = True
             await asyncio.sleep(LOOK_SECONDS)
         else:
-            log.info("Listening for webhooks on %s:%s at %s", host, runner.addresses[0][1], rules.PATH)
-            return
+            log.info("Listening for webhooks on %s:%s at %s", host, port, rules.PATH)
+            return port

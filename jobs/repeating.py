@@ -1,9 +1,10 @@
-"""The loop behind everything that a process keeps doing."""
+"""What a process keeps doing: the loop behind it, and keeping it going beside other work."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
 from typing import NoReturn
 
 from automations.errors import Failure
@@ -23,3 +24,16 @@ async def for_ever(what: str, step: Callable[[], Awaitable[object]], *, every: f
             log.error("Could not %s: %s", what, error, exc_info=not isinstance(error, Failure))
             wait = AFTER_ERROR_SECONDS
         await asyncio.sleep(max(wait, began + every - time.monotonic()))
+
+
+@asynccontextmanager
+async def beside(serving: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    """Keep this going for as long as the block lasts."""
+    task = asyncio.create_task(serving)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()

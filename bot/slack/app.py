@@ -17,12 +17,13 @@ from slack_sdk.signature import SignatureVerifier
 from automations.errors import Failure, Invalid
 from automations.service import presence
 from automations.service.context import Service
-from bot import webhooks
+from bot import http_server, webhooks
 from bot.settings import Settings
 from bot.slack.api import BAD_TOKEN, Api, Refused
 from bot.slack.connection import connection
 from bot.slack.directory import SlackDirectory
 from bot.slack.listeners import bolt_app
+from jobs.repeating import beside
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,6 @@ RECONNECT_SECONDS = 5
 NAMES_SECONDS = 3_600  # how often all names are read, so that a post can be recorded without asking Slack
 MAX_BODY = 4 * 2**20  # a form's submission carries its view, of up to 250 kB, percent-encoded
 BODY_SECONDS = 10  # Slack waits only 3 s, so a slower sender is just holding memory
-DRAIN_SECONDS = 3  # Slack has given up on an older request
 
 
 async def serve_slack(settings: Settings, service: Service) -> None:
@@ -97,7 +97,7 @@ async def _socket_mode(
     try:
         await handler.client.connect()  # type: ignore[no-untyped-call]
         log.info("Connected to Slack over Socket Mode")
-        async with webhooks.beside(webhooks.serve_webhooks(settings, service)):
+        async with beside(webhooks.serve_webhooks(settings, service)):
             yield
     finally:
         await handler.client.close()  # type: ignore[no-untyped-call]
@@ -127,15 +127,11 @@ async def _http(app: AsyncApp, secret: str, settings: Settings, service: Service
 
     site = web.Application(client_max_size=MAX_BODY)
     site.add_routes([web.post(PATH, receive), webhooks.route(service)])
-    runner = web.AppRunner(site, access_log=None, shutdown_timeout=DRAIN_SECONDS)
-    await runner.setup()
-    try:
+    async with http_server.running(site) as runner:
         try:
-            await web.TCPSite(runner, host, port).start()
+            bound = await http_server.listen(runner, host, port)
         except OSError as error:
             raise Invalid(f"The bot cannot listen on port {port}: {error.strerror}. Check PORT.") from None
-        log.info("Listening for Slack on port %s at %s", runner.addresses[0][1], PATH)
-        async with webhooks.beside(webhooks.advertise(settings, service, runner.addresses[0][1])):
+        log.info("Listening for Slack on port %s at %s", bound, PATH)
+        async with beside(webhooks.advertise(settings, service, bound)):
             yield
-    finally:
-        await runner.cleanup()
