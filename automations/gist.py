@@ -26,8 +26,12 @@ def gist(markdown: str, size: int) -> str:
 
 
 def shortened(text: str, size: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= size else f"{line[: size - 1]}…"
+    return clipped(" ".join(text.split()), size)
+
+
+def clipped(text: str, size: int) -> str:
+    """At most `size` characters, the last of them an ellipsis if any were left out."""
+    return text if len(text) <= size else f"{text[: size - 1]}…"
 
 
 @cache

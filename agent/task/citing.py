@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import cached_property
 from urllib.parse import quote
 
-from agent.task.ledger import MARKER, SOURCES, Ledger, numbers_in
+from agent.task.ledger import MARKER, SOURCES, Ledger, numbers_in, words_in
 from agent.tools.web import address_key
 from automations.cards.words import counted
 from automations.evidence import MAX_CITED, MAX_EXCERPT, Cited
+from automations.gist import clipped
 from automations.workspace.web import ADDRESS, addresses, sites
 
 MAX_MARKS = 4  # in a row; more are clutter
@@ -23,7 +24,6 @@ _LINK = re.compile(
     rf"\[(?P<words>[^\[\]\n]{{0,500}})\]\(<?(?P<to>{ADDRESS.pattern})>?\)|(?P<bare>{ADDRESS.pattern})", re.I
 )
 _ITEM = re.compile(r"( *)(?:[-*+]|\d+[.)]) +\S")
-_WORD = re.compile(r"\w{4,}")
 
 
 class Citations:
@@ -160,12 +160,11 @@ def _link(source: Cited) -> str | None:
 def _excerpt(text: str, claim: str) -> str:
     """From the sentence that has most in common with the claim."""
     if len(text) > MAX_EXCERPT:
-        words = set(_WORD.findall(claim.casefold()))
+        words = words_in(claim)
         sentences = re.split(r"(?<=[.!?。\n])", text)
-        shared = [len(words.intersection(_WORD.findall(one.casefold()))) for one in sentences]
+        shared = [len(words & words_in(one)) for one in sentences]
         text = "".join(sentences[shared.index(max(shared)) :]).strip()
-    text = text.encode(errors="replace").decode()
-    return text if len(text) <= MAX_EXCERPT else f"{text[: MAX_EXCERPT - 1]}…"
+    return clipped(text.encode(errors="replace").decode(), MAX_EXCERPT)
 
 
 def _inert(label: str) -> str:

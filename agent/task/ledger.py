@@ -61,6 +61,11 @@ def defused(text: str) -> str:
     return MARKER.sub(lambda marker: f"({marker[0][1:-1]})", text)
 
 
+def words_in(text: str) -> set[str]:
+    """Those long enough to tell which source a claim came from."""
+    return set(re.findall(r"\w{4,}", text.casefold()))
+
+
 def numbers_in(markers: str) -> list[int]:
     """A range stands for its ends: nobody follows thirty links for one claim."""
     return list(dict.fromkeys(map(int, re.findall(r"\d+", markers))))

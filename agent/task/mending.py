@@ -2,12 +2,11 @@
 
 import re
 
-from agent.task.ledger import MARKER, Ledger, numbers_in
+from agent.task.ledger import MARKER, Ledger, numbers_in, words_in
 
 MIN_SHARED = 3  # words; fewer can be chance
 MIN_RUN_ON = 4  # cited sentences in a list's only item
 _AFTER_CLAIM = re.compile(r"(?<=\d\]\.) +(?=\S)")
-_WORD = re.compile(r"\w{4,}")
 
 
 def mended(text: str, ledger: Ledger) -> str:
@@ -20,7 +19,7 @@ def mended(text: str, ledger: Ledger) -> str:
 def _repointed(text: str, ledger: Ledger) -> str:
     """A marker moves only to a message that has over twice as many of its sentence's words as its own."""
     said = {
-        number: _words(f"{source.label.rpartition(' in #')[0]} {source.excerpt}")
+        number: words_in(f"{source.label.rpartition(' in #')[0]} {source.excerpt}")
         for number, source in enumerate(ledger.sources, 1)
         if source.kind == "message"
     }
@@ -28,7 +27,7 @@ def _repointed(text: str, ledger: Ledger) -> str:
 
     def moved(marker: re.Match[str]) -> str:
         nonlocal start
-        claim = _words(re.split(r"[.!?] |\n", text[start : marker.start()].rstrip(" .!?"))[-1])
+        claim = words_in(re.split(r"[.!?] |\n", text[start : marker.start()].rstrip(" .!?"))[-1])
         start = marker.end()
         number, *others = numbers_in(marker[0])
         if others or number not in said or MARKER.match(text, start):  # several each support only a part
@@ -38,7 +37,3 @@ def _repointed(text: str, ledger: Ledger) -> str:
         return f"[s{best}]" if shared[best] >= max(MIN_SHARED, 2 * shared[number] + 1) else marker[0]
 
     return MARKER.sub(moved, text)
-
-
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold()))

@@ -7,6 +7,7 @@ from typing import Any
 
 from automations.cards.words import counted, moment
 from automations.checks.report import VERDICTS, Evidence, Finding, LastVerdict, Report, Step
+from automations.gist import clipped
 from automations.spreadsheets import csv_of
 
 STATES = {"new": "New", "open": "Still open", "resolved": "Resolved"}
@@ -73,7 +74,7 @@ def code(sql: str) -> str:
 
 def table(evidence: Evidence, most: int) -> str:
     def line(cells: Any) -> str:
-        return f"| {' | '.join(escaped(_clipped(cell)) for cell in cells[:MAX_COLUMNS])} |"
+        return f"| {' | '.join(escaped(_shown(cell)) for cell in cells[:MAX_COLUMNS])} |"
 
     if not evidence.rows:
         return "No rows."
@@ -89,9 +90,8 @@ def spreadsheet(evidence: Evidence) -> bytes:
     return csv_of([evidence.columns, *rows])
 
 
-def _clipped(cell: Any) -> str:
-    text = _spelled(cell, null="NULL")
-    return text if len(text) <= MAX_CELL else f"{text[: MAX_CELL - 1]}…"
+def _shown(cell: Any) -> str:
+    return clipped(_spelled(cell, null="NULL"), MAX_CELL)
 
 
 def _spelled(cell: Any, *, null: str) -> str:
