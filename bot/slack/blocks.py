@@ -166,10 +166,7 @@ def _packed(groups: list[list[Block]]) -> list[list[Block]]:
 
 
 def _clipped(text: str, size: int) -> str:
-    text = str(plain_text(text)["text"])
-    if width(text) <= size:
-        return text
-    return text.encode("utf-16-le")[: 2 * (size - 1)].decode("utf-16-le", "ignore") + "…"
+    return markdown.clipped(str(plain_text(text)["text"]), size)
 
 
 def _words(blocks: list[Block]) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bot.slack.markdown import HEADER_SIZE, JOINER, Block, inert, width
+from bot.slack.markdown import HEADER_SIZE, JOINER, Block, clipped, inert
 from bot.slack.outline import outline
 
 # Slack's limits.
@@ -13,15 +13,6 @@ TEXT_SIZE, OPTION_SIZE, QUESTION_SIZE, MAX_OPTIONS = 3_000, 75, 300, 100
 LITERAL_SIZE = 255
 DIVIDER: Block = {"type": "divider"}
 _MARK = re.compile(r"[*_~`]")
-
-
-def head(text: str, size: int) -> str:
-    """As much of the text as has this width."""
-    return text.encode("utf-16-le")[: size * 2].decode("utf-16-le", "ignore")
-
-
-def clipped(text: str, size: int) -> str:
-    return text if width(text) <= size else f"{head(text, size - 1)}…"
 
 
 def literal(text: str, size: int = LITERAL_SIZE) -> str:

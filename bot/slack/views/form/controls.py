@@ -8,8 +8,8 @@ from typing import Any
 
 from automations.spec import MAX_LISTED
 from automations.workspace.credits import Catalogue
-from bot.slack.markdown import Block, width
-from bot.slack.views.elements import TEXT_SIZE, head, menu, option, plain
+from bot.slack.markdown import Block, head, width
+from bot.slack.views.elements import TEXT_SIZE, menu, option, plain
 from bot.slack.views.form.state import Form
 
 PIECE_SIZE = 2_500  # of a text that needs several inputs: each keeps some room for typing
