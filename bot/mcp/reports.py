@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 from automations.checks import printing
 from automations.checks.report import EXPIRED, Evidence, Finding, Step, Value, Verdict
 from automations.errors import Failure, NotFound
+from automations.reading.formats import PDF
 from automations.runs import Run
 from automations.service import checks, findings, reports, templates
 from automations.service.context import Service
 
 FIRST_ROWS = 10  # of each query; a run has up to 32 of them
 MAX_PDF_BYTES = 8 * 2**20  # it travels as base64 inside one message
-PDF = "application/pdf"
 
 
 class StepAnswer(BaseModel):

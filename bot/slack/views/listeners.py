@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
@@ -12,6 +11,7 @@ from automations.cards.controls import started_card
 from automations.errors import DaybookError
 from automations.service import actions, browsing, controls
 from automations.service.context import Service
+from bot.slack.api import Json
 from bot.slack.views import (
     builtins,
     data,
@@ -33,7 +33,6 @@ from bot.slack.views.visits import APOLOGY, Outcome, Visit
 
 log = logging.getLogger(__name__)
 
-Json = dict[str, Any]
 Click = Callable[[Visit], Awaitable[None]]
 
 
