@@ -67,7 +67,6 @@ def _interval(span: Span) -> Facts:
 
 
 _STEP = word("other").result(2) | where(ORDINAL, lambda n: n > 1) | NUMBER << maybe("-")
-_CALENDAR_UNIT = word("day week fortnight month quarter year")
 _EVERY_SO_OFTEN = alt(
     where(LOOSE_SPAN, lambda span: span.seconds and not span.months).map(_interval),
     seq(_STEP.optional(1), UNIT).combine(_cadence) << unless(word("andhalf")),
