@@ -1,5 +1,6 @@
 """What Slack sends, as plain text: its markup, and the blocks and attachments of other apps."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -80,7 +81,7 @@ def blocks_markup(node: Any) -> str:
 
 
 def escaped(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return html.escape(text, quote=False)
 
 
 def _attachment(attachment: Json) -> Iterator[str | None]:

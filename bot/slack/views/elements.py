@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from bot.slack.blocks import QUESTION_SIZE
 from bot.slack.markdown import HEADER_SIZE, JOINER, Block, clipped, inert
 from bot.slack.outline import outline
 
 # Slack's limits.
-TEXT_SIZE, OPTION_SIZE, QUESTION_SIZE, MAX_OPTIONS = 3_000, 75, 300, 100
+TEXT_SIZE, OPTION_SIZE, MAX_OPTIONS = 3_000, 75, 100
 # Escaping can make a character five, and a line may hold two such texts.
 LITERAL_SIZE = 255
 DIVIDER: Block = {"type": "divider"}
