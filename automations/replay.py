@@ -49,7 +49,7 @@ def replayable(spec: Spec) -> bool:
     for number, task in enumerate(spec.tasks):
         unforeseeable = task.uses_web or task.connectors or task.watch or task.reminder
         always_reads = (task.notebooks or (task.any_notebook and number == 0)) and not task.only_new
-        if unforeseeable or always_reads:
+        if unforeseeable or always_reads or task.thread:  # only whole channels are counted
             return False
     return True
 

@@ -63,6 +63,16 @@ def test_the_card_replays_the_last_weeks_in_one_call_to_slack(scene, slack, team
     assert not slack.calls("conversations.replies")
 
 
+def test_a_thread_watch_has_no_replay_of_its_whole_channel(scene, slack, team, model, daybook):
+    slack.seed(team.viewer, team.support, "Paper jam", at=saturday(daybook) - timedelta(days=3))
+    outage = slack.seed(team.viewer, team.support, "An outage")
+    model.script(drafts(thread="here", until="it is fixed"))
+
+    scene.mention("every weekday at 9, sum up this thread", channel=team.support, thread=outage)
+
+    assert "Replay" not in text_of(slack.wait_for_post(team.support, "The thread in #support"))
+
+
 def test_when_nothing_is_new_the_preview_shows_the_last_busy_run(scene, slack, team, model, daybook):
     slack.seed(team.viewer, team.support, "Paper jam", at=saturday(daybook) - timedelta(days=9))
     card = scene.draft()
