@@ -46,8 +46,10 @@ async def take_in(desk: Desk) -> None:
         return
     added = [one.source for one in outcomes if one.source]
     remark = search.shortfall(service) if added else ""
+    which = "the file" if len(turn.attachments) == 1 else f"the {files}"
+    which = which if len(added) == len(turn.attachments) else f"{len(added)} of the {files}"
     await show(
-        f"The {desk.notebook} notebook now has {len(added)} of the {files} that you shared. {remark}".strip(),
+        f"The {desk.notebook} notebook now has {which} that you shared. {remark}".strip(),
         upload_buttons(turn),
     )
     desk.background += [one.words for one in outcomes if not one.source]

@@ -16,7 +16,8 @@ from automations.workspace.datasets import BadQuery, Dataset, Result, described,
 
 MAX_TABLE_NAMES = 400  # characters, in what the model is told with every message
 NO_DATA = (
-    "There is no dataset that can be used here. Share a spreadsheet with me or add one in Home, under Data. "
+    "There is no dataset that can be used here. Share a spreadsheet with me and press “Use as a dataset”, "
+    "or add one in Home, under Data. "
     "A private one can be used only where it was shared, or in a direct message."
 )
 ANY_AT_ALL = "Any at all needs attention. Give me a threshold if a few are fine."

@@ -88,7 +88,8 @@ def spec_rows(spec: Spec) -> list[Row]:
         places += ", only when the verdict changes or a finding is new"
     rows.append(Row(label=label, text=places or "Nowhere: the result stays in its history"))
     if spec.review_before_posting:
-        rows.append(Row(label="Review", text="Its owner sees each result first, to post, edit or discard it"))
+        who = "Whoever asked for it and whoever approved it"
+        rows.append(Row(label="Review", text=f"{who} see each result first, to post, edit or discard it"))
     if spec.mentions:
         rows.append(Row(label="Mentions", text=", ".join(f"@{person.label}" for person in spec.mentions)))
     return rows + _envelope_rows(spec)
@@ -226,6 +227,8 @@ def _outlook(draft: Draft, now: datetime) -> list[Row]:
         cost += f"; its trigger can spend at most {spec.trigger.max_runs_per_hour * per_run:,} an hour"
     if periodic and not draft.target:
         rows.append(Row(label="First run covers", text=first))
+    if not draft.target and any(task.watch and not task.condition for task in spec.tasks):
+        rows.append(Row(label="First run", text="Only keeps a copy of each page, to compare with next time"))
     return [*rows, Row(label="Cost", text=cost)] if per_run else rows
 
 

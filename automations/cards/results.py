@@ -1,5 +1,6 @@
 """What a run has to say: its result, and the notices about it."""
 
+import re
 from datetime import datetime
 
 from automations.automation import Automation
@@ -8,6 +9,8 @@ from automations.cards.checks import report_card
 from automations.cards.words import LOCAL_MODEL, moment
 from automations.places import Place
 from automations.runs import Run, status_words
+
+_SOURCE_AND_TIME = re.compile(r"([\d,]+ messages? in #\S+|https?://\S+)(, .+)")
 
 
 def dated_title(run: Run) -> str:
@@ -20,7 +23,7 @@ def result_card(run: Run) -> Card:
         return report_card(run, results[0], run.report, dated_title(run))
     footer = []
     if read := list(dict.fromkeys(phrase for result in results for phrase in result.read)):
-        footer.append(f"Read {'; '.join(read)}")
+        footer.append(f"Read {_each_time_once(read)}")
     footer += [f"Not read: {gap}" for result in results for gap in result.gaps]
     footer += [remark for result in results for remark in result.remarks]
     if run.set_off_by and not read:  # a reminder reads nothing
@@ -40,6 +43,17 @@ def result_card(run: Run) -> Card:
         footer=tuple(footer),
         about=run.id,
     )
+
+
+def _each_time_once(read: list[str]) -> str:
+    """Channels read over one period, and pages unchanged since one moment, share the words for it."""
+    groups: dict[str, list[str]] = {}
+    for phrase in read:
+        if parts := _SOURCE_AND_TIME.fullmatch(phrase):
+            groups.setdefault(parts[2], []).append(parts[1])
+        else:
+            groups[phrase] = []
+    return "; ".join(", ".join(sources) + words for words, sources in groups.items())
 
 
 def ending_card(run: Run) -> Card:

@@ -7,6 +7,7 @@ from automations import automation as rules
 from automations import device_lane
 from automations.automation import Automation
 from automations.errors import Forbidden, Invalid, Stale
+from automations.places import OPERATOR
 from automations.progress import Cancelled
 from automations.runs import Run, status_words
 from automations.service import audit, backlog, browsing, builtins, engine, firing, members
@@ -100,6 +101,13 @@ async def resume(service: Service, actor: str, name: str) -> Automation:
     async def change(tx: Transaction, automation: Automation, member: Member) -> Automation:
         if automation.status not in ("paused", "archived") and not automation.status_reason:
             return automation
+        # The operator's process may have no Slack to ask, and a device runs with its own user's rights.
+        checked = actor != OPERATOR and automation.spec.lane == "cloud"
+        if checked and not (await members.member(service, automation.keeper.id)).may("run"):
+            raise Forbidden(
+                f'"{automation.name}" runs with the rights of @{automation.keeper.label}, who has left or is '
+                "no longer an Editor. Press Take over on its page in Home, and then resume it."
+            )
         automation = automation.but(status="active", status_reason=None, own_failures=0, undelivered={})
         return rules.rearmed(automation, tx.now)
 

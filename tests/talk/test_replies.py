@@ -139,7 +139,7 @@ def test_the_local_model_sorts_a_reply_and_reads_only_the_item_named(
     answer = reply(scene, post, "why the last one?", "Priya said so")
     read = model.requests[-1].last
     reply(scene, post, WISH, "Only the printer")
-    reply(scene, post, "let me see them first", "sees each result first")
+    reply(scene, post, "let me see them first", "see each result first")
     scene.approve(reply(scene, post, "make it 8:30", "08:30"))
 
     spec = daybook.show().spec

@@ -150,7 +150,7 @@ def test_it_is_set_by_chat_and_in_the_terminals_form_and_shown_on_the_card(daybo
         daybook, "every weekday at 9 say hi, and let me check it", "edit", *[""] * 5, "maybe", "no", "approve"
     )
 
-    assert output.count("Its owner sees each result first") == 1
+    assert output.count("see each result first") == 1
     assert not daybook.show("Support digest").spec.review_before_posting
 
 
@@ -160,7 +160,7 @@ def test_it_is_set_in_slacks_form(scene, slack, team, daybook):
 
     slack.submit(team.editor, {"Review": ["Review each result before it is posted"]})
 
-    scene.approve(scene.changed(card, "sees each result first"))
+    scene.approve(scene.changed(card, "see each result first"))
     assert daybook.show("Support digest").spec.review_before_posting
 
 

@@ -194,4 +194,6 @@ def _changes(before: Version | None, version: Version) -> str:
     ]
     if rest := changed[CHANGES_SHOWN:]:
         lines.append(f"And {counted(len(rest), 'other change')}")
+    if not lines and version.by.id != before.by.id:
+        return f"Taken over from {literal('@' + before.by.label)}"
     return "\n".join(lines) or "Saved unchanged"
