@@ -75,7 +75,8 @@ def listening(url: str, on_ring: Callable[[Agenda], None]) -> Iterator[None]:
                 ]
                 current[0].work(logging_level="CRITICAL", dequeue_strategy=DequeueStrategy.ROUND_ROBIN)
             except RedisError as error:
-                log.warning("Waiting for Redis: %s", error)
+                if not leaving.is_set():
+                    log.warning("Waiting for Redis: %s", error)
             except StopRequested:
                 return
             except Exception:
