@@ -4,7 +4,7 @@ from langchain_core.messages import HumanMessage
 
 from agent.meter import Meter
 from agent.models import Models
-from automations.workspace.credits import Model
+from automations.model.workspace.credits import Model
 
 
 async def answers(model: Model) -> None:

@@ -13,8 +13,8 @@ from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
 from agent.meter import Meter
-from automations.errors import Failure, ProviderFailure
-from automations.workspace.credits import Model
+from automations.model.workspace.credits import Model
+from automations.support.errors import Failure, ProviderFailure
 
 OPENAI = "https://api.openai.com/v1"
 TIMEOUT_SECONDS = 300  # a reasoning model can think for minutes

@@ -17,9 +17,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from benchmarks.workspace import using, workspace
-from tests.chat.scripts import drafts
+from tests.agent.chat.scripts import drafts
+from tests.bot.slack.scene import REQUEST
 from tests.journeys.transports import launch, over_http
-from tests.slack.scene import REQUEST
 from tests.standins.model import Model
 
 TRANSPORTS = ("socket", "http")

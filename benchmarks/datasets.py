@@ -10,8 +10,8 @@ import time
 
 import duckdb
 
-from automations.places import OPERATOR
-from automations.service import dataset_admin, datasets
+from automations.checks import dataset_admin, datasets
+from automations.model.messaging.places import OPERATOR
 from benchmarks.rig import rigged
 
 ROUNDS = 5

@@ -10,13 +10,14 @@ from datetime import timedelta
 from pathlib import Path
 
 from agent.models import Models
-from automations.cards.results import result_card
-from automations.evidence import LINKED_MARK
-from automations.places import OPERATOR
-from automations.runs import Run
-from automations.service import approval, controls
-from automations.service.drafting import Proposal
-from automations.spec import read_spec
+from automations.drafts import approval
+from automations.drafts.drafting import Proposal
+from automations.manage import controls
+from automations.model.definition.spec import read_spec
+from automations.model.execution.evidence import LINKED_MARK
+from automations.model.execution.runs import Run
+from automations.model.messaging.places import OPERATOR
+from automations.runs.cards.results import result_card
 from benchmarks.cost.chat import Directory, logged
 from bot import main
 from bot.settings import load_catalogue, load_settings

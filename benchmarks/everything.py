@@ -21,14 +21,14 @@ from contextlib import ExitStack, chdir
 from itertools import count
 from typing import NamedTuple
 
-from automations.places import OPERATOR
-from automations.service import controls
+from automations.manage import controls
+from automations.model.messaging.places import OPERATOR
 from benchmarks.commands import specs
 from benchmarks.workspace import using, workspace
-from tests.chat.scripts import drafts, manages
+from tests.agent.chat.scripts import drafts, manages
+from tests.bot.mcp.client import Served, connected, new_key
+from tests.bot.slack.clicking import Clicker
 from tests.harness import FOREIGN, wait_for
-from tests.mcp.client import Served, connected, new_key
-from tests.slack.clicking import Clicker
 from tests.standins.model import Model, call
 from tests.standins.slack import buttons_of, text_of
 

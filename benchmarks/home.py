@@ -10,10 +10,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from automations import automation as rules
-from automations.places import Ref
-from automations.values import new_id
-from automations.workspace.audiences import Reach
+from automations.model.definition import automation as rules
+from automations.model.messaging.places import Ref
+from automations.model.workspace.audiences import Reach
+from automations.support.values import new_id
 from tests.harness import Daybook, RedisServer
 from tests.standins.model import Model
 from tests.standins.slack import Slack, text_of

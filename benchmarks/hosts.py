@@ -25,12 +25,12 @@ import httpx
 import psutil
 import redis
 
-from automations.service import presence
+from automations.operations import presence
 from benchmarks.rig import ROOT, rigged
-from tests.checks.suppliers import RULE, answer, csv
+from tests.automations.checks.suppliers import RULE, answer, csv
+from tests.automations.operations.stored import keys_of
+from tests.bot.slack.scene import as_installed
 from tests.harness import DAYBOOK, FOREIGN, Daybook, wait_for
-from tests.operations.stored import keys_of
-from tests.slack.scene import as_installed
 from tests.standins.model import Model, call
 from tests.standins.slack import Slack
 from tests.standins.tracker import Tracker

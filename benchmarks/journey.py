@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.workspace import using, workspace
 from bot.slack.markup import escaped
-from tests.chat.scripts import drafts
+from tests.agent.chat.scripts import drafts
 from tests.harness import wait_for
 from tests.journeys.transports import launch
 from tests.standins.model import Model

@@ -18,12 +18,12 @@ import httpx
 import psutil
 from slack_sdk.signature import SignatureVerifier
 
-from automations import webhooks
+from automations.model.workspace import webhooks
 from benchmarks.workspace import using, workspace
 from bot.mcp.http import MAX_REQUESTS
+from tests.bot.mcp.client import new_key
 from tests.harness import wait_for
 from tests.journeys.transports import launch, over_http
-from tests.mcp.client import new_key
 from tests.standins.model import Model
 
 MEMORY = 3 * 2**29  # of heap

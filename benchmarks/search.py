@@ -22,11 +22,11 @@ import click
 import numpy as np
 import uvloop
 
-from automations.places import OPERATOR
-from automations.search import embedding
-from automations.search.keywords import Keywords
-from automations.service import indexing, search, sources
-from automations.workspace.sources import Incoming
+from automations.model.messaging.places import OPERATOR
+from automations.model.workspace.documents import Incoming
+from automations.notebooks import indexing, searching
+from automations.notebooks.search import embedding
+from automations.notebooks.search.keywords import Keywords
 from bot.main import opened
 from bot.settings import Settings
 
@@ -56,13 +56,13 @@ def collection(path):
 async def fresh():
     with tempfile.TemporaryDirectory() as home:
         async with opened(Settings.model_validate({"DAYBOOK_HOME": home, "ENVIRONMENT": {}})) as daybook:
-            assert indexing.model(daybook.service).encoder(), search.shortfall(daybook.service)
+            assert indexing.model(daybook.service).encoder(), searching.shortfall(daybook.service)
             yield daybook.service
 
 
 async def add(service, documents, notebook="Library"):
     files = (Incoming(id, f"{id}.txt", "", text.encode()) for id, text in documents.items())
-    outcomes = await sources.add(service, OPERATOR, notebook, files)
+    outcomes = await documents.add(service, OPERATOR, notebook, files)
     assert not (refused := [outcome.words for outcome in outcomes if outcome.status == "refused"]), refused
 
 
@@ -92,7 +92,7 @@ async def quality(documents, queries):
         found = [np.argsort(-(vectors @ encoder.query(query)))[:10] for query, _ in queries]
         report("Embeddings alone", [[ids[row] for row in rows] for rows in found], queries)
         await add(service, documents)
-        found = [await search.search(service, OPERATOR, query, limit=10) for query, _ in queries]
+        found = [await searching.search(service, OPERATOR, query, limit=10) for query, _ in queries]
         names = [list(dict.fromkeys(hit.source.removesuffix(".txt") for hit in hits)) for hits in found]
         report("Daybook", names, queries)
 
@@ -110,7 +110,7 @@ async def speed(documents, queries, passages):
         async with fresh() as service:
             batch, began, cpu = made_up(count, 1), time.perf_counter(), time.process_time()
             await add(service, batch)
-            await search.search(service, OPERATOR, "first")
+            await searching.search(service, OPERATOR, "first")
             wall, cpu = time.perf_counter() - began, time.process_time() - cpu
             print(f"Adding {count:,} documents and searching once: {wall:.2f} s ({cpu:.2f} s of CPU)")
 
@@ -124,7 +124,7 @@ async def speed(documents, queries, passages):
         with patch.object(embedding.Encoder, "passages", at_random):
             await add(service, made_up(passages // 20, 20))
         began = time.perf_counter()
-        await search.search(service, OPERATOR, "first")
+        await searching.search(service, OPERATOR, "first")
         print(
             f"Building the index of {passages:,} passages (random vectors): {time.perf_counter() - began:.1f} s"
         )
@@ -140,7 +140,7 @@ async def timed(name, service, queries, before=lambda _: asyncio.sleep(0)):
     for number, (query, _) in enumerate(queries):
         await before(number)
         began, cpu = time.perf_counter(), time.process_time()
-        await search.search(service, OPERATOR, query)
+        await searching.search(service, OPERATOR, query)
         walls.append(1000 * (time.perf_counter() - began))
         cpus.append(1000 * (time.process_time() - cpu))
     median, slow = np.percentile(walls, [50, 99])

@@ -4,8 +4,8 @@ import tempfile
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from tests.bot.slack.scene import as_installed
 from tests.harness import Daybook, RedisServer
-from tests.slack.scene import as_installed
 from tests.standins.slack import Slack
 
 

@@ -17,30 +17,21 @@ from datetime import UTC, datetime, timedelta
 
 import uvloop
 
-from automations.conversations import Reply, Turn
-from automations.deliveries import Post
-from automations.evidence import Cited
-from automations.places import OPERATOR, Place
-from automations.progress import Done
-from automations.runs import Result, Usage
-from automations.service import (
-    agendas,
-    approval,
-    archive,
-    backups,
-    chat,
-    firing,
-    history,
-    notes,
-    old_notes,
-    running,
-    search,
-    sending,
-)
-from automations.service.drafting import Proposal
-from automations.spec import read_spec
+from automations.drafts import approval, chat
+from automations.drafts.drafting import Proposal
+from automations.model.definition.spec import read_spec
+from automations.model.execution.evidence import Cited
+from automations.model.execution.progress import Done
+from automations.model.execution.runs import Result, Usage
+from automations.model.messaging.conversations import Reply, Turn
+from automations.model.messaging.deliveries import Post
+from automations.model.messaging.places import OPERATOR, Place
+from automations.notebooks import notes, old_notes, searching
+from automations.operations import backups
+from automations.runs import archive, firing, history, running, sending
+from automations.store import agendas
 from benchmarks.rig import rigged
-from tests.slack.scene import as_installed
+from tests.bot.slack.scene import as_installed
 from tests.standins.slack import Slack
 
 # How many, when, how often one has news, and the characters and citations of that news.
@@ -173,7 +164,9 @@ async def afterwards(rig, service):
 
     every = await timed("Opening all of a notebook's notes", notes.notes(service, OPERATOR, "Notebook 0"))
     oldest = every[-1]
-    hits = await timed("Its first search", search.passages(service, oldest.text[:80], [oldest.notebook], 3))
+    hits = await timed(
+        "Its first search", searching.passages(service, oldest.text[:80], [oldest.notebook], 3)
+    )
     assert hits[0].id == oldest.id
     path = rig.folder / "year.zip"
     made = (await timed("Backup", backups.back_up(service, path))).manifest

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from automations import device_lane
-from automations.builtins.loading import load
-from automations.cards.controls import zone_of
-from automations.cards.words import moment, schedule_words
-from automations.device import DeviceAutomation, DeviceRun, Project
-from automations.errors import Invalid
-from automations.runs import status_words
-from automations.toml_files import read_toml
+from automations.device.records import DeviceAutomation, DeviceRun, Project
+from automations.manage.cards.controls import zone_of
+from automations.manage.declared.loading import load
+from automations.model.definition import device_lane
+from automations.model.execution.runs import status_words
+from automations.model.messaging.words import moment, schedule_words
+from automations.support.errors import Invalid
+from automations.support.toml_files import read_toml
 from bot.cli.output import stamp
 from bot.settings import Settings
 from jobs.device import builtins, environment

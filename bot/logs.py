@@ -17,7 +17,7 @@ from urllib.parse import unquote
 
 from redis import RedisError
 
-from automations.errors import DaybookError
+from automations.support.errors import DaybookError
 from bot.settings import Settings
 from jobs.tracing import current_run
 

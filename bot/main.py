@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 
 from pydantic import SecretStr
 
-from automations.errors import Failure, Invalid
-from automations.ports import Messenger
-from automations.service.context import Service, file_store, opened_store, vault
-from automations.service.presence import Process
+from automations.model.ports import Messenger
+from automations.operations.presence import Process
+from automations.store.context import Service, file_store, opened_store, vault
+from automations.support.errors import Failure, Invalid
 from bot.settings import Settings, load_catalogue
 from jobs.doorbell import QueueBell
 
@@ -98,8 +98,8 @@ async def with_local_model(daybook: Daybook) -> AsyncIterator[Daybook]:
 
 async def stage_builtins(daybook: Daybook, *, only_missing: bool = False) -> None:
     """A bad file stops the start. An outage does not: the built-ins then stay as they were until the next."""
-    from automations.builtins.loading import load
-    from automations.service import builtins
+    from automations.manage import builtins
+    from automations.manage.declared.loading import load
 
     declared = load(daybook.settings.builtins, "cloud")
     try:

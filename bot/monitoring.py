@@ -21,11 +21,12 @@ from prometheus_client import (
     generate_latest,
 )
 
-from automations.errors import Failure
-from automations.happenings import Charged, DeliveryEnded, Happening, RunMoved, SlotPassed
-from automations.runs import Run, Status
-from automations.service import credits, vitals
-from automations.service.context import Service
+from automations.model.execution.events import Charged, Committed, DeliveryEnded, RunMoved, SlotPassed
+from automations.model.execution.runs import Run, Status
+from automations.operations import diagnostics
+from automations.people import credits
+from automations.store.context import Service
+from automations.support.errors import Failure
 from bot import http_server
 from bot.settings import Settings
 
@@ -64,8 +65,8 @@ class Monitor:
         self._charges = {True: charges.labels("chat"), False: charges.labels("runs")}
         self._read, self._written = tokens.labels("input"), tokens.labels("output")
 
-    def observe(self, happening: Happening) -> None:
-        match happening:
+    def observe(self, event: Committed) -> None:
+        match event:
             case RunMoved(run) if run.finished:
                 self._ended(run)
             case RunMoved(run) if run.trigger == "schedule" and run.started_at:
@@ -88,7 +89,7 @@ class Monitor:
     async def health(self, request: web.Request) -> web.Response:
         try:
             async with asyncio.timeout(REDIS_SECONDS):
-                await vitals.reachable(self._service)
+                await diagnostics.reachable(self._service)
         except (Failure, TimeoutError):
             return web.json_response({"status": "waiting for Redis", **self._about}, status=503)
         return await self.live(request)
@@ -117,9 +118,9 @@ class Monitor:
 
     async def _read_workspace(self, registry: CollectorRegistry) -> None:
         service = self._service
-        alive, queues = await vitals.processes(service), await vitals.queues(service)
+        alive, queues = await diagnostics.processes(service), await diagnostics.queues(service)
         (spent,) = await credits.spent(service, [credits.TOTAL])
-        memory = (await vitals.redis_facts(service)).get("used_memory")
+        memory = (await service.store.server_facts()).get("used_memory")
 
         def gauge(name: str, meaning: str, *labels: str) -> Gauge:
             return Gauge(f"daybook_{name}", meaning, labels, registry=registry)
@@ -165,7 +166,7 @@ async def monitored(settings: Settings, service: Service, kinds: Sequence[str]) 
 async def _warn_of_risks(service: Service) -> None:
     """What `daybook doctor` would say about the data's safety."""
     with suppress(Failure):  # an outage has been logged where it was met
-        for check in (vitals.redis, _own_setup):
+        for check in (diagnostics.redis, _own_setup):
             for finding in await check(service):
                 if finding.fix:
                     log.warning(
@@ -173,8 +174,8 @@ async def _warn_of_risks(service: Service) -> None:
                     )
 
 
-async def _own_setup(service: Service) -> list[vitals.Finding]:
-    return [await vitals.secrets(service), await vitals.files_shared(service, settle=True)]
+async def _own_setup(service: Service) -> list[diagnostics.Diagnosis]:
+    return [await diagnostics.secrets(service), await diagnostics.files_shared(service, settle=True)]
 
 
 async def _listen(runner: web.AppRunner, host: str, first: int) -> None:

@@ -11,11 +11,11 @@ import tzlocal
 from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, ValidationError
 
-from automations.errors import Invalid
-from automations.spec import explained
-from automations.toml_files import read_toml
-from automations.workspace.credits import LOCAL, Catalogue, Endpoint, Key, Kind, Model
-from automations.workspace.web import Provider, Web
+from automations.model.definition.spec import explained
+from automations.model.workspace.credits import LOCAL, Catalogue, Endpoint, Key, Kind, Model
+from automations.model.workspace.web import Provider, Web
+from automations.support.errors import Invalid
+from automations.support.toml_files import read_toml
 
 DEFAULT_MODEL = "gpt-5-mini"
 MAX_ENV_FILE = 64_000  # characters; python-dotenv's time grows with the square of the number of lines

@@ -5,11 +5,11 @@ import logging
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from automations import webhooks as rules
-from automations.errors import Failure, Forbidden, Invalid
-from automations.service import webhooks
-from automations.service.backlog import Fate
-from automations.service.context import Service
+from automations.model.workspace import webhooks as rules
+from automations.runs import webhooks
+from automations.runs.backlog import Fate
+from automations.store.context import Service
+from automations.support.errors import Failure, Forbidden, Invalid
 from bot.settings import Settings
 
 if TYPE_CHECKING:

@@ -1,19 +1,20 @@
-"""Empties one lane of the outbox, at Slack's pace."""
+"""Empties one queue of the outbox, at Slack's pace."""
 
 import asyncio
 import logging
 
-from automations.deliveries import PACE_SECONDS
-from automations.errors import Failure
-from automations.service import agendas, sending
-from automations.service.context import Service
+from automations.model.messaging.deliveries import PACE_SECONDS
+from automations.runs import sending
+from automations.store import agendas
+from automations.store.context import Service
+from automations.support.errors import Failure
 from jobs.tracing import current_run
 
 log = logging.getLogger(__name__)
 
 
-async def deliver(service: Service, lane: str) -> None:
-    while delivery := await sending.first_in(service, lane):
+async def deliver(service: Service, queue: str) -> None:
+    while delivery := await sending.first_in(service, queue):
         current_run.set(delivery.run)
         try:
             await sending.send_part(service, delivery)
@@ -23,7 +24,7 @@ async def deliver(service: Service, lane: str) -> None:
                 error = Failure(f"Daybook met an unexpected error ({type(error).__name__}).", permanent=True)
             log.warning("Delivery %s failed: %s", delivery.id, error)
             if wait := await sending.failed(service, delivery, error):
-                return await agendas.put_back(service, "outbox", lane, seconds=wait)
+                return await agendas.put_back(service, "outbox", queue, seconds=wait)
         if delivery.run and delivery.place.kind != "email":
             await asyncio.sleep(PACE_SECONDS)
     return None

@@ -8,7 +8,7 @@ from typing import get_args
 
 from redis import Redis, RedisError
 
-from automations.ports import Agenda
+from automations.model.ports import Agenda
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from rq.job import Job
 from rq.timeouts import TimerDeathPenalty
 from rq.worker import DequeueStrategy
 
-from automations.ports import Agenda
+from automations.model.ports import Agenda
 from jobs import doorbell
 
 log = logging.getLogger(__name__)

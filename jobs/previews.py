@@ -4,16 +4,17 @@ from contextlib import suppress
 
 from agent.meter import Meter
 from agent.task.graph import TaskAgent
-from automations import progress
-from automations.cards.card import Card, Row
-from automations.cards.results import result_card
-from automations.cards.words import moment
-from automations.errors import Failure
-from automations.progress import Began, Done
-from automations.runs import Hold, Run
-from automations.service import access, replays, trials
-from automations.service.context import Service
-from automations.service.trials import Trial
+from automations.drafts import replays, trials
+from automations.drafts.trials import Trial
+from automations.model.execution import progress
+from automations.model.execution.progress import Began, Done
+from automations.model.execution.runs import Hold, Run
+from automations.model.messaging.card import Card, Row
+from automations.model.messaging.words import moment
+from automations.people import access
+from automations.runs.cards.results import result_card
+from automations.store.context import Service
+from automations.support.errors import Failure
 
 UNSAVED = "A preview: nothing was saved, and no run was used up."
 SENT_PRIVATELY = "The preview is in your direct messages, because it may not be shown here yet."

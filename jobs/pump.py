@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 
-from automations.ports import Agenda, Bell
-from automations.service import agendas
-from automations.service.context import Service
+from automations.model.ports import Agenda, Bell
+from automations.store import agendas
+from automations.store.context import Service
 from jobs.repeating import for_ever
 
 log = logging.getLogger(__name__)

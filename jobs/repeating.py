@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import NoReturn
 
-from automations.errors import Failure
+from automations.support.errors import Failure
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,12 @@ from agent.check.verdict import CheckAgent
 from agent.meter import Meter
 from agent.models import Models
 from agent.task.graph import TaskAgent
-from automations.errors import DaybookError, Failure
-from automations.progress import Done, Erred, Event, HandedBack, RanOut
-from automations.runs import Result, Run
-from automations.service import health, running
-from automations.service.context import Service
+from automations.manage import health
+from automations.model.execution.progress import Done, Erred, Event, HandedBack, RanOut
+from automations.model.execution.runs import Result, Run
+from automations.runs import running
+from automations.store.context import Service
+from automations.support.errors import DaybookError, Failure
 from jobs.tracing import current_run
 
 log = logging.getLogger(__name__)

@@ -19,9 +19,13 @@ from rq.exceptions import NoSuchJobError
 from rq.job import Job
 from rq_scheduler import Scheduler
 
-from automations.ports import Agenda
-from automations.service import agendas, archive, credits, history, old_notes, presence
-from automations.service.context import Service
+from automations.model.ports import Agenda
+from automations.notebooks import old_notes
+from automations.operations import presence
+from automations.people import credits
+from automations.runs import archive, history
+from automations.store import agendas
+from automations.store.context import Service
 from jobs import doorbell
 from jobs.repeating import for_ever
 
@@ -53,7 +57,7 @@ async def run_scheduler(service: Service, url: str) -> None:
         async with presence.announced(service, "scheduler"):
             await asyncio.gather(
                 for_ever("fire what is due", partial(_tick, service, scheduler)),
-                for_ever("check the credits", partial(credits.watch, service), every=CHORE_SECONDS),
+                for_ever("check the credits", partial(credits.warn_if_low, service), every=CHORE_SECONDS),
                 for_ever("move old reports", partial(archive.move, service), every=CHORE_SECONDS),
                 for_ever("move old notes", partial(old_notes.move_old, service), every=SHELVE_SECONDS),
                 for_ever("delete old files", partial(history.delete_files, service), every=CHORE_SECONDS),

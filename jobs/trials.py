@@ -6,14 +6,14 @@ from functools import partial
 
 from agent.check.case import Case
 from agent.meter import Meter
-from automations.cards import checks as cards
-from automations.cards.card import Card
-from automations.cards.words import LOCAL_MODEL
-from automations.checks import wording
-from automations.errors import DaybookError, Failure
-from automations.runs import Result
-from automations.service import trials
-from automations.service.context import Service
+from automations.drafts import trials
+from automations.model.checks import wording
+from automations.model.execution.runs import Result
+from automations.model.messaging.card import Card
+from automations.model.messaging.words import LOCAL_MODEL
+from automations.runs.cards import checks as cards
+from automations.store.context import Service
+from automations.support.errors import DaybookError, Failure
 from jobs import previews
 from jobs.running import Agents
 

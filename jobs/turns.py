@@ -4,16 +4,16 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from automations.cards.card import Card
-from automations.conversations import Reply, Turn
-from automations.errors import DaybookError, Failure
-from automations.service import chat
-from automations.service.chat import Sitting
-from automations.service.context import Service
+from automations.drafts import chat
+from automations.drafts.chat import OpenTurn
+from automations.model.messaging.card import Card
+from automations.model.messaging.conversations import Reply, Turn
+from automations.store.context import Service
+from automations.support.errors import DaybookError, Failure
 
 log = logging.getLogger(__name__)
 
-Answer = Callable[[Sitting], Awaitable[Reply]]
+Answer = Callable[[OpenTurn], Awaitable[Reply]]
 
 RETRY_WAITS = (1, 3)  # seconds; someone is waiting, so a longer outage is reported instead
 MAX_RETRY_AFTER = 20
@@ -42,13 +42,13 @@ async def converse(service: Service, answer: Answer, conversation: str) -> None:
 
 
 async def _reply(service: Service, answer: Answer, turn: Turn) -> Reply:
-    sitting = None
+    opened = None
     waits = iter(RETRY_WAITS)
     async with asyncio.timeout(TURN_SECONDS):
         while True:
             try:
-                sitting = sitting or await chat.begin(service, turn)
-                return await answer(sitting)
+                opened = opened or await chat.begin(service, turn)
+                return await answer(opened)
             except Failure as failure:
                 wait = next(waits, None)
                 if failure.permanent or wait is None or (failure.retry_after or 0) > MAX_RETRY_AFTER:

@@ -8,11 +8,13 @@ from functools import partial
 
 from agent.chat.graph import ChatAgent
 from agent.models import Models
-from automations.errors import Failure
-from automations.ports import Agenda
-from automations.service import drafting, firing, presence, running, triggering
-from automations.service.context import Service
-from automations.values import build_validators
+from automations.drafts import drafting
+from automations.model.ports import Agenda
+from automations.operations import presence
+from automations.runs import firing, running, triggering
+from automations.store.context import Service
+from automations.support.errors import Failure
+from automations.support.values import build_validators
 from jobs.delivering import deliver
 from jobs.listener import listening
 from jobs.pump import Handler, Pump
@@ -24,7 +26,7 @@ from jobs.turns import converse
 FIRINGS_AT_ONCE = 50  # each may start a run, and more of those together would hold up chat and cancels
 CHORES_AT_ONCE = 200  # deadlines and expiries: each is one commit
 TURNS_AT_ONCE = 200
-LANES_AT_ONCE = 200
+QUEUES_AT_ONCE = 200
 STOP_POLL_SECONDS = 0.2  # a cancel has to stop the work within a second
 GC_THRESHOLD = 200_000  # new objects; at the default of 700, a burst keeps rescanning the runs in flight
 FIRING_SECONDS = 1  # at shutdown, for the commits that are under way
@@ -46,7 +48,7 @@ class Worker:
             "runs": (partial(execute, service, tasks), concurrency),
             "deadlines": (lambda id, _: running.check(service, id), CHORES_AT_ONCE),
             "turns": (lambda id, _: converse(service, chat.answer, id), TURNS_AT_ONCE),
-            "outbox": (lambda lane, _: deliver(service, lane), LANES_AT_ONCE),
+            "outbox": (lambda queue, _: deliver(service, queue), QUEUES_AT_ONCE),
             "arrivals": (lambda id, _: triggering.attend(service, id), CHORES_AT_ONCE),
             "trials": (lambda id, _: try_out(service, tasks, id), TURNS_AT_ONCE),
             "drafts": (lambda id, _: drafting.expire(service, id), CHORES_AT_ONCE),

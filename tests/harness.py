@@ -25,10 +25,12 @@ import redis
 import uvloop
 from click.testing import CliRunner
 
-from automations.places import OPERATOR
-from automations.service import approval, browsing, presence
-from automations.service.drafting import Proposal
-from automations.spec import read_spec
+from automations.drafts import approval
+from automations.drafts.drafting import Proposal
+from automations.model.definition.spec import read_spec
+from automations.model.messaging.places import OPERATOR
+from automations.operations import presence
+from automations.runs import browsing
 from bot import main
 from bot.cli.main import main as command
 from bot.settings import Settings

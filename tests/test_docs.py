@@ -14,11 +14,11 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 from automations import schedule as schedules
-from automations.builtins.loading import load
-from automations.errors import Invalid
-from automations.spec import read_spec
+from automations.manage.declared.loading import load
+from automations.model.definition.spec import read_spec
+from automations.support.errors import Invalid
 from bot.cli.main import main
-from tests.chat.scripts import drafts
+from tests.agent.chat.scripts import drafts
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from slack_sdk.signature import SignatureVerifier
 
-from automations.errors import Invalid
-from automations.service import transfer
-from automations.spec import read_spec
+from automations.drafts import transfer
+from automations.model.definition.spec import read_spec
+from automations.support.errors import Invalid
 from bot.slack import app
 from tests.journeys.transports import over_http
 

@@ -4,15 +4,16 @@ import re
 from typing import Any
 
 from agent.chat import references
-from agent.chat.desk import Desk, Question
+from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import CheckFields, DataCall, DraftCall
-from agent.check.pinning import pinned
-from agent.check.small import Small, likeliest
-from automations.errors import Invalid, NotFound
-from automations.reports.report import DEFAULT_TEMPLATE
-from automations.service import access, check_review, datasets
-from automations.spec import Check
-from automations.workspace.datasets import BadQuery, Dataset, Result, described, named
+from agent.local.pinning import pinned
+from agent.local.questions import Questioner, likeliest
+from automations.checks import datasets, validation
+from automations.checks.reports.report import DEFAULT_TEMPLATE
+from automations.model.definition.spec import Check
+from automations.model.workspace.datasets import BadQuery, Dataset, Result, described, named
+from automations.people import access
+from automations.support.errors import Invalid, NotFound
 
 MAX_TABLE_NAMES = 400  # characters, in what the model is told with every message
 NO_DATA = (
@@ -23,26 +24,30 @@ NO_DATA = (
 ANY_AT_ALL = "Any at all needs attention. Give me a threshold if a few are fine."
 
 
-async def usable(desk: Desk) -> list[Dataset]:
-    if desk.datasets is None:
-        every = await datasets.listed(desk.service, desk.actor)
-        desk.datasets = [one for one in every if await access.may_quote(desk.service, one, desk.turn.place)]
-    return desk.datasets
+async def usable(exchange: Exchange) -> list[Dataset]:
+    if exchange.datasets is None:
+        every = await datasets.listed(exchange.service, exchange.actor)
+        exchange.datasets = [
+            one for one in every if await access.may_quote(exchange.service, one, exchange.turn.place)
+        ]
+    return exchange.datasets
 
 
-async def table_names(desk: Desk) -> str:
-    listed = (f"{one.name} ({', '.join(table.name for table in one.tables)})" for one in await usable(desk))
+async def table_names(exchange: Exchange) -> str:
+    listed = (
+        f"{one.name} ({', '.join(table.name for table in one.tables)})" for one in await usable(exchange)
+    )
     return "; ".join(listed)[:MAX_TABLE_NAMES]
 
 
-async def describe(desk: Desk, call: DataCall) -> str:
-    if not (found := await usable(desk)):
+async def describe(exchange: Exchange, call: DataCall) -> str:
+    if not (found := await usable(exchange)):
         raise NotFound(NO_DATA)
-    desk.exposed = True
-    return described([named(found, call.dataset)] if call.dataset else found, desk.room // 2)
+    exchange.exposed = True
+    return described([named(found, call.dataset)] if call.dataset else found, exchange.room // 2)
 
 
-async def check_for(desk: Desk, call: DraftCall, before: Check | None, assumed: list[str]) -> Check:
+async def check_for(exchange: Exchange, call: DraftCall, before: Check | None, assumed: list[str]) -> Check:
     given = call.check or CheckFields()
     if call.add_tasks or call.channels or call.add_sources or call.references or call.notebook:
         raise Invalid("A data check has no tasks, and reads only its datasets.")
@@ -51,27 +56,27 @@ async def check_for(desk: Desk, call: DraftCall, before: Check | None, assumed: 
     )
     if goal := given.goal or call.instruction:
         # The local model gives only the words of a change, such as a new threshold.
-        data["goal"] = f"{before.goal}\n{desk.request}" if before and desk.small else goal
+        data["goal"] = f"{before.goal}\n{exchange.request}" if before and exchange.questioner else goal
     if not data.get("goal"):
         raise Question("What should it check, and from what level does that need attention?")
     if call.save_to:
-        data["save_to"] = await references.notebook_named(desk, call.save_to)
+        data["save_to"] = await references.notebook_named(exchange, call.save_to)
     data |= {name: None for name in call.clear or () if name in ("save_to", "template")}
     check = Check.model_validate(data)
     if before and not (goal or given.datasets is not None or given.rules):
         return check
-    if not (found := await usable(desk)):
+    if not (found := await usable(exchange)):
         raise Question(NO_DATA)
     try:
         chosen = [named(found, name) for name in check.datasets] or [likeliest(found, check.goal)]
     except NotFound as error:
         raise Invalid(str(error)) from None
     check = check.but(datasets=tuple(one.name for one in chosen))
-    if desk.small:
-        return await _pinned(desk, desk.small, check, likeliest(chosen, check.goal), assumed)
+    if exchange.questioner:
+        return await _pinned(exchange, exchange.questioner, check, likeliest(chosen, check.goal), assumed)
     for rule in check.rules:
         try:
-            await check_review.today(desk.service, desk.actor, check, rule, None)
+            await validation.today(exchange.service, exchange.actor, check, rule, None)
         except BadQuery as error:
             raise Invalid(f"The rule “{rule.name}” cannot be used. {error}") from None
     return check
@@ -88,12 +93,16 @@ def goal_in(request: str, when: str) -> str:
     return rest[:1].upper() + rest[1:]
 
 
-async def _pinned(desk: Desk, small: Small, check: Check, dataset: Dataset, assumed: list[str]) -> Check:
+async def _pinned(
+    exchange: Exchange, questioner: Questioner, check: Check, dataset: Dataset, assumed: list[str]
+) -> Check:
     async def ask(sql: str, limit: int) -> Result:
-        return await datasets.query(desk.service, desk.actor, sql, datasets=[dataset.name], limit=limit)
+        return await datasets.query(
+            exchange.service, exchange.actor, sql, datasets=[dataset.name], limit=limit
+        )
 
     try:
-        rule = await pinned(small, dataset, check.goal, ask)
+        rule = await pinned(questioner, dataset, check.goal, ask)
     except Invalid as error:
         raise Question(f"{error} Which table and columns is it about? Keep to one concern.") from None
     if (rule.comparison, rule.limit) == (">", 0):

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 from agent.chat import finding, timing
-from agent.chat.desk import Desk, Question
+from agent.chat.exchange import Exchange, Question
 from agent.chat.specs import spec_for
 from agent.chat.tools import DraftCall
 from automations import schedule as schedules
-from automations.automation import Automation
-from automations.cards.triggers import when_words
-from automations.drafts import Draft
-from automations.errors import NotFound
+from automations.drafts import drafting, replays
+from automations.model.definition.automation import Automation
+from automations.model.definition.drafts import Draft
+from automations.model.definition.spec import CHECK_WHEN, Spec
+from automations.runs.cards.triggers import when_words
 from automations.schedule import Reading
-from automations.service import drafting, replays
-from automations.spec import CHECK_WHEN, Spec
+from automations.support.errors import NotFound
 
 MAX_DRAFTS = 10  # in one reply: somebody has to read them
 
@@ -27,18 +27,18 @@ class Original:
     automation: Automation | None = None
 
 
-async def draft(desk: Desk, call: DraftCall) -> str:
-    if len(desk.drafts) >= MAX_DRAFTS:
+async def draft(exchange: Exchange, call: DraftCall) -> str:
+    if len(exchange.drafts) >= MAX_DRAFTS:
         raise Question(f"I draft at most {MAX_DRAFTS} automations at once. Ask again for the rest.")
-    original = await _original(desk, call.changes) if call.changes else None
+    original = await _original(exchange, call.changes) if call.changes else None
     before = original.spec if original else None
-    reading = _schedule(desk, call, before)
-    spec, assumed = await spec_for(desk, call, before, reading.schedule)
+    reading = _schedule(exchange, call, before)
+    spec, assumed = await spec_for(exchange, call, before, reading.schedule)
     replacing, saved = (original.draft, original.automation) if original else (None, None)
     if spec == before and (saved or (replacing and not replacing.problems)):
         raise Question(f"That would leave “{spec.name}” as it is. What should change?")
     # A redraft that leaves the schedule alone is still approved on the strength of what was assumed about it.
-    carried = desk.sitting.conversation.doubts.get(replacing.id, ()) if replacing else ()
+    carried = exchange.opened.conversation.doubts.get(replacing.id, ()) if replacing else ()
     same = replacing and spec.schedule == replacing.spec.schedule
     doubts = tuple(dict.fromkeys([*(carried if same else ()), *reading.assumed]))
     proposal = drafting.Proposal(
@@ -47,22 +47,24 @@ async def draft(desk: Desk, call: DraftCall) -> str:
         defaults=assumed,
         target=saved.id if saved else None,
         version=saved.version if saved else None,
-        local_model=desk.model.local,
+        local_model=exchange.model.local,
     )
-    made = await drafting.compose(desk.service, desk.actor, proposal, desk.turn.place, replacing=replacing)
-    made = await replays.added(desk.service, made)
-    if (run := desk.sitting.run) and before and made.target and made.target.id == run.automation:
+    made = await drafting.compose(
+        exchange.service, exchange.actor, proposal, exchange.turn.place, replacing=replacing
+    )
+    made = await replays.added(exchange.service, made)
+    if (run := exchange.opened.run) and before and made.target and made.target.id == run.automation:
         made = made.but(basis=None if run.set_off_by else run.id)  # what set a run off is not kept
         if (
             made.basis
             and made.previewable
             and _writing(made.spec) != _writing(before)
-            and desk.sitting.member.may("run")
+            and exchange.opened.member.may("run")
         ):
-            desk.previewed = made.id
-    if twin := next((one for one in desk.drafts.values() if one.spec == made.spec), None):
+            exchange.previewed = made.id
+    if twin := next((one for one in exchange.drafts.values() if one.spec == made.spec), None):
         made = twin
-    desk.drafts[made.id], desk.doubts[made.id], desk.subject = made, doubts, made.id
+    exchange.drafts[made.id], exchange.doubts[made.id], exchange.subject = made, doubts, made.id
     return f"The person will see a card for draft {made.id}. Nothing is saved until it is approved."
 
 
@@ -72,18 +74,20 @@ def _writing(spec: Spec) -> object:
     return tasks, spec.model, spec.reasoning_effort
 
 
-def _schedule(desk: Desk, call: DraftCall, before: Spec | None) -> Reading:
+def _schedule(exchange: Exchange, call: DraftCall, before: Spec | None) -> Reading:
     when, restated = (call.when or "").strip(), (call.restated or "").strip()
     instruction = " ".join(step.instruction or "" for step in (call, *(call.add_tasks or ())))
     instruction += (call.check and call.check.goal) or ""
     if not (when or restated):
-        left = timing.unused(desk.request, desk.copies)
+        left = timing.unused(exchange.request, exchange.copies)
         if before:
             return Reading(
                 before.schedule, tuple(f"I did not take “{w}” as a change of schedule." for w in left)
             )
         if call.check:
-            daily = schedules.read(CHECK_WHEN, zone=desk.sitting.member.timezone, now=desk.service.clock())
+            daily = schedules.read(
+                CHECK_WHEN, zone=exchange.opened.member.timezone, now=exchange.service.clock()
+            )
             unread = (f"I did not take “{words}” as its schedule." for words in left)
             return Reading(daily.schedule, (f"A new check runs {CHECK_WHEN} unless you say when.", *unread))
         if call.trigger:
@@ -92,56 +96,58 @@ def _schedule(desk: Desk, call: DraftCall, before: Spec | None) -> Reading:
         raise Question(
             f"When should {name} run? For example “every weekday at 9”, “tomorrow at 3pm” or “on demand”."
         )
-    others = [copy for copy in desk.copies if copy != when]
+    others = [copy for copy in exchange.copies if copy != when]
     try:
         reading = timing.schedule_for(
             timing.Phrase(when, restated, instruction, others),
-            desk.request,
-            zone=desk.sitting.member.timezone,
-            now=desk.service.clock(),
+            exchange.request,
+            zone=exchange.opened.member.timezone,
+            now=exchange.service.clock(),
             before=before.schedule if before else None,
         )
     except timing.Unreadable:
-        desk.refused.append(when)
+        exchange.refused.append(when)
         raise
     # A second try may get past the grammar by leaving out what it refused.
-    longer = [copy for copy in desk.refused if when and when != copy and when.casefold() in copy.casefold()]
+    longer = [
+        copy for copy in exchange.refused if when and when != copy and when.casefold() in copy.casefold()
+    ]
     notes = [f"The schedule is interpreted: I read “{copy}” as “{restated or when}”." for copy in longer]
     return Reading(reading.schedule, (*notes, *reading.assumed))
 
 
-async def _original(desk: Desk, words: str) -> Original:
+async def _original(exchange: Exchange, words: str) -> Original:
     """This conversation's drafts come before the workspace's automations."""
-    sitting = desk.sitting
-    live = {one.id: one for one in sitting.drafts if is_open(desk, one)}
-    wanted = sitting.subject or "" if words.casefold() == finding.IT else words
-    if words.casefold() == finding.IT and sitting.subject is None:
-        ids = [id for id in sitting.conversation.subjects if id in live]
+    opened = exchange.opened
+    live = {one.id: one for one in opened.drafts if is_open(exchange, one)}
+    wanted = opened.subject or "" if words.casefold() == finding.IT else words
+    if words.casefold() == finding.IT and opened.subject is None:
+        ids = [id for id in opened.conversation.subjects if id in live]
     else:
         groups = finding.likely(wanted, {id: one.spec.name for id, one in live.items()})
         ids = [wanted] if wanted in live else next(filter(None, groups), [])
     if len(ids) > 1:
         raise finding.which([f"{live[id].spec.name}: {when_words(live[id].spec)}" for id in ids])
     if ids:
-        return _redrafted(desk, live[ids[0]])
+        return _redrafted(exchange, live[ids[0]])
     try:
-        saved = await finding.only(desk, words)
+        saved = await finding.only(exchange, words)
     except NotFound:
         # One that was rejected or has expired is still a good start for a new one.
-        for one in reversed(sitting.drafts):
+        for one in reversed(opened.drafts):
             if wanted in (one.id, one.spec.name) and not (one.automation or one.target):
                 return Original(one.spec)
         raise
     for one in live.values():
         if one.target and (one.target.id, one.target.version) == (saved.id, saved.version):
-            return _redrafted(desk, one)
+            return _redrafted(exchange, one)
     return Original(saved.spec, automation=saved)
 
 
-def _redrafted(desk: Desk, stored: Draft) -> Original:
+def _redrafted(exchange: Exchange, stored: Draft) -> Original:
     """Two calls that change one draft add up to one new card."""
-    return Original(desk.drafts.get(stored.id, stored).spec, draft=stored)
+    return Original(exchange.drafts.get(stored.id, stored).spec, draft=stored)
 
 
-def is_open(desk: Desk, one: Draft) -> bool:
-    return one.status == "open" and one.expires_at > desk.service.clock()
+def is_open(exchange: Exchange, one: Draft) -> bool:
+    return one.status == "open" and one.expires_at > exchange.service.clock()

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import chain, groupby
 
-from agent.chat.desk import Desk, Question
-from automations.automation import Automation
-from automations.cards.triggers import when_words
-from automations.errors import NotFound
-from automations.places import MAX_NAME
-from automations.service import access, browsing, chat
+from agent.chat.exchange import Exchange, Question
+from automations.drafts import chat
+from automations.model.definition.automation import Automation
+from automations.model.messaging.places import MAX_NAME
+from automations.people import access
+from automations.runs import browsing
+from automations.runs.cards.triggers import when_words
+from automations.support.errors import NotFound
 
 NOT_HERE = "I can't find an automation by that name here. If it is a private one, ask me in a direct message."
 IT = "this"  # what a model calls the thing under discussion
@@ -21,54 +23,58 @@ TYPO_LIKENESS = 0.8
 _FILLER = {"the", "my", "our", "a", "that", "automation", "one"}
 
 
-async def fits(desk: Desk, automation: Automation) -> bool:
-    return await access.fit_for(desk.service, desk.turn.place, automation.spec, automation.reach.private_to)
+async def fits(exchange: Exchange, automation: Automation) -> bool:
+    return await access.fit_for(
+        exchange.service, exchange.turn.place, automation.spec, automation.reach.private_to
+    )
 
 
-async def by_id(desk: Desk, id: str) -> Automation | None:
+async def by_id(exchange: Exchange, id: str) -> Automation | None:
     try:
-        found = await browsing.find(desk.service, desk.sitting.member, id)
+        found = await browsing.find(exchange.service, exchange.opened.member, id)
     except (NotFound, browsing.Ambiguous):
         return None
-    return found if found.id == id and await fits(desk, found) else None
+    return found if found.id == id and await fits(exchange, found) else None
 
 
-async def matching(desk: Desk, words: str) -> list[Automation]:
+async def matching(exchange: Exchange, words: str) -> list[Automation]:
     """By id, else by whole name, else by all the words of it that were given, else by a near spelling."""
     if words.casefold() == IT:
-        draft = next((one for one in desk.sitting.drafts if one.id == desk.sitting.subject), None)
-        words = desk.sitting.subject or ""
+        draft = next((one for one in exchange.opened.drafts if one.id == exchange.opened.subject), None)
+        words = exchange.opened.subject or ""
         if draft:
             words = draft.automation or (draft.target.id if draft.target else "")
-    words = next((one.automation for one in desk.sitting.drafts if one.id == words and one.automation), words)
-    if found := await by_id(desk, words):
+    words = next(
+        (one.automation for one in exchange.opened.drafts if one.id == words and one.automation), words
+    )
+    if found := await by_id(exchange, words):
         return [found]
-    names = await chat.automation_names(desk.service)
-    builtins = await chat.automation_names(desk.service, "builtin")  # with those that are switched off
+    names = await chat.automation_names(exchange.service)
+    builtins = await chat.automation_names(exchange.service, "builtin")  # with those that are switched off
     for ids in chain(likely(words, names), likely(words, builtins)):
-        if matches := [one for id in ids[:MAX_CHECKED] if (one := await by_id(desk, id))]:
+        if matches := [one for id in ids[:MAX_CHECKED] if (one := await by_id(exchange, id))]:
             return [one for one in matches if one.status != "archived"] or matches
     return []
 
 
-async def only(desk: Desk, words: str) -> Automation:
-    matches = await matching(desk, words)
+async def only(exchange: Exchange, words: str) -> Automation:
+    matches = await matching(exchange, words)
     if not matches:
         raise NotFound(NOT_HERE)
     if len(matches) > 1:
         raise which([f"{one.name}: {when_words(one.spec)}, id {one.id}" for one in matches])
-    desk.subject = matches[0].id
+    exchange.subject = matches[0].id
     return matches[0]
 
 
-async def named_in(desk: Desk, text: str) -> list[str]:
+async def named_in(exchange: Exchange, text: str) -> list[str]:
     """The runs of this text's own words that are part of some automation's name, or of an open draft's."""
     names = [
-        *(await chat.automation_names(desk.service)).values(),
-        *(one.spec.name for one in desk.sitting.drafts),
+        *(await chat.automation_names(exchange.service)).values(),
+        *(one.spec.name for one in exchange.opened.drafts),
     ]
     # A built-in that is switched off counts only when it is named in full: its words are common ones.
-    builtins, said = await chat.automation_names(desk.service, "builtin"), _stems(text)
+    builtins, said = await chat.automation_names(exchange.service, "builtin"), _stems(text)
     names += [name for name in builtins.values() if _stems(name) <= said]
     known = {stem for name in names for stem in _stems(name)}
     words = re.findall(r"[#@]?\w+", text)

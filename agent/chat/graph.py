@@ -9,19 +9,20 @@ from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.runtime import Runtime
 from pydantic import ValidationError
 
-from agent.chat import attachments, checks, drafting, hosted, knowledge, local, managing, results, tools
-from agent.chat.desk import Desk, Question
+from agent.chat import attachments, checks, drafting, hosted, knowledge, managing, results, tools
+from agent.chat.exchange import Exchange, Question
 from agent.chat.replies import reply_of
 from agent.chat.timing import Unreadable
-from agent.check.small import Small
+from agent.local import chat
+from agent.local.questions import Questioner
 from agent.meter import Meter
 from agent.models import Models, cut_off
-from automations.cards.card import Card
-from automations.conversations import Reply
-from automations.errors import DaybookError, Failure, Invalid
-from automations.service.chat import Sitting
-from automations.service.context import Service
-from automations.spec import explained
+from automations.drafts.chat import OpenTurn
+from automations.model.definition.spec import explained
+from automations.model.messaging.card import Card
+from automations.model.messaging.conversations import Reply
+from automations.store.context import Service
+from automations.support.errors import DaybookError, Failure, Invalid
 
 MAX_ROUNDS = 8  # model calls in a turn: several searches and an answer
 MAX_CALLS = 20  # tool calls in one round
@@ -29,13 +30,13 @@ MAX_CORRECTIONS = 1  # rounds in which the model may mend a call; after that the
 TOO_LONG = "I stopped before I had an answer, because it was taking too many steps. Try a narrower request."
 
 
-async def _say(desk: Desk, call: tools.SayCall) -> str:
-    desk.said.append(call.text)
-    desk.asking |= call.needs_answer
+async def _say(exchange: Exchange, call: tools.SayCall) -> str:
+    exchange.said.append(call.text)
+    exchange.asking |= call.needs_answer
     return "The person will see this."
 
 
-_HANDLERS: dict[str, Callable[[Desk, Any], Awaitable[str]]] = {
+_HANDLERS: dict[str, Callable[[Exchange, Any], Awaitable[str]]] = {
     "draft": drafting.draft,
     "manage": managing.manage,
     "list": managing.list_automations,
@@ -60,7 +61,7 @@ class _State(TypedDict):
 
 @dataclass(frozen=True)
 class _Turn:
-    desk: Desk
+    exchange: Exchange
     models: Models
     meter: Meter
 
@@ -77,45 +78,47 @@ class ChatAgent:
         graph.add_conditional_edges("act", lambda state: "think" if state["again"] else END, ["think", END])
         self._graph = graph.compile()
 
-    async def answer(self, sitting: Sitting) -> Reply:
-        desk = Desk(self._service, sitting, self._service.catalogue.choose(None))
+    async def answer(self, opened: OpenTurn) -> Reply:
+        exchange = Exchange(self._service, opened, self._service.catalogue.choose(None))
         meter = Meter()
-        desk.small = Small(self._models, desk.model, meter) if desk.model.local else None
-        await results.recall(desk)
-        if sitting.turn.attachments:
-            await attachments.take_in(desk)
-            if not sitting.turn.text.replace("@Daybook", "").strip():
+        exchange.questioner = (
+            Questioner(self._models, exchange.model, meter) if exchange.model.local else None
+        )
+        await results.recall(exchange)
+        if opened.turn.attachments:
+            await attachments.take_in(exchange)
+            if not opened.turn.text.replace("@Daybook", "").strip():
                 return Reply(free=True)
         start: _State = {"steps": [], "rounds": 0, "corrections": 0, "again": True}
         try:
             await self._graph.ainvoke(
-                start, {"recursion_limit": 2 * MAX_ROUNDS + 2}, context=_Turn(desk, self._models, meter)
+                start, {"recursion_limit": 2 * MAX_ROUNDS + 2}, context=_Turn(exchange, self._models, meter)
             )
         except Failure as failure:
-            if not (desk.cards or desk.drafts or desk.connected):
+            if not (exchange.cards or exchange.drafts or exchange.connected):
                 raise
             # What has been done has to be confirmed, and must not be done again by a retry.
-            desk.cards.append(Card(status=f"I could not finish the rest. {failure}"))
-        return reply_of(desk)
+            exchange.cards.append(Card(status=f"I could not finish the rest. {failure}"))
+        return reply_of(exchange)
 
 
 async def _think(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
-    turn, desk = runtime.context, runtime.context.desk
+    turn, exchange = runtime.context, runtime.context.exchange
     if state["rounds"] >= MAX_ROUNDS:
-        desk.cards.append(Card(status=TOO_LONG))
+        exchange.cards.append(Card(status=TOO_LONG))
         return {"again": False}
-    ask = local.ask if desk.model.local else hosted.ask
-    answer = await ask(desk, turn.models, turn.meter, state["steps"])
+    ask = chat.ask if exchange.model.local else hosted.ask
+    answer = await ask(exchange, turn.models, turn.meter, state["steps"])
     calls = bool(answer.tool_calls or answer.invalid_tool_calls)
     if not calls and (text := answer.text.strip()):
         # Words beside a call are left out: they were written before its outcome was known.
-        desk.said.append(f"{text} … (cut off)" if cut_off(answer) else text)
-        desk.asking |= text.endswith(("?", "？", "؟"))
+        exchange.said.append(f"{text} … (cut off)" if cut_off(answer) else text)
+        exchange.asking |= text.endswith(("?", "？", "؟"))
     return {"steps": [answer], "rounds": state["rounds"] + 1, "again": calls}
 
 
 async def _act(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
-    desk, answer = runtime.context.desk, state["steps"][-1]
+    exchange, answer = runtime.context.exchange, state["steps"][-1]
     assert isinstance(answer, AIMessage)
     calls = [*answer.tool_calls]
     calls += [
@@ -125,12 +128,12 @@ async def _act(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
         raise Failure(
             f"That takes more than {MAX_CALLS} steps at once. Ask for fewer things.", permanent=True
         )
-    desk.copies = [copy for copy in desk.copies if copy not in desk.refused]
-    desk.copies += [
+    exchange.copies = [copy for copy in exchange.copies if copy not in exchange.refused]
+    exchange.copies += [
         when.strip() for call in calls if isinstance(when := call["args"].get("when"), str) and when.strip()
     ]
     may_correct = state["corrections"] < MAX_CORRECTIONS
-    outcomes = [await _result(desk, call, may_correct) for call in calls]
+    outcomes = [await _result(exchange, call, may_correct) for call in calls]
     correcting = any(result.status == "error" for result in outcomes)
     return {
         "steps": outcomes,
@@ -139,18 +142,18 @@ async def _act(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
     }
 
 
-async def _result(desk: Desk, call: ToolCall, may_correct: bool) -> ToolMessage:
+async def _result(exchange: Exchange, call: ToolCall, may_correct: bool) -> ToolMessage:
     def result(text: str, status: Literal["success", "error"] = "success", about: Any = None) -> ToolMessage:
         return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status=status, artifact=about)
 
-    reading = call["name"] in desk.outside or (call["name"] in _HANDLERS and call["name"] not in _FINAL)
+    reading = call["name"] in exchange.outside or (call["name"] in _HANDLERS and call["name"] not in _FINAL)
     try:
-        return result(await _carry_out(desk, call), about=_FOR_MODEL if reading else None)
+        return result(await _carry_out(exchange, call), about=_FOR_MODEL if reading else None)
     except DaybookError as error:
         if isinstance(error, Failure) and not error.permanent:
             raise
         # Told that there is nothing to read, a small model makes something up.
-        if reading and not desk.model.local:
+        if reading and not exchange.model.local:
             return result(str(error), about=_FOR_MODEL)
         if isinstance(error, Invalid) and may_correct:
             advice = (
@@ -158,18 +161,18 @@ async def _result(desk: Desk, call: ToolCall, may_correct: bool) -> ToolMessage:
             )
             return result(f"{error} {advice} Do not repeat calls that worked.", "error", error)
         if isinstance(error, Unreadable):
-            desk.questions.append(f"{error} When should it run?")
+            exchange.questions.append(f"{error} When should it run?")
         elif isinstance(error, Question):
-            desk.questions.append(str(error))
+            exchange.questions.append(str(error))
         else:
-            desk.cards.append(Card(status=str(error)))
+            exchange.cards.append(Card(status=str(error)))
         return result(f"Not done. The person will see: {error}")
 
 
-async def _carry_out(desk: Desk, call: ToolCall) -> str:
-    if call["name"] in desk.outside and "" not in call["args"]:
-        desk.exposed = desk.connected = True
-        return desk.fitted(await desk.outside[call["name"]].use(call["args"]))
+async def _carry_out(exchange: Exchange, call: ToolCall) -> str:
+    if call["name"] in exchange.outside and "" not in call["args"]:
+        exchange.exposed = exchange.connected = True
+        return exchange.fitted(await exchange.outside[call["name"]].use(call["args"]))
     if call["name"] not in _HANDLERS or "" in call["args"]:
         raise Invalid("The model asked for something that I cannot do, or in a form that I cannot read.")
     # Some models fill in every text field, with nothing.
@@ -178,4 +181,4 @@ async def _carry_out(desk: Desk, call: ToolCall) -> str:
         arguments = tools.TOOLS[call["name"]].model_validate(given)
     except ValidationError as error:
         raise Invalid(f"The model's request could not be used ({explained(error)}).") from None
-    return await _HANDLERS[call["name"]](desk, arguments)
+    return await _HANDLERS[call["name"]](exchange, arguments)

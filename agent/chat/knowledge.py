@@ -2,63 +2,67 @@
 
 from datetime import timedelta
 
-from agent.chat.desk import Desk
+from agent.chat.exchange import Exchange
 from agent.chat.tools import ReadChannelCall, SearchCall
 from agent.tools.connectors import chat_tools
 from agent.tools.tool import Tool
 from agent.tools.web import Browser
-from automations.cards.words import counted, moment
-from automations.errors import NotFound
+from automations.connections import connectors
+from automations.model.messaging.words import counted, moment
+from automations.model.workspace.audiences import Audience
+from automations.model.workspace.web import addresses
+from automations.notebooks import notes, searching
+from automations.people import access
 from automations.schedule.zones import tzinfo_of
-from automations.service import access, connectors, notes, search
-from automations.workspace.audiences import Audience
-from automations.workspace.web import addresses
+from automations.support.errors import NotFound
 
 PASSAGES = 6
 LOCAL_PASSAGES = 3  # each takes the local model several seconds to read
 NOTHING_FOUND = "I found nothing about that in the documents and notes that can be quoted here."
 
 
-async def search_documents(desk: Desk, call: SearchCall) -> str:
-    service = desk.service
-    notebooks = await notes.notebooks(service, desk.actor)
+async def search_documents(exchange: Exchange, call: SearchCall) -> str:
+    service = exchange.service
+    notebooks = await notes.notebooks(service, exchange.actor)
     # A wrong name widens the search rather than revealing whether such a notebook exists.
     wanted = (call.notebook or "").casefold().lstrip("#")
     notebooks = [one for one in notebooks if one.name.casefold().lstrip("#") == wanted] or notebooks
-    if desk.here.kind == "channel":
+    if exchange.here.kind == "channel":
         pairs = zip(notebooks, await access.notebook_audiences(service, notebooks), strict=True)
-        notebooks = [one for one, audience in pairs if await _quotable(desk, audience)]
+        notebooks = [one for one, audience in pairs if await _quotable(exchange, audience)]
     names = {one.id: one.name for one in notebooks}
-    hits = await search.passages(
-        service, call.query, list(names), LOCAL_PASSAGES if desk.model.local else PASSAGES
+    hits = await searching.passages(
+        service, call.query, list(names), LOCAL_PASSAGES if exchange.model.local else PASSAGES
     )
     if not hits:
         raise NotFound(NOTHING_FOUND)
-    desk.exposed = True
+    exchange.exposed = True
     found = []
     first = (
-        await search.first_mention(service, call.query, list(names)) if any(one.at for one in hits) else None
+        await searching.first_mention(service, call.query, list(names))
+        if any(one.at for one in hits)
+        else None
     )
     for hit in dict.fromkeys([*hits, *filter(None, [first])]):
         name = f"{hit.source} ({hit.url})" if hit.at and hit.url else hit.url or hit.source
-        desk.citations.append(f"{name}, in {names[hit.notebook]}")
+        exchange.citations.append(f"{name}, in {names[hit.notebook]}")
         earliest = " (the earliest note found with these words)" if hit == first else ""
-        found.append(f"[{len(desk.citations)}] {hit.source}{earliest}\n{hit.text}")
+        found.append(f"[{len(exchange.citations)}] {hit.source}{earliest}\n{hit.text}")
     return "\n\n".join(found)
 
 
-async def read_channel(desk: Desk, call: ReadChannelCall) -> str:
-    service, ref = desk.service, desk.channel(call.channel)
+async def read_channel(exchange: Exchange, call: ReadChannelCall) -> str:
+    service, ref = exchange.service, exchange.channel(call.channel)
     channel = await service.slack.channel(ref)
-    if channel is None or not await access.can_open(service, desk.sitting.member, channel):
+    if channel is None or not await access.can_open(service, exchange.opened.member, channel):
         raise access.unseen(ref)
-    if not await _quotable(desk, await access.channel_audience(service, channel, receiving=False)):
+    if not await _quotable(exchange, await access.channel_audience(service, channel, receiving=False)):
         raise NotFound(f"Not everyone here can see #{channel.name}. Ask in a direct message.")
     if not channel.joined:
         raise access.not_joined(channel)
-    now, zone = service.clock(), tzinfo_of(desk.sitting.member.timezone)
+    now, zone = service.clock(), tzinfo_of(exchange.opened.member.timezone)
     history = await service.slack.history(channel.id, now - timedelta(hours=call.hours), now)
-    lines, room = list[str](), desk.room
+    lines, room = list[str](), exchange.room
     for message in reversed(history.messages):
         line = f"{moment(message.at, zone)} {message.author}{' (reply)' if message.thread else ''}: {message.text}"
         if (room := room - len(line)) < 0:
@@ -68,24 +72,24 @@ async def read_channel(desk: Desk, call: ReadChannelCall) -> str:
     phrase = "; ".join(
         [f"{part}{counted(len(history.messages), 'message')} in #{channel.name}", *history.gaps]
     )
-    desk.evidence.got(channel.id, phrase)
-    desk.exposed = True
+    exchange.evidence.got(channel.id, phrase)
+    exchange.exposed = True
     return "\n".join([f"This is {phrase}.", *reversed(lines)])
 
 
-async def outside_tools(desk: Desk) -> list[Tool]:
+async def outside_tools(exchange: Exchange) -> list[Tool]:
     """The web and the connectors. A message that could use neither pays no tokens for them."""
-    service, here = desk.service, desk.here
+    service, here = exchange.service, exchange.here
     offered = []
-    if service.web.searchers or addresses(desk.request):
-        offered += Browser(service.web, desk.request, desk.evidence).tools()
-    names = [one.name for one in await connectors.listed(service, desk.actor)]
+    if service.web.searchers or addresses(exchange.request):
+        offered += Browser(service.web, exchange.request, exchange.evidence).tools()
+    names = [one.name for one in await connectors.listed(service, exchange.actor)]
     # A connector holds the workspace's own data, which is not for guests or other organisations.
     if names and not (here.kind == "channel" and await service.slack.has_outsiders(here.id)):
-        offered += chat_tools(service, desk.actor, desk.turn.place, names, desk.evidence)
+        offered += chat_tools(service, exchange.actor, exchange.turn.place, names, exchange.evidence)
     return offered
 
 
-async def _quotable(desk: Desk, source: Audience) -> bool:
-    audience = await access.place_audience(desk.service, desk.turn.place)
-    return audience is None or not await access.widenings(desk.service, [source], [audience])
+async def _quotable(exchange: Exchange, source: Audience) -> bool:
+    audience = await access.place_audience(exchange.service, exchange.turn.place)
+    return audience is None or not await access.widenings(exchange.service, [source], [audience])

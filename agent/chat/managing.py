@@ -4,18 +4,20 @@ import json
 from typing import Any
 
 from agent.chat import finding
-from agent.chat.desk import Desk, Question
+from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import ListCall, LookUpCall, ManageCall
-from automations.automation import Automation
-from automations.cards import automations as cards
-from automations.cards import controls as confirmations
-from automations.cards import explanations
-from automations.cards.card import Button, Card
-from automations.cards.triggers import when_words
-from automations.errors import NotFound
-from automations.runs import Run
-from automations.service import access, browsing, builtins, controls, members
-from automations.spec import Spec
+from automations.manage import builtins, controls
+from automations.manage.cards import automations as cards
+from automations.manage.cards import controls as confirmations
+from automations.manage.cards import explanations
+from automations.model.definition.automation import Automation
+from automations.model.definition.spec import Spec
+from automations.model.execution.runs import Run
+from automations.model.messaging.card import Button, Card
+from automations.people import access, members
+from automations.runs import browsing
+from automations.runs.cards.triggers import when_words
+from automations.support.errors import NotFound
 
 MAX_LISTED = 20  # a longer list is for App Home
 MAX_PAGES = 10  # searched for those that may be named here
@@ -26,35 +28,35 @@ MAX_OUTPUT = 6_000  # characters of a run's result that the model reads
 _CHANGES = {"pause": controls.pause, "resume": controls.resume, "archive": controls.archive}
 
 
-async def manage(desk: Desk, call: ManageCall) -> str:
-    found = await finding.only(desk, call.automation)
+async def manage(exchange: Exchange, call: ManageCall) -> str:
+    found = await finding.only(exchange, call.automation)
     # A document may have put the idea in the model's head, and a small model can take "nice one" for an order.
-    unnamed = desk.model.local and not finding.mentions(desk.request, found.name)
-    sure = not (desk.exposed or unnamed)
+    unnamed = exchange.model.local and not finding.mentions(exchange.request, found.name)
+    sure = not (exchange.exposed or unnamed)
     if found.builtin and call.action in ("resume", "schedule_on") and sure:
-        card = await _switched_on(desk, found, call.channel)
+        card = await _switched_on(exchange, found, call.channel)
     else:
-        card = await _done(desk, call.action, found, sure=sure)
-    if card not in desk.cards:
-        desk.cards.append(card)
+        card = await _done(exchange, call.action, found, sure=sure)
+    if card not in exchange.cards:
+        exchange.cards.append(card)
     return f"The person will see a card: {card.title}. {card.status}"
 
 
-async def _switched_on(desk: Desk, found: Automation, channel: str | None) -> Card:
-    ref = desk.channel(channel) if channel else None
+async def _switched_on(exchange: Exchange, found: Automation, channel: str | None) -> Card:
+    ref = exchange.channel(channel) if channel else None
     try:
-        await builtins.switch(desk.service, desk.actor, found.id, on=True, channel=ref)
+        await builtins.switch(exchange.service, exchange.actor, found.id, on=True, channel=ref)
     except builtins.NeedsChannel:
         raise Question(f'Which channel should "{found.name}" read?') from None
-    return confirmations.status_card(await browsing.automation(desk.service, desk.actor, found.id))
+    return confirmations.status_card(await browsing.automation(exchange.service, exchange.actor, found.id))
 
 
-async def _done(desk: Desk, action: str, found: Automation, *, sure: bool) -> Card:
-    service, actor, member = desk.service, desk.actor, desk.sitting.member
+async def _done(exchange: Exchange, action: str, found: Automation, *, sure: bool) -> Card:
+    service, actor, member = exchange.service, exchange.actor, exchange.opened.member
     if action == "explain":
-        return cards.automation_card(found, await _runs(desk, found), member)
+        return cards.automation_card(found, await _runs(exchange, found), member)
     if action == "history":
-        return await _history(desk, found)
+        return await _history(exchange, found)
     if action == "delete":
         member.require("delete")
         builtins.require_own(found, "deleted")
@@ -64,7 +66,7 @@ async def _done(desk: Desk, action: str, found: Automation, *, sure: bool) -> Ca
         button = Button(action=action, label=action.replace("_", " ").capitalize(), value=found.id)
         return Card(title=found.name, status="Nothing has changed yet. Press to confirm.", buttons=(button,))
     if action == "run":
-        run = await controls.run_now(service, actor, found.id, request=desk.turn.id)
+        run = await controls.run_now(service, actor, found.id, request=exchange.turn.id)
         return confirmations.started_card(run, found)
     if action in _CHANGES:
         return confirmations.status_card(await _CHANGES[action](service, actor, found.id))
@@ -72,31 +74,31 @@ async def _done(desk: Desk, action: str, found: Automation, *, sure: bool) -> Ca
     return confirmations.status_card(switched)
 
 
-async def list_automations(desk: Desk, call: ListCall) -> str:
-    found, more = await _listed(desk, f"tag:{call.tag}" if call.tag else call.view)
+async def list_automations(exchange: Exchange, call: ListCall) -> str:
+    found, more = await _listed(exchange, f"tag:{call.tag}" if call.tag else call.view)
     footer = ["There are more in Daybook's Home tab, and in daybook list."] if more else []
-    if desk.here.kind == "channel":
+    if exchange.here.kind == "channel":
         footer.append("Private automations are listed only where they are private, or in a direct message.")
-    desk.cards.append(cards.list_card(found).but(footer=tuple(footer)))
+    exchange.cards.append(cards.list_card(found).but(footer=tuple(footer)))
     return f"The person will see a list of: {json.dumps([one.name for one in found], ensure_ascii=False)}"
 
 
-async def look_up(desk: Desk, call: LookUpCall) -> str:
+async def look_up(exchange: Exchange, call: LookUpCall) -> str:
     more = False
     if call.automation:
-        found = await finding.matching(desk, call.automation)
+        found = await finding.matching(exchange, call.automation)
         if not found:
             raise NotFound(finding.NOT_HERE)
     else:
-        found, more = await _listed(desk, "listed")
+        found, more = await _listed(exchange, "listed")
     facts: list[dict[str, Any]] = []
     for one in found[:MAX_LISTED]:
         facts.append({"id": one.id, "name": one.name, "status": cards.outlook(one)})
         if call.automation and len(found) <= MAX_DETAILED:
-            runs = await _runs(desk, one)
+            runs = await _runs(exchange, one)
             facts[-1] |= {**outline(one.spec), "runs": [cards.run_line(run) for run in runs]}
             if runs and runs[0].output:
-                facts[-1]["latest_result"], desk.exposed = runs[0].output[:MAX_OUTPUT], True
+                facts[-1]["latest_result"], exchange.exposed = runs[0].output[:MAX_OUTPUT], True
         else:
             facts[-1]["schedule"] = when_words(one.spec)
     return json.dumps({"automations": facts, "more": more or len(found) > MAX_LISTED}, ensure_ascii=False)
@@ -115,33 +117,33 @@ def outline(spec: Spec) -> dict[str, Any]:
     return facts | {"schedule": when_words(spec)}
 
 
-async def _listed(desk: Desk, view: str) -> tuple[list[Automation], bool]:
+async def _listed(exchange: Exchange, view: str) -> tuple[list[Automation], bool]:
     found: list[Automation] = []
     after = None
     for _ in range(MAX_PAGES):
-        page = await browsing.page(desk.service, desk.actor, view, after=after, limit=MAX_LISTED + 1)
-        found += [one for one in page.automations if await finding.fits(desk, one)]
+        page = await browsing.page(exchange.service, exchange.actor, view, after=after, limit=MAX_LISTED + 1)
+        found += [one for one in page.automations if await finding.fits(exchange, one)]
         if len(found) > MAX_LISTED or not (after := page.more):
             break
     return found[:MAX_LISTED], len(found) > MAX_LISTED or bool(after)
 
 
-async def _runs(desk: Desk, automation: Automation, limit: int = RUNS_SHOWN) -> list[Run]:
+async def _runs(exchange: Exchange, automation: Automation, limit: int = RUNS_SHOWN) -> list[Run]:
     """An earlier version may have been more private than the automation is now."""
-    runs = await browsing.runs(desk.service, desk.actor, automation.id, limit=limit)
+    runs = await browsing.runs(exchange.service, exchange.actor, automation.id, limit=limit)
     return [
         run
         for run in runs
-        if await access.fit_for(desk.service, desk.turn.place, run.spec, run.reach.private_to)
+        if await access.fit_for(exchange.service, exchange.turn.place, run.spec, run.reach.private_to)
     ]
 
 
-async def _history(desk: Desk, automation: Automation) -> Card:
-    service = desk.service
+async def _history(exchange: Exchange, automation: Automation) -> Card:
+    service = exchange.service
     return explanations.history_card(
         automation,
-        await _runs(desk, automation, explanations.SHOWN),
-        await browsing.slots(service, desk.actor, automation.id, limit=explanations.SHOWN),
+        await _runs(exchange, automation, explanations.SHOWN),
+        await browsing.slots(service, exchange.actor, automation.id, limit=explanations.SHOWN),
         halted=(await members.policy(service)).paused,
         now=service.clock(),
     )

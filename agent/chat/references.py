@@ -3,32 +3,33 @@
 from pathlib import PurePosixPath
 from typing import Any
 
-from agent.chat.desk import Desk, Question
+from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import DraftCall, TaskFields
-from automations.errors import NotFound
-from automations.service import connectors, notes
-from automations.spec import Reference, Task
+from automations.connections import connectors
+from automations.model.definition.spec import Reference, Task
+from automations.notebooks import notes
+from automations.support.errors import NotFound
 
 
-async def notebook_named(desk: Desk, name: str) -> str:
+async def notebook_named(exchange: Exchange, name: str) -> str:
     """Its name as it is stored. One that does not exist yet keeps the name that was given."""
     name = name.strip()
     if name.casefold() == "here":
-        return desk.notebook
+        return exchange.notebook
     if name.casefold() in ("me", "@me"):
-        return f"@{desk.sitting.member.name}"
+        return f"@{exchange.opened.member.name}"
     if name.startswith(("#", "@")):
         return name
     short = name[: -len(" notebook")] if name.casefold().endswith(" notebook") else name
     for candidate in dict.fromkeys([name, short]):
         try:
-            return (await notes.notebook(desk.service, desk.actor, candidate)).name
+            return (await notes.notebook(exchange.service, exchange.actor, candidate)).name
         except NotFound:
             continue
     return short
 
 
-async def sources(desk: Desk, given: TaskFields, before: Task | None) -> dict[str, Any]:
+async def sources(exchange: Exchange, given: TaskFields, before: Task | None) -> dict[str, Any]:
     """The task's fields that list what it reads."""
     held: dict[str, list[Any]] = {
         name: list(getattr(before, name)) if before else []
@@ -45,22 +46,22 @@ async def sources(desk: Desk, given: TaskFields, before: Task | None) -> dict[st
     if isinstance(given, DraftCall):
         added += given.add_sources or ()
         for name in given.remove_sources or ():
-            removed.add(_key(desk.channel(name)))
+            removed.add(_key(exchange.channel(name)))
     for name in added:
-        kind, item = await _resolved(desk, name.strip())
+        kind, item = await _resolved(exchange, name.strip())
         item = known[_key(item)][1] if known.get(_key(item), ("",))[0] == kind else item
         if item not in held[kind]:
             held[kind].append(item)
     return {kind: [item for item in items if not _spellings(item) & removed] for kind, items in held.items()}
 
 
-async def _resolved(desk: Desk, name: str) -> tuple[str, Any]:
-    if name.casefold() == "here" and desk.here.kind != "channel":
+async def _resolved(exchange: Exchange, name: str) -> tuple[str, Any]:
+    if name.casefold() == "here" and exchange.here.kind != "channel":
         raise Question("Which channel or notebook should it read?")
     if name.startswith("#") or name.casefold() == "here":
-        return "channels", desk.channel(name)
+        return "channels", exchange.channel(name)
     bare = name.removeprefix("@")
-    for connector in await connectors.listed(desk.service, desk.actor):
+    for connector in await connectors.listed(exchange.service, exchange.actor):
         if connector.name.casefold() == bare.casefold():
             return "connectors", connector.name
     # Review looks it up, and moves it if it turns out to be a folder.

@@ -6,14 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from agent.chat import finding, knowledge
-from agent.chat.desk import Desk
+from agent.chat.exchange import Exchange
 from agent.chat.tools import SearchCall
-from automations import evidence
-from automations.cards.words import moment
-from automations.errors import Failure, NotFound
-from automations.evidence import Cited
-from automations.runs import Run
-from automations.service import access
+from automations.model.execution import evidence
+from automations.model.execution.evidence import Cited
+from automations.model.execution.runs import Run
+from automations.model.messaging.words import moment
+from automations.people import access
+from automations.support.errors import Failure, NotFound
 
 WITHHELD = "Its sources are not quoted here, because not everyone here may see them any more."
 MAX_ITEM = 99
@@ -28,59 +28,59 @@ SORTED = {
 _ITEM = re.compile(r"(?:[-*+•]|(\d{1,2})[.)])\s+")
 
 
-async def recall(desk: Desk) -> None:
+async def recall(exchange: Exchange) -> None:
     """Its text has been shown here already. What it cites is quoted only if it could still be sent here."""
-    run = desk.sitting.run
+    run = exchange.opened.run
     if not (run and run.output):
         return
     try:
-        await access.check_delivery(desk.service, run, desk.turn.place)
+        await access.check_delivery(exchange.service, run, exchange.turn.place)
     except Failure as failure:
         if not failure.permanent:
             raise
-        desk.remarks += [WITHHELD] if run.cited else []
+        exchange.remarks += [WITHHELD] if run.cited else []
     else:
         # A reviewer may have taken an item out so that this audience would not see it.
-        desk.recalled = {one.number: one for one in _behind(run.output, run.cited)}
-    desk.citations += [
-        desk.recalled[number].label if number in desk.recalled else ""
+        exchange.recalled = {one.number: one for one in _behind(run.output, run.cited)}
+    exchange.citations += [
+        exchange.recalled[number].label if number in exchange.recalled else ""
         for number in range(1, max((one.number for one in run.cited), default=0) + 1)
     ]
-    if not desk.model.local:
-        desk.background += [
+    if not exchange.model.local:
+        exchange.background += [
             f"They are writing under a result of automation {run.automation}. Answer a question about it from "
             "the result and its sources, and cite those like [1]. For a wish about its future results, call "
             "`draft` with `changes` and `also`.",
-            _material(desk, run),
+            _material(exchange, run),
         ]
-        desk.exposed = True
+        exchange.exposed = True
 
 
-async def call_for(desk: Desk, run: Run, kind: str) -> tuple[str, dict[str, Any]] | None:
+async def call_for(exchange: Exchange, run: Run, kind: str) -> tuple[str, dict[str, Any]] | None:
     """The tool and arguments for what the local model took a reply to be. Its wish is kept in its own words."""
     if kind == "missing":
-        for words in sorted(await finding.named_in(desk, desk.turn.text), key=len, reverse=True)[:1]:
-            named = [one.id for one in await finding.matching(desk, words)]
+        for words in sorted(await finding.named_in(exchange, exchange.turn.text), key=len, reverse=True)[:1]:
+            named = [one.id for one in await finding.matching(exchange, words)]
             if named and run.automation not in named:
                 return "manage", {"action": "history", "automation": words}
     calls: dict[str, tuple[str, dict[str, Any]]] = {
-        "feedback": ("draft", {"changes": run.automation, "also": desk.turn.text}),
+        "feedback": ("draft", {"changes": run.automation, "also": exchange.turn.text}),
         "review": ("draft", {"changes": run.automation, "review_before_posting": True}),
         "missing": ("manage", {"action": "history", "automation": run.automation}),
     }
     return calls.get(kind)
 
 
-async def material_for(desk: Desk, run: Run, item: int) -> str:
+async def material_for(exchange: Exchange, run: Run, item: int) -> str:
     """For the local model, which reads slowly: one item with its own sources, if the question names one."""
-    found = [_material(desk, run, item)]
-    if not (item or desk.turn.place.thread):  # outside a thread, the question may be about anything
+    found = [_material(exchange, run, item)]
+    if not (item or exchange.turn.place.thread):  # outside a thread, the question may be about anything
         with suppress(NotFound):
-            found.append(await knowledge.search_documents(desk, SearchCall(query=desk.turn.text)))
+            found.append(await knowledge.search_documents(exchange, SearchCall(query=exchange.turn.text)))
     return "\n\n".join(found)
 
 
-def _material(desk: Desk, run: Run, item: int = 0) -> str:
+def _material(exchange: Exchange, run: Run, item: int = 0) -> str:
     """Items are numbered by code, because a model miscounts bullets and confuses them with citations."""
     lines, wanted, count, current = [], [], 0, 0
     for line in evidence.numbered(run.output or "").splitlines():
@@ -92,16 +92,19 @@ def _material(desk: Desk, run: Run, item: int = 0) -> str:
         lines.append(line)
         wanted += [line] if item and current == item else []
     text = "\n".join(wanted or lines)
-    behind = _behind(text, list(desk.recalled.values()))
-    desk.behind_item = [one.number for one in behind] if wanted else []
+    behind = _behind(text, list(exchange.recalled.values()))
+    exchange.behind_item = [one.number for one in behind] if wanted else []
     sources = [
         f"[{one.number}] {one.label}{f', {moment(one.at, run.zone)}' if one.at else ''}: {one.excerpt}"
         for one in behind
     ]
-    parts = [f"The result of “{run.spec.name}”, due {moment(run.due, run.zone)}:", desk.fitted(text, share=2)]
+    parts = [
+        f"The result of “{run.spec.name}”, due {moment(run.due, run.zone)}:",
+        exchange.fitted(text, share=2),
+    ]
     parts = parts[1:] if wanted else parts  # given a title and a date, a small model talks about those
     if sources:
-        parts += ["Its sources:", desk.fitted("\n".join(sources), share=2)]
+        parts += ["Its sources:", exchange.fitted("\n".join(sources), share=2)]
     if not wanted:
         read = "; ".join(phrase for result in run.results for phrase in result.read)
         parts.append(f"That run read {read or 'nothing'}.")

@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from agent.chat import checks, references, triggers
-from agent.chat.desk import Desk, Question
+from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import DraftCall, TaskFields
-from automations import device_lane
-from automations.errors import Invalid
-from automations.places import OPERATOR, Place, Ref
+from automations.model.definition import device_lane
+from automations.model.definition.spec import Spec, Task, explained
+from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.schedule import Schedule
-from automations.spec import Spec, Task, explained
+from automations.support.errors import Invalid
 
 NAME_WORDS = 6  # of the instruction, when the model gave no name
 
@@ -33,10 +33,10 @@ _PLAIN_OF_TASK = (
 
 
 async def spec_for(
-    desk: Desk, call: DraftCall, before: Spec | None, schedule: Schedule | None
+    exchange: Exchange, call: DraftCall, before: Spec | None, schedule: Schedule | None
 ) -> tuple[Spec, list[str]]:
     """The spec, and what was assumed in making it."""
-    builder = _Builder(desk, call, before, schedule)
+    builder = _Builder(exchange, call, before, schedule)
     try:
         return await builder.build(), builder.assumed
     except ValidationError as error:
@@ -45,7 +45,7 @@ async def spec_for(
 
 @dataclass
 class _Builder:
-    desk: Desk
+    exchange: Exchange
     call: DraftCall
     before: Spec | None
     schedule: Schedule | None
@@ -60,13 +60,13 @@ class _Builder:
         data |= {name: None for name in call.clear or () if name in _PLAIN}
         if call.trigger:
             was = self.before.trigger if self.before else None
-            data["trigger"] = await triggers.trigger_for(self.desk, call.trigger, was)
+            data["trigger"] = await triggers.trigger_for(self.exchange, call.trigger, was)
         places = self._destinations()
         tasks: list[Task] = []
         if call.check and self.before and self.before.tasks:
             raise Invalid("That automation is not a data check. Draft the check as a new one.")
         if call.check or (self.before and self.before.check):
-            data["check"] = await checks.check_for(self.desk, call, data.get("check"), self.assumed)
+            data["check"] = await checks.check_for(self.exchange, call, data.get("check"), self.assumed)
         else:
             tasks = await self._tasks(places)
         if tasks and (also := (call.also or "").strip()):
@@ -107,22 +107,22 @@ class _Builder:
         return bool(self.schedule and self.schedule.one_off)
 
     def _place(self, name: str) -> Place:
-        desk, word = self.desk, name.strip().casefold()
-        if word == "terminal" or (word in ("me", "@me") and desk.actor == OPERATOR):
+        exchange, word = self.exchange, name.strip().casefold()
+        if word == "terminal" or (word in ("me", "@me") and exchange.actor == OPERATOR):
             return Place(kind="terminal")
         if word == "me" or word.startswith("@"):
-            return Place(kind="dm", **dict(desk.person(name)))
+            return Place(kind="dm", **dict(exchange.person(name)))
         if word != "here":
-            return Place(kind="channel", **dict(desk.channel(name)))
-        in_thread = (self._one_off or self.call.thread == triggers.HERE) and desk.here.kind == "channel"
-        return desk.turn.place if in_thread else desk.here
+            return Place(kind="channel", **dict(exchange.channel(name)))
+        in_thread = (self._one_off or self.call.thread == triggers.HERE) and exchange.here.kind == "channel"
+        return exchange.turn.place if in_thread else exchange.here
 
     def _mentions(self, names: list[str]) -> list[Ref]:
         """Only the asker, and people whom somebody named: a model cannot think of someone to ping."""
-        desk = self.desk
+        exchange = self.exchange
         kept = {ref.name.casefold(): ref for ref in self.before.mentions} if self.before else {}
-        people = [kept.get(name.lstrip("@").casefold()) or desk.person(name) for name in names]
-        named = [ref for ref in people if ref.id or ref.name.casefold() in desk.request.casefold()]
+        people = [kept.get(name.lstrip("@").casefold()) or exchange.person(name) for name in names]
+        named = [ref for ref in people if ref.id or ref.name.casefold() in exchange.request.casefold()]
         return [ref for ref in named if ref.id != OPERATOR]
 
     async def _tasks(self, places: list[Place]) -> list[Task]:
@@ -133,7 +133,7 @@ class _Builder:
             tasks = [await self._task(step, None) for step in [*steps, *(call.add_tasks or ())]]
             if not (self._on_device or call.save_to or "save_to" in (call.clear or ()) or tasks[-1].save_to):
                 tasks[-1] = tasks[-1].but(
-                    save_to=(notebook := self.desk.notebook_of(places or [self.desk.here]))
+                    save_to=(notebook := self.exchange.notebook_of(places or [self.exchange.here]))
                 )
                 self.assumed.append(f"Each result is also saved in the {notebook} notebook.")
             return tasks
@@ -150,7 +150,10 @@ class _Builder:
     def _following(self, tasks: list[Task], places: list[Place]) -> list[Task]:
         """Notes that went to the destination's notebook go on doing so when the destination changes."""
         assert self.before
-        old, new = self.desk.notebook_of(list(self.before.destinations)), self.desk.notebook_of(places)
+        old, new = (
+            self.exchange.notebook_of(list(self.before.destinations)),
+            self.exchange.notebook_of(places),
+        )
         if old == new or not places or self.call.save_to or all(task.save_to != old for task in tasks):
             return tasks
         self.assumed.append(f"The notes move with the result, to the {new} notebook.")
@@ -170,17 +173,17 @@ class _Builder:
                 data[name.removeprefix("task_")] = value
         for name in ("notebook", "save_to"):
             if notebook := getattr(given, name):
-                data[name] = await references.notebook_named(self.desk, notebook)
+                data[name] = await references.notebook_named(self.exchange, notebook)
         if isinstance(given, DraftCall):
             data |= {name.removeprefix("task_"): None for name in given.clear or () if name not in _PLAIN}
-        data |= await references.sources(self.desk, given, before)
+        data |= await references.sources(self.exchange, given, before)
         if given.thread:
-            data |= triggers.thread_for(self.desk, given.thread)
+            data |= triggers.thread_for(self.exchange, given.thread)
         elif before and tuple(data["channels"]) != before.channels:
             data["thread"] = None  # it was in the channel that has been replaced
         for address in set(given.watch or ()) - set(before.watch if before else ()):
             # An address can carry text out, so a run fetches none that the model composed.
-            if address.split("://", 1)[-1].rstrip("/") not in self.desk.request:
+            if address.split("://", 1)[-1].rstrip("/") not in self.exchange.request:
                 raise Question("What is the address of the page to watch?")
         if given.reminder is None and not Task.model_validate({**data, "reminder": False}).self_contained:
             data["reminder"] = False

@@ -7,10 +7,10 @@ from datetime import datetime
 from difflib import SequenceMatcher
 from itertools import product
 
-from agent.chat.rescheduling import amended, attempt
 from automations import schedule as schedules
-from automations.errors import Invalid
 from automations.schedule import Reading, Schedule
+from automations.schedule.rescheduling import amended, attempt
+from automations.support.errors import Invalid
 
 # How far beside a copy to look for words that belong to it: "first working day of", "except on bank holidays".
 MAX_BEFORE, MAX_AFTER = 4, 7
@@ -139,7 +139,7 @@ class _Request:
             self.joined([(a, b)]) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b
         )
         found: set[Span] = set()
-        for phrase in list(dict.fromkeys(schedules.stray_words(f"{rest} ; {self.text}")))[: 4 * MAX_STRAYS]:
+        for phrase in list(dict.fromkeys(schedules.unread_words(f"{rest} ; {self.text}")))[: 4 * MAX_STRAYS]:
             wanted = _Request(phrase).words
             for at in range(len(self.words)):
                 if self.words[at : at + len(wanted)] == wanted:

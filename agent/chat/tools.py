@@ -6,9 +6,9 @@ from typing import Any, Literal
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field
 
-from automations.spec import CanUse
-from automations.triggers import Kind
-from automations.values import Frozen
+from automations.model.definition.spec import CanUse
+from automations.model.definition.triggers import Kind
+from automations.support.values import Frozen
 
 MAX_HOURS_READ = 24 * 31  # in chat; an automation condenses a longer period in parts
 

@@ -3,14 +3,14 @@
 from typing import Any
 
 from agent.chat import references
-from agent.chat.desk import Desk, Question
+from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import TriggerFields
-from automations.triggers import SETTINGS, Trigger, linked_thread, of_its_kind
+from automations.model.definition.triggers import SETTINGS, Trigger, linked_thread, of_its_kind
 
 HERE = "here"
 
 
-async def trigger_for(desk: Desk, given: TriggerFields, before: Trigger | None) -> dict[str, Any]:
+async def trigger_for(exchange: Exchange, given: TriggerFields, before: Trigger | None) -> dict[str, Any]:
     """A change keeps what it does not mention, as far as the new kind has a use for it."""
     if not (kind := given.on or (before and before.on)):
         raise Question("What should set it off: a new document, a message, a reaction or a webhook?")
@@ -18,20 +18,20 @@ async def trigger_for(desk: Desk, given: TriggerFields, before: Trigger | None) 
     if given.emoji == "":
         data["emoji"] = None
     if given.notebook or ("notebook" in SETTINGS[kind] and not data.get("notebook")):
-        data["notebook"] = await references.notebook_named(desk, given.notebook or HERE)
+        data["notebook"] = await references.notebook_named(exchange, given.notebook or HERE)
     if given.channel or ("channel" in SETTINGS[kind] and not data.get("channel")):
         name = given.channel or HERE
-        if name.casefold() == HERE and desk.here.kind != "channel":
+        if name.casefold() == HERE and exchange.here.kind != "channel":
             raise Question("Which channel should it listen to?")
-        data["channel"] = desk.channel(name)
+        data["channel"] = exchange.channel(name)
     return data
 
 
-def thread_for(desk: Desk, words: str) -> dict[str, Any]:
+def thread_for(exchange: Exchange, words: str) -> dict[str, Any]:
     """The task's fields for "here", or for a link that the person gave."""
-    place = desk.turn.place
+    place = exchange.turn.place
     if words.casefold() == HERE and place.kind == "channel" and place.thread:
         return {"channels": [place.ref], "thread": place.thread}
-    if linked_thread(words) and words.strip() in desk.request:
+    if linked_thread(words) and words.strip() in exchange.request:
         return {"thread": words}
     raise Question("Which thread should it read? Paste its link, or ask me in that thread.")

@@ -1,1 +1,1 @@
-"""Data checks: the investigation, and pinning a rule with the local model."""
+"""The graph that investigates a data check."""

@@ -5,10 +5,10 @@ import re
 from pydantic import BaseModel, Field, ValidationError
 
 from agent.check.case import Case
-from automations.checks import rules
-from automations.checks.report import MAX_FINDINGS, Finding, Verdict
-from automations.errors import Invalid
-from automations.spec import explained
+from automations.model.checks import rules
+from automations.model.checks.report import MAX_FINDINGS, Finding, Verdict
+from automations.model.definition.spec import explained
+from automations.support.errors import Invalid
 
 MAX_SUMMARY = 600
 MAX_TITLE = 200
@@ -56,7 +56,7 @@ def checked(text: str, case: Case) -> Answer:
 
 def findings(answer: Answer, case: Case) -> list[Finding]:
     """The model says which open finding each one continues. Failing that, its title does, whatever its figures."""
-    known = {one.key for one in case.watch.open}
+    known = {one.key for one in case.state.open}
     pinned = {rules.finding(value).key for value in case.values}
     found: dict[str, Finding] = {}
     for one in answer.findings:

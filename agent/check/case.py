@@ -7,17 +7,25 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from agent.tools.tool import Arguments, Tool, takes, text_of
-from automations.cards.words import moment
-from automations.checks import rules
-from automations.checks.report import Evidence, Step, Value
-from automations.checks.watch import Watch
-from automations.errors import Failure, Invalid
-from automations.runs import Run
-from automations.service import datasets
-from automations.service.context import Service
-from automations.spec import Check, Rule
-from automations.values import new_id
-from automations.workspace.datasets import DEFAULT_ROWS, MAX_SQL, BadQuery, Dataset, Result, described, named
+from automations.checks import datasets
+from automations.model.checks import rules
+from automations.model.checks.report import Evidence, Step, Value
+from automations.model.checks.state import CheckState
+from automations.model.definition.spec import Check, Rule
+from automations.model.execution.runs import Run
+from automations.model.messaging.words import moment
+from automations.model.workspace.datasets import (
+    DEFAULT_ROWS,
+    MAX_SQL,
+    BadQuery,
+    Dataset,
+    Result,
+    described,
+    named,
+)
+from automations.store.context import Service
+from automations.support.errors import Failure, Invalid
+from automations.support.values import new_id
 
 EVIDENCE_BYTES = 256 * 2**10  # of one query; a week of them is held in Redis
 MAX_REASON = 300
@@ -31,7 +39,7 @@ class Case:
     run: Run
     check: Check
     datasets: list[Dataset]
-    watch: Watch
+    state: CheckState
     fund: Callable[[], Awaitable[None]]  # sets a model's price aside, or raises why there can be none
     began: datetime
     room: int = ROOM

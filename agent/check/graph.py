@@ -10,19 +10,19 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from agent.check import local
 from agent.check.answer import Answer, checked
 from agent.check.case import Case
-from agent.check.small import Small
+from agent.local import check
+from agent.local.questions import Questioner
 from agent.meter import Meter
 from agent.models import Models
 from agent.task.fitting import fenced
 from agent.task.material import Piece
-from automations.cards.words import moment
-from automations.checks import rules
-from automations.checks.limits import MAX_TOOL_CALLS, WRITE_AFTER, allowed
-from automations.errors import Failure, Invalid
-from automations.workspace.credits import Model
+from automations.model.checks import rules
+from automations.model.checks.limits import MAX_TOOL_CALLS, WRITE_AFTER, allowed
+from automations.model.messaging.words import moment
+from automations.model.workspace.credits import Model
+from automations.support.errors import Failure, Invalid
 from prompts import prompt
 
 MAX_REJECTIONS = 2
@@ -77,7 +77,7 @@ async def _think(state: State, runtime: Runtime[Context]) -> Command[Literal["ac
     if last and not case.grounds:
         raise _nothing_checked(case)
     if context.model.local:
-        said = await local.ask(Small(context.models, context.model, context.meter), case, last=last)
+        said = await check.ask(Questioner(context.models, context.model, context.meter), case, last=last)
     else:
         talk = talk or [SystemMessage(_instructions(case)), HumanMessage(_request(case))]
         talk = [*talk, HumanMessage(WRITE_NOW)] if last else talk
@@ -140,7 +140,7 @@ def _instructions(case: Case) -> str:
         prompt("check", calls=MAX_TOOL_CALLS),
         prompt("check_rules") if case.values else "",
         STARTING_QUERIES if case.check.queries else "",
-        OPEN_FINDINGS if case.watch.open else "",
+        OPEN_FINDINGS if case.state.open else "",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -153,9 +153,9 @@ def _request(case: Case) -> str:
         title = f"Pinned rule {rules.finding(value).key}, which {outcome}"
         pieces.append(Piece(title, [rules.sentence(value), step.sql, case.shown(step)]))
     pieces += [Piece(f"Starting query: {query.name}", [query.sql]) for query in check.queries]
-    if case.watch.open:
+    if case.state.open:
         # Even without Use previous runs: a finding that is not recognised would be announced again.
-        pieces.append(Piece("Open findings", [f"{one.key}: {one.title}" for one in case.watch.open]))
+        pieces.append(Piece("Open findings", [f"{one.key}: {one.title}" for one in case.state.open]))
     request = [fenced(pieces), f"It is {moment(run.due, run.zone)} ({run.zone}). The goal:\n{check.goal}"]
     if check.report_instructions:
         request.append(f"How to write the report:\n{check.report_instructions}")

@@ -6,20 +6,22 @@ from datetime import timedelta
 from functools import cached_property, partial
 
 from agent.check import answer as answers
-from agent.check import local
 from agent.check.answer import Answer
 from agent.check.case import PREVIOUS_RUNS, ROOM, Case
 from agent.check.graph import Context, Investigation
+from agent.local import check
 from agent.meter import Meter
 from agent.models import Models
-from automations.checks import rules, wording
-from automations.checks.limits import MAX_TOOL_CALLS
-from automations.checks.report import MAX_FINDINGS, NoVerdict, Report
-from automations.errors import Failure, NotFound
-from automations.runs import Result, Run
-from automations.service import access, checks, datasets, running
-from automations.service.context import Service
-from automations.workspace.datasets import named
+from automations.checks import check_runs, datasets
+from automations.model.checks import rules, wording
+from automations.model.checks.limits import MAX_TOOL_CALLS
+from automations.model.checks.report import MAX_FINDINGS, NoVerdict, Report
+from automations.model.execution.runs import Result, Run
+from automations.model.workspace.datasets import named
+from automations.people import access
+from automations.runs import running
+from automations.store.context import Service
+from automations.support.errors import Failure, NotFound
 
 # A tripped rule is a verdict already, so its investigation is given up in time to deliver that.
 RESERVE = timedelta(seconds=45)
@@ -40,10 +42,10 @@ class CheckAgent:
         try:
             result = await self.decided(case, meter)
         except Failure as failure:
-            await checks.keep_evidence(service, case.evidence.values())
+            await check_runs.keep_evidence(service, case.evidence.values())
             raise NoVerdict(failure, tuple(case.trail)) from failure
-        await checks.keep_evidence(service, case.evidence.values())
-        return await checks.with_trends(service, run, result.but(private_to=circles), service.clock())
+        await check_runs.keep_evidence(service, case.evidence.values())
+        return await check_runs.with_trends(service, run, result.but(private_to=circles), service.clock())
 
     async def opened(self, run: Run, fund: Callable[[], Awaitable[None]]) -> Case:
         service, check = self._service, run.spec.check
@@ -53,7 +55,7 @@ class CheckAgent:
             used = [named(visible, name) for name in check.datasets]
         except NotFound:
             raise Failure("One of its datasets has been removed.", permanent=True, own=True) from None
-        return Case(service, run, check, used, await checks.watch_of(service, run), fund, run.started_at)
+        return Case(service, run, check, used, await check_runs.state_of(service, run), fund, run.started_at)
 
     async def decided(self, case: Case, meter: Meter) -> Result:
         """Stores nothing. Raises `Failure` when there is no verdict."""
@@ -90,7 +92,7 @@ class CheckAgent:
         found = [rules.finding(value) for value in case.values if value.tripped]
         summary, now = rules.summary(case.values), self._service.clock()
         report = Report(verdict="needs_attention", summary=summary, findings=tuple(found), complete=False)
-        if all(case.watch.handled(finding.key, now) for finding in found):
+        if all(case.state.handled(finding.key, now) for finding in found):
             return _result(case, report, gap=HANDLED)
         try:
             async with asyncio.timeout((case.run.deadline - RESERVE - now).total_seconds()):
@@ -114,9 +116,9 @@ class CheckAgent:
         model = self._service.catalogue.choose(case.run.spec.model)
         await case.fund()
         share = int(model.context_tokens * CHARACTERS_PER_TOKEN / MAX_TOOL_CALLS)
-        case.room = local.ROOM if model.local else min(ROOM, share)
+        case.room = check.ROOM if model.local else min(ROOM, share)
         if case.check.use_previous_runs and not model.local:
-            case.previous = await checks.previous(self._service, case.run, PREVIOUS_RUNS)
+            case.previous = await check_runs.previous(self._service, case.run, PREVIOUS_RUNS)
         return await self._investigation.answer(Context(case, self._models, model, meter))
 
     @cached_property

@@ -13,7 +13,7 @@ from agent.task.citing import Citations
 from agent.task.ledger import MARKER
 from agent.task.material import Work
 from agent.tools.tool import Arguments, Tool
-from automations.errors import Invalid
+from automations.support.errors import Invalid
 
 MAX_PROMISE = 200  # characters; a longer answer has said something
 MAX_NAMED = 10  # invented sources, in the message that sends an answer back

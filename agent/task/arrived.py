@@ -5,13 +5,14 @@ from datetime import timedelta
 
 from agent.task.documents import Library
 from agent.task.material import Work, message_lines
-from automations.arrivals import Arrival
-from automations.cards.words import counted, moment
-from automations.errors import Failure, NotFound
-from automations.evidence import Cited
-from automations.places import Ref
-from automations.service import backlog, sources
-from automations.workspace.channels import Message
+from automations.model.execution.arrivals import Arrival
+from automations.model.execution.evidence import Cited
+from automations.model.messaging.places import Ref
+from automations.model.messaging.words import counted, moment
+from automations.model.workspace.channels import Message
+from automations.notebooks import documents
+from automations.runs import backlog
+from automations.support.errors import Failure, NotFound
 
 INSTANT = timedelta(microseconds=1)
 SET_OFF = "which set this run off"
@@ -81,7 +82,7 @@ class _Arrived(Library):
         """Each document once, however many versions came. One that has since been removed is passed over."""
         for id in dict.fromkeys(one.subject for one in arrivals):
             times = [one.at for one in arrivals if one.subject == id]
-            source = await sources.get(self._work.service, id)
+            source = await documents.get(self._work.service, id)
             if source and source.on:
                 self._period = min(times) - INSTANT, max(times)
                 await self._documents([source.as_of(max(times)) or source])

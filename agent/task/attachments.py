@@ -11,11 +11,11 @@ from collections.abc import Callable
 from io import StringIO
 
 from agent.task.material import Attachment
-from automations.errors import Failure
-from automations.runs import File, Run
-from automations.service.context import Service
-from automations.spreadsheets import csv_of
-from automations.values import new_id
+from automations.model.execution.runs import File, Run
+from automations.store.context import Service
+from automations.support.errors import Failure
+from automations.support.spreadsheets import csv_of
+from automations.support.values import new_id
 
 MAX_FILES = 10  # what Slack shows in one message
 MAX_STEM = 80

@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 from agent.task.ledger import MARKER, SOURCES, Ledger, numbers_in, words_in
 from agent.tools.web import address_key
-from automations.cards.words import counted
-from automations.evidence import MAX_CITED, MAX_EXCERPT, Cited
-from automations.gist import clipped
-from automations.workspace.web import ADDRESS, addresses, sites
+from automations.model.execution.evidence import MAX_CITED, MAX_EXCERPT, Cited
+from automations.model.messaging.words import counted
+from automations.model.workspace.web import ADDRESS, addresses, sites
+from automations.support.text import clipped
 
 MAX_MARKS = 4  # in a row; more are clutter
 MAX_LINK = 2_000

@@ -10,13 +10,14 @@ from agent.task.recalling import note_pieces
 from agent.task.watching import CHANGES, changes
 from agent.tools import images
 from agent.tools.tool import Arguments, Tool, takes, text_of
-from automations.cards.words import counted
-from automations.errors import Failure, NotFound
-from automations.evidence import Cited
-from automations.service import access, notes, search, sources
-from automations.spec import Reference
-from automations.workspace.notebooks import Note, Notebook
-from automations.workspace.sources import Source
+from automations.model.definition.spec import Reference
+from automations.model.execution.evidence import Cited
+from automations.model.messaging.words import counted
+from automations.model.workspace.documents import Document
+from automations.model.workspace.notebooks import Note, Notebook
+from automations.notebooks import documents, notes, searching
+from automations.people import access
+from automations.support.errors import Failure, NotFound
 
 PASSAGES = 8  # a few thousand tokens: cheap enough to hand over before knowing that they are needed
 LOCAL_PASSAGES = 3  # a small model is distracted by more
@@ -56,14 +57,14 @@ class Library:
     async def read_any(self) -> None:
         """What is new in, or bears on the task from, every notebook that all of its audience may see."""
         work = self._work
-        allowed = await access.open_to(work.service, work.run, await sources.stocked(work.service))
+        allowed = await access.open_to(work.service, work.run, await documents.stocked(work.service))
         if not allowed:
             return
         if self._period:
             found = 0
             for id in allowed:
                 if new := await self._documents(
-                    await sources.switched_on(work.service, id, period=self._period)
+                    await documents.switched_on(work.service, id, period=self._period)
                 ):
                     self._draw_on(id, allowed[id])
                     found += new
@@ -86,7 +87,7 @@ class Library:
     async def _search(self, query: str, allowed: dict[str, str | None]) -> list[Piece]:
         work = self._work
         limit = LOCAL_PASSAGES if work.model.local else PASSAGES
-        hits = await search.passages(
+        hits = await searching.passages(
             work.service, query, list(allowed), limit, without_automation=work.run.automation
         )
         for hit in hits:
@@ -130,7 +131,7 @@ class Library:
         else:
             saved = await self._notes(notebook)
         held = await self._documents(
-            await sources.switched_on(work.service, notebook.id, period=self._period)
+            await documents.switched_on(work.service, notebook.id, period=self._period)
         )
         what = counted(held, "document") + (f" and {counted(saved, 'note')}" if saved else "")
         work.evidence.read.append(f"{what} in the {notebook.name} notebook{self._when}")
@@ -156,17 +157,17 @@ class Library:
 
     async def _folder(self, notebook: Notebook, folder: str) -> None:
         service = self._work.service
-        held = await sources.switched_on(service, notebook.id, folder=folder)
+        held = await documents.switched_on(service, notebook.id, folder=folder)
         if not held:
             self._gone(f"the folder {folder}", "It has been removed, or all its files are switched off.")
             return
         if self._period:
-            held = await sources.switched_on(service, notebook.id, folder=folder, period=self._period)
+            held = await documents.switched_on(service, notebook.id, folder=folder, period=self._period)
         read = await self._documents(held)
         self._work.evidence.read.append(f"{counted(read, 'document')} in the folder {folder}{self._when}")
 
     async def _file(self, file: Reference) -> None:
-        source = await sources.get(self._work.service, file.id)
+        source = await documents.get(self._work.service, file.id)
         if source is None or not source.on:
             self._gone(file.name, "It is switched off." if source else "It has been removed.")
             return
@@ -177,7 +178,7 @@ class Library:
         elif self._period:
             self._work.evidence.read.append(f"{file.name}, unchanged {self._words}")
 
-    async def _documents(self, held: Sequence[Source]) -> int:
+    async def _documents(self, held: Sequence[Document]) -> int:
         """How many of these were read and had something to give."""
         found = 0
         for source in held:
@@ -190,10 +191,10 @@ class Library:
                 self._gone(source.path, str(error))
         return found
 
-    async def _text(self, source: Source) -> bool:
+    async def _text(self, source: Document) -> bool:
         service = self._work.service
-        text = await sources.text(service, source)
-        before = await sources.previous_text(service, source, self._period[0]) if self._period else None
+        text = await documents.text(service, source)
+        before = await documents.previous_text(service, source, self._period[0]) if self._period else None
         if before is None:
             self._add(f"The {'new ' if self._period else ''}document {source.path}", source, text)
             return True
@@ -201,14 +202,14 @@ class Library:
             self._add(f"What changed in {source.path} ({CHANGES})", source, changed)
         return bool(changed)
 
-    async def _image(self, source: Source) -> bool:
+    async def _image(self, source: Document) -> bool:
         work = self._work
         self._images += 1
         try:
             if self._images > MAX_IMAGES:
                 raise Failure(f"A task reads up to {MAX_IMAGES} images.", permanent=True, own=True)
             model = work.service.catalogue.choose(work.run.spec.vision_model, "vision")
-            data = await sources.original(work.service, source)
+            data = await documents.original(work.service, source)
             seen = await images.describe(work.models, model, work.meter, data, self._task.instruction)
         except Failure as failure:
             if not failure.permanent:
@@ -218,7 +219,7 @@ class Library:
         self._add(f"A description of the image {source.path}", source, seen)
         return True
 
-    def _add(self, title: str, source: Source, text: str) -> None:
+    def _add(self, title: str, source: Document, text: str) -> None:
         self._count(text)
         cited = Cited(kind="passage", label=source.path, link=source.origin, at=source.version.at)
         cited = cited if source.origin.startswith(("http://", "https://")) else cited.but(link=None)

@@ -1,12 +1,12 @@
 """How a task ended, decided from the evidence and never from what the model says about itself."""
 
+from agent.local.mending import mended
 from agent.task import answers, attachments
 from agent.task.answers import Answer
 from agent.task.material import Work
-from agent.task.mending import mended
 from agent.task.outside import OUTSIDE
-from automations.errors import Failure
-from automations.runs import Result
+from automations.model.execution.runs import Result
+from automations.support.errors import Failure
 
 
 async def result_of(work: Work, answer: Answer | None) -> Result:

@@ -26,11 +26,12 @@ from agent.task.material import Piece, Work, read_channels
 from agent.task.outside import OUTSIDE, image_tool, open_outside
 from agent.task.recalling import earlier_runs, earlier_tasks
 from agent.task.watching import read_watched
-from automations.cards.words import moment
-from automations.errors import Failure, Invalid
-from automations.runs import Result, Run
-from automations.service import access, sources
-from automations.service.context import Service
+from automations.model.execution.runs import Result, Run
+from automations.model.messaging.words import moment
+from automations.notebooks import documents
+from automations.people import access
+from automations.store.context import Service
+from automations.support.errors import Failure, Invalid
 from prompts import prompt
 
 ANSWER_SHARE = 0.25  # of the context, kept free for the answer
@@ -124,7 +125,7 @@ class TaskAgent:
         if self._bare_at and self._bare_at > run.due:
             return False
         now = self._service.clock()
-        if not (found := await sources.exist(self._service)):
+        if not (found := await documents.exist(self._service)):
             self._bare_at = now
         return found
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from automations.evidence import LINKED_MARK, Cited
+from automations.model.execution.evidence import LINKED_MARK, Cited
 
 PASSAGE = 700  # characters under one marker: about a paragraph, at a cost of four tokens
 # With a letter, because "[1]" is common in text. Models also write "[s1, s4]" and "[s1-s4]".

@@ -8,15 +8,15 @@ from agent.meter import Meter
 from agent.models import Models
 from agent.task.ledger import Ledger, defused
 from agent.tools.tool import Evidence, Tool
-from automations.cards.words import counted, moment
-from automations.errors import Failure, NotFound
-from automations.evidence import Cited
-from automations.places import Ref
-from automations.runs import Run
-from automations.service import access
-from automations.service.context import Service
-from automations.workspace.channels import Channel, Message
-from automations.workspace.credits import Model
+from automations.model.execution.evidence import Cited
+from automations.model.execution.runs import Run
+from automations.model.messaging.places import Ref
+from automations.model.messaging.words import counted, moment
+from automations.model.workspace.channels import Channel, Message
+from automations.model.workspace.credits import Model
+from automations.people import access
+from automations.store.context import Service
+from automations.support.errors import Failure, NotFound
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from agent.task.watching import page
 from agent.tools import connectors, images
 from agent.tools.tool import Arguments, Tool, takes, text_of
 from agent.tools.web import SEARCH, Browser, address_key
-from automations.errors import Failure, Invalid
-from automations.evidence import Cited
-from automations.workspace.connectors import NEEDS_TOOLS
-from automations.workspace.web import addresses, sites
+from automations.model.execution.evidence import Cited
+from automations.model.workspace.connectors import NEEDS_TOOLS
+from automations.model.workspace.web import addresses, sites
+from automations.support.errors import Failure, Invalid
 
 MAX_IMAGES = MAX_FILES // 2  # each costs far more than the task's own call
 OUTSIDE = "outside"  # the web and the connectors, as one source with one period

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from agent.task.material import Piece, Work
-from automations.cards.results import dated_title
-from automations.cards.words import counted, moment
-from automations.evidence import Cited
-from automations.runs import Run
-from automations.service import earlier
-from automations.workspace.notebooks import Note
+from automations.model.execution.evidence import Cited
+from automations.model.execution.runs import Run
+from automations.model.messaging.words import counted, moment
+from automations.model.workspace.notebooks import Note
+from automations.runs import earlier
+from automations.runs.cards.results import dated_title
 
 
 def earlier_tasks(work: Work) -> list[Piece]:

@@ -8,10 +8,10 @@ from itertools import islice
 from agent.task.material import Work
 from agent.tools.tool import Evidence
 from agent.tools.web import Browser
-from automations.cards.words import moment
-from automations.errors import Failure, Invalid
-from automations.evidence import Cited
-from automations.service import copies
+from automations.connections import copies
+from automations.model.execution.evidence import Cited
+from automations.model.messaging.words import moment
+from automations.support.errors import Failure, Invalid
 
 CHANGES = "lines with + were added, lines with - were removed"
 MAX_CONTEXT = 160  # characters of an unchanged line: all of a heading or a row, and the start of a paragraph

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from functools import partial
 
 from agent.tools.tool import Arguments, Evidence, Tool, takes, text_of
-from automations.errors import Failure, Invalid
-from automations.places import Place
-from automations.progress import Acted
-from automations.runs import Run
-from automations.service import access, connectors, running
-from automations.service.context import Service
-from automations.workspace.audiences import Reach
-from automations.workspace.connectors import Connector, ConnectorTool
+from automations.connections import connectors
+from automations.model.execution.progress import Acted
+from automations.model.execution.runs import Run
+from automations.model.messaging.places import Place
+from automations.model.workspace.audiences import Reach
+from automations.model.workspace.connectors import Connector, ConnectorTool
+from automations.people import access
+from automations.runs import running
+from automations.store.context import Service
+from automations.support.errors import Failure, Invalid
 
 MAX_NAME = 60  # models take 64 characters of letters, digits, "_" and "-"; the rest is for a suffix
 MAX_DESCRIPTION = 1_000

@@ -9,10 +9,10 @@ from langchain_core.messages import HumanMessage, SystemMessage
 
 from agent.meter import Meter
 from agent.models import OPENAI, TIMEOUT_SECONDS, Models, translated
-from automations.errors import Failure
-from automations.service import pages
-from automations.workspace.credits import Model
-from automations.workspace.web import Web
+from automations.connections import pages
+from automations.model.workspace.credits import Model
+from automations.model.workspace.web import Web
+from automations.support.errors import Failure
 from prompts import prompt
 
 MAX_SIDE = 2_048  # pixels; providers scale anything larger down to this themselves

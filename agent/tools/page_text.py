@@ -3,9 +3,9 @@
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from automations.errors import Failure, Invalid
-from automations.reading import formats
-from automations.service.pages import Page
+from automations.connections.pages import Page
+from automations.notebooks.reading import formats
+from automations.support.errors import Failure, Invalid
 
 
 def page_text(page: Page) -> str:
@@ -13,10 +13,10 @@ def page_text(page: Page) -> str:
     if page.media_type in (formats.HTML, "application/xhtml+xml"):
         text = _article(page)
     else:
-        from automations.reading import documents
+        from automations.notebooks.reading import conversion
 
         try:
-            text = documents.read(
+            text = conversion.read(
                 page.data, formats.media_type(urlsplit(page.url).path, page.media_type)
             ).text
         except Invalid as error:

@@ -10,9 +10,9 @@ from typing import Any
 
 import httpx
 
-from automations.errors import Failure
-from automations.service.pages import status_failure, tls
-from automations.workspace.web import Provider
+from automations.connections.pages import status_failure, tls
+from automations.model.workspace.web import Provider
+from automations.support.errors import Failure
 
 TIMEOUT_SECONDS = 45
 RESULTS = 6

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from automations.errors import Failure, Invalid
+from automations.support.errors import Failure, Invalid
 
 Arguments = dict[str, Any]
 

@@ -13,10 +13,10 @@ import httpx
 from agent.tools import providers
 from agent.tools.page_text import page_text
 from agent.tools.tool import Arguments, Evidence, Tool, takes, text_of
-from automations.cards.words import counted
-from automations.errors import Failure, Invalid
-from automations.service import pages
-from automations.workspace.web import NO_SEARCH, Web, addresses, sites
+from automations.connections import pages
+from automations.model.messaging.words import counted
+from automations.model.workspace.web import NO_SEARCH, Web, addresses, sites
+from automations.support.errors import Failure, Invalid
 
 PART_CHARACTERS = 24_000  # most articles whole; the model asks for the rest of a longer one if it needs it
 MAX_PAGES = 30  # for one task or message

@@ -3,7 +3,7 @@
 from automations.schedule.firings import anchored, check, latest, next_after, one_cadence_back, upcoming
 from automations.schedule.model import Schedule
 from automations.schedule.reading import Reading, read
-from automations.schedule.stray import stray_words
+from automations.schedule.unread import unread_words
 from automations.schedule.wording import describe
 from automations.schedule.zones import search_zones, zone_named
 
@@ -18,7 +18,7 @@ __all__ = [
     "one_cadence_back",
     "read",
     "search_zones",
-    "stray_words",
+    "unread_words",
     "upcoming",
     "zone_named",
 ]

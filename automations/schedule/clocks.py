@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from automations.errors import Invalid
 from automations.schedule.cron import window
 from automations.schedule.model import DAY, Window, clock_at
 from automations.schedule.said import Context, Facts, Time
 from automations.schedule.wording import describe_clock, describe_span
+from automations.support.errors import Invalid
 
 HOUR = 3600
 NOON = 12 * HOUR

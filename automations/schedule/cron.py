@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from automations.errors import Invalid
 from automations.schedule.model import DAY, WEEKDAYS, Rule, Window, clock_at
+from automations.support.errors import Invalid
 
 MACROS = {
     "@hourly": "0 * * * *",

@@ -4,10 +4,10 @@ from calendar import monthrange
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
-from automations.errors import Invalid
 from automations.schedule.model import FIRST_YEAR, LAST_YEAR
 from automations.schedule.said import Context, Day, Span
 from automations.schedule.wording import DAY_NAMES, describe_date
+from automations.support.errors import Invalid
 
 # A start date this recently past is meant as it stands, to set the beat, and not as next year's.
 RECENT = timedelta(days=31)

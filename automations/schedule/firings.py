@@ -10,10 +10,10 @@ from functools import lru_cache
 from itertools import islice, pairwise, takewhile
 from math import floor
 
-from automations.errors import Invalid
 from automations.schedule.days import firing_days, moments, surely_apart
 from automations.schedule.model import DAY, FIRST_YEAR, LAST_YEAR, Schedule
 from automations.schedule.wording import describe_moment, describe_span
+from automations.support.errors import Invalid
 
 EARLIEST = int(datetime(FIRST_YEAR, 1, 1, tzinfo=UTC).timestamp())
 LATEST = int(datetime(LAST_YEAR, 12, 31, tzinfo=UTC).timestamp())

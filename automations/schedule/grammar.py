@@ -124,7 +124,7 @@ _MINUTES = several(
         ),
     )
 )
-_LONE_TIMES = times_from(where(TIME, lambda time: time.hour <= 12 or (time.exact and not time.digital)))
+_BARE_TIMES = times_from(where(TIME, lambda time: time.hour <= 12 or (time.exact and not time.digital)))
 _TIME_OF_DAY = alt(
     maybe("at") >> fact("minutes", _MINUTES) << maybe("of"),
     word("at") >> fact("minutes", alone(NUMBER)) << word("minute") << peek(eof | word("every , of")),
@@ -146,7 +146,7 @@ _TIME_OF_DAY = alt(
 
 _BOUND = alt(
     seq(LIMIT | word("on in") >> LIMIT, (maybe(",") >> AT_TIMES).optional(())).combine(Bound),
-    seq(times_from(word("at") >> TIME) | AT_TIMES | _LONE_TIMES, (maybe("on") >> DATE).optional()).combine(
+    seq(times_from(word("at") >> TIME) | AT_TIMES | _BARE_TIMES, (maybe("on") >> DATE).optional()).combine(
         lambda times, day: Bound(day, times)
     ),
 )
@@ -254,8 +254,8 @@ CLAUSE = alt(
     _HOW_MANY.map(lambda count: {"a_day": count}) << peek(word("every") | maybe("on") >> word("repeating")),
     word("once").result({"once": True}),
     word("repeating").result(EACH),
-    fact("times", _LONE_TIMES) << peek(word("every")),
-    fact("times", _LONE_TIMES).map(lambda facts: facts | {"lone": True}),
+    fact("times", _BARE_TIMES) << peek(word("every")),
+    fact("times", _BARE_TIMES).map(lambda facts: facts | {"bare_time": True}),
 )
 JOINERS = (";", "and", ",", "/", "-")
 

@@ -2,8 +2,8 @@
 
 from itertools import pairwise, takewhile
 
-from automations.errors import Invalid
 from automations.schedule.said import Clause, Facts
+from automations.support.errors import Invalid
 
 # Subjects that hold for the whole schedule, wherever they are said.
 OVERALL = frozenset({"start", "end", "lasting", "count", "day_count", "once", "period"})
@@ -94,7 +94,7 @@ def _names_day_of_month(group: Facts, clause: Clause) -> bool:
 
 
 def _add(group: Facts, facts: Facts, clause: Clause, previous: Clause | None) -> None:
-    if "lone" in facts and not group.keys() & DAY_SUBJECTS:
+    if "bare_time" in facts and not group.keys() & DAY_SUBJECTS:
         # A number is a time without "at" only after its days: "weekdays 9", but not "9 weekdays".
         raise _clash(clause.text)
     if side := _side(facts):

@@ -2,7 +2,6 @@
 
 from datetime import date, datetime, timedelta
 
-from automations.errors import Invalid
 from automations.schedule import places
 from automations.schedule.clocks import HOUR, USUAL_HOUR, settled, shown, times_of
 from automations.schedule.dates import RECENT, days_of, later
@@ -13,6 +12,7 @@ from automations.schedule.model import DAY, MOST_FIRINGS, Schedule, clock_at
 from automations.schedule.rules import by_day, excepted, merged, on_days, rules_of, skipped_dates, stride_of
 from automations.schedule.said import Bound, Context, Day, Facts, Pick, Span, Time
 from automations.schedule.wording import END_OF_DAY, describe_date, describe_moment
+from automations.support.errors import Invalid
 
 SECOND = timedelta(seconds=1)
 LIMITS = frozenset({"start", "end", "lasting", "count"})
@@ -22,7 +22,7 @@ DATED = TIME_SUBJECTS | {
     "each",
     "opens",
     "split",
-    "lone",
+    "bare_time",
     "fixed",
     "extra_times",
     "all_day",
@@ -290,7 +290,7 @@ def _happens_once(overall: Facts, groups: list[Facts], context: Context) -> bool
         raise Invalid("That could be in the past. Try “the last Friday of every month”.")
     if "period" in overall and not repeats and "pick" not in group:
         raise Invalid("Say which day, as in “Monday next week at 9am” or “every day next week at 9am”.")
-    if not repeats and "pick" not in group and group.keys() & {"months", "lone"}:
+    if not repeats and "pick" not in group and group.keys() & {"months", "bare_time"}:
         raise Invalid("That does not say which day and time. Try “3 March at 9am” or “every day at 9am”.")
     monthly = (pick.nth or pick.working_days) and not ({"months", "period", "once"} & {*group, *overall})
     if "once" in overall and many:

@@ -7,7 +7,6 @@ from datetime import datetime
 
 from pydantic import ValidationError
 
-from automations.errors import Invalid
 from automations.schedule import cron
 from automations.schedule.groups import grouped
 from automations.schedule.meaning import schedule_of
@@ -18,6 +17,7 @@ from automations.schedule.tokens import tokens_of
 from automations.schedule.vocabulary import ON_DEMAND
 from automations.schedule.wording import listed
 from automations.schedule.zones import find_zone, tzinfo_of, zone_named
+from automations.support.errors import Invalid
 
 # Far more than anyone types, so that the description of an intricate cron line still reads back.
 LONGEST_TEXT = 4_000

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from automations.errors import Invalid
 from automations.schedule.clocks import times_of
 from automations.schedule.dates import days_of
 from automations.schedule.model import DAY, LEAP_YEAR, MOST_SKIPPED, WEEKDAYS, Rule, Stride, Window, clock_at
 from automations.schedule.said import Context, Day, Facts, Pick
 from automations.schedule.wording import DAY_NAMES, MONTH_NAMES, numbered
+from automations.support.errors import Invalid
 
 WORKING_WEEK = (0, 1, 2, 3, 4)
 ALL_MONTHS = tuple(range(1, 13))
@@ -165,7 +165,7 @@ def _unsaid_days(group: Facts, context: Context, start: date | None) -> Pick:
         raise Invalid("Say which days, as in “Tuesdays and Fridays at 9am” or “on the 1st and 15th”.")
     if unit == "day" or (unit is None and (within_day or "months" not in group)):
         return Pick(WORKING_WEEK if "office_hours" in group and unit is None else ())
-    if "lone" in group:
+    if "bare_time" in group:
         raise Invalid("That number could be a day or a time. Try “monthly on the 5th at 9am”.")
     if unit == "week":
         weekday = start.weekday() if start else 0

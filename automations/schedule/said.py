@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
-from automations.errors import Invalid
+from automations.support.errors import Invalid
 
 # Enough of a phrase for its author to find the place.
 LONGEST_QUOTE = 60

@@ -7,12 +7,12 @@ from difflib import get_close_matches
 from functools import cache
 from typing import Any, NamedTuple
 
-from automations.errors import Invalid
 from automations.schedule import places
 from automations.schedule.said import Context, Day, Time, refusal
 from automations.schedule.vocabulary import INITIALS, sayings
 from automations.schedule.wording import DAY_NAMES, MONTH_NAMES
 from automations.schedule.zones import find_zone
+from automations.support.errors import Invalid
 
 PIECE = re.compile(
     r"""(?P<stamp>\d{4}-\d\d-\d\dt\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:z|[+-]\d\d:?\d\d))

@@ -7,8 +7,8 @@ from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
-from automations.errors import Invalid
 from automations.schedule.zone_names import BANDS, NAMES, NOT_PLACES, SHARED, USUAL
+from automations.support.errors import Invalid
 
 OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]) ?(\d\d?)(?::?([0-5]\d))?", re.IGNORECASE | re.ASCII)
 # No place on Earth is further from UTC.

@@ -12,9 +12,9 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from pydantic import BaseModel
 
-from automations.errors import Failure, Invalid
 from automations.store.layout import FORMAT
 from automations.store.snapshot import Entry
+from automations.support.errors import Failure, Invalid
 
 MANIFEST, KEYS, FILES = "manifest.json", "redis.jsonl", "files/"
 LAYOUT = 1  # of this file, as FORMAT is of the data in it

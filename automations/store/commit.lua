@@ -2,15 +2,20 @@
 --
 -- KEYS[1]  the batch's receipt: a batch that is sent again, because its answer was lost, is not reapplied
 -- KEYS[2]  a set that exists while a backup is being made, and is given every key that changes
+-- KEYS[3]  the format of the stored data
 -- ARGV[1]  JSON: a list of {unchanged, ceilings, commands, parts}
 --            unchanged  {key, SHA-1 of the value that was read, or "" if there was none}
 --            ceilings   {command, key, the largest answer that is allowed}
 --            parts      keys that hold, as JSON, the commands which come before `commands`
 -- ARGV[2]  seconds to keep the receipt
+-- ARGV[3]  the format that the sender writes; if the data is in a later one, nothing is applied and that is returned
 -- Returns one character for each transaction: "1" if it was applied, "0" if not.
 
 local receipt = redis.call('GET', KEYS[1])
 if receipt then return receipt end
+
+local format = tonumber(redis.call('GET', KEYS[3]) or 0)
+if format > tonumber(ARGV[3]) then return format end
 
 local function holds(transaction)
   for _, guard in ipairs(transaction[1]) do

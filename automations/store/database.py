@@ -7,21 +7,24 @@ import random
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from importlib.resources import files
 from itertools import islice
 from typing import Any, TypeVar
 
+from pydantic import ValidationError
 from pydantic_core import to_json
 from redis import exceptions
 from redis.asyncio import BlockingConnectionPool, Redis
 
-from automations.errors import Failure, Invalid
-from automations.ports import Agenda
-from automations.store import layout
+from automations.model.ports import Agenda
+from automations.store import indexes, layout
 from automations.store.batching import Batcher
-from automations.store.layout import PREFIX, SEPARATOR
-from automations.values import Record
+from automations.store.indexes import SEPARATOR
+from automations.store.structures import PREFIX, Stream, Writer
+from automations.support.errors import Failure, Invalid, NewerData
+from automations.support.values import Record
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,11 @@ _PASSING_CODES = ("BUSY ", "MISCONF ", "NOREPLICAS ")
 _LAST = b"\xff"  # sorts after any UTF-8
 
 
+class _Commands(list[tuple[Any, ...]]):
+    def do(self, command: str, key: str, *arguments: object) -> None:
+        self.append((command, key, *arguments))
+
+
 class Store:
     """A `patient` store waits for as long as Redis is away; any other fails within a second or so."""
 
@@ -58,6 +66,7 @@ class Store:
         except (ValueError, TypeError) as error:
             raise Invalid(f"REDIS_URL is not usable: {error}") from None
         self._redis = Redis.from_pool(pool)
+        self.outdated = False  # whether it has to be migrated before it is used
         self._patient = patient
         self._away = False
         self._steady_at = 0.0
@@ -71,22 +80,47 @@ class Store:
         try:
             async with asyncio.timeout(None if self._patient else OPEN_SECONDS):
                 # Reading first lets commands that only read work on a Redis that is full or read-only.
-                found = await self.call("GET", "format")
+                found, migrating = await self.strings([layout.STORED_FORMAT.name, layout.MIGRATION.name])
         except TimeoutError:
             raise Failure(
                 f"Redis did not answer within {OPEN_SECONDS} s. Check the server, and REDIS_URL."
             ) from None
-        found = found or await self.call("SET", "format", layout.FORMAT, "NX", "GET")
-        if int(found or layout.FORMAT) > layout.FORMAT:
-            raise Invalid(
-                f"This Redis holds data in format {int(found)}, and this Daybook reads up to format "
-                f"{layout.FORMAT}. Upgrade Daybook."
-            )
+        stored = int(found or await layout.STORED_FORMAT.get_or_set(self, str(layout.FORMAT)))
+        _require_known(stored)
+        self.outdated = stored < layout.FORMAT or bool(migrating)
+
+    async def require_known_format(self) -> None:
+        """Raises `NewerData` if a later release has migrated the data since this process began."""
+        _require_known(int(await layout.STORED_FORMAT.get(self) or layout.FORMAT))
+
+    def strings(self, keys: list[str]) -> asyncio.Future[list[bytes | None]]:
+        return self.reads.submit(keys)
+
+    async def parsed(self, kind: type[R], raws: Sequence[bytes | None]) -> list[R]:
+        try:
+            return [kind.model_validate_json(raw) for raw in raws if raw]
+        except ValidationError:
+            await self.require_known_format()
+            raise
+
+    async def write(self, change: Callable[[Writer], object]) -> None:
+        """Writes that need no transaction: they are sent one by one, and each may be sent twice."""
+        change(commands := _Commands())
+        for command in commands:
+            await self.call(*command)
 
     async def close(self) -> None:
         await self.reads.close()
         await self.commits.close()
         await self._redis.aclose()
+
+    async def server_facts(self) -> dict[str, Any]:
+        """Managed services switch CONFIG off, so all but `appendfsync` comes from INFO."""
+        facts: dict[str, Any] = {}
+        with suppress(Failure):
+            facts |= await self.server("INFO")
+            facts |= await self.server("CONFIG GET", "appendfsync")
+        return facts
 
     async def steady(self) -> None:
         """After a long outage, wait until other processes have had time to renew their leases."""
@@ -96,7 +130,7 @@ class Store:
             await asyncio.sleep(wait)
 
     async def call(self, command: str, key: str, *arguments: Any) -> Any:
-        """One command on one key. It may be sent twice, so writes that must not be go in a transaction."""
+        """One command on one key, for `structures`. It may be sent twice."""
         return await self._send(lambda: self._redis.execute_command(command, PREFIX + key, *arguments))
 
     async def server(self, command: str, *arguments: Any) -> Any:
@@ -117,30 +151,29 @@ class Store:
         await self._send(request)
 
     async def get(self, kind: type[R], id: str) -> R | None:
-        (raw,) = await self.reads.submit([layout.record_key(kind, id)])
-        return kind.model_validate_json(raw) if raw else None
+        return next(iter(await self.get_many(kind, [id])), None)
 
     async def get_many(self, kind: type[R], ids: Sequence[str]) -> list[R]:
         """Those that exist, in the order asked."""
         raws = await self.reads.submit([layout.record_key(kind, id) for id in ids]) if ids else []
-        return [kind.model_validate_json(raw) for raw in raws if raw]
+        return await self.parsed(kind, raws)
 
     async def listed(self, index: str, *, after: str | None = None, limit: int = -1) -> list[tuple[str, str]]:
         """A page of an index, by name, as (cursor, id)."""
         start = f"({after}" if after else "-"
-        entries = await self.call("ZRANGEBYLEX", layout.index_key(index), start, "+", "LIMIT", 0, limit)
+        entries = await self.call("ZRANGEBYLEX", layout.index(index).name, start, "+", "LIMIT", 0, limit)
         return [(entry, entry.rpartition(SEPARATOR)[2]) for entry in map(bytes.decode, entries)]
 
     async def named(self, index: str, name: str) -> list[str]:
         """The ids listed under exactly this name, in any case."""
-        start = f"[{layout.folded(name)}{SEPARATOR}".encode()
-        entries = await self.call("ZRANGEBYLEX", layout.index_key(index), start, start + _LAST)
+        start = f"[{indexes.folded(name)}{SEPARATOR}".encode()
+        entries = await self.call("ZRANGEBYLEX", layout.index(index).name, start, start + _LAST)
         return [entry.decode().rpartition(SEPARATOR)[2] for entry in entries]
 
     async def lease(
         self, agenda: Agenda, now: datetime, until: datetime, *, take: int = 0, renew: Sequence[str] = ()
     ) -> list[str]:
-        key = PREFIX + layout.agenda_key(agenda)
+        key = PREFIX + layout.agenda(agenda).name
         # An item that is due again has been released or added anew since its holder last looked. A run is
         # neither, so its lease has merely lapsed, and renewing it saves the run from being started over.
         leased_after = 0 if agenda == "runs" else now.timestamp()
@@ -153,7 +186,7 @@ class Store:
         async def request() -> Any:
             commands = self._redis.pipeline(transaction=False)
             for agenda, after in wanted:
-                commands.zrangebyscore(PREFIX + layout.agenda_key(agenda), f"({after}", "+inf", 0, 1, True)
+                commands.zrangebyscore(PREFIX + layout.agenda(agenda).name, f"({after}", "+inf", 0, 1, True)
             answers = await commands.execute(raise_on_error=False)
             for answer in answers:
                 if isinstance(answer, Exception):  # the client would reword it, and hide its code
@@ -162,14 +195,10 @@ class Store:
 
         return [first[0][1] if first else None for first in await self._send(request)]
 
-    async def head(self, agenda: Agenda, lane: str) -> str | None:
-        first = await self.call("LINDEX", layout.lane_key(agenda, lane), 0)
-        return first.decode() if first else None
-
-    async def follow(self, key: str, after: str, *, seconds: float) -> list[tuple[str, bytes]]:
+    async def follow(self, stream: Stream, after: str, *, seconds: float) -> list[tuple[str, bytes]]:
         """A stream's entries after this id, waiting a while if there are none yet."""
         streams = await self._send(
-            lambda: self._redis.xread({PREFIX + key: after}, block=int(seconds * 1000))
+            lambda: self._redis.xread({PREFIX + stream.name: after}, block=int(seconds * 1000))
         )
         return [(id.decode(), fields[b"json"]) for _, entries in streams or [] for id, fields in entries]
 
@@ -179,11 +208,12 @@ class Store:
         return [list(islice(values, len(request))) for request in requests]
 
     async def _commit_batch(self, transactions: list[Any]) -> list[bool]:
-        receipt = f"{PREFIX}receipt:{secrets.token_hex(8)}"
-        arguments: list[bytes | int] = [to_json(transactions), RECEIPT_SECONDS]
-        outcomes = await self._send(
-            lambda: self._commit([receipt, PREFIX + layout.BACKUP_JOURNAL], arguments)
-        )
+        receipt = PREFIX + layout.receipt(secrets.token_hex(8)).name
+        arguments: list[bytes | int] = [to_json(transactions), RECEIPT_SECONDS, layout.FORMAT]
+        keys = [receipt, PREFIX + layout.BACKUP_JOURNAL.name, PREFIX + layout.STORED_FORMAT.name]
+        outcomes = await self._send(lambda: self._commit(keys, arguments))
+        if isinstance(outcomes, int):
+            raise NewerData(outcomes, layout.FORMAT)
         return [outcome == "1" for outcome in outcomes.decode()]
 
     async def _send(self, request: Callable[[], Awaitable[Any]]) -> Any:
@@ -233,3 +263,8 @@ def _may_pass(error: exceptions.RedisError) -> bool:
     if isinstance(error, (exceptions.ConnectionError, exceptions.TimeoutError)):  # LOADING is one of these
         return not isinstance(error, exceptions.AuthenticationError)
     return isinstance(error, _PASSING_STATES) or str(error).startswith(_PASSING_CODES)
+
+
+def _require_known(stored: int) -> None:
+    if stored > layout.FORMAT:
+        raise NewerData(stored, layout.FORMAT)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from automations.errors import Failure, NotFound
+from automations.support.errors import Failure, NotFound
 
 if TYPE_CHECKING:
     from obstore.store import ObjectStore

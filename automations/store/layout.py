@@ -1,80 +1,146 @@
-"""Where things are kept. A record is JSON at `daybook:<its class, in lower case>:<id>`."""
+"""Every key in Redis, each under the prefix `daybook:`. Renaming one, or changing what it holds, needs a migration."""
 
-import unicodedata
+from automations.model.checks.report import Measurement
+from automations.model.definition.automation import Version
+from automations.model.execution.arrivals import Arrival
+from automations.model.execution.slots import Slot
+from automations.model.ports import Agenda
+from automations.model.workspace.audit import Entry
+from automations.store.structures import Counter, Hash, Key, List, Queue, Set, SortedSet, Stream, Text
+from automations.support.values import Record
 
-from automations.arrivals import topic_of
-from automations.automation import Automation
-from automations.values import Record
-from automations.workspace.members import Grant
-from automations.workspace.notebooks import Notebook
+FORMAT = 2
 
-PREFIX = "daybook:"
-FORMAT = 1
-BACKUP_LOCK = "backup:lock"
-BACKUP_JOURNAL = "backup:changed"  # the keys that commits have changed since a backup began
-SEPARATOR = "\x01"  # between a name and an id in an index; it sorts before every character of a name
+# The store's own.
+STORED_FORMAT = Text("format")
+MIGRATION = Text("migration")  # how far an upgrade has come, while it is unfinished
+WITNESS = Text("witness")  # the name of a file that the workspace's own file store has
+BACKUP_LOCK = Text("backup:lock")
+BACKUP_JOURNAL = Set("backup:changed")  # the keys that commits have changed since a backup began
+# These describe the processes of the moment and not the workspace, so a backup leaves them out.
+TRANSIENT = ("alive:", "receipt:", "part:", "backup:")
 
 
 def record_key(kind: type[Record], id: str) -> str:
-    return f"{kind.__name__.lower()}:{id}"
+    """A record is JSON."""
+    return f"{kind.stored_as}:{id}"
 
 
-def agenda_key(agenda: str) -> str:
-    return f"agenda:{agenda}"
+def index(name: str) -> SortedSet:
+    return SortedSet(f"index:{name}")
 
 
-def lane_key(agenda: str, lane: str) -> str:
-    return f"lane:{agenda}:{lane}"
+def agenda(name: Agenda) -> SortedSet:
+    return SortedSet(f"agenda:{name}")
 
 
-def copies_key(automation: str) -> str:
-    return f"copies:{automation}"
+def queue(agenda: Agenda, name: str) -> Queue:
+    return Queue(f"lane:{agenda}:{name}")
 
 
-def index_key(index: str) -> str:
-    return f"index:{index}"
+def once(name: str) -> Text:
+    return Text(f"once:{name}")
 
 
-def folded(name: str) -> str:
-    """A name as an index has it: the same in any case, and however its accents were typed."""
-    return unicodedata.normalize("NFC", name.casefold()).replace(SEPARATOR, "\ufffd")
+def receipt(id: str) -> Key:
+    return Key(f"receipt:{id}")
 
 
-def index_entries(record: Record | None) -> set[tuple[str, str]]:
-    """The (index, entry) pairs that a record is listed under. Entries sort by name, and end with the id."""
-    match record:
-        case Automation():
-            views = ["all", "archived"] if record.status == "archived" else ["all", *_views(record)]
-            if record.builtin:  # it joins the others only while it is at work, or has paused itself
-                at_work = record.status != "paused" or record.status_reason
-                shown = ["builtin", *(views if at_work else ())] if record.builtin.listed else []
-                views = ["staged", *shown]
-            entry = f"{folded(record.name)}{SEPARATOR}{record.id}"
-            entries = {(f"automations:{view}", entry) for view in views}
-            entries |= {("tags", f"{tag.casefold()}{SEPARATOR}{record.id}") for tag in record.spec.tags}
-            if record.status != "archived" and (topic := topic_of(record.spec, record.reach)):
-                entries.add(("triggers", f"{topic}{SEPARATOR}{record.id}"))
-            if circles := record.reach.private_to:
-                # Who may see it, so that a list can leave it out without reading it.
-                entries.add(("private", f"{' '.join((record.keeper.id, *circles))}{SEPARATOR}{record.id}"))
-            return entries
-        case Notebook():
-            return {("notebooks", f"{folded(record.name)}{SEPARATOR}{record.id}")}
-        case Grant():
-            return {("grants", f"{SEPARATOR}{record.id}")}
-        case _:
-            return set()
+def part(id: str) -> Text:
+    return Text(f"part:{id}")
 
 
-def _views(automation: Automation) -> list[str]:
-    views = ["listed", *(f"owner:{owner}" for owner in automation.owners)]
-    views += [f"tag:{tag.casefold()}" for tag in automation.spec.tags]
-    if automation.status == "paused":
-        views.append("paused")
-    if automation.failing:
-        views.append("failed")
-    if automation.recent[-1:] == ("needs_attention",) or automation.undelivered:
-        views.append("needs_attention")
-    if automation.spec.lane == "device":
-        views.append("device")
-    return views
+def alive(process: str) -> SortedSet:
+    return SortedSet(f"alive:{process}")
+
+
+# People.
+AUDIT = List("audit", Entry)
+KEYS = Set("keys")
+
+
+def committed_credits(month: str) -> Counter:
+    """Those that are spent or set aside."""
+    return Counter(f"credits:{month}")
+
+
+def spend(month: str) -> Hash:
+    return Hash(f"spend:{month}")
+
+
+def form(actor: str, digest: str) -> Text:
+    return Text(f"form:{actor}:{digest}")
+
+
+# Automations and their runs.
+STOPPED = SortedSet("stopped")  # runs that were ended from outside their worker
+ARCHIVING = Set("archiving")  # runs to move to the file store, which cannot take part in a commit
+DISCARDED = Set("discarded")  # files to delete from it, for the same reason
+INBOX = Stream("inbox")  # cards for the terminal
+INBOX_SEEN = Text("inbox:seen")
+WEBHOOK_ADDRESS = Text("webhooks:address")
+
+
+def versions(automation: str) -> List[Version]:
+    return List(f"versions:{automation}", Version)
+
+
+def slots(automation: str) -> List[Slot]:
+    return List(f"slots:{automation}", Slot, exclude_none=True)
+
+
+def archived_files(automation: str) -> Set:
+    return Set(f"archived:{automation}")
+
+
+def backlog(automation: str) -> List[Arrival]:
+    return List(queue("arrivals", automation).name, Arrival)
+
+
+def dropped_arrivals(automation: str) -> Counter:
+    return Counter(f"dropped:{automation}")
+
+
+# Channels.
+def replied_threads(channel: str) -> SortedSet:
+    return SortedSet(f"replied:{channel}")
+
+
+# Notebooks.
+DOCUMENT_COUNT = Counter("count:sources")
+DOCUMENTS_BY_NOTEBOOK = SortedSet("stocked")  # scored by how many each has
+NOTES_MOVED_UNTIL = Hash("moved:notes")  # for each notebook, the time of the last note that left Redis
+
+
+def notes(notebook: str) -> SortedSet:
+    return SortedSet(f"notes:{notebook}")
+
+
+def documents(notebook: str) -> SortedSet:
+    return SortedSet(f"sources:{notebook}")
+
+
+def searchable(notebook: str) -> Hash:
+    """The version of each document that is switched on."""
+    return Hash(f"searchable:{notebook}")
+
+
+def revision(notebook: str) -> Text:
+    return Text(f"revision:{notebook}")
+
+
+# Data checks.
+DATASETS = Set("datasets")
+TEMPLATES = Set("templates")
+
+
+def trend(automation: str) -> List[Measurement]:
+    return List(f"trend:{automation}", Measurement)
+
+
+# Connections.
+CONNECTORS = Set("connectors")
+
+
+def page_copies(automation: str) -> Hash:
+    return Hash(f"copies:{automation}")

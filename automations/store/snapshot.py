@@ -10,10 +10,11 @@ from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
-from automations.errors import Failure
 from automations.store.database import Store
-from automations.store.layout import BACKUP_JOURNAL, BACKUP_LOCK, PREFIX
-from automations.values import new_id
+from automations.store.layout import BACKUP_JOURNAL, BACKUP_LOCK, STORED_FORMAT, TRANSIENT, WITNESS
+from automations.store.structures import PREFIX
+from automations.support.errors import Failure
+from automations.support.values import new_id
 
 Kind = Literal["string", "list", "set", "hash", "zset", "stream", "none"]
 
@@ -22,8 +23,6 @@ VALUES_AT_ONCE = 1_000  # in one command; an even number, which keeps pairs toge
 BYTES_AT_ONCE = 4 * 2**20
 LOCK_SECONDS = 60  # how long a backup that was killed keeps the next from starting
 STAGING = "daybook-restoring:"
-# They describe the processes of the moment, not the workspace.
-PASSING = ("alive:", "receipt:", "part:", "backup:")
 
 # A full Redis is one that badly needs a backup.
 _LOCK = """#!lua flags=allow-oom
@@ -60,7 +59,7 @@ class Entry(NamedTuple):
 @asynccontextmanager
 async def locked(store: Store) -> AsyncIterator[None]:
     """For as long as a backup takes. Meanwhile nothing is deleted from the file store."""
-    keys = (PREFIX + BACKUP_LOCK, PREFIX + BACKUP_JOURNAL)
+    keys = (PREFIX + BACKUP_LOCK.name, PREFIX + BACKUP_JOURNAL.name)
     arguments = (len(keys), *keys, new_id(), LOCK_SECONDS)
     if not await store.server("EVAL", _LOCK, *arguments):
         raise Failure(f"Another backup is being made. If it was killed, try again in {LOCK_SECONDS} s.")
@@ -88,10 +87,10 @@ async def entries(store: Store) -> AsyncIterator[list[Entry]]:
     script = files(__package__).joinpath("read.lua").read_text()
     async for keys in scanned(store):
         yield _entries(await store.server("EVAL", script, len(keys), *keys))
-    changed = await store.server("EVAL", script, 0, PREFIX + BACKUP_JOURNAL)
+    changed = await store.server("EVAL", script, 0, PREFIX + BACKUP_JOURNAL.name)
     if changed is None:
         raise _interrupted()
-    await store.call("DEL", BACKUP_JOURNAL)
+    await store.write(BACKUP_JOURNAL.delete)
     yield _entries(changed)
 
 
@@ -103,8 +102,14 @@ async def scanned(store: Store, pattern: str = f"{PREFIX}*") -> AsyncIterator[li
             yield keys
 
 
+async def keys_from(store: Store, start: str) -> list[str]:
+    """The keys that begin this way, in order and without the prefix."""
+    found = {key async for keys in scanned(store, f"{PREFIX}{start}*") for key in keys}
+    return sorted(key.decode().removeprefix(PREFIX) for key in found)
+
+
 async def is_empty(store: Store) -> bool:
-    blank = tuple((PREFIX + name).encode() for name in (*PASSING, "format", "witness"))
+    blank = tuple((PREFIX + name).encode() for name in (*TRANSIENT, STORED_FORMAT.name, WITNESS.name))
     async for keys in scanned(store):
         if not all(key.startswith(blank) for key in keys):
             return False
@@ -159,7 +164,7 @@ def _entries(answer: list[Any]) -> list[Entry]:
         Entry(_text(key).removeprefix(PREFIX), _text(kind), expires if expires > 0 else None, _text(values))
         for key, kind, expires, values in answer
     )
-    return [entry for entry in found if not entry.key.startswith(PASSING)]
+    return [entry for entry in found if not entry.key.startswith(TRANSIENT)]
 
 
 def _text(value: Any) -> Any:

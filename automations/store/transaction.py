@@ -6,12 +6,12 @@ from typing import cast
 
 from pydantic_core import to_json
 
-from automations.happenings import Happening
-from automations.ports import Agenda
-from automations.store import layout
+from automations.model.execution.events import Committed
+from automations.model.ports import Agenda
+from automations.store import indexes, layout
 from automations.store.database import R, Store
-from automations.store.layout import PREFIX
-from automations.values import Record, new_id
+from automations.store.structures import PREFIX, Counter, Key, Text
+from automations.support.values import Record, new_id
 
 # A large transaction is held as JSON and sent ahead in parts of this many commands, a few megabytes each. As one
 # argument it would be copied several times over, both here and in Redis.
@@ -25,7 +25,7 @@ class Transaction:
     def __init__(self, store: Store, now: datetime) -> None:
         self.now = now
         self.rings: set[Agenda] = set()
-        self.happenings: list[Happening] = []
+        self.events: list[Committed] = []
         self._store = store
         self._raw: dict[str, bytes | None] = {}
         self._guarded: set[str] = set()
@@ -36,9 +36,10 @@ class Transaction:
         self._commands: list[list[str]] = []
         self._parts: list[bytes] = []  # the commands before those
 
-    async def fetch(self, *keys: str) -> None:
+    async def fetch(self, *keys: str | Key) -> None:
         """Read ahead, so that several later reads cost one round trip."""
-        if missing := [key for key in keys if key not in self._raw]:
+        names = (key if isinstance(key, str) else key.name for key in keys)
+        if missing := [name for name in names if name not in self._raw]:
             self._raw.update(zip(missing, await self._store.reads.submit(missing), strict=True))
 
     async def get(self, kind: type[R], id: str) -> R | None:
@@ -46,26 +47,25 @@ class Transaction:
         if key in self._written:
             return cast(R | None, self._written[key][0])
         if key not in self._read:
-            await self.fetch(key)
-            raw = self._raw[key]
-            self._guarded.add(key)
-            self._read[key] = kind.model_validate_json(raw) if raw else None
+            self._read[key] = next(iter(await self._store.parsed(kind, [await self._guard(key)])), None)
         return cast(R | None, self._read[key])
 
-    async def number(self, key: str) -> int:
-        """A counter, which may change before the commit: guard it with `at_most`."""
-        await self.fetch(key)
-        return int(self._raw[key] or 0)
+    async def text(self, key: Text) -> str | None:
+        """As it was before this transaction, which commits only if it still is."""
+        raw = await self._guard(key.name)
+        return None if raw is None else raw.decode()
+
+    async def number(self, counter: Counter) -> int:
+        """It may change before the commit, unless `require_at_most` guards it."""
+        await self.fetch(counter)
+        return int(self._raw[counter.name] or 0)
 
     async def once(self, name: str, within: timedelta) -> bool:
         """True for only one transaction, until `within` has passed since the name was last used."""
-        key = f"once:{name}"
-        await self.fetch(key)
-        self._guarded.add(key)
-        self.do("SET", key, 1, "EX", int(within.total_seconds()))
-        return self._raw[key] is None
+        layout.once(name).set(self, 1, kept=within)
+        return await self.text(layout.once(name)) is None
 
-    def at_most(self, command: str, key: str, limit: int) -> None:
+    def require_at_most(self, command: str, key: str, limit: int) -> None:
         self._ceilings.append((command, PREFIX + key, limit))
 
     def put(self, record: Record, *, kept: timedelta | None = None) -> None:
@@ -84,14 +84,14 @@ class Transaction:
         """Say when an item next needs a worker, or that it does not."""
         self._plans[agenda, item] = at
 
-    def push(self, agenda: Agenda, lane: str, item: str) -> None:
-        """Add to a lane: a queue that is on the agenda as one item, so that one worker at a time serves it."""
-        self.do("RPUSH", layout.lane_key(agenda, lane), item)
-        self.do("ZADD", layout.agenda_key(agenda), "NX", self.now.timestamp(), lane)
+    def push(self, agenda: Agenda, queue: str, item: str) -> None:
+        """Add to a queue: a queue that is on the agenda as one item, so that one worker at a time serves it."""
+        layout.queue(agenda, queue).append(self, item)
+        layout.agenda(agenda).put(self, queue, self.now.timestamp(), only="new")
         self.rings.add(agenda)
 
-    def pop(self, agenda: Agenda, lane: str, item: str) -> None:
-        self.do("LREM", layout.lane_key(agenda, lane), 1, item)
+    def pop(self, agenda: Agenda, queue: str, item: str) -> None:
+        layout.queue(agenda, queue).remove(self, item)
 
     async def commit(self) -> bool:
         for (agenda, item), at in self._plans.items():
@@ -107,18 +107,25 @@ class Transaction:
         unchanged = [(PREFIX + key, _digest(self._raw[key])) for key in self._guarded]
         return await self._store.commits.submit((unchanged, self._ceilings, self._commands, sent))
 
+    async def _guard(self, key: str) -> bytes | None:
+        await self.fetch(key)
+        self._guarded.add(key)
+        return self._raw[key]
+
     async def _send_parts(self) -> list[str]:
         keys = []
         while self._parts:
-            await self._store.call("SET", key := f"part:{new_id()}", self._parts.pop(0), "EX", PART_SECONDS)
+            await self._store.call(
+                "SET", key := layout.part(new_id()).name, self._parts.pop(0), "EX", PART_SECONDS
+            )
             keys.append(PREFIX + key)
         return keys
 
     def _schedule(self, agenda: Agenda, item: str, at: datetime | None) -> None:
         if at is None:
-            self.do("ZREM", layout.agenda_key(agenda), item)
+            layout.agenda(agenda).remove(self, item)
             return
-        self.do("ZADD", layout.agenda_key(agenda), at.timestamp(), item)
+        layout.agenda(agenda).put(self, item, at.timestamp())
         if at <= self.now:
             self.rings.add(agenda)
 
@@ -129,11 +136,11 @@ class Transaction:
             # Defaults are written too: a later release may choose others, and a stored spec must not move.
             expiry = ("EX", int(kept.total_seconds())) if kept else ()
             self.do("SET", key, record.model_dump_json(), *expiry)
-        before, after = layout.index_entries(self._read.get(key)), layout.index_entries(record)
+        before, after = indexes.index_entries(self._read.get(key)), indexes.index_entries(record)
         for index, entry in before - after:
-            self.do("ZREM", layout.index_key(index), entry)
+            layout.index(index).remove(self, entry)
         for index, entry in after - before:
-            self.do("ZADD", layout.index_key(index), 0, entry)
+            layout.index(index).put(self, entry, 0)
 
 
 def _digest(raw: bytes | None) -> str:

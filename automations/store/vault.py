@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
-from automations.errors import Failure
+from automations.support.errors import Failure
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet

@@ -8,12 +8,15 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from automations.conversations import Turn
-from automations.places import OPERATOR, Place
-from automations.service import approval, browsing, chat, controls, presence
-from automations.service.drafting import Proposal
-from automations.spec import read_spec
-from automations.workspace.notebooks import shared_notebook
+from automations.drafts import approval, chat
+from automations.drafts.drafting import Proposal
+from automations.manage import controls
+from automations.model.definition.spec import read_spec
+from automations.model.messaging.conversations import Turn
+from automations.model.messaging.places import OPERATOR, Place
+from automations.model.workspace.notebooks import shared_notebook
+from automations.operations import presence
+from automations.runs import browsing
 from benchmarks.burst import measuring
 from benchmarks.burst.model import instruction, served
 from benchmarks.rig import rigged, until

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import redis
 
-from automations.service.agendas import LEASE
+from automations.store.agendas import LEASE
 from jobs import doorbell
 
 KINDS = ["scheduler", "scheduler", "worker", "worker"]

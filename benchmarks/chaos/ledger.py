@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 
-from automations.places import OPERATOR
-from automations.service import browsing, credits, notes
-from automations.workspace.credits import month_of
+from automations.model.messaging.places import OPERATOR
+from automations.model.workspace.credits import month_of
+from automations.notebooks import notes
+from automations.people import credits
+from automations.runs import browsing
 from tests.standins.slack import text_of
 
 NOTEBOOK = "Chaos"

@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from automations.places import OPERATOR
-from automations.service import approval, presence
-from automations.service.agendas import LEASE
-from automations.service.drafting import Proposal
-from automations.spec import read_spec
+from automations.drafts import approval
+from automations.drafts.drafting import Proposal
+from automations.model.definition.spec import read_spec
+from automations.model.messaging.places import OPERATOR
+from automations.operations import presence
+from automations.store.agendas import LEASE
 from benchmarks.chaos import ledger
 from benchmarks.chaos.faults import Faults
 from benchmarks.rig import rigged, until

@@ -16,13 +16,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agent.chat.graph import ChatAgent
-from automations.conversations import Turn
-from automations.errors import DaybookError
-from automations.places import OPERATOR, Place
-from automations.runs import Run
-from automations.service import agendas, approval, browsing, chat, controls, dataset_admin, datasets, reports
-from automations.service.context import Service
-from automations.values import new_id
+from automations.checks import dataset_admin, datasets, reporting
+from automations.drafts import approval, chat
+from automations.manage import controls
+from automations.model.execution.runs import Run
+from automations.model.messaging.conversations import Turn
+from automations.model.messaging.places import OPERATOR, Place
+from automations.runs import browsing
+from automations.store import agendas
+from automations.store.context import Service
+from automations.support.errors import DaybookError
+from automations.support.values import new_id
 from benchmarks.drafting.recording import NotRecorded, Recorded
 from bot import main
 from bot.settings import load_catalogue, load_settings
@@ -77,7 +81,7 @@ async def scored(service: Service, models: Watched, case: dict[str, str], pdfs: 
     print(f"    wanted {case['verdict']} at {truth}; got {report.headline if report else run.reason}")
     for line in [*(f"{step.sql} {step.error or ''}" for step in run.trail), report and report.markdown[:200]]:
         print(f"    {' '.join((line or '').split())}", flush=True)
-    if pdfs and report and (pdf := (await reports.render(service, OPERATOR, run.id)).pdf):
+    if pdfs and report and (pdf := (await reporting.render(service, OPERATOR, run.id)).pdf):
         for file in pdf.files:
             await asyncio.to_thread(pdfs.mkdir, parents=True, exist_ok=True)
             await asyncio.to_thread((pdfs / file.name).write_bytes, await service.files.get(file.key))

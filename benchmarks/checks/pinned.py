@@ -13,10 +13,14 @@ from pathlib import Path
 import duckdb
 
 from agent.models import Models
-from automations.places import OPERATOR
-from automations.service import agendas, approval, browsing, controls, dataset_admin, datasets
-from automations.service.drafting import Proposal
-from automations.spec import Spec
+from automations.checks import dataset_admin, datasets
+from automations.drafts import approval
+from automations.drafts.drafting import Proposal
+from automations.manage import controls
+from automations.model.definition.spec import Spec
+from automations.model.messaging.places import OPERATOR
+from automations.runs import browsing
+from automations.store import agendas
 from bot import main
 from bot.settings import Settings
 from jobs.running import Agents, execute

@@ -12,12 +12,13 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from agent.models import Models
-from automations.automation import Automation
-from automations.places import OPERATOR
-from automations.runs import Run
-from automations.service import approval, firing
-from automations.service.drafting import Proposal
-from automations.spec import read_spec
+from automations.drafts import approval
+from automations.drafts.drafting import Proposal
+from automations.model.definition.automation import Automation
+from automations.model.definition.spec import read_spec
+from automations.model.execution.runs import Run
+from automations.model.messaging.places import OPERATOR
+from automations.runs import firing
 from benchmarks.cost import script
 from benchmarks.cost.baseline import Baseline
 from benchmarks.cost.chat import Directory

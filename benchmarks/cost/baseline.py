@@ -13,9 +13,10 @@ from langgraph.prebuilt import create_react_agent
 
 from agent.tools.tool import Evidence
 from agent.tools.web import Browser
-from automations.evidence import uncited
-from automations.places import OPERATOR, Ref
-from automations.service import datasets, notes, sources
+from automations.checks import datasets
+from automations.model.execution.evidence import uncited
+from automations.model.messaging.places import OPERATOR, Ref
+from automations.notebooks import documents, notes
 from benchmarks.cost.script import REVENUE
 from prompts import prompt
 
@@ -74,8 +75,8 @@ class Baseline:
         """Read a notebook's new documents and notes."""
         service, start = self._service, datetime.fromisoformat(since)
         notebook = await notes.notebook(service, OPERATOR, name)
-        new = await sources.switched_on(service, notebook.id, period=(start, service.clock()))
-        texts = [f"{one.path}\n{await sources.text(service, one)}" for one in new]
+        new = await documents.switched_on(service, notebook.id, period=(start, service.clock()))
+        texts = [f"{one.path}\n{await documents.text(service, one)}" for one in new]
         saved = [note for note in await notes.newest(service, notebook.id) if note.created_at > start]
         texts += [f"{note.title}\n{note.text if self._links else uncited(note.text)}" for note in saved]
         return "\n\n".join(texts) or "Nothing new."

@@ -6,7 +6,7 @@ The logs are of #ubuntu, from Kummerfeld et al. (jkkummerfeld/irc-disentanglemen
 import re
 from pathlib import Path
 
-from automations.workspace.channels import Channel, History, Message
+from automations.model.workspace.channels import Channel, History, Message
 
 LINE = re.compile(r"\[\d\d:\d\d\] <([^>]+)> (.+)")
 

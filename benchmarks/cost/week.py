@@ -4,8 +4,9 @@ import json
 import random
 from datetime import UTC, datetime, timedelta
 
-from automations.places import OPERATOR
-from automations.service import dataset_admin, sources
+from automations.checks import dataset_admin
+from automations.model.messaging.places import OPERATOR
+from automations.notebooks import documents
 from benchmarks.cost.chat import logged
 
 MONDAY = datetime(2027, 1, 11, tzinfo=UTC)
@@ -116,7 +117,7 @@ class Week:
 
     async def _document(self, name):
         data = "\n\n".join(next(self._articles)).encode()
-        await sources.add(self._service, OPERATOR, "Research", [sources.Incoming(name, name, "", data)])
+        await documents.add(self._service, OPERATOR, "Research", [documents.Incoming(name, name, "", data)])
 
     async def _payments(self, failed):
         rows = (f"{n},{10 + n % 90},{'failed' if n < failed else 'paid'}" for n in range(200))

@@ -22,17 +22,17 @@ import httpx
 from aiohttp import web
 from slack_bolt.request.async_request import AsyncBoltRequest
 
-from automations.cards.card import Card
-from automations.conversations import Turn
-from automations.deliveries import Delivery
-from automations.places import Place, Ref
-from automations.runs import File
-from automations.service import controls
+from automations.manage import controls
+from automations.model.execution.runs import File
+from automations.model.messaging.card import Card
+from automations.model.messaging.conversations import Turn
+from automations.model.messaging.deliveries import Delivery
+from automations.model.messaging.places import Place, Ref
 from benchmarks.workspace import using
 from bot.slack.connection import connection
 from bot.slack.listeners import bolt_app
+from tests.bot.slack.scene import MANIFEST
 from tests.harness import Daybook, RedisServer, wait_for
-from tests.slack.scene import MANIFEST
 from tests.standins.loopback import Loopback
 from tests.standins.model import Model
 from tests.standins.slack import text_of

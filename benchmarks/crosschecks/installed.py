@@ -15,7 +15,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from tests.chat.scripts import drafts
+from tests.agent.chat.scripts import drafts
 from tests.harness import FOREIGN
 from tests.standins.model import Model
 

@@ -13,8 +13,8 @@ from zoneinfo import ZoneInfo
 
 from agent.chat.finding import NOT_HERE
 from automations import schedule as schedules
-from automations.conversations import Reply
-from automations.drafts import Draft
+from automations.model.definition.drafts import Draft
+from automations.model.messaging.conversations import Reply
 from automations.schedule import Schedule
 
 ZONE = "Europe/Berlin"

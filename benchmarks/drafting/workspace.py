@@ -5,16 +5,17 @@ from datetime import datetime
 from typing import Any
 
 from agent.chat.graph import ChatAgent
-from automations.cards.card import Card
-from automations.conversations import Reply, Turn
-from automations.errors import DaybookError
-from automations.places import OPERATOR, Place, Ref
-from automations.service import approval, chat, drafting, sources
-from automations.service.context import Service
-from automations.spec import read_spec
-from automations.values import new_id
-from automations.workspace.channels import Activity, Channel
-from automations.workspace.members import Person
+from automations.drafts import approval, chat, drafting
+from automations.model.definition.spec import read_spec
+from automations.model.messaging.card import Card
+from automations.model.messaging.conversations import Reply, Turn
+from automations.model.messaging.places import OPERATOR, Place, Ref
+from automations.model.workspace.channels import Activity, Channel
+from automations.model.workspace.members import Person
+from automations.notebooks import documents
+from automations.store.context import Service
+from automations.support.errors import DaybookError
+from automations.support.values import new_id
 from benchmarks.drafting.cases import NOW, ZONE, Case
 
 CHANNELS = "general support billing sales engineering product incidents leadership random".split()  # noqa: SIM905
@@ -59,7 +60,9 @@ async def furnish(service: Service) -> None:
         spec = read_spec({**OPEN_CARD, "name": name}, zone=ZONE, now=NOW).spec
         await approval.submit(service, _id("U", "kim"), drafting.Proposal(spec))
     for name, text in NOTEBOOKS.items():
-        await sources.add(service, OPERATOR, name, [sources.Incoming(name, f"{name}.md", "", text.encode())])
+        await documents.add(
+            service, OPERATOR, name, [documents.Incoming(name, f"{name}.md", "", text.encode())]
+        )
 
 
 async def said(service: Service, agent: ChatAgent, case: Case) -> Reply:
@@ -69,7 +72,7 @@ async def said(service: Service, agent: ChatAgent, case: Case) -> Reply:
         "dm": Place(kind="dm", id=kim, name="kim"),
     }.get(case.where, Place(kind="channel", id=_id("C", "general"), name="general", thread="1.1"))
 
-    async def begun(text: str) -> chat.Sitting:
+    async def begun(text: str) -> chat.OpenTurn:
         links: dict[str, Any] = {
             field: [Ref(id=_id(letter, name), name=name) for name in re.findall(rf"{sign}([a-z]+)", text)]
             for field, letter, sign in (("channels", "C", "#"), ("people", "U", "@"))

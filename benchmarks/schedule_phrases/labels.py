@@ -15,8 +15,8 @@ from zoneinfo import ZoneInfo
 
 from croniter import croniter
 
-from automations.errors import Invalid
 from automations.schedule import check, read, upcoming
+from automations.support.errors import Invalid
 
 HOME = "Europe/Berlin"
 NOW = datetime.fromisoformat("2027-01-06T10:20+01:00")

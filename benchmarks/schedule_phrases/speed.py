@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 
 from croniter import croniter
 
-from automations.errors import Invalid
 from automations.schedule import Schedule, check, next_after, read
+from automations.support.errors import Invalid
 from benchmarks.schedule_phrases.labels import HOME, NOW
 
 BURST = 20_000

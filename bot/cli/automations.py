@@ -8,16 +8,19 @@ from typing import Any
 import click
 from pydantic_core import to_json
 
-from automations.automation import Automation
-from automations.cards.controls import standing, zone_of
-from automations.cards.drafts import spec_rows
-from automations.cards.triggers import trigger_words
-from automations.cards.words import schedule_words
-from automations.runs import status_words
+from automations.drafts import approval
+from automations.drafts.cards import spec_rows
+from automations.manage import admin, controls, listing
+from automations.manage.cards.controls import standing, zone_of
+from automations.model.definition.automation import Automation
+from automations.model.definition.triggers import Trigger
+from automations.model.execution.runs import status_words
+from automations.model.messaging.words import schedule_words
+from automations.people import credits
+from automations.runs import browsing
+from automations.runs.cards.triggers import trigger_words
 from automations.schedule import Schedule
-from automations.service import admin, approval, browsing, controls, credits, listing
-from automations.service.context import Service
-from automations.triggers import Trigger
+from automations.store.context import Service
 from bot.cli import records
 from bot.cli.completion import name_argument
 from bot.cli.device_listing import with_device

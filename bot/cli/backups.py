@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from automations.cards.words import counted
-from automations.errors import Invalid
-from automations.service import backups
-from automations.service.context import Service
+from automations.model.messaging.words import counted
+from automations.operations import backups
+from automations.store.context import Service
+from automations.support.errors import Invalid
 from bot.cli.output import json_option, print_json, say, stamp, warn
 from bot.cli.session import with_daybook
 from bot.main import Daybook

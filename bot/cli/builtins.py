@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from automations.cards.controls import standing, zone_of
-from automations.cards.words import schedule_words
-from automations.service import builtins
-from automations.service.builtins import Listing
-from automations.service.context import Service
+from automations.manage import builtins
+from automations.manage.builtins import Listing
+from automations.manage.cards.controls import standing, zone_of
+from automations.model.messaging.words import schedule_words
+from automations.store.context import Service
 from bot.cli.output import brief, json_option, print_json, say, stamp, table
 from bot.cli.session import OPERATOR, with_daybook
 from bot.cli.workspace import ref_of

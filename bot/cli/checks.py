@@ -6,13 +6,14 @@ from typing import Any
 
 import click
 
-from automations.checks import rules, wording
-from automations.checks.report import EXPIRED, Step
-from automations.errors import Invalid
-from automations.places import Ref
-from automations.runs import Run
-from automations.service import browsing, findings, reports
-from automations.service.context import Service
+from automations.checks import findings, reporting
+from automations.model.checks import rules, wording
+from automations.model.checks.report import EXPIRED, Step
+from automations.model.execution.runs import Run
+from automations.model.messaging.places import Ref
+from automations.runs import browsing
+from automations.store.context import Service
+from automations.support.errors import Invalid
 from bot.cli.output import json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service
 
@@ -35,7 +36,7 @@ async def evidence(service: Service, id: str, step: str | None, path: Path | Non
         if as_json:
             return print_json(check_json(run)["evidence"] if run.spec.check else [])
         return say("\n".join(map(wording.step_line, run.trail)) or "That run has no trail.")
-    opened = await reports.opened(service, OPERATOR, id, step)
+    opened = await reporting.opened(service, OPERATOR, id, step)
     found = opened.evidence
     if path:
         await _save(path, opened.csv())
@@ -58,7 +59,7 @@ async def evidence(service: Service, id: str, step: str | None, path: Path | Non
 @with_service
 async def pdf(service: Service, id: str, path: Path | None, as_json: bool) -> None:
     """Render a check's report, or try that again, and save it. The first also goes to the post's thread."""
-    made = (await reports.render(service, OPERATOR, id)).pdf
+    made = (await reporting.render(service, OPERATOR, id)).pdf
     assert made
     if made.error:
         raise Invalid(f"The PDF could not be rendered. {made.error}")

@@ -6,9 +6,9 @@ import shlex
 import click
 from click.shell_completion import get_completion_class
 
-from automations.errors import DaybookError
-from automations.service import listing
-from automations.service.context import Service
+from automations.manage import listing
+from automations.store.context import Service
+from automations.support.errors import DaybookError
 from bot.cli.session import with_service
 
 MAX_OFFERED = 200  # more than anyone reads; another letter narrows it

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from automations.cards.words import counted
-from automations.service import connector_admin, connectors
-from automations.service.context import Service
-from automations.workspace.connectors import Connector
+from automations.connections import connector_admin, connectors
+from automations.model.messaging.words import counted
+from automations.model.workspace.connectors import Connector
+from automations.store.context import Service
 from bot.cli import piped
 from bot.cli.output import json_option, print_json, say, stamp, table
 from bot.cli.session import OPERATOR, with_service

@@ -6,12 +6,10 @@ from typing import Any
 
 import click
 
-from automations.cards.words import counted
-from automations.errors import Invalid
-from automations.reports.report import MAX_TEMPLATE_BYTES, Template
-from automations.service import dataset_admin, datasets, templates
-from automations.service.context import Service
-from automations.workspace.datasets import (
+from automations.checks import dataset_admin, datasets, templates
+from automations.checks.reports.report import MAX_TEMPLATE_BYTES, Template
+from automations.model.messaging.words import counted
+from automations.model.workspace.datasets import (
     MAX_FILE_BYTES,
     MAX_ROWS,
     MAX_SQL,
@@ -20,6 +18,8 @@ from automations.workspace.datasets import (
     described,
     slug,
 )
+from automations.store.context import Service
+from automations.support.errors import Invalid
 from bot.cli import piped
 from bot.cli.output import json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import click
 
-from automations.device import DeviceAutomation
-from automations.errors import Failure, Invalid
-from automations.runs import status_words
-from automations.spec import MAX_INSTRUCTION
+from automations.device.records import DeviceAutomation
+from automations.model.definition.spec import MAX_INSTRUCTION
+from automations.model.execution.runs import status_words
+from automations.support.errors import Failure, Invalid
 from bot.cli import device_runs, device_setup
 from bot.cli.device_session import HOME, changing, reading
 from bot.cli.output import brief, fields, json_option, print_json, say, table, warn

@@ -1,8 +1,8 @@
 """This device's automations as rows of `daybook list`."""
 
-from automations.cards.controls import zone_of
-from automations.device import DeviceAutomation, DeviceRun
-from automations.service.listing import Entry
+from automations.device.records import DeviceAutomation, DeviceRun
+from automations.manage.cards.controls import zone_of
+from automations.manage.listing import Entry
 from bot.settings import Settings
 
 

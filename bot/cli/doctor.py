@@ -7,12 +7,12 @@ from dataclasses import asdict
 import click
 import uvloop
 
-from automations.errors import DaybookError
-from automations.service import vitals
-from automations.service.context import file_store
-from automations.service.presence import Process
-from automations.service.vitals import Finding
-from automations.workspace.credits import Catalogue, Model
+from automations.model.workspace.credits import Catalogue, Model
+from automations.operations import diagnostics
+from automations.operations.diagnostics import Diagnosis
+from automations.operations.presence import Process
+from automations.store.context import file_store
+from automations.support.errors import DaybookError
 from bot.cli.output import json_option, plain, print_json
 from bot.main import opened
 from bot.settings import Settings, load_catalogue, load_settings
@@ -43,12 +43,12 @@ def doctor(as_json: bool) -> None:
         raise SystemExit(1)
 
 
-async def _examined() -> list[Finding]:
+async def _examined() -> list[Diagnosis]:
     try:
         settings = load_settings()
         catalogue = load_catalogue(settings)
     except DaybookError as error:
-        return [Finding("settings", "failed", str(error), "docs/operations.md lists every setting.")]
+        return [Diagnosis("settings", "failed", str(error), "docs/operations.md lists every setting.")]
     models = _models(catalogue)  # before any clock starts: importing the client takes seconds on a small host
     groups = await asyncio.gather(
         _tried("redis", _workspace(settings), "Start Redis, or correct REDIS_URL."),
@@ -60,17 +60,17 @@ async def _examined() -> list[Finding]:
     return [finding for group in groups for finding in group]
 
 
-async def _tried(check: str, findings: Awaitable[list[Finding]], fix: str) -> list[Finding]:
+async def _tried(check: str, findings: Awaitable[list[Diagnosis]], fix: str) -> list[Diagnosis]:
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             return await findings
     except DaybookError as error:
-        return [Finding(check, "failed", str(error), fix)]
+        return [Diagnosis(check, "failed", str(error), fix)]
     except TimeoutError:
-        return [Finding(check, "failed", f"There was no answer in {PATIENCE_SECONDS} s.", fix)]
+        return [Diagnosis(check, "failed", f"There was no answer in {PATIENCE_SECONDS} s.", fix)]
 
 
-async def _workspace(settings: Settings) -> list[Finding]:
+async def _workspace(settings: Settings) -> list[Diagnosis]:
     wanted: list[Process] = ["scheduler", "worker"]
     if settings.slack_bot_token:
         wanted.append("bot")
@@ -78,18 +78,18 @@ async def _workspace(settings: Settings) -> list[Finding]:
     async with opened(settings.model_copy(update={"smtp_url": None})) as daybook:
         service = daybook.service
         return [
-            *await vitals.redis(service),
-            *await vitals.crew(service, wanted),
-            await vitals.secrets(service),
-            await vitals.files_shared(service, settle=False),
+            *await diagnostics.redis(service),
+            *await diagnostics.process_health(service, wanted),
+            await diagnostics.secrets(service),
+            await diagnostics.files_shared(service, settle=False),
         ]
 
 
-async def _files(settings: Settings) -> list[Finding]:
-    return [await vitals.files_work(file_store(settings.files))]
+async def _files(settings: Settings) -> list[Diagnosis]:
+    return [await diagnostics.files_work(file_store(settings.files))]
 
 
-def _models(catalogue: Catalogue) -> list[Awaitable[list[Finding]]]:
+def _models(catalogue: Catalogue) -> list[Awaitable[list[Diagnosis]]]:
     offered = catalogue.offered()
     if any(not model.local for model in offered):
         import agent.checkup  # noqa: F401
@@ -98,33 +98,33 @@ def _models(catalogue: Catalogue) -> list[Awaitable[list[Finding]]]:
     return [_tried("model", _model(model), fix) for model in offered] or [_tried("model", _model(None), fix)]
 
 
-async def _model(model: Model | None) -> list[Finding]:
+async def _model(model: Model | None) -> list[Diagnosis]:
     if model is None:
         fix = "Set OPENAI_API_KEY, or DAYBOOK_MODEL=local. docs/models.md has the choices."
-        return [Finding("model", "failed", "No chat model is configured.", fix)]
+        return [Diagnosis("model", "failed", "No chat model is configured.", fix)]
     if model.local:
-        return [Finding("model", "skipped", "The local model is downloaded and started by a worker.")]
+        return [Diagnosis("model", "skipped", "The local model is downloaded and started by a worker.")]
     from agent.checkup import answers
 
     await answers(model)
-    return [Finding("model", "ok", f'"{model.name}" answers.')]
+    return [Diagnosis("model", "ok", f'"{model.name}" answers.')]
 
 
-async def _slack(settings: Settings) -> list[Finding]:
+async def _slack(settings: Settings) -> list[Diagnosis]:
     if not settings.slack_bot_token:
-        return [Finding("slack", "skipped", "SLACK_BOT_TOKEN is not set.")]
+        return [Diagnosis("slack", "skipped", "SLACK_BOT_TOKEN is not set.")]
     from bot.slack import checkup
 
     return [*await checkup.bot_token(settings), await checkup.events(settings)]
 
 
-async def _email(settings: Settings) -> list[Finding]:
+async def _email(settings: Settings) -> list[Diagnosis]:
     if not settings.smtp_url:
-        return [Finding("email", "skipped", "SMTP_URL is not set.")]
+        return [Diagnosis("email", "skipped", "SMTP_URL is not set.")]
     from bot.email.server import Server
 
     server = Server.named_by(settings.smtp_url.get_secret_value())
     await server.send(None)
     return [
-        Finding("email", "ok", f"{server.host} accepts TLS{' and the login' if server.username else ''}.")
+        Diagnosis("email", "ok", f"{server.host} accepts TLS{' and the login' if server.username else ''}.")
     ]

@@ -2,12 +2,13 @@
 
 import click
 
-from automations.cards.drafts import draft_card
-from automations.drafts import Draft
-from automations.service import approval, drafting, members
-from automations.service.context import Service
-from automations.service.drafting import Proposal
-from automations.spec import Reading
+from automations.drafts import approval, drafting
+from automations.drafts.cards import draft_card
+from automations.drafts.drafting import Proposal
+from automations.model.definition.drafts import Draft
+from automations.model.definition.spec import Reading
+from automations.people import members
+from automations.store.context import Service
 from bot.cli import records
 from bot.cli.output import brief, fields, json_option, print_json, say, table
 from bot.cli.session import OPERATOR, with_service

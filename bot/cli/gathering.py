@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urldefrag, urlsplit
 
-from automations.errors import Failure, Invalid
-from automations.reading import formats
-from automations.service.context import Service
-from automations.workspace.sources import MAX_BYTES, Incoming, Outcome
+from automations.model.workspace.documents import MAX_BYTES, Incoming, Outcome
+from automations.notebooks.reading import formats
+from automations.store.context import Service
+from automations.support.errors import Failure, Invalid
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "node_modules"}
 
@@ -78,7 +78,7 @@ def _opened(file: LocalFile) -> Incoming | Outcome:
 
 
 async def _fetched(service: Service, url: str, folder: str) -> Incoming | Outcome:
-    from automations.service.pages import fetch
+    from automations.connections.pages import fetch
 
     try:
         page = await fetch(url, allowed_hosts=service.web.allowed_hosts, max_bytes=MAX_BYTES)

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from automations.service import keys
-from automations.service.context import Service
-from automations.workspace.keys import Key, Scope
+from automations.model.workspace.keys import Key, Scope
+from automations.people import keys
+from automations.store.context import Service
 from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service
 from bot.cli.workspace import ref_of

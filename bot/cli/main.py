@@ -8,7 +8,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from automations.errors import DaybookError
+from automations.support.errors import DaybookError
 from bot.cli.output import plain
 
 # Each command's place under bot.cli, and its line in the help, which would otherwise import them all.

@@ -6,8 +6,8 @@ import signal
 import click
 import uvloop
 
-from automations.errors import Invalid
-from automations.service import keys
+from automations.people import keys
+from automations.support.errors import Invalid
 from bot import logs
 from bot.main import opened, stage_builtins
 from bot.mcp import http

@@ -10,14 +10,13 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from automations.cards.words import counted
-from automations.errors import Invalid
-from automations.evidence import footnoted
-from automations.service import exporting, mirroring, sources
-from automations.service import notes as notebooks
-from automations.service import search as searching
-from automations.service.context import Service
-from automations.workspace.sources import Outcome, Source
+from automations.model.execution.evidence import footnoted
+from automations.model.messaging.words import counted
+from automations.model.workspace.documents import Document, Outcome
+from automations.notebooks import documents, exporting, mirroring, searching
+from automations.notebooks import notes as notebooks
+from automations.store.context import Service
+from automations.support.errors import Invalid
 from bot.cli import gathering
 from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service
@@ -31,7 +30,7 @@ async def add_paths(
 ) -> list[Outcome]:
     """Add files, folders and URLs as the operator. It prints nothing: each outcome has `words` to show."""
     plan = await asyncio.to_thread(gathering.planned, paths)
-    return await sources.add(service, OPERATOR, notebook, gathering.arrivals(service, plan), report)
+    return await documents.add(service, OPERATOR, notebook, gathering.arrivals(service, plan), report)
 
 
 @click.group()
@@ -52,7 +51,7 @@ async def add(service: Service, notebook: str, paths: tuple[str, ...], folder: s
     def progress(outcome: Outcome) -> None:
         warn(f"[{next(numbers)}/{len(plan)}] {outcome.words}")
 
-    outcomes = await sources.add(
+    outcomes = await documents.add(
         service, OPERATOR, notebook, gathering.arrivals(service, plan, folder), progress
     )
     totals = Counter(outcome.status for outcome in outcomes)
@@ -71,7 +70,7 @@ async def add(service: Service, notebook: str, paths: tuple[str, ...], folder: s
 @with_service
 async def list_sources(service: Service, notebook: str, as_json: bool) -> None:
     """List a notebook's sources."""
-    held = [_source(service, one) for one in await sources.listed(service, OPERATOR, notebook)]
+    held = [_source(service, one) for one in await documents.listed(service, OPERATOR, notebook)]
     if as_json:
         return print_json(held)
     rows = [(s["path"], "on" if s["on"] else "off", s["version"], brief(s["changed"]), s["id"]) for s in held]
@@ -86,7 +85,7 @@ async def list_sources(service: Service, notebook: str, as_json: bool) -> None:
 async def on(service: Service, notebook: str, name: str, as_json: bool) -> None:
     """Let searches and tasks use a source, or a whole folder."""
     _changed(
-        service, "Switched on", await sources.switch(service, OPERATOR, notebook, name, on=True), as_json
+        service, "Switched on", await documents.switch(service, OPERATOR, notebook, name, on=True), as_json
     )
 
 
@@ -98,7 +97,7 @@ async def on(service: Service, notebook: str, name: str, as_json: bool) -> None:
 async def off(service: Service, notebook: str, name: str, as_json: bool) -> None:
     """Keep a source, or a whole folder, out of searches and tasks."""
     _changed(
-        service, "Switched off", await sources.switch(service, OPERATOR, notebook, name, on=False), as_json
+        service, "Switched off", await documents.switch(service, OPERATOR, notebook, name, on=False), as_json
     )
 
 
@@ -109,7 +108,7 @@ async def off(service: Service, notebook: str, name: str, as_json: bool) -> None
 @with_service
 async def remove(service: Service, notebook: str, name: str, as_json: bool) -> None:
     """Remove a source, or a whole folder, with every version."""
-    _changed(service, "Removed", await sources.remove(service, OPERATOR, notebook, name), as_json)
+    _changed(service, "Removed", await documents.remove(service, OPERATOR, notebook, name), as_json)
 
 
 @click.command()
@@ -206,7 +205,7 @@ def _section(heading: str, text: str) -> None:
     say(f"── {heading}\n{text}\n")
 
 
-def _changed(service: Service, verb: str, changed: list[Source], as_json: bool) -> None:
+def _changed(service: Service, verb: str, changed: list[Document], as_json: bool) -> None:
     if as_json:
         return print_json([_source(service, one) for one in changed])
     return say("\n".join(f"{verb} {one.path}." for one in changed))
@@ -220,7 +219,7 @@ def _outcome(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _source(service: Service, source: Source) -> dict[str, Any]:
+def _source(service: Service, source: Document) -> dict[str, Any]:
     return source.model_dump(exclude={"versions", "notebook"}) | {
         "path": source.path,
         "version": source.version.number,

@@ -5,7 +5,7 @@ from typing import TextIO
 
 import click
 
-from automations.errors import Invalid
+from automations.support.errors import Invalid
 
 MAX_SECRET = 16_000  # characters; servers take no longer header, and a database's URL is far shorter
 

@@ -5,8 +5,8 @@ import sys
 import click
 import uvloop
 
-from automations.errors import Invalid
-from automations.service.presence import Process
+from automations.operations.presence import Process
+from automations.support.errors import Invalid
 from bot import logs, main
 from bot.settings import Settings, load_settings
 

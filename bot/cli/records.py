@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from automations.automation import Automation
-from automations.cards.controls import zone_of
-from automations.cards.triggers import when_words
-from automations.drafts import Draft
-from automations.runs import Run, TaskRun
+from automations.manage.cards.controls import zone_of
+from automations.model.definition.automation import Automation
+from automations.model.definition.drafts import Draft
+from automations.model.execution.runs import Run, TaskRun
+from automations.runs.cards.triggers import when_words
 from automations.schedule.zones import tzinfo_of
 from bot.cli.checks import check_json
 from bot.cli.output import stamp

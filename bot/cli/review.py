@@ -4,10 +4,10 @@ from typing import TextIO
 
 import click
 
-from automations.cards.reviews import decided_card
-from automations.runs import Run
-from automations.service import result_review
-from automations.service.context import Service
+from automations.model.execution.runs import Run
+from automations.runs import result_review
+from automations.runs.cards.reviews import decided_card
+from automations.store.context import Service
 from bot.cli import piped, records
 from bot.cli.output import json_option, print_json, say
 from bot.cli.runs import run_argument, warn_without_worker

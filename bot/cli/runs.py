@@ -5,14 +5,16 @@ from pathlib import Path
 
 import click
 
-from automations.cards.words import LOCAL_MODEL, counted
-from automations.checks.wording import step_line
-from automations.errors import Invalid, Stale
-from automations.evidence import footnoted
-from automations.gist import gist
-from automations.runs import Run, status_words
-from automations.service import browsing, controls, presence
-from automations.service.context import Service
+from automations.manage import controls
+from automations.model.checks.wording import step_line
+from automations.model.execution.evidence import footnoted
+from automations.model.execution.opening import opening_words
+from automations.model.execution.runs import Run, status_words
+from automations.model.messaging.words import LOCAL_MODEL, counted
+from automations.operations import presence
+from automations.runs import browsing
+from automations.store.context import Service
+from automations.support.errors import Invalid, Stale
 from bot.cli import records
 from bot.cli.completion import name_argument
 from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table, warn
@@ -145,7 +147,7 @@ async def _wait(daybook: Daybook, started: Run) -> Run:
 
 
 async def _stand_in(daybook: Daybook, id: str) -> None:
-    from jobs.lone import work_on  # it imports the agent, which other commands do without
+    from jobs.one_run import work_on  # it imports the agent, which other commands do without
 
     async with with_local_model(daybook) as ready:
         await work_on(ready.service, id)
@@ -187,7 +189,7 @@ def _print_outcome(run: Run) -> None:
 def _preview(run: Run) -> str:
     if run.report:
         return run.report.headline
-    return "Nothing new." if run.quiet else run.reason or gist(run.output or "", PREVIEW_CHARS)
+    return "Nothing new." if run.quiet else run.reason or opening_words(run.output or "", PREVIEW_CHARS)
 
 
 def _details(run: Run) -> list[tuple[str, object]]:

@@ -13,8 +13,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import uvloop
 
-from automations.places import OPERATOR
-from automations.service.context import Service
+from automations.model.messaging.places import OPERATOR
+from automations.store.context import Service
 from bot.cli.output import warn
 from bot.main import Daybook, opened
 from bot.settings import load_settings

@@ -9,15 +9,17 @@ from typing import Any, BinaryIO, TypeVar
 
 import click
 
-from automations.automation import Automation, Version
-from automations.cards.controls import saved_card, zone_of
-from automations.cards.drafts import compared
-from automations.drafts import Draft
-from automations.errors import DaybookError, Invalid, NotFound
-from automations.service import approval, browsing, listing, transfer
-from automations.service.context import Service
-from automations.service.drafting import Proposal
-from automations.spec import Reading, Spec, read_spec
+from automations.drafts import approval, transfer
+from automations.drafts.cards import compared
+from automations.drafts.drafting import Proposal
+from automations.manage import listing
+from automations.manage.cards.controls import saved_card, zone_of
+from automations.model.definition.automation import Automation, Version
+from automations.model.definition.drafts import Draft
+from automations.model.definition.spec import Reading, Spec, read_spec
+from automations.runs import browsing
+from automations.store.context import Service
+from automations.support.errors import DaybookError, Invalid, NotFound
 from bot.cli import records
 from bot.cli.completion import complete_name, name_argument
 from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn

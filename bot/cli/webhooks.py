@@ -2,8 +2,8 @@
 
 import click
 
-from automations.service import webhooks
-from automations.service.context import Service
+from automations.runs import webhooks
+from automations.store.context import Service
 from bot.cli.completion import name_argument
 from bot.cli.output import fields, json_option, print_json
 from bot.cli.session import OPERATOR, with_service

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import click
 
 from automations import schedule as schedules
-from automations.errors import Invalid
 from automations.schedule.model import FIRST_YEAR, LAST_YEAR, MOST_FIRINGS
 from automations.schedule.zones import find_zone, tzinfo_of
+from automations.support.errors import Invalid
 
 
 @click.command()

@@ -5,16 +5,18 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
-from automations.errors import Invalid
-from automations.places import Place, Ref
+from automations.manage import admin, listing
+from automations.model.definition.spec import explained
+from automations.model.messaging.places import Place, Ref
+from automations.model.workspace.credits import NO_MODEL, WARN_AT, month_of
+from automations.model.workspace.members import ROLES, Member, Role
+from automations.operations import presence
+from automations.people import audit as audit_log
+from automations.people import credits as ledger
+from automations.people import members
 from automations.schedule.zones import tzinfo_of
-from automations.service import admin, listing, members, presence
-from automations.service import audit as audit_log
-from automations.service import credits as ledger
-from automations.service.context import Service
-from automations.spec import explained
-from automations.workspace.credits import NO_MODEL, WARN_AT, month_of
-from automations.workspace.members import ROLES, Member, Role
+from automations.store.context import Service
+from automations.support.errors import Invalid
 from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service
 

@@ -7,9 +7,9 @@ from html import escape
 
 from markdown_it import MarkdownIt
 
-from automations.cards.card import Card
-from automations.evidence import footnoted
-from automations.runs import File
+from automations.model.execution.evidence import footnoted
+from automations.model.execution.runs import File
+from automations.model.messaging.card import Card
 
 MAX_SUBJECT = 300  # a name, a date and an outcome
 _MEDIA_TYPE = re.compile(r"(application|audio|image|text|video)/([\w.+-]+)", re.ASCII)

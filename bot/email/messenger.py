@@ -3,12 +3,12 @@
 import asyncio
 from email.headerregistry import Address
 
-from automations.cards.card import Card
-from automations.deliveries import Delivery, Post
-from automations.errors import Failure, NotFound
-from automations.runs import File
-from automations.service import members
-from automations.service.context import Service
+from automations.model.execution.runs import File
+from automations.model.messaging.card import Card
+from automations.model.messaging.deliveries import Delivery, Post
+from automations.people import members
+from automations.store.context import Service
+from automations.support.errors import Failure, NotFound
 from bot.email.server import Server, address
 
 MAX_ATTACHED = 15 * 2**20  # encoded, that is just over 20 MB, and the large providers stop at 25

@@ -10,7 +10,7 @@ from email.message import EmailMessage
 from typing import Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from automations.errors import Failure, Invalid, OutcomeUnknown
+from automations.support.errors import Failure, Invalid, OutcomeUnknown
 
 PORTS = {"smtp": 587, "smtps": 465}
 TIMEOUT_SECONDS = 60  # for each step; a server may scan a message before it answers

@@ -5,17 +5,17 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from automations import automation as automations
-from automations import runs
-from automations.automation import Automation
-from automations.cards.controls import offered_card, saved_card, zone_of
-from automations.cards.triggers import when_words
-from automations.drafts import Draft
-from automations.runs import Run, TaskRun, Usage
-from automations.service.search import Hit
-from automations.workspace.keys import Scope
-from automations.workspace.members import Role
-from automations.workspace.notebooks import Note, Notebook
+from automations.manage.cards.controls import offered_card, saved_card, zone_of
+from automations.model.definition import automation as automations
+from automations.model.definition.automation import Automation
+from automations.model.definition.drafts import Draft
+from automations.model.execution import runs
+from automations.model.execution.runs import Run, TaskRun, Usage
+from automations.model.workspace.keys import Scope
+from automations.model.workspace.members import Role
+from automations.model.workspace.notebooks import Note, Notebook
+from automations.notebooks.searching import Hit
+from automations.runs.cards.triggers import when_words
 from bot.mcp.reports import CheckAnswer, StepAnswer
 
 EXCERPT = 500  # characters of a result or a note in a list

@@ -13,8 +13,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
-from automations.errors import DaybookError, Forbidden
-from automations.service import mcp_client
+from automations.connections import mcp_client
+from automations.support.errors import DaybookError, Forbidden
 from bot.device import automation_json
 from jobs.device import background, managing, workspace
 from jobs.device.context import Device

@@ -12,10 +12,11 @@ from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.shared.exceptions import MCPError
 from mcp.types import INVALID_REQUEST, CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
-from automations.errors import DaybookError, Forbidden, Invalid
-from automations.service import keys, transfer
-from automations.service.context import Service
-from automations.service.keys import Holder
+from automations.drafts import transfer
+from automations.people import keys
+from automations.people.keys import Holder
+from automations.store.context import Service
+from automations.support.errors import DaybookError, Forbidden, Invalid
 
 F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
 

@@ -18,9 +18,9 @@ from starlette.middleware import Middleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from automations.errors import Failure, Invalid
-from automations.service import keys
-from automations.service.context import Service
+from automations.people import keys
+from automations.store.context import Service
+from automations.support.errors import Failure, Invalid
 from bot.mcp.server import build
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,12 @@ from typing import Annotated, Literal
 from mcp.types import CallToolResult, TextContent
 from pydantic import Field
 
-from automations.errors import Invalid
-from automations.places import MAX_NAME
-from automations.service import archive, browsing, notes, search
-from automations.service.reports import opened
-from automations.spec import Tag
+from automations.checks.reporting import opened
+from automations.model.definition.spec import Tag
+from automations.model.messaging.places import MAX_NAME
+from automations.notebooks import notes, searching
+from automations.runs import archive, browsing
+from automations.support.errors import Invalid
 from bot.mcp import answers, reports
 from bot.mcp.answers import (
     AutomationDetail,
@@ -127,13 +128,13 @@ def offer_notebooks(door: Door) -> None:
 
     @door.offer(READS)
     async def search_notebooks(
-        query: Annotated[str, Field(min_length=1, max_length=search.MAX_QUERY)],
+        query: Annotated[str, Field(min_length=1, max_length=searching.MAX_QUERY)],
         notebook: Which | None = None,
-        limit: Limit = search.DEFAULT_LIMIT,
+        limit: Limit = searching.DEFAULT_LIMIT,
     ) -> Passages:
         """The passages of documents and notes that best fit a query, in one notebook or in all."""
-        hits = await search.search(service, door.actor, query, notebook, limit)
-        return Passages(passages=hits, remark=search.shortfall(service) or None)
+        hits = await searching.search(service, door.actor, query, notebook, limit)
+        return Passages(passages=hits, remark=searching.shortfall(service) or None)
 
     @door.offer(READS)
     async def list_notes(notebook: Which, limit: Limit = PAGE, cursor: Cursor = None) -> Notes:
@@ -148,7 +149,7 @@ def offer_notebooks(door: Door) -> None:
     @door.offer(READS)
     async def get_note(note: Id) -> NoteAnswer:
         """A note in full, by its id."""
-        return answers.note(await browsing.note(service, door.actor, note), whole=True)
+        return answers.note(await notes.note(service, door.actor, note), whole=True)
 
 
 def _sealed(kind: str, position: object) -> str:

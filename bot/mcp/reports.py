@@ -6,13 +6,13 @@ from typing import Any
 from mcp.types import BlobResourceContents, ContentBlock, EmbeddedResource, TextContent
 from pydantic import BaseModel, Field
 
-from automations.checks import printing
-from automations.checks.report import EXPIRED, Evidence, Finding, Step, Value, Verdict
-from automations.errors import Failure, NotFound
-from automations.reading.formats import PDF
-from automations.runs import Run
-from automations.service import checks, findings, reports, templates
-from automations.service.context import Service
+from automations.checks import check_runs, findings, reporting, templates
+from automations.checks.reports import printing
+from automations.model.checks.report import EXPIRED, Evidence, Finding, Step, Value, Verdict
+from automations.model.execution.runs import Run
+from automations.notebooks.reading.formats import PDF
+from automations.store.context import Service
+from automations.support.errors import Failure, NotFound
 
 FIRST_ROWS = 10  # of each query; a run has up to 32 of them
 MAX_PDF_BYTES = 8 * 2**20  # it travels as base64 inside one message
@@ -39,7 +39,7 @@ class CheckAnswer(BaseModel):
 
 
 async def check_answer(service: Service, run: Run) -> CheckAnswer:
-    kept = await reports.evidence_of(service, run, list(run.trail))
+    kept = await reporting.evidence_of(service, run, list(run.trail))
     steps = [step_answer(step, kept.get(step.evidence or ""), slice(FIRST_ROWS)) for step in run.trail]
     if run.report is None:
         return CheckAnswer(evidence=steps)
@@ -87,8 +87,8 @@ async def _printed(service: Service, run: Run) -> bytes | None:
     """A report that nobody has rendered yet. It is neither kept nor posted, because this tool only reads."""
     if not (run.report and run.spec.check and run.spec.check.template):
         return None
-    evidence = await reports.evidence_of(service, run, list(run.trail))
-    report = printing.printable(run, run.report, evidence, await checks.measurements(service, run))
+    evidence = await reporting.evidence_of(service, run, list(run.trail))
+    report = printing.printable(run, run.report, evidence, await check_runs.measurements(service, run))
     return (await templates.render(service, report, run.spec.check.template)).pdf
 
 

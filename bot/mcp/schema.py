@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from automations.spec import Spec
+from automations.model.definition.spec import Spec
 
 _SCHEDULE = {
     "type": "object",

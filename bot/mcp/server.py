@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from automations.service.context import Service
+from automations.store.context import Service
 from bot.mcp import reading, sharing, writing
 from bot.mcp.door import Door
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from automations.device_sharing import Offer, Published
-from automations.service import sharing
+from automations.device import sharing
+from automations.device.messages import Offer, Published
 from bot.mcp.door import READS, Door, writes
 
 

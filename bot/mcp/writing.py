@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import Field, WithJsonSchema
 
-from automations.automation import Automation
-from automations.errors import Invalid
-from automations.service import admin, approval, browsing, controls, transfer
-from automations.service.drafting import Proposal
-from automations.spec import Name, read_spec
+from automations.drafts import approval, transfer
+from automations.drafts.drafting import Proposal
+from automations.manage import admin, controls
+from automations.model.definition.automation import Automation
+from automations.model.definition.spec import Name, read_spec
+from automations.runs import browsing
+from automations.support.errors import Invalid
 from bot.mcp import answers
 from bot.mcp.answers import AutomationAnswer, Deleted, RunAnswer, Saved
 from bot.mcp.door import Door, writes

@@ -4,8 +4,8 @@ import time
 from collections import deque
 from datetime import datetime
 
-from automations.errors import Failure
-from automations.workspace.channels import Activity
+from automations.model.workspace.channels import Activity
+from automations.support.errors import Failure
 from bot.slack.api import PAGE, Api, Identity, Json
 from bot.slack.history import NOISE, moment_of, stamp
 from bot.slack.lookups import MINUTE, Lookups

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from automations.errors import Failure, OutcomeUnknown
+from automations.support.errors import Failure, OutcomeUnknown
 from bot.slack.lookups import Lookups
 
 if TYPE_CHECKING:

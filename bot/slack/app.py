@@ -14,9 +14,9 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
 
-from automations.errors import Failure, Invalid
-from automations.service import presence
-from automations.service.context import Service
+from automations.operations import presence
+from automations.store.context import Service
+from automations.support.errors import Failure, Invalid
 from bot import http_server, webhooks
 from bot.settings import Settings
 from bot.slack.api import BAD_TOKEN, Api, Refused

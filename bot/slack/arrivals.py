@@ -1,9 +1,9 @@
 """Which of Slack's events can set a trigger off. It calls nothing in Slack, because the ack is waiting."""
 
-from automations.arrivals import Arrival
-from automations.service import triggering
-from automations.service.context import Service
-from automations.triggers import emoji_name
+from automations.model.definition.triggers import emoji_name
+from automations.model.execution.arrivals import Arrival
+from automations.runs import triggering
+from automations.store.context import Service
 from bot.slack import markup
 from bot.slack.api import Identity, Json
 from bot.slack.directory import SlackDirectory

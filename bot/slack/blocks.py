@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from automations.cards.card import Button, Card, Row
+from automations.model.messaging.card import Button, Card, Row
 from bot.slack import markdown, markup
 from bot.slack.markdown import HEADER_SIZE, JOINER, PAGE_SIZE, Block, Surface, inert, plain_text, width
 from bot.slack.outline import Span, linked

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import quote
 
-from automations.deliveries import Delivery, Post
-from automations.errors import Failure, NotFound
-from automations.service import mirroring
-from automations.service.context import Service
-from automations.workspace.notebooks import Note
+from automations.model.messaging.deliveries import Delivery, Post
+from automations.model.workspace.notebooks import Note
+from automations.notebooks import mirroring
+from automations.store.context import Service
+from automations.support.errors import Failure, NotFound
 from bot.slack.api import Api, Refused
 from bot.slack.outline import Line, Part, Span, outline
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from automations.errors import Invalid
-from automations.service import threads
-from automations.service.context import Service
+from automations.channels import threads
+from automations.store.context import Service
+from automations.support.errors import Invalid
 from bot.settings import Settings
 from bot.slack.api import Api
 from bot.slack.canvas import CanvasMessenger

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from automations.conversations import Turn
-from automations.errors import Failure
-from automations.places import Ref
-from automations.workspace.channels import Activity, Channel, History
-from automations.workspace.members import Person, Standing
+from automations.model.messaging.conversations import Turn
+from automations.model.messaging.places import Ref
+from automations.model.workspace.channels import Activity, Channel, History
+from automations.model.workspace.members import Person, Standing
+from automations.support.errors import Failure
 from bot.slack import files
 from bot.slack.activity import Census
 from bot.slack.api import PAGE, Api, Identity, Json, Refused

@@ -2,7 +2,7 @@
 
 from urllib.parse import urljoin, urlsplit
 
-from automations.errors import Failure, Invalid
+from automations.support.errors import Failure, Invalid
 from bot.slack.api import Api, Refused, reaching_slack
 
 FILE_HOSTS = {"files.slack.com", "files.slack-gov.com"}

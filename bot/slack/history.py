@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from automations.errors import NotFound
-from automations.service.threads import OLD
-from automations.workspace.channels import History, Message
+from automations.channels.threads import OLD
+from automations.model.workspace.channels import History, Message
+from automations.support.errors import NotFound
 from bot.slack import markup
 from bot.slack.api import Api, Identity, Json, Refused
 

@@ -8,16 +8,18 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.response import BoltResponse
 
-from automations.cards.card import Card
-from automations.errors import DaybookError, Invalid
-from automations.service import actions, chat, threads
-from automations.service.context import Service
+from automations.channels import threads
+from automations.drafts import chat
+from automations.manage import actions
+from automations.model.messaging.card import Card
+from automations.store.context import Service
+from automations.support.errors import DaybookError, Invalid
 from bot.slack.api import Identity, Json
 from bot.slack.arrivals import hear_post, hear_reaction
 from bot.slack.connection import Connection
 from bot.slack.posts import turn_of
 from bot.slack.views import register
-from bot.slack.views.visits import APOLOGY
+from bot.slack.views.interactions import APOLOGY
 
 log = logging.getLogger(__name__)
 

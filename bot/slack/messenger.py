@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from automations.cards.card import Card
-from automations.deliveries import Delivery, Post
-from automations.errors import NotFound
-from automations.runs import File
-from automations.service.context import Service
+from automations.model.execution.runs import File
+from automations.model.messaging.card import Card
+from automations.model.messaging.deliveries import Delivery, Post
+from automations.store.context import Service
+from automations.support.errors import NotFound
 from bot.slack import blocks, files
 from bot.slack.api import Api, Json, Refused
 from bot.slack.markdown import Block

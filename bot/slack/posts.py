@@ -4,11 +4,11 @@ import asyncio
 import re
 from contextlib import suppress
 
-from automations.conversations import Attachment, Turn
-from automations.errors import Failure
-from automations.places import MAX_NAME, Place, Ref
-from automations.service import chat
-from automations.service.context import Service
+from automations.drafts import chat
+from automations.model.messaging.conversations import Attachment, Turn
+from automations.model.messaging.places import MAX_NAME, Place, Ref
+from automations.store.context import Service
+from automations.support.errors import Failure
 from bot.slack import markup
 from bot.slack.api import Json
 from bot.slack.directory import SlackDirectory

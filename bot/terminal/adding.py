@@ -4,7 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
-from automations.errors import Invalid
+from automations.support.errors import Invalid
 
 
 def notebook_and_paths(arguments: str) -> tuple[str, list[str]]:

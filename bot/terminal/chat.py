@@ -8,25 +8,27 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
-from automations.cards.card import Button
-from automations.cards.controls import standing
-from automations.conversations import Turn
-from automations.drafts import Draft
-from automations.errors import DaybookError, Invalid
-from automations.places import OPERATOR, Place
-from automations.service import actions, approval, browsing, drafting, trials
-from automations.service import chat as turns
-from automations.values import new_id
+from automations.drafts import approval, drafting, trials
+from automations.drafts import chat as turns
+from automations.manage import actions
+from automations.manage.cards.controls import standing
+from automations.model.definition.drafts import Draft
+from automations.model.messaging.card import Button
+from automations.model.messaging.conversations import Turn
+from automations.model.messaging.places import OPERATOR, Place
+from automations.runs import browsing
+from automations.support.errors import DaybookError, Invalid
+from automations.support.values import new_id
 from bot.cli.drafts import edit_draft
 from bot.cli.session import with_daybook
 from bot.main import Daybook
 from bot.terminal import form, welcome
 from bot.terminal.adding import notebook_and_paths
-from bot.terminal.crew import Crew
 from bot.terminal.device import DeviceRuntime
 from bot.terminal.feed import Feed
 from bot.terminal.keyboard import Keyboard, Pipe, Prompt
 from bot.terminal.offers import Offers
+from bot.terminal.processes import Processes
 from bot.terminal.screen import Screen
 
 POLL_SECONDS = 0.05
@@ -47,7 +49,7 @@ class Chat:
         self._screen = screen = Screen()
         self._place = Place(kind="terminal", id=f"terminal-{new_id()}")
         self._feed = Feed(daybook.service, screen, self._place)
-        self._crew = Crew(daybook, screen.problem)
+        self._processes = Processes(daybook, screen.problem)
         self._device = DeviceRuntime(daybook.settings, screen)
         self._live = sys.stdin.isatty() and sys.stdout.isatty()
         self._keyboard: Keyboard = (
@@ -62,7 +64,7 @@ class Chat:
         await welcome.greet(self._service, self._screen)
         tasks: list[asyncio.Task[None]] = []
         try:
-            await self._crew.fill()
+            await self._processes.fill()
             await self._device.open()
             tasks += map(asyncio.create_task, (self._feed.follow(), self._upkeep(), self._converse()))
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -74,14 +76,14 @@ class Chat:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             await self._device.close()
-            await self._crew.close()
-        if self._crew.keeps_time and (await browsing.page(self._service, OPERATOR, limit=1)).automations:
+            await self._processes.close()
+        if self._processes.keeps_time and (await browsing.page(self._service, OPERATOR, limit=1)).automations:
             self._screen.say("Automations run only while this chat or `daybook serve` is open.", "dim")
 
     async def _upkeep(self) -> None:
         while True:
             await asyncio.sleep(UPKEEP_SECONDS)
-            await self._crew.fill()
+            await self._processes.fill()
             await self._feed.check_runs()
 
     async def _converse(self) -> None:

@@ -4,9 +4,9 @@ import asyncio
 import signal
 from contextlib import AsyncExitStack
 
-from automations.cards.card import Card
-from automations.device import DeviceRun
-from automations.errors import DaybookError
+from automations.device.records import DeviceRun
+from automations.model.messaging.card import Card
+from automations.support.errors import DaybookError
 from bot.device import headline, opened_device, standing
 from bot.settings import Settings
 from bot.terminal.screen import Screen

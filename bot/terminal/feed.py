@@ -4,16 +4,19 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 
-from automations.cards import results, reviews
-from automations.cards.card import Card
-from automations.cards.drafts import draft_card
-from automations.drafts import Draft
-from automations.errors import NotFound
-from automations.places import OPERATOR, Place
-from automations.runs import Run
-from automations.service import browsing, drafting, members, outbox, waiting
-from automations.service.context import Service
-from automations.values import new_id
+from automations.drafts import drafting
+from automations.drafts.cards import draft_card
+from automations.model.definition.drafts import Draft
+from automations.model.execution.runs import Run
+from automations.model.messaging.card import Card
+from automations.model.messaging.places import OPERATOR, Place
+from automations.people import members
+from automations.runs import browsing, one_run
+from automations.runs.cards import results, reviews
+from automations.store import outbox
+from automations.store.context import Service
+from automations.support.errors import NotFound
+from automations.support.values import new_id
 from bot.terminal.offers import Offers
 from bot.terminal.screen import Screen
 
@@ -105,6 +108,6 @@ class Feed:
 
     async def _read_to_end(self) -> None:
         self._marked.clear()
-        await waiting.mark_inbox(self._service, self._place)
+        await one_run.mark_inbox(self._service, self._place)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._marked.wait(), MARK_SECONDS)

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from automations import schedule as schedules
-from automations.drafts import Draft, Problem
-from automations.errors import Invalid
-from automations.places import OPERATOR
-from automations.service import approval, result_review
-from automations.service.context import Service
-from automations.service.drafting import Proposal
-from automations.spec import Spec, read_spec
-from automations.triggers import PARTICULAR, SETTINGS
+from automations.drafts import approval
+from automations.drafts.drafting import Proposal
+from automations.model.definition.drafts import Draft, Problem
+from automations.model.definition.spec import Spec, read_spec
+from automations.model.definition.triggers import PARTICULAR, SETTINGS
+from automations.model.messaging.places import OPERATOR
+from automations.runs import result_review
+from automations.store.context import Service
+from automations.support.errors import Invalid
 from bot.terminal.keyboard import Keyboard
 from bot.terminal.screen import Screen
 

@@ -12,7 +12,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.patch_stdout import patch_stdout
 
-from automations.errors import Invalid
+from automations.support.errors import Invalid
 from bot.cli.output import plain
 from bot.terminal.screen import Screen
 

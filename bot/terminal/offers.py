@@ -3,8 +3,8 @@
 import itertools
 from dataclasses import dataclass
 
-from automations.cards.card import Button
-from automations.errors import Invalid
+from automations.model.messaging.card import Button
+from automations.support.errors import Invalid
 
 MAX_CARDS = 200  # older ones have long scrolled away
 

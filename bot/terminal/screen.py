@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
-from automations.cards.card import Button, Card, Row
-from automations.cards.words import counted
-from automations.evidence import footnoted
+from automations.model.execution.evidence import footnoted
+from automations.model.messaging.card import Button, Card, Row
+from automations.model.messaging.words import counted
 from bot.cli.output import plain
 
 MAX_WIDTH = 100  # longer lines are hard to read

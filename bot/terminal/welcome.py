@@ -3,10 +3,11 @@
 import shlex
 from pathlib import Path
 
-from automations.cards.words import counted
-from automations.places import OPERATOR
-from automations.service import browsing, drafting
-from automations.service.context import Service
+from automations.drafts import drafting
+from automations.model.messaging.places import OPERATOR
+from automations.model.messaging.words import counted
+from automations.runs import browsing
+from automations.store.context import Service
 from bot.terminal.screen import Screen
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "team"  # beside the source; a wheel has none

@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from automations import device_lane
-from automations.device import DeviceAutomation
-from automations.errors import Failure
-from automations.spec import Spec
+from automations.device.records import DeviceAutomation
+from automations.model.definition import device_lane
+from automations.model.definition.spec import Spec
+from automations.support.errors import Failure
 
 SERVER = "daybook"  # what an agent calls Daybook's local MCP server
 PROMPT, MCP_CONFIG = "{prompt}", "{mcp_config}"  # whole arguments of a custom command

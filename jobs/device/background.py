@@ -5,7 +5,7 @@ import subprocess
 from datetime import timedelta
 from pathlib import Path
 
-from automations.errors import Failure, Forbidden
+from automations.support.errors import Failure, Forbidden
 from jobs.device import login_items
 from jobs.device.context import Device
 

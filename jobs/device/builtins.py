@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from automations import device as records
 from automations import schedule as schedules
-from automations.builtins.declaration import Declaration
-from automations.device import DeviceAutomation
+from automations.device import records
+from automations.device.records import DeviceAutomation
+from automations.model.definition.declaration import Declaration
 from jobs.device import firing, managing, projects
 from jobs.device.context import Device
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from automations.device import AuditEntry
+from automations.device.records import AuditEntry
 from jobs.device.store import Store
 
 

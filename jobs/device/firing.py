@@ -3,11 +3,11 @@
 import shutil
 from datetime import datetime
 
-from automations import automation as rules
-from automations import progress, slots
-from automations.device import ME, DeviceAutomation, DeviceRun, Project
-from automations.errors import NotFound, Stale
-from automations.runs import Hold
+from automations.device.records import ME, DeviceAutomation, DeviceRun, Project
+from automations.model.definition import automation as rules
+from automations.model.execution import progress, slots
+from automations.model.execution.runs import Hold
+from automations.support.errors import NotFound, Stale
 from jobs.device.context import Device
 
 FREE = Hold(credits=0, month="")  # the rules begin every task with a hold, and a device spends no credits

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
-from automations.errors import Invalid
+from automations.support.errors import Invalid
 
 
 def path(home: Path, platform: str = sys.platform) -> Path:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from automations import device as records
-from automations import device_lane
 from automations import schedule as schedules
-from automations.device import DeviceAutomation, DeviceRun
-from automations.errors import Forbidden, Invalid, NotFound, Stale
-from automations.progress import Cancelled
-from automations.spec import Reading, Spec, read_spec
-from automations.values import new_id
+from automations.device import records
+from automations.device.records import DeviceAutomation, DeviceRun
+from automations.model.definition import device_lane
+from automations.model.definition.spec import Reading, Spec, read_spec
+from automations.model.execution.progress import Cancelled
+from automations.support.errors import Forbidden, Invalid, NotFound, Stale
+from automations.support.values import new_id
 from jobs.device import firing, projects
 from jobs.device.context import Device
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
-from automations.values import new_id
+from automations.support.values import new_id
 from jobs.device.context import Device
 
 # "open" fires schedules from a terminal, and "single" does one run that was asked for.

@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from automations.errors import Failure
+from automations.support.errors import Failure
 
 GRACE_SECONDS = 2  # between asking it to stop and killing it
 SAME_START_SECONDS = 2  # the system works a process's start out from its boot, which drifts

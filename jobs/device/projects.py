@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from automations.device import Project
-from automations.errors import Invalid, NotFound
-from automations.spec import explained
-from automations.values import new_id
+from automations.device.records import Project
+from automations.model.definition.spec import explained
+from automations.support.errors import Invalid, NotFound
+from automations.support.values import new_id
 from jobs.device import firing
 from jobs.device.context import Device
 

@@ -6,10 +6,10 @@ import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from automations import progress
-from automations.device import DeviceRun, Project
-from automations.errors import Failure
-from automations.runs import Result, Usage
+from automations.device.records import DeviceRun, Project
+from automations.model.execution import progress
+from automations.model.execution.runs import Result, Usage
+from automations.support.errors import Failure
 from jobs.device import agents, firing, unattended
 from jobs.device.context import Device
 from jobs.device.processes import AgentProcess

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime, timedelta
 
-from automations.device import DeviceAutomation, DeviceRun
-from automations.errors import DaybookError, Failure, NotFound
-from automations.progress import Cancelled
+from automations.device.records import DeviceAutomation, DeviceRun
+from automations.model.execution.progress import Cancelled
+from automations.support.errors import DaybookError, Failure, NotFound
 from jobs.device import firing, presence, running, workspace
 from jobs.device.context import Device
 

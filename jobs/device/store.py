@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from automations.device import AuditEntry, DeviceAutomation, DeviceRun, Preferences, Project
-from automations.errors import Failure
-from automations.values import Record
+from automations.device.records import AuditEntry, DeviceAutomation, DeviceRun, Preferences, Project
+from automations.support.errors import Failure
+from automations.support.values import Record
 
 R = TypeVar("R", bound=Record)
 

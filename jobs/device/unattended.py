@@ -2,8 +2,8 @@
 
 import os
 
-from automations.device import DeviceRun
-from automations.errors import Forbidden
+from automations.device.records import DeviceRun
+from automations.support.errors import Forbidden
 from jobs.device.context import Device
 
 MARK = "DAYBOOK_DEVICE_RUN"  # in a run's environment: the name of its runtime

@@ -6,14 +6,14 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from automations import device as records
-from automations import device_lane
-from automations.device import DeviceAutomation, SignIn
-from automations.device_sharing import OFFER_TOOL, SHARE_TOOL, WITHDRAW_TOOL, Offer, Published, Shared
-from automations.errors import Failure, Forbidden, Invalid, TokenRefused
-from automations.places import Ref
-from automations.spec import Spec
-from automations.values import Frozen
+from automations.device import records
+from automations.device.messages import OFFER_TOOL, SHARE_TOOL, WITHDRAW_TOOL, Offer, Published, Shared
+from automations.device.records import DeviceAutomation, SignIn
+from automations.model.definition import device_lane
+from automations.model.definition.spec import Spec
+from automations.model.messaging.places import Ref
+from automations.support.errors import Failure, Forbidden, Invalid, TokenRefused
+from automations.support.values import Frozen
 from jobs.device import firing, managing
 from jobs.device.context import Device
 
@@ -184,7 +184,7 @@ def _stop_shared(device: Device, reason: str, but: set[str] | None = None) -> No
 
 
 async def _call(url: str, key: str, tool: str, arguments: dict[str, Any], kind: type[M]) -> M:
-    from automations.service import mcp_client  # slow to import, and most devices never sign in
+    from automations.connections import mcp_client  # slow to import, and most devices never sign in
 
     try:
         answer = await mcp_client.call_tool(url, key, tool, arguments)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from automations.errors import Failure, Invalid
+from automations.support.errors import Failure, Invalid
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 

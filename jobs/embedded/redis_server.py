@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from automations.errors import Failure
+from automations.support.errors import Failure
 from jobs.embedded.sharing import shared_server
 
 # Commands typed one after another find the server still up, and need not load the data again.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from automations.errors import Failure
+from automations.support.errors import Failure
 from jobs.embedded import supervisor
 from jobs.embedded.supervisor import LOG, SERVER_LOCK, SUPERVISOR_LOCK, USERS_LOCK, is_held, try_lock
 

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.chat.scripts import drafts
+from tests.agent.chat.scripts import drafts
+from tests.bot.slack.scene import as_installed, card_in
 from tests.journeys.transports import KINDS, launch, over_http
-from tests.slack.scene import as_installed, card_in
 from tests.standins.slack import text_of
 
 LEAD_SECONDS = 3

@@ -6,11 +6,11 @@ from itertools import count
 
 import pytest
 
-from tests.chat.scripts import drafts, manages, together
-from tests.checks.suppliers import RULE, answer, csv
+from tests.agent.chat.scripts import drafts, manages, together
+from tests.automations.checks.suppliers import RULE, answer, csv
+from tests.bot.slack.clicking import Clicker
+from tests.bot.slack.scene import Scene, card_in
 from tests.harness import wait_for
-from tests.slack.clicking import Clicker
-from tests.slack.scene import Scene, card_in
 from tests.standins.model import call
 from tests.standins.slack import text_of
 from tests.standins.web import Site

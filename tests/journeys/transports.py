@@ -2,7 +2,7 @@
 
 import socket
 
-from automations.service import presence
+from automations.operations import presence
 from tests.harness import wait_for
 
 KINDS = ("bot", "scheduler", "worker")

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 
-from automations.automation import Automation, Version
-from automations.cards.automations import automation_buttons, run_standing, verdict_words
-from automations.cards.card import Button, Card, Row
-from automations.cards.controls import zone_of
-from automations.cards.drafts import compared, draft_card, spec_rows
-from automations.cards.words import counted, moment
-from automations.errors import NotFound
-from automations.runs import Run
-from automations.service import browsing, credits, drafting
-from automations.service.context import Service
-from automations.slots import Slot
-from automations.workspace.members import Member
+from automations.drafts import drafting
+from automations.drafts.cards import compared, draft_card, spec_rows
+from automations.manage.cards.automations import automation_buttons, run_standing, verdict_words
+from automations.manage.cards.controls import zone_of
+from automations.model.definition.automation import Automation, Version
+from automations.model.execution.runs import Run
+from automations.model.execution.slots import Slot
+from automations.model.messaging.card import Button, Card, Row
+from automations.model.messaging.words import counted, moment
+from automations.model.workspace.members import Member
+from automations.people import credits
+from automations.runs import browsing
+from automations.store.context import Service
+from automations.support.errors import NotFound
 from bot.slack.blocks import card_blocks
 from bot.slack.markdown import Block
 from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, section, warning

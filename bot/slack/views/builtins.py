@@ -1,12 +1,12 @@
 """The built-in automations in Home, with their switches."""
 
-from automations.cards.words import counted
-from automations.errors import DaybookError
-from automations.places import Ref
-from automations.service import builtins
-from automations.service.builtins import Listing
-from automations.service.context import Service
-from automations.workspace.members import Member
+from automations.manage import builtins
+from automations.manage.builtins import Listing
+from automations.model.messaging.places import Ref
+from automations.model.messaging.words import counted
+from automations.model.workspace.members import Member
+from automations.store.context import Service
+from automations.support.errors import DaybookError
 from bot.slack.markdown import Block
 from bot.slack.views.elements import (
     DIVIDER,
@@ -22,9 +22,9 @@ from bot.slack.views.elements import (
     section,
     warning,
 )
+from bot.slack.views.interactions import Interaction, Outcome, refusal
 from bot.slack.views.overview import timing
 from bot.slack.views.routes import Route, link, part_of, parts
-from bot.slack.views.visits import Outcome, Visit, refusal
 
 PAGE = Route(page="builtins")
 TITLE = "Switch on"
@@ -51,24 +51,30 @@ async def builtins_page(service: Service, member: Member, route: Route) -> list[
     return part_of(parts(blocks), route)
 
 
-async def switch(visit: Visit) -> str:
-    return _now(await builtins.switch(visit.service, visit.user, visit.value, on=visit.argument == "on"))
+async def switch(interaction: Interaction) -> str:
+    return _now(
+        await builtins.switch(
+            interaction.service, interaction.user, interaction.value, on=interaction.argument == "on"
+        )
+    )
 
 
-async def ask_channel(visit: Visit) -> None:
+async def ask_channel(interaction: Interaction) -> None:
     async def build() -> Block:
-        return _form(visit.value, needed=visit.argument == "needed")
+        return _form(interaction.value, needed=interaction.argument == "needed")
 
-    await visit.open(TITLE, build)
+    await interaction.open(TITLE, build)
 
 
-async def submit(visit: Visit) -> Outcome:
-    id, chosen = visit.view["private_metadata"], entries(visit.view).get("channel")
+async def submit(interaction: Interaction) -> Outcome:
+    id, chosen = interaction.view["private_metadata"], entries(interaction.view).get("channel")
     try:
         channel = Ref(id=chosen) if chosen else None
-        switched = await builtins.switch(visit.service, visit.user, id, on=True, channel=channel, anew=True)
+        switched = await builtins.switch(
+            interaction.service, interaction.user, id, on=True, channel=channel, anew=True
+        )
     except DaybookError as error:
-        asked = next(block for block in visit.view["blocks"] if block["type"] == "input")
+        asked = next(block for block in interaction.view["blocks"] if block["type"] == "input")
         return refusal(_form(id, needed=not asked.get("optional")), error)
     return Outcome(home=PAGE, notice=_now(switched))
 

@@ -1,13 +1,14 @@
 """Home's Data page: the datasets that checks can query, and the templates for their PDFs."""
 
-from automations.cards.words import counted
-from automations.errors import DaybookError, Invalid
-from automations.places import Place
-from automations.reports.report import MAX_TEMPLATE_BYTES, Template
-from automations.service import access, dataset_admin, datasets, members, templates, uploads
-from automations.service.context import Service
-from automations.workspace.datasets import MAX_FILE_BYTES, Dataset, Spelling
-from automations.workspace.members import Member
+from automations.checks import dataset_admin, datasets, templates, uploads
+from automations.checks.reports.report import MAX_TEMPLATE_BYTES, Template
+from automations.model.messaging.places import Place
+from automations.model.messaging.words import counted
+from automations.model.workspace.datasets import MAX_FILE_BYTES, Dataset, Spelling
+from automations.model.workspace.members import Member
+from automations.people import access, members
+from automations.store.context import Service
+from automations.support.errors import DaybookError, Invalid
 from bot.slack.markdown import Block
 from bot.slack.views.elements import (
     DIVIDER,
@@ -22,8 +23,8 @@ from bot.slack.views.elements import (
     modal,
     section,
 )
+from bot.slack.views.interactions import Interaction, Outcome, refusal
 from bot.slack.views.routes import Route, part_of, parts
-from bot.slack.views.visits import Outcome, Visit, refusal
 
 AUDIENCES = {"workspace": "The whole workspace", "me": "Only me", "channel": "The private channel below"}
 DECIMALS = {"point": "A point: 1.5", "comma": "A comma: 1,5"}
@@ -55,24 +56,24 @@ async def data_page(service: Service, member: Member, route: Route) -> list[Bloc
     return part_of(parts(blocks), route)
 
 
-async def open_form(visit: Visit) -> None:
-    form = _dataset_form() if visit.argument == "dataset" else _template_form()
+async def open_form(interaction: Interaction) -> None:
+    form = _dataset_form() if interaction.argument == "dataset" else _template_form()
 
     async def build() -> Block:
         return form
 
-    await visit.open(form["title"]["text"], build)
+    await interaction.open(form["title"]["text"], build)
 
 
-async def submit_dataset(visit: Visit) -> Outcome:
-    service, given = visit.service, entries(visit.view)
+async def submit_dataset(interaction: Interaction) -> Outcome:
+    service, given = interaction.service, entries(interaction.view)
     try:
-        circles = await _circles(visit, given["audience"], given.get("channel"))
+        circles = await _circles(interaction, given["audience"], given.get("channel"))
         data = await service.slack.download(given["file"][0], max_bytes=MAX_FILE_BYTES)
-        (upload,) = visit.view["state"]["values"]["file"].values()
+        (upload,) = interaction.view["state"]["values"]["file"].values()
         dataset = await dataset_admin.add(
             service,
-            visit.user,
+            interaction.user,
             upload["files"][0]["name"],
             data,
             name=given.get("name"),
@@ -84,37 +85,39 @@ async def submit_dataset(visit: Visit) -> Outcome:
     return Outcome(home=Route(page="data"), notice=" ".join([uploads.added_words(dataset), *dataset.remarks]))
 
 
-async def submit_template(visit: Visit) -> Outcome:
-    given = entries(visit.view)
+async def submit_template(interaction: Interaction) -> Outcome:
+    given = entries(interaction.view)
     try:
-        data = await visit.service.slack.download(given["file"][0], max_bytes=MAX_TEMPLATE_BYTES)
-        template, _ = await templates.add(visit.service, visit.user, given["name"], data)
+        data = await interaction.service.slack.download(given["file"][0], max_bytes=MAX_TEMPLATE_BYTES)
+        template, _ = await templates.add(interaction.service, interaction.user, given["name"], data)
     except DaybookError as error:
         return refusal(_template_form(), error)
     return Outcome(home=Route(page="data"), notice=f"Added the template {template.name}.")
 
 
-async def change(visit: Visit) -> str:
-    service, name = visit.service, visit.value
-    if visit.argument == "dataset":
-        return f"Removed the dataset {(await dataset_admin.remove(service, visit.user, name)).name}."
-    if visit.argument == "template":
-        return f"Removed the template {(await templates.remove(service, visit.user, name)).name}."
-    await members.allowed(service, visit.user, "view")
-    return await visit.send_file(f"{name}.typ", (await templates.find(service, name)).source.encode())
+async def change(interaction: Interaction) -> str:
+    service, name = interaction.service, interaction.value
+    if interaction.argument == "dataset":
+        return f"Removed the dataset {(await dataset_admin.remove(service, interaction.user, name)).name}."
+    if interaction.argument == "template":
+        return f"Removed the template {(await templates.remove(service, interaction.user, name)).name}."
+    await members.allowed(service, interaction.user, "view")
+    return await interaction.send_file(f"{name}.typ", (await templates.find(service, name)).source.encode())
 
 
-async def _circles(visit: Visit, audience: str, channel: str | None) -> tuple[str, ...]:
+async def _circles(interaction: Interaction, audience: str, channel: str | None) -> tuple[str, ...]:
     if bool(channel) != (audience == "channel"):
         raise Invalid(
             "Choose “The private channel below” together with a channel, or neither.", field="channel"
         )
     if not channel:
-        return (f"@{visit.user}",) if audience == "me" else ()
-    circles = await uploads.circles_of(visit.service, Place(kind="channel", id=channel))
+        return (f"@{interaction.user}",) if audience == "me" else ()
+    circles = await uploads.circles_of(interaction.service, Place(kind="channel", id=channel))
     if not (
         circles
-        and await access.in_circles(visit.service, await members.member(visit.service, visit.user), circles)
+        and await access.in_circles(
+            interaction.service, await members.member(interaction.service, interaction.user), circles
+        )
     ):
         raise Invalid("Choose a private channel that you and I are both in.", field="channel")
     return circles

@@ -2,16 +2,16 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from automations import runs
-from automations.errors import DaybookError, NotFound
-from automations.service import members
-from automations.service.context import Service
-from automations.workspace.members import Member
+from automations.model.execution import runs
+from automations.model.workspace.members import Member
+from automations.people import members
+from automations.store.context import Service
+from automations.support.errors import DaybookError, NotFound
 from bot.slack.markdown import Block
 from bot.slack.views import automation, builtins, data, keys, notebooks, overview, owners, report, run
 from bot.slack.views.elements import DIVIDER, TEXT_SIZE, actions, literal, section, warning
+from bot.slack.views.interactions import Interaction
 from bot.slack.views.routes import Route, link
-from bot.slack.views.visits import Visit
 
 Page = Callable[[Service, Member, Route], Awaitable[list[Block]]]
 
@@ -47,9 +47,9 @@ PAGES: dict[str, tuple[Page, str | None]] = {
 }
 
 
-async def publish(visit: Visit, route: Route, notices: Sequence[Block] = ()) -> None:
-    await visit.client.views_publish(
-        user_id=visit.user, view=await view(visit.service, visit.user, route, notices)
+async def publish(interaction: Interaction, route: Route, notices: Sequence[Block] = ()) -> None:
+    await interaction.client.views_publish(
+        user_id=interaction.user, view=await view(interaction.service, interaction.user, route, notices)
     )
 
 

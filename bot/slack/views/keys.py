@@ -2,17 +2,17 @@
 
 from zoneinfo import ZoneInfo
 
-from automations.cards.words import moment
-from automations.errors import DaybookError
-from automations.places import Ref
-from automations.service import keys
-from automations.service.context import Service
-from automations.workspace.keys import MAX_LABEL
-from automations.workspace.members import Member
+from automations.model.messaging.places import Ref
+from automations.model.messaging.words import moment
+from automations.model.workspace.keys import MAX_LABEL
+from automations.model.workspace.members import Member
+from automations.people import keys
+from automations.store.context import Service
+from automations.support.errors import DaybookError
 from bot.slack.markdown import Block
 from bot.slack.views.elements import button, context, entries, field, header, literal, menu, modal, section
+from bot.slack.views.interactions import Interaction, Outcome, refusal
 from bot.slack.views.routes import Route
-from bot.slack.views.visits import Outcome, Visit, refusal
 
 SCOPES = {"read": "Read", "write": "Read and write"}
 WAITING_SHOWN = 3  # the next appear as these are collected
@@ -58,12 +58,12 @@ def form() -> Block:
     return modal("Create a key", blocks, submit="Create", callback="key")
 
 
-async def submit(visit: Visit) -> Outcome:
-    given = entries(visit.view)
+async def submit(interaction: Interaction) -> Outcome:
+    given = entries(interaction.view)
     who = Ref(id=given["person"]) if given.get("person") else None
     try:
         key, text = await keys.create(
-            visit.service, visit.user, given["scope"], who=who, label=given.get("label") or ""
+            interaction.service, interaction.user, given["scope"], who=who, label=given.get("label") or ""
         )
     except DaybookError as error:
         return refusal(form(), error)
@@ -71,16 +71,18 @@ async def submit(visit: Visit) -> Outcome:
     return Outcome(_shown(text) if text else None, home=Route(page="owners"), notice=notice)
 
 
-async def collect(visit: Visit) -> str:
+async def collect(interaction: Interaction) -> str:
     async def build() -> Block:
-        return _shown(await keys.collect(visit.service, visit.user, visit.value))
+        return _shown(await keys.collect(interaction.service, interaction.user, interaction.value))
 
-    await visit.open(TITLE, build)
+    await interaction.open(TITLE, build)
     return ""
 
 
-async def revoke(visit: Visit) -> str:
-    return f"Revoked the key {(await keys.revoke(visit.service, visit.user, visit.value)).id}."
+async def revoke(interaction: Interaction) -> str:
+    return (
+        f"Revoked the key {(await keys.revoke(interaction.service, interaction.user, interaction.value)).id}."
+    )
 
 
 def _shown(text: str) -> Block:

@@ -7,10 +7,11 @@ from collections.abc import Awaitable, Callable
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
 
-from automations.cards.controls import started_card
-from automations.errors import DaybookError
-from automations.service import actions, browsing, controls
-from automations.service.context import Service
+from automations.manage import actions, controls
+from automations.manage.cards.controls import started_card
+from automations.runs import browsing
+from automations.store.context import Service
+from automations.support.errors import DaybookError
 from bot.slack.api import Json
 from bot.slack.views import (
     builtins,
@@ -28,24 +29,24 @@ from bot.slack.views import (
 )
 from bot.slack.views.elements import warning
 from bot.slack.views.form import drawing, flow
+from bot.slack.views.interactions import APOLOGY, Interaction, Outcome
 from bot.slack.views.routes import Route, route_in
-from bot.slack.views.visits import APOLOGY, Outcome, Visit
 
 log = logging.getLogger(__name__)
 
-Click = Callable[[Visit], Awaitable[None]]
+Click = Callable[[Interaction], Awaitable[None]]
 
 
 def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
     """Listen for Home being opened, `view:` and `card:edit:` actions, submissions and options requests."""
 
-    def visit_of(body: Json) -> Visit:
-        return Visit(service, client, body["user"]["id"], body)
+    def visit_of(body: Json) -> Interaction:
+        return Interaction(service, client, body["user"]["id"], body)
 
     async def opened(event: Json) -> None:
         if event.get("tab") == "home":
-            visit = Visit(service, client, event["user"], event)
-            await home.publish(visit, visit.route)
+            interaction = Interaction(service, client, event["user"], event)
+            await home.publish(interaction, interaction.route)
 
     async def clicked(ack: AsyncAck, body: Json, action: Json) -> None:
         await ack()
@@ -53,10 +54,10 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
         await CLICKS["edit_draft" if (family, name) == ("card", "edit") else name](visit_of(body))
 
     async def submitted(ack: AsyncAck, body: Json) -> None:
-        visit = visit_of(body)
-        outcome = await visit.answer(ack, SUBMISSIONS[visit.view["callback_id"]](visit))
+        interaction = visit_of(body)
+        outcome = await interaction.answer(ack, SUBMISSIONS[interaction.view["callback_id"]](interaction))
         if outcome.home:
-            await home.publish(visit, outcome.home, home.done(outcome.notice))
+            await home.publish(interaction, outcome.home, home.done(outcome.notice))
 
     async def suggested(ack: AsyncAck, body: Json) -> None:
         try:
@@ -71,54 +72,63 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
     app.options(re.compile("^view:"))(suggested)
 
 
-def _then_redrawn(change: Callable[[Visit], Awaitable[str]]) -> Click:
+def _then_redrawn(change: Callable[[Interaction], Awaitable[str]]) -> Click:
     """Make a change from Home, then draw its page again under the words that say how that went."""
 
-    async def click(visit: Visit) -> None:
+    async def click(interaction: Interaction) -> None:
         try:
-            notices = home.done(await change(visit))
+            notices = home.done(await change(interaction))
         except DaybookError as error:
             notices = [warning(str(error))]
         except Exception:
-            log.exception("The button %s met an unexpected error", visit.body["actions"][0]["action_id"])
+            log.exception(
+                "The button %s met an unexpected error", interaction.body["actions"][0]["action_id"]
+            )
             notices = [warning(APOLOGY)]
-        await home.publish(visit, visit.route, notices)
+        await home.publish(interaction, interaction.route, notices)
 
     return click
 
 
-async def _press(visit: Visit) -> str:
-    if visit.argument == "run":
+async def _press(interaction: Interaction) -> str:
+    if interaction.argument == "run":
         # Both halves of a double click come from one drawing of the page, and start one run.
-        started = await controls.run_now(visit.service, visit.user, visit.value, request=visit.view["hash"])
-        return started_card(started, await browsing.automation(visit.service, visit.user, visit.value)).status
-    card = await actions.press(visit.service, visit.user, visit.argument, visit.value)
+        started = await controls.run_now(
+            interaction.service, interaction.user, interaction.value, request=interaction.view["hash"]
+        )
+        return started_card(
+            started, await browsing.automation(interaction.service, interaction.user, interaction.value)
+        ).status
+    card = await actions.press(interaction.service, interaction.user, interaction.argument, interaction.value)
     return card.status if card else ""
 
 
-async def _filter_by_tag(visit: Visit) -> None:
+async def _filter_by_tag(interaction: Interaction) -> None:
     await home.publish(
-        visit, Route(view=f"tag:{await options.meaning(visit, visit.value)}") if visit.value else Route()
+        interaction,
+        Route(view=f"tag:{await options.meaning(interaction, interaction.value)}")
+        if interaction.value
+        else Route(),
     )
 
 
-async def _search(visit: Visit) -> None:
-    if query := (visit.value or "").strip():
-        await home.publish(visit, visit.route.to("search", visit.route.id, query))
+async def _search(interaction: Interaction) -> None:
+    if query := (interaction.value or "").strip():
+        await home.publish(interaction, interaction.route.to("search", interaction.route.id, query))
 
 
-async def _nothing(visit: Visit) -> None:
+async def _nothing(interaction: Interaction) -> None:
     """A link's button: Slack follows it, and only wants the acknowledgement."""
 
 
 CLICKS: dict[str, Click] = {
-    "go": lambda visit: home.publish(visit, route_in(visit.value)),
+    "go": lambda interaction: home.publish(interaction, route_in(interaction.value)),
     "tag": _filter_by_tag,
     "search": _search,
     "nothing": _nothing,
     "chat": overview.explain_chat,
     "create": flow.create,
-    "create_check": lambda visit: flow.create(visit, as_check=True),
+    "create_check": lambda interaction: flow.create(interaction, as_check=True),
     "assign": report.choose_assignee,
     "csv": report.send_csv,
     "data_form": data.open_form,
@@ -129,9 +139,9 @@ CLICKS: dict[str, Click] = {
     "edit_draft": flow.edit_draft,
     "edit_result": review.edit,
     "form": flow.act,
-    "role_form": lambda visit: owners.open_form(visit, owners.role_form()),
-    "connector_form": lambda visit: owners.open_form(visit, owners.connector_form()),
-    "key_form": lambda visit: owners.open_form(visit, keys.form()),
+    "role_form": lambda interaction: owners.open_form(interaction, owners.role_form()),
+    "connector_form": lambda interaction: owners.open_form(interaction, owners.connector_form()),
+    "key_form": lambda interaction: owners.open_form(interaction, keys.form()),
     "builtin_form": builtins.ask_channel,
     "builtin": _then_redrawn(builtins.switch),
     "collect_key": _then_redrawn(keys.collect),
@@ -145,7 +155,7 @@ CLICKS: dict[str, Click] = {
     "mirror": _then_redrawn(notebooks.switch_mirror),
     "export": _then_redrawn(notebooks.export),
 }
-SUBMISSIONS: dict[str, Callable[[Visit], Awaitable[Outcome]]] = {
+SUBMISSIONS: dict[str, Callable[[Interaction], Awaitable[Outcome]]] = {
     drawing.CALLBACK: flow.submit,
     review.CALLBACK: review.submit,
     "role": owners.submit_role,

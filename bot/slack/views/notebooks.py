@@ -5,18 +5,18 @@ import io
 import zipfile
 from zoneinfo import ZoneInfo
 
-from automations.cards.words import counted, moment
-from automations.errors import Invalid
-from automations.service import browsing, exporting, mirroring, notes, search, sources
-from automations.service.context import Service
-from automations.workspace.members import Member
-from automations.workspace.notebooks import Notebook
-from automations.workspace.sources import Source, tidy_name
+from automations.model.messaging.words import counted, moment
+from automations.model.workspace.documents import Document, tidy_name
+from automations.model.workspace.members import Member
+from automations.model.workspace.notebooks import Notebook
+from automations.notebooks import documents, exporting, mirroring, notes, searching
+from automations.store.context import Service
+from automations.support.errors import Invalid
 from bot.slack.markdown import Block
 from bot.slack.views.elements import DIVIDER, button, context, excerpt, field, header, literal, plain, section
+from bot.slack.views.interactions import Interaction
 from bot.slack.views.routes import Route, link, pager, part_of
 from bot.slack.views.run import text_parts
-from bot.slack.views.visits import Visit
 
 PAGE = 25
 QUERY_SIZE = 200  # it travels in the route, which has to fit a button's value
@@ -41,7 +41,7 @@ async def notebook_page(service: Service, member: Member, route: Route) -> list[
     """Its notes and its sources, a page of each."""
     notebook = await notes.notebook(service, member.id, route.id)
     dated = await notes.notes(service, member.id, route.id, offset=route.offset, limit=PAGE + 1)
-    held = (await sources.listed(service, member.id, route.id))[route.offset :]
+    held = (await documents.listed(service, member.id, route.id))[route.offset :]
     blocks = [
         header(notebook.name),
         section(await _contents(service, notebook), button("Export", "export", notebook.id)),
@@ -61,13 +61,13 @@ async def notebook_page(service: Service, member: Member, route: Route) -> list[
 
 
 async def note_page(service: Service, member: Member, route: Route) -> list[Block]:
-    note = await browsing.note(service, member.id, route.item)
+    note = await notes.note(service, member.id, route.item)
     saved = context(f"Saved {moment(note.created_at, ZoneInfo(member.timezone))}", f"Run {note.run}")
     return [header(note.title), saved, *part_of(text_parts(note.text), route)]
 
 
 async def search_page(service: Service, member: Member, route: Route) -> list[Block]:
-    hits = await search.search(service, member.id, route.item, route.id or None)
+    hits = await searching.search(service, member.id, route.item, route.id or None)
     blocks = [header(f"Results for “{route.item}”"), _search_box("Search again")]
     for hit in hits:
         target = (
@@ -79,31 +79,35 @@ async def search_page(service: Service, member: Member, route: Route) -> list[Bl
         blocks.append(section(words, link("Read" if hit.kind == "note" else "Its notebook", target)))
     if not hits:
         return [*blocks, section("Nothing was found in the notes and the sources that are switched on.")]
-    return [*blocks, *([context(literal(remark))] if (remark := search.shortfall(service)) else [])]
+    return [*blocks, *([context(literal(remark))] if (remark := searching.shortfall(service)) else [])]
 
 
-async def switch_source(visit: Visit) -> str:
-    notebook, _, id = visit.value.partition(":")
-    (source,) = await sources.switch(visit.service, visit.user, notebook, id, on=visit.argument == "on")
-    return f"{source.path} is switched {visit.argument}."
+async def switch_source(interaction: Interaction) -> str:
+    notebook, _, id = interaction.value.partition(":")
+    (source,) = await documents.switch(
+        interaction.service, interaction.user, notebook, id, on=interaction.argument == "on"
+    )
+    return f"{source.path} is switched {interaction.argument}."
 
 
-async def switch_mirror(visit: Visit) -> str:
-    await mirroring.switch(visit.service, visit.user, visit.value, on=visit.argument == "on")
-    return f"Mirroring to the channel's canvas is switched {visit.argument}."
+async def switch_mirror(interaction: Interaction) -> str:
+    await mirroring.switch(
+        interaction.service, interaction.user, interaction.value, on=interaction.argument == "on"
+    )
+    return f"Mirroring to the channel's canvas is switched {interaction.argument}."
 
 
-async def export(visit: Visit) -> str:
-    notebook = await notes.notebook(visit.service, visit.user, visit.value)
+async def export(interaction: Interaction) -> str:
+    notebook = await notes.notebook(interaction.service, interaction.user, interaction.value)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        async for path, content in exporting.files(visit.service, visit.user, notebook.id):
+        async for path, content in exporting.files(interaction.service, interaction.user, notebook.id):
             await asyncio.to_thread(archive.writestr, path, content)
             if packed.tell() > MAX_EXPORT_BYTES:
                 raise Invalid(
                     f"It is over {MAX_EXPORT_BYTES >> 20} MB. An operator can use: daybook notebook export."
                 )
-    return await visit.send_file(f"{tidy_name(notebook.name.lstrip('#@'))}.zip", packed.getvalue())
+    return await interaction.send_file(f"{tidy_name(notebook.name.lstrip('#@'))}.zip", packed.getvalue())
 
 
 async def _contents(service: Service, notebook: Notebook) -> str:
@@ -129,7 +133,7 @@ def _search_box(label: str) -> Block:
     return field(label, label, element) | {"dispatch_action": True}
 
 
-def _source(source: Source, member: Member) -> Block:
+def _source(source: Document, member: Member) -> Block:
     changed = moment(source.version.at, ZoneInfo(member.timezone))
     state, other = ("🟢 On", "off") if source.on else ("⚪ Off", "on")
     words = f"*{literal(source.path)}*\n{state}  ·  Version {source.version.number}  ·  {changed}"

@@ -6,36 +6,40 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from automations import schedule as schedules
-from automations.service import browsing, connectors, datasets, forms, notes, sources, templates
-from automations.spec import MAX_TAG
+from automations.checks import datasets, templates
+from automations.connections import connectors
+from automations.drafts import forms
+from automations.model.definition.spec import MAX_TAG
+from automations.notebooks import documents, notes
+from automations.runs import browsing
 from bot.slack.markdown import Block, width
 from bot.slack.views.elements import MAX_OPTIONS, OPTION_SIZE, option
-from bot.slack.views.visits import Visit
+from bot.slack.views.interactions import Interaction
 
 Choice = tuple[str, Any]  # its label, and what goes in the spec
 
 
-async def offered(visit: Visit, source: str, query: str) -> list[Block]:
-    choices = await SOURCES[source](visit, " ".join(query.split()))
+async def offered(interaction: Interaction, source: str, query: str) -> list[Block]:
+    choices = await SOURCES[source](interaction, " ".join(query.split()))
     choices = choices[:MAX_OPTIONS]
-    values = await asyncio.gather(*(_value(visit, meant) for _, meant in choices))
+    values = await asyncio.gather(*(_value(interaction, meant) for _, meant in choices))
     return list(
         {value: option(label, value) for (label, _), value in zip(choices, values, strict=True)}.values()
     )
 
 
-async def meaning(visit: Visit, value: str, picked: Sequence[Any] = ()) -> Any:
+async def meaning(interaction: Interaction, value: str, picked: Sequence[Any] = ()) -> Any:
     """What an option stands for: itself ("="), something kept for it ("~"), or one of `picked` ("#")."""
     mark, rest = value[0], value[1:]
     if mark == "#":
         return picked[int(rest)]
-    return rest if mark == "=" else json.loads(await forms.kept(visit.service, visit.user, rest))
+    return rest if mark == "=" else json.loads(await forms.kept(interaction.service, interaction.user, rest))
 
 
-async def _value(visit: Visit, meant: Any) -> str:
+async def _value(interaction: Interaction, meant: Any) -> str:
     if isinstance(meant, str) and width(meant) < OPTION_SIZE:
         return f"={meant}"
-    return f"~{await forms.keep(visit.service, visit.user, json.dumps(meant))}"
+    return f"~{await forms.keep(interaction.service, interaction.user, json.dumps(meant))}"
 
 
 def _fitting(names: Sequence[str], query: str) -> list[Choice]:
@@ -47,37 +51,37 @@ def _or_new(choices: list[Choice], query: str, label: str) -> list[Choice]:
     return choices if known or not query else [*choices[: MAX_OPTIONS - 1], (label, query)]
 
 
-async def _zones(visit: Visit, query: str) -> list[Choice]:
+async def _zones(interaction: Interaction, query: str) -> list[Choice]:
     return [(zone, zone) for zone in schedules.search_zones(query, MAX_OPTIONS)]
 
 
-async def _used_tags(visit: Visit, query: str) -> list[Choice]:
-    return _fitting(await browsing.tags(visit.service, visit.user), query)
+async def _used_tags(interaction: Interaction, query: str) -> list[Choice]:
+    return _fitting(await browsing.tags(interaction.service, interaction.user), query)
 
 
-async def _tags(visit: Visit, query: str) -> list[Choice]:
-    return _or_new(await _used_tags(visit, query), query[:MAX_TAG], query[:MAX_TAG])
+async def _tags(interaction: Interaction, query: str) -> list[Choice]:
+    return _or_new(await _used_tags(interaction, query), query[:MAX_TAG], query[:MAX_TAG])
 
 
-async def _notebooks(visit: Visit, query: str) -> list[Choice]:
-    return _fitting([one.name for one in await notes.notebooks(visit.service, visit.user)], query)
+async def _notebooks(interaction: Interaction, query: str) -> list[Choice]:
+    return _fitting([one.name for one in await notes.notebooks(interaction.service, interaction.user)], query)
 
 
-async def _reading(visit: Visit, query: str) -> list[Choice]:
-    return [*([] if query else [("Any notebook", None)]), *await _notebooks(visit, query)]
+async def _reading(interaction: Interaction, query: str) -> list[Choice]:
+    return [*([] if query else [("Any notebook", None)]), *await _notebooks(interaction, query)]
 
 
-async def _saving(visit: Visit, query: str) -> list[Choice]:
+async def _saving(interaction: Interaction, query: str) -> list[Choice]:
     label = query if query.startswith(("#", "@")) else f"New notebook: {query}"
     return [
         *([] if query else [("Don't save", None)]),
-        *_or_new(await _notebooks(visit, query), query, label),
+        *_or_new(await _notebooks(interaction, query), query, label),
     ]
 
 
-async def _references(visit: Visit, query: str, *, folders: bool) -> list[Choice]:
+async def _references(interaction: Interaction, query: str, *, folders: bool) -> list[Choice]:
     choices: list[Choice] = []
-    async for notebook, held in sources.by_notebook(visit.service, visit.user):
+    async for notebook, held in documents.by_notebook(interaction.service, interaction.user):
         if folders:
             steps = [source.folder.split("/") for source in held if source.folder]
             found = [*{("/".join(one[: end + 1]), ""): None for one in steps for end in range(len(one))}]
@@ -93,20 +97,22 @@ async def _references(visit: Visit, query: str, *, folders: bool) -> list[Choice
     return choices
 
 
-async def _connectors(visit: Visit, query: str) -> list[Choice]:
-    return _fitting([one.name for one in await connectors.listed(visit.service, visit.user)], query)
+async def _connectors(interaction: Interaction, query: str) -> list[Choice]:
+    return _fitting(
+        [one.name for one in await connectors.listed(interaction.service, interaction.user)], query
+    )
 
 
-async def _datasets(visit: Visit, query: str) -> list[Choice]:
-    return _fitting([one.name for one in await datasets.listed(visit.service, visit.user)], query)
+async def _datasets(interaction: Interaction, query: str) -> list[Choice]:
+    return _fitting([one.name for one in await datasets.listed(interaction.service, interaction.user)], query)
 
 
-async def _templates(visit: Visit, query: str) -> list[Choice]:
-    names = [one.name for one in await templates.listed(visit.service, visit.user)]
+async def _templates(interaction: Interaction, query: str) -> list[Choice]:
+    names = [one.name for one in await templates.listed(interaction.service, interaction.user)]
     return [*([] if query else [("No PDF", None)]), *_fitting(names, query)]
 
 
-SOURCES: dict[str, Callable[[Visit, str], Awaitable[list[Choice]]]] = {
+SOURCES: dict[str, Callable[[Interaction, str], Awaitable[list[Choice]]]] = {
     "zones": _zones,
     "datasets": _datasets,
     "templates": _templates,
@@ -114,7 +120,7 @@ SOURCES: dict[str, Callable[[Visit, str], Awaitable[list[Choice]]]] = {
     "tags": _tags,
     "reading": _reading,
     "saving": _saving,
-    "files": lambda visit, query: _references(visit, query, folders=False),
-    "folders": lambda visit, query: _references(visit, query, folders=True),
+    "files": lambda interaction, query: _references(interaction, query, folders=False),
+    "folders": lambda interaction, query: _references(interaction, query, folders=True),
     "connectors": _connectors,
 }

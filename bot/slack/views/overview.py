@@ -1,13 +1,15 @@
 """Home's first page: drafts that are waiting, then the automations."""
 
-from automations.automation import Automation
-from automations.cards.automations import next_firing
-from automations.cards.triggers import when_words
-from automations.cards.words import counted
-from automations.drafts import Draft
-from automations.service import browsing, credits, drafting, members
-from automations.service.context import Service
-from automations.workspace.members import Member
+from automations.drafts import drafting
+from automations.manage.cards.automations import next_firing
+from automations.model.definition.automation import Automation
+from automations.model.definition.drafts import Draft
+from automations.model.messaging.words import counted
+from automations.model.workspace.members import Member
+from automations.people import credits, members
+from automations.runs import browsing
+from automations.runs.cards.triggers import when_words
+from automations.store.context import Service
 from bot.slack.markdown import Block
 from bot.slack.views.elements import (
     DIVIDER,
@@ -22,8 +24,8 @@ from bot.slack.views.elements import (
     section,
     warning,
 )
+from bot.slack.views.interactions import Interaction
 from bot.slack.views.routes import Route, link, pager
-from bot.slack.views.visits import Visit
 
 PAGE = 20  # automations; each takes three of a view's 100 blocks
 DRAFTS_SHOWN = 5  # the rest are a page away, so that they do not bury the list
@@ -112,17 +114,15 @@ def timing(automation: Automation) -> str:
     return words if automation.schedule_on else f"{words}  ·  Switched off"
 
 
-async def explain_chat(visit: Visit) -> None:
+async def explain_chat(interaction: Interaction) -> None:
     async def build() -> Block:
-        where = (
-            f"https://slack.com/app_redirect?app={visit.body['api_app_id']}&team={visit.body['team']['id']}"
-        )
+        where = f"https://slack.com/app_redirect?app={interaction.body['api_app_id']}&team={interaction.body['team']['id']}"
         how = "Tell Daybook what to do and when, in its *Messages* tab or by mentioning it in a channel:"
         after = "It answers with a card. Nothing is saved until the card is approved."
         go = button("Open Messages", "nothing", style="primary") | {"url": where}
         return modal("Create via chat", [section(f"{how}\n{_QUOTED}"), context(after), *actions(go)])
 
-    await visit.open("Create via chat", build)
+    await interaction.open("Create via chat", build)
 
 
 def _welcome() -> list[Block]:

@@ -2,13 +2,15 @@
 
 from zoneinfo import ZoneInfo
 
-from automations.cards.words import counted, moment
-from automations.errors import DaybookError
-from automations.places import Place, Ref
-from automations.service import admin, audit, connector_admin, connectors, credits, members
-from automations.service.context import Service
-from automations.workspace.credits import WARN_AT
-from automations.workspace.members import Member, Policy
+from automations.connections import connector_admin, connectors
+from automations.manage import admin
+from automations.model.messaging.places import Place, Ref
+from automations.model.messaging.words import counted, moment
+from automations.model.workspace.credits import WARN_AT
+from automations.model.workspace.members import Member, Policy
+from automations.people import audit, credits, members
+from automations.store.context import Service
+from automations.support.errors import DaybookError
 from bot.slack.markdown import Block
 from bot.slack.views import keys
 from bot.slack.views.elements import (
@@ -24,8 +26,8 @@ from bot.slack.views.elements import (
     plain,
     section,
 )
+from bot.slack.views.interactions import Interaction, Outcome, refusal
 from bot.slack.views.routes import Route, link, pager, part_of, parts
-from bot.slack.views.visits import Outcome, Visit, refusal
 
 ENTRIES = 40
 BAR = 20  # cells in the credits' gauge
@@ -71,28 +73,32 @@ async def audit_page(service: Service, member: Member, route: Route) -> list[Blo
     return [header("Audit log"), *(lines or [context("Nothing has happened yet.")]), *paging]
 
 
-async def set_policy(visit: Visit) -> str:
-    value: object = visit.value == "on"
-    if visit.argument == "approvals_channel":
-        value = Place(kind="channel", id=visit.value) if visit.value != "off" else None
-    await admin.set_policy(visit.service, visit.user, **{visit.argument: value})
+async def set_policy(interaction: Interaction) -> str:
+    value: object = interaction.value == "on"
+    if interaction.argument == "approvals_channel":
+        value = Place(kind="channel", id=interaction.value) if interaction.value != "off" else None
+    await admin.set_policy(interaction.service, interaction.user, **{interaction.argument: value})
     return "Saved."
 
 
-async def set_role(visit: Visit) -> str:
-    return _now_has(await admin.set_role(visit.service, visit.user, Ref(id=visit.argument), visit.value))
+async def set_role(interaction: Interaction) -> str:
+    return _now_has(
+        await admin.set_role(
+            interaction.service, interaction.user, Ref(id=interaction.argument), interaction.value
+        )
+    )
 
 
-async def remove_connector(visit: Visit) -> str:
-    return f"Removed {(await connector_admin.remove(visit.service, visit.user, visit.value)).name}."
+async def remove_connector(interaction: Interaction) -> str:
+    return f"Removed {(await connector_admin.remove(interaction.service, interaction.user, interaction.value)).name}."
 
 
-async def open_form(visit: Visit, view: Block) -> None:
+async def open_form(interaction: Interaction, view: Block) -> None:
     async def build() -> Block:
-        await members.allowed(visit.service, visit.user, "administer")
+        await members.allowed(interaction.service, interaction.user, "administer")
         return view
 
-    await visit.open(view["title"]["text"], build)
+    await interaction.open(view["title"]["text"], build)
 
 
 def role_form() -> Block:
@@ -117,20 +123,22 @@ def connector_form() -> Block:
     return modal("Add a connector", blocks, submit="Add", callback="connector")
 
 
-async def submit_role(visit: Visit) -> Outcome:
-    given = entries(visit.view)
+async def submit_role(interaction: Interaction) -> Outcome:
+    given = entries(interaction.view)
     try:
-        member = await admin.set_role(visit.service, visit.user, Ref(id=given["person"]), given["role"])
+        member = await admin.set_role(
+            interaction.service, interaction.user, Ref(id=given["person"]), given["role"]
+        )
     except DaybookError as error:
         return refusal(role_form(), error)
     return Outcome(home=Route(page="owners"), notice=_now_has(member))
 
 
-async def submit_connector(visit: Visit) -> Outcome:
-    given = entries(visit.view)
+async def submit_connector(interaction: Interaction) -> Outcome:
+    given = entries(interaction.view)
     try:
         connector, tools = await connector_admin.register(
-            visit.service, visit.user, given["name"], given["url"], given.get("token")
+            interaction.service, interaction.user, given["name"], given["url"], given.get("token")
         )
     except DaybookError as error:
         return refusal(connector_form(), error, otherwise="url")

@@ -1,20 +1,20 @@
 """A data check's run in Home: its findings and trail, a query's page, and assigning a finding."""
 
-from automations.cards import checks as cards
-from automations.cards.card import Card
-from automations.checks import rules, wording
-from automations.errors import DaybookError
-from automations.places import Ref
-from automations.runs import Run
-from automations.service import findings, reports
-from automations.service.context import Service
-from automations.workspace.members import Member
+from automations.checks import findings, reporting
+from automations.model.checks import rules, wording
+from automations.model.execution.runs import Run
+from automations.model.messaging.card import Card
+from automations.model.messaging.places import Ref
+from automations.model.workspace.members import Member
+from automations.runs.cards import checks as cards
+from automations.store.context import Service
+from automations.support.errors import DaybookError
 from bot.slack import markdown
 from bot.slack.blocks import card_blocks
 from bot.slack.markdown import PAGE_SIZE, Block
 from bot.slack.views.elements import DIVIDER, actions, button, entries, field, header, literal, modal, section
+from bot.slack.views.interactions import Interaction, Outcome, refusal
 from bot.slack.views.routes import Route, link, part_of, pressable
-from bot.slack.views.visits import Outcome, Visit, refusal
 
 ROWS_SHOWN = 50
 LINE_SIZE = 500
@@ -48,7 +48,7 @@ def trail_blocks(run: Run, route: Route) -> list[Block]:
 
 
 async def evidence_page(service: Service, member: Member, route: Route) -> list[Block]:
-    opened = await reports.opened(service, member.id, route.id, route.item)
+    opened = await reporting.opened(service, member.id, route.id, route.item)
     text = cards.step_markdown(opened.step, opened.evidence, ROWS_SHOWN)
     save = button("Save as CSV", "csv", f"{route.id}:{route.item}") if opened.evidence else None
     return [
@@ -58,27 +58,29 @@ async def evidence_page(service: Service, member: Member, route: Route) -> list[
     ]
 
 
-async def send_csv(visit: Visit) -> None:
+async def send_csv(interaction: Interaction) -> None:
     async def build() -> Block:
-        id, _, step = visit.value.partition(":")
-        opened = await reports.opened(visit.service, visit.user, id, step)
-        return modal("Save as CSV", [section(literal(await visit.send_file(opened.file_name, opened.csv())))])
+        id, _, step = interaction.value.partition(":")
+        opened = await reporting.opened(interaction.service, interaction.user, id, step)
+        return modal(
+            "Save as CSV", [section(literal(await interaction.send_file(opened.file_name, opened.csv())))]
+        )
 
-    await visit.open("Save as CSV", build)
+    await interaction.open("Save as CSV", build)
 
 
-async def choose_assignee(visit: Visit) -> None:
+async def choose_assignee(interaction: Interaction) -> None:
     async def build() -> Block:
-        return _assign_form(visit.value)
+        return _assign_form(interaction.value)
 
-    await visit.open("Assign", build)
+    await interaction.open("Assign", build)
 
 
-async def submit_assignee(visit: Visit) -> Outcome:
-    value, person = visit.view["private_metadata"], Ref(id=entries(visit.view)["person"])
+async def submit_assignee(interaction: Interaction) -> Outcome:
+    value, person = interaction.view["private_metadata"], Ref(id=entries(interaction.view)["person"])
     id, _, key = value.partition(":")
     try:
-        await findings.assign(visit.service, visit.user, id, key, to=person)
+        await findings.assign(interaction.service, interaction.user, id, key, to=person)
     except DaybookError as error:
         return refusal(_assign_form(value), error)
     return Outcome(home=Route(page="run", id=id) if key else None, notice="Assigned.")

@@ -1,38 +1,38 @@
 """Editing a result that waits for review, and posting it."""
 
-from automations.cards.reviews import bound_for
-from automations.errors import DaybookError
-from automations.runs import Run
-from automations.service import result_review
+from automations.model.execution.runs import Run
+from automations.runs import result_review
+from automations.runs.cards.reviews import bound_for
+from automations.support.errors import DaybookError
 from bot.slack.markdown import Block
 from bot.slack.views.elements import TEXT_SIZE, context, entries, field, literal, modal
 from bot.slack.views.form.controls import pieces_of
+from bot.slack.views.interactions import Interaction, Outcome, refusal
 from bot.slack.views.routes import Route, route_in
-from bot.slack.views.visits import Outcome, Visit, refusal
 
 CALLBACK = "result"
 TITLE = "Edit the result"
 HINT = "Markdown. A number such as [1] links to the same source as before."
 
 
-async def edit(visit: Visit) -> None:
+async def edit(interaction: Interaction) -> None:
     async def build() -> Block:
-        _, run = await result_review.waiting(visit.service, visit.user, visit.value)
-        from_home = visit.view.get("type") == "home"
+        _, run = await result_review.waiting(interaction.service, interaction.user, interaction.value)
+        from_home = interaction.view.get("type") == "home"
         return _form(run, Route(page="run" if from_home else "", id=run.id))
 
-    await visit.open(TITLE, build)
+    await interaction.open(TITLE, build)
 
 
-async def submit(visit: Visit) -> Outcome:
-    route, typed = route_in(visit.view["private_metadata"]), entries(visit.view)
+async def submit(interaction: Interaction) -> Outcome:
+    route, typed = route_in(interaction.view["private_metadata"]), entries(interaction.view)
     try:
-        _, run = await result_review.waiting(visit.service, visit.user, route.id)
+        _, run = await result_review.waiting(interaction.service, interaction.user, route.id)
         parts = [(gap, typed.get(f"text/{index}")) for index, (gap, _) in enumerate(_pieces(run))]
         text = "".join(gap + piece for gap, piece in parts if piece)
-        await result_review.post(visit.service, visit.user, run.id, text)
+        await result_review.post(interaction.service, interaction.user, run.id, text)
     except DaybookError as error:
-        view = modal(TITLE, visit.view["blocks"], submit="Post", callback=CALLBACK, state=route.text)
+        view = modal(TITLE, interaction.view["blocks"], submit="Post", callback=CALLBACK, state=route.text)
         return refusal(view, error)
     return Outcome(home=route if route.page else None, notice="Posted.")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
-from automations.cards.card import Button
-from automations.values import Frozen
+from automations.model.messaging.card import Button
+from automations.support.values import Frozen
 from bot.slack.markdown import Block
 from bot.slack.views.elements import actions, button
 

@@ -1,13 +1,13 @@
 """A run's page, and the pages of its tasks' results and its inputs."""
 
-from automations.cards.automations import receipt_line, run_card
-from automations.cards.card import Card
-from automations.cards.drafts import spec_rows
-from automations.cards.reviews import review_buttons
-from automations.runs import Receipt, Run
-from automations.service import browsing
-from automations.service.context import Service
-from automations.workspace.members import Member
+from automations.drafts.cards import spec_rows
+from automations.manage.cards.automations import receipt_line, run_card
+from automations.model.execution.runs import Receipt, Run
+from automations.model.messaging.card import Card
+from automations.model.workspace.members import Member
+from automations.runs import browsing
+from automations.runs.cards.reviews import review_buttons
+from automations.store.context import Service
 from bot.slack import markdown
 from bot.slack.blocks import card_blocks
 from bot.slack.markdown import PAGE_SIZE, Block
@@ -23,9 +23,9 @@ from bot.slack.views.elements import (
     literal,
     section,
 )
+from bot.slack.views.interactions import Interaction
 from bot.slack.views.overview import RUN_MARKS
 from bot.slack.views.routes import Route, link, part_of, parts, pressable
-from bot.slack.views.visits import Visit
 
 PREVIEW_SIZE = 200
 # Drawn here, each entry with its own button.
@@ -69,10 +69,10 @@ async def result_page(service: Service, member: Member, route: Route) -> list[Bl
     return [header(title), *part_of(text_parts(text or ""), route)]
 
 
-async def send_file(visit: Visit) -> str:
-    id, _, index = visit.value.partition(":")
-    file = (await browsing.run(visit.service, visit.user, id)).files[int(index)]
-    return await visit.send_file(file.name, await visit.service.files.get(file.key))
+async def send_file(interaction: Interaction) -> str:
+    id, _, index = interaction.value.partition(":")
+    file = (await browsing.run(interaction.service, interaction.user, id)).files[int(index)]
+    return await interaction.send_file(file.name, await interaction.service.files.get(file.key))
 
 
 def text_parts(text: str) -> list[list[Block]]:

@@ -2,9 +2,15 @@
 
 from typing import Any
 
-from automations.checks.rules import COMPARISONS
-from automations.reports.report import DEFAULT_TEMPLATE
-from automations.spec import MAX_INSTRUCTION, MAX_LISTED, MAX_REPORT_INSTRUCTIONS, MAX_RULES, Check
+from automations.checks.reports.report import DEFAULT_TEMPLATE
+from automations.model.checks.rules import COMPARISONS
+from automations.model.definition.spec import (
+    MAX_INSTRUCTION,
+    MAX_LISTED,
+    MAX_REPORT_INSTRUCTIONS,
+    MAX_RULES,
+    Check,
+)
 from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, section
 from bot.slack.views.form.controls import Fields, Item, Sheet
 from bot.slack.views.form.state import Form

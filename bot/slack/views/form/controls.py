@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from automations.spec import MAX_LISTED
-from automations.workspace.credits import Catalogue
+from automations.model.definition.spec import MAX_LISTED
+from automations.model.workspace.credits import Catalogue
 from bot.slack.markdown import Block, head, width
 from bot.slack.views.elements import TEXT_SIZE, menu, option, plain
 from bot.slack.views.form.state import Form

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from automations import device_lane
-from automations.spec import MAX_INSTRUCTION, MAX_RETRIES, MAX_TIMEOUT
+from automations.model.definition import device_lane
+from automations.model.definition.spec import MAX_INSTRUCTION, MAX_RETRIES, MAX_TIMEOUT
 from bot.slack.views.elements import actions, button, context, header, section
 from bot.slack.views.form.controls import OVERLAPS, Fields, Item, Sheet
 from bot.slack.views.form.tasks import MAX_SPARE

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from automations.drafts import Problem
-from automations.service import forms
-from automations.service.context import Service
+from automations.drafts import forms
+from automations.model.definition.drafts import Problem
+from automations.store.context import Service
 from bot.slack.markdown import Block
 from bot.slack.views import options
 from bot.slack.views.elements import TEXT_SIZE, context, entries, field, literal, modal, warning
@@ -13,7 +13,7 @@ from bot.slack.views.form.controls import Control, Item, Sheet
 from bot.slack.views.form.document import document
 from bot.slack.views.form.sections import sections_of
 from bot.slack.views.form.state import Form
-from bot.slack.views.visits import Visit
+from bot.slack.views.interactions import Interaction
 
 TITLES = {"create": "New automation", "edit": "Edit automation", "draft": "Edit draft"}
 CALLBACK = "form"
@@ -21,18 +21,18 @@ MAX_MARKED = 8  # faults shown under their fields; each takes one of the view's 
 
 
 async def draw(
-    visit: Visit, form: Form, problems: Sequence[Problem] = (), top: Sequence[Block] = ()
+    interaction: Interaction, form: Form, problems: Sequence[Problem] = (), top: Sequence[Block] = ()
 ) -> Block:
     """`form` is left as it is, so that it still matches the view that was submitted."""
     form = form.model_copy(update={"drawing": form.drawing + 1})
-    beside, elsewhere = place(visit.service, form, problems)
+    beside, elsewhere = place(interaction.service, form, problems)
     marked = dict(list(beside.items())[:MAX_MARKED])
     blocks = list(top)
     if problems:
         blocks.append(
             warning(" ".join(["Not saved yet.", *elsewhere, "See the marked fields." if beside else ""]))
         )
-    for item in _items(visit.service, form):
+    for item in _items(interaction.service, form):
         if not isinstance(item, Control):
             blocks.append(item)
             continue
@@ -40,17 +40,17 @@ async def draw(
         blocks.append(block | {"dispatch_action": True} if item.live else block)
         if fault := marked.get(block["block_id"]):
             blocks.append(context(f"⚠️ *{literal(fault, TEXT_SIZE // 2)}*"))
-    key = await forms.keep(visit.service, visit.user, form.model_dump_json())
+    key = await forms.keep(interaction.service, interaction.user, form.model_dump_json())
     return modal(TITLES[form.purpose], blocks, submit="Save", callback=CALLBACK, state=key)
 
 
-async def gather(visit: Visit) -> Form:
+async def gather(interaction: Interaction) -> Form:
     """The form's state, with whatever the person has touched since it was drawn."""
     form = Form.model_validate_json(
-        await forms.kept(visit.service, visit.user, visit.view["private_metadata"])
+        await forms.kept(interaction.service, interaction.user, interaction.view["private_metadata"])
     )
-    entered = entries(visit.view)
-    for control in _controls(visit.service, form):
+    entered = entries(interaction.view)
+    for control in _controls(interaction.service, form):
         value = entered.get(_id(form, control), control.shown)
         if _plain(value) == _plain(control.shown):
             continue
@@ -58,7 +58,7 @@ async def gather(visit: Visit) -> Form:
             continue  # a picker that has to have a value was cleared, and keeps the one that it had
         if control.picked is not None:
             values = value if isinstance(value, list) else [value] if value else []
-            value = [await options.meaning(visit, one, control.picked) for one in values]
+            value = [await options.meaning(interaction, one, control.picked) for one in values]
         control.take(value)
     return form
 
@@ -88,8 +88,8 @@ def task_of(problem: Problem) -> int | None:
     return int(rest.partition(".")[0]) if kind == "tasks" and rest else None
 
 
-def uploaded(visit: Visit, form: Form, path: str) -> list[str]:
-    return list(entries(visit.view).get(f"{path}@{form.drawing}") or [])
+def uploaded(interaction: Interaction, form: Form, path: str) -> list[str]:
+    return list(entries(interaction.view).get(f"{path}@{form.drawing}") or [])
 
 
 def _items(service: Service, form: Form) -> list[Item]:

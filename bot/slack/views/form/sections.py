@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from automations import schedule as schedules
-from automations.cards.drafts import FIRINGS_SHOWN
-from automations.cards.words import counted, moment, schedule_words
-from automations.errors import Invalid
-from automations.places import Place
-from automations.spec import MAX_RETRIES, MAX_TIMEOUT
-from automations.workspace.credits import Kind
+from automations.drafts.cards import FIRINGS_SHOWN
+from automations.model.definition.spec import MAX_RETRIES, MAX_TIMEOUT
+from automations.model.messaging.places import Place
+from automations.model.messaging.words import counted, moment, schedule_words
+from automations.model.workspace.credits import Kind
+from automations.support.errors import Invalid
 from bot.slack.views.elements import actions, button, context, header, literal, section
 from bot.slack.views.form.check import check
 from bot.slack.views.form.controls import (

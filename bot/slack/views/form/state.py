@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from automations import device_lane
 from automations import schedule as schedules
-from automations.drafts import Problem
-from automations.errors import Invalid
+from automations.drafts.approval import Refused
+from automations.model.definition import device_lane
+from automations.model.definition.drafts import Problem
+from automations.model.definition.spec import Reading, Spec
 from automations.schedule import Schedule
-from automations.service.approval import Refused
-from automations.spec import Reading, Spec
-from automations.values import new_id
+from automations.support.errors import Invalid
+from automations.support.values import new_id
 from bot.slack.views.form.timing import Timing, timing_of
 from bot.slack.views.routes import Route
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from automations.cards.drafts import CAN_USE
-from automations.spec import MAX_EARLIER_RUNS, MAX_INSTRUCTION, MAX_RETRIES, MAX_TASKS
+from automations.drafts.cards import CAN_USE
+from automations.model.definition.spec import MAX_EARLIER_RUNS, MAX_INSTRUCTION, MAX_RETRIES, MAX_TASKS
 from bot.slack.markdown import Block
 from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, option, section
 from bot.slack.views.form.controls import Fields, Item, Sheet

@@ -5,10 +5,10 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from automations import schedule as schedules
-from automations.errors import Invalid
 from automations.schedule import Schedule
 from automations.schedule.model import WEEKDAYS, WORKWEEK
 from automations.schedule.wording import DAY_NAMES, numbered
+from automations.support.errors import Invalid
 
 REPEATS = {
     "hour": "Every hour",

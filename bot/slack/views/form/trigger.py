@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from automations.triggers import MAX_DEBOUNCE, MAX_RUNS_AN_HOUR, Trigger, of_its_kind
+from automations.model.definition.triggers import MAX_DEBOUNCE, MAX_RUNS_AN_HOUR, Trigger, of_its_kind
 from bot.slack.views.elements import context, plain
 from bot.slack.views.form.controls import FIELD, Control, Fields, Item, Sheet
 

@@ -1,0 +1,1 @@
+"""What Daybook keeps of Slack's channels."""

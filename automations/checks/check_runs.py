@@ -1,0 +1,84 @@
+"""What a run of a data check reads and leaves behind: its findings, its trend and its evidence."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+
+from automations.checks.reports import printing, rendering
+from automations.checks.reports.charts import MAX_POINTS
+from automations.model.checks import state
+from automations.model.checks.report import EVIDENCE_KEPT, Evidence, Measurement
+from automations.model.checks.state import CheckState
+from automations.model.definition.automation import Automation
+from automations.model.execution import runs
+from automations.model.execution.runs import File, Result, Run
+from automations.runs.verdicts import (
+    POINTS_KEPT,
+    datasets_of,
+    measurement_of,
+    state_for,
+)
+from automations.store import layout
+from automations.store.context import Service
+from automations.store.transaction import Transaction
+from automations.support.errors import Failure
+from automations.support.values import new_id
+
+SPARK_POINTS = 14
+RUNS_SEARCHED = 20  # for previous runs that have a verdict
+
+
+async def state_of(service: Service, run: Run) -> CheckState:
+    return state_for(await service.store.get(CheckState, run.automation), run)
+
+
+async def previous(service: Service, run: Run, limit: int) -> list[Run]:
+    """Newest first, and only those whose data this run's audience may see as well."""
+    automation = await service.store.get(Automation, run.automation)
+    numbers = range(automation.last_run, 0, -1)[:RUNS_SEARCHED] if automation else ()
+    every = await service.store.get_many(Run, [runs.run_id(run.automation, number) for number in numbers])
+    return [
+        one
+        for one in every
+        if one.report
+        and set(datasets_of(one)) <= set(datasets_of(run))
+        and set(one.reach.private_to) <= set(run.reach.private_to)
+    ][:limit]
+
+
+async def measurements(service: Service, run: Run, most: int = POINTS_KEPT) -> list[Measurement]:
+    """Up to and including this run's, oldest first."""
+    newest = await layout.trend(run.automation).between(service.store, 0, most - 1)
+    return [one for one in reversed(newest) if one.at <= run.due]
+
+
+async def keep_evidence(service: Service, evidence: Iterable[Evidence]) -> None:
+    async def work(tx: Transaction) -> None:
+        for one in evidence:
+            tx.put(one, kept=EVIDENCE_KEPT)
+
+    await service.transact(work)
+
+
+async def with_trends(service: Service, run: Run, result: Result, now: datetime) -> Result:
+    """With each rule's latest values and, if it will be posted, their charts. A chart that fails is left out."""
+    assert result.report
+    _, report = state.reconciled(await state_of(service, run), result.report, now)
+    if not (report.values and (report.news or run.spec.say_nothing_new or run.started_by)):
+        return result
+    history = [*await measurements(service, run, MAX_POINTS), measurement_of(run, report)]
+    latest, files = {}, list[File]()
+    for value, trend in zip(report.values, printing.trends(run, report, history), strict=True):
+        latest[value.key] = tuple(point.value for point in trend.points[-SPARK_POINTS:])
+        if len(trend.points) > 1 and (report.news or run.spec.say_nothing_new):
+            with suppress(Failure):
+                picture = await rendering.chart(trend)
+                files.append(await keep_file(service, run, f"trend-{len(files) + 1}.png", picture))
+    return result.but(report=result.report.but(trends=latest), files=tuple(files))
+
+
+async def keep_file(service: Service, run: Run, name: str, data: bytes) -> File:
+    kind = {"png": "image/png", "pdf": "application/pdf", "csv": "text/csv"}[name.rpartition(".")[2]]
+    file = File(name=name, key=f"runs/{run.id}/{new_id()}", media_type=kind, size=len(data))
+    await service.files.put(file.key, data)
+    return file

@@ -1,0 +1,93 @@
+"""A report as the JSON that a template reads. No part of it is ever evaluated."""
+
+import json
+import re
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from automations.checks.reports.charts import plotted
+from automations.checks.reports.report import Report, Step
+
+# What fits on a page and can be taken in. The evidence itself has the rest.
+SHOWN_ROWS = 10
+SHOWN_COLUMNS = 8
+SHOWN_CHARACTERS = 120
+MAX_NESTING = 12  # typst stops at 80 nested calls, and each level takes several
+
+_VERDICTS = {"healthy": "Healthy", "needs_attention": "Needs attention"}
+_LINK = re.compile(r"(?:https?://|mailto:)\S{1,2000}", re.IGNORECASE)
+
+
+def content(report: Report) -> dict[str, Any]:
+    at = report.date
+    return {
+        "name": report.name,
+        "date": f"{at.day} {at:%B %Y, %H:%M %Z}",
+        "verdict": _VERDICTS[report.verdict],
+        "healthy": report.verdict == "healthy",
+        "summary": report.summary,
+        "findings": [finding.model_dump(mode="json") for finding in report.findings],
+        "body": _nodes(SyntaxTreeNode(_parser().parse(report.markdown)), 0),
+        "trail": [_step(step) for step in report.trail],
+        "trends": [plotted(trend) for trend in report.trends],
+    }
+
+
+def _parser() -> MarkdownIt:
+    return MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+
+
+def _nodes(parent: SyntaxTreeNode, depth: int) -> list[dict[str, Any]]:
+    if depth == MAX_NESTING:
+        leaves = (node.content for node in parent.walk(include_self=False) if not node.children)
+        return [{"kind": "text", "text": " ".join(leaves), "children": []}]
+    return [_node(node, depth) for node in parent.children]
+
+
+def _node(node: SyntaxTreeNode, depth: int) -> dict[str, Any]:
+    """A picture is never fetched: its description stands in for it."""
+    made: dict[str, Any] = {"kind": node.type, "text": "", "children": []}
+    if node.children:
+        made["children"] = _nodes(node, depth + 1)
+    elif node.token:
+        made["text"] = node.content.rstrip("\n")
+    match node.type:
+        case "paragraph":
+            made["text"] = node.children[0].content[:SHOWN_CHARACTERS]  # only to tell its direction
+        case "heading":
+            made["level"] = int(node.tag[1])
+        case "ordered_list":
+            made["start"] = int(node.attrs.get("start", 1))
+        case "link" if _LINK.fullmatch(url := str(node.attrs["href"])):
+            made["url"] = url
+        case "th" | "td":
+            made["align"] = str(node.attrs.get("style", "left")).removeprefix("text-align:")
+    return made
+
+
+def _step(step: Step) -> dict[str, Any]:
+    columns, rows = step.columns[:SHOWN_COLUMNS], step.rows[:SHOWN_ROWS] if step.columns else ()
+    total = max(step.row_count or 0, len(step.rows))
+    parts = [("rows", len(rows), total), ("columns", len(columns), len(step.columns))]
+    cut = " and ".join(f"{shown} of {whole:,} {noun}" for noun, shown, whole in parts if shown < whole)
+    cells = [(*row, *[""] * len(columns))[: len(columns)] for row in rows]
+    return {
+        **step.model_dump(include={"id", "reason", "sql", "note"}),
+        "columns": [_cell(name) for name in columns],
+        "numeric": [any(type(row[i]) in (int, float) for row in cells) for i in range(len(columns))],
+        "rows": [[_cell(value) for value in row] for row in cells],
+        "caption": f"Showing {cut}."
+        if cut and rows
+        else "No rows."
+        if columns and not (total or step.note)
+        else "",
+    }
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    text = "NULL" if value is None else value if isinstance(value, str) else json.dumps(value, default=str)
+    return " ".join(text[:SHOWN_CHARACTERS].split()) + "…" * (len(text) > SHOWN_CHARACTERS)

@@ -1,0 +1,1 @@
+"""What is outside the workspace: web pages and connectors."""

@@ -1,0 +1,1 @@
+"""The device lane's records, and sharing its automations with a workspace."""

@@ -1,0 +1,1 @@
+"""From a request to a saved automation: chat turns, drafts, previews, approval and import."""

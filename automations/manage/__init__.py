@@ -1,0 +1,1 @@
+"""What people do with saved automations: list, control, explain and administer them."""

@@ -1,0 +1,141 @@
+"""What each button on a card does, whichever door it is pressed in."""
+
+from datetime import timedelta
+
+from automations.checks import findings, reporting, uploads
+from automations.connections import connector_admin
+from automations.drafts import approval, check_trials, previews
+from automations.drafts.drafting import Proposal
+from automations.manage import admin, controls
+from automations.manage.cards import controls as cards
+from automations.manage.remedies import REMEDIES
+from automations.model.definition.automation import Automation
+from automations.model.definition.drafts import Draft
+from automations.model.execution.runs import Run
+from automations.model.messaging.card import Card
+from automations.runs import browsing, result_review, webhooks
+from automations.runs.cards import checks, reviews
+from automations.store.context import Service
+from automations.support.errors import Invalid
+
+DOUBLE_CLICK = timedelta(seconds=5)  # also covers a second press by someone who saw no answer yet
+UNKNOWN = "That button is not one that Daybook knows."
+
+
+def draft_and_revision(value: str) -> tuple[str, int]:
+    id, _, revision = value.partition(":")
+    if not revision.isdecimal():
+        raise Invalid(UNKNOWN)
+    return id, int(revision)
+
+
+async def press(
+    service: Service, actor: str, action: str, value: str, *, card: str | None = None
+) -> Card | None:
+    """Returns what to tell the person who pressed, or None where the card itself changes to say it.
+
+    A door where buttons are clicked names the `card`, so that a double click starts one run.
+    """
+    match action:
+        case "approve":
+            await approval.approve(service, actor, *draft_and_revision(value))
+            return None
+        case "reject":
+            await approval.reject(service, actor, *draft_and_revision(value))
+            return None
+        case "approve_call":
+            await connector_admin.approve_call(service, actor, value)
+            return None
+        case "reject_call":
+            await connector_admin.reject_call(service, actor, value)
+            return None
+        case "run":
+            run = await controls.run_now(service, actor, value, request=card, within=DOUBLE_CLICK)
+            return cards.started_card(run, await browsing.automation(service, actor, value))
+        case "cancel":
+            return cards.cancelled_card(await controls.cancel(service, actor, value))
+        case "resend":
+            id, _, delivery = value.partition(":")
+            return cards.resent_card(await controls.resend(service, actor, id, delivery=delivery or None))
+        case "preview":
+            return await previews.start(
+                service, *await approval.open_draft(service, actor, *draft_and_revision(value), "run")
+            )
+        case "post":
+            return _unless_shown(await result_review.post(service, actor, value), actor)
+        case "discard":
+            return _unless_shown(await result_review.discard(service, actor, value), actor)
+        case "review":
+            return reviews.review_card((await result_review.waiting(service, actor, value))[1])
+        case "remedy":
+            return _saved(await _remedied(service, actor, value))
+        case "resume_everything":
+            await admin.set_policy(service, actor, paused=False)
+            return Card(status="Everything is resumed. Each automation keeps its own status.")
+        case "pause":
+            return cards.status_card(await controls.pause(service, actor, value))
+        case "resume":
+            return cards.status_card(await controls.resume(service, actor, value))
+        case "archive":
+            return cards.status_card(await controls.archive(service, actor, value))
+        case "schedule_on" | "schedule_off":
+            return cards.status_card(
+                await controls.switch_schedule(service, actor, value, on=action == "schedule_on")
+            )
+        case "take_over":
+            return _saved(await approval.take_over(service, actor, value))
+        case "restore":
+            return _saved(await approval.restore(service, actor, *draft_and_revision(value)))
+        case "webhook" | "rotate":
+            return (await webhooks.access(service, actor, value, rotate=action == "rotate")).card
+        case "delete":
+            return cards.deleted_card(await admin.delete(service, actor, value))
+        case "test":
+            return await check_trials.of_draft(service, actor, *draft_and_revision(value))
+        case "add_dataset":
+            return await uploads.as_dataset(service, actor, value)
+        case "add_template":
+            return await uploads.as_template(service, actor, value)
+        case _:
+            id, _, part = value.partition(":")
+            return await _about_a_report(service, actor, action, id, part)
+
+
+async def _about_a_report(service: Service, actor: str, action: str, run: str, part: str) -> Card:
+    """`part` is a finding's key or a step's id."""
+    match action:
+        case "acknowledge":
+            return await findings.acknowledge(service, actor, run, part)
+        case "snooze":
+            return await findings.snooze(service, actor, run, part)
+        case "assign":
+            return await findings.assign(service, actor, run, part)
+        case "render":
+            return await reporting.press_render(service, actor, run)
+        case "evidence" if part:
+            opened = await reporting.opened(service, actor, run, part)
+            return checks.step_card(opened.run, opened.step, opened.evidence)
+        case "evidence":
+            return checks.trail_card(await browsing.run(service, actor, run))
+        case "csv":
+            return await reporting.send_csv(service, actor, run, part)
+        case _:
+            raise Invalid(UNKNOWN)
+
+
+def _unless_shown(run: Run, actor: str) -> Card | None:
+    """A reviewer's own card changes to say it."""
+    return None if run.review and actor in run.review.reviewers else reviews.decided_card(run)
+
+
+async def _remedied(service: Service, actor: str, value: str) -> Automation | Draft:
+    which, _, name = value.rpartition(":")
+    id, version = draft_and_revision(which)
+    if name not in REMEDIES:
+        raise Invalid(UNKNOWN)
+    spec = REMEDIES[name].changed((await browsing.automation(service, actor, id)).spec, actor)
+    return await approval.submit(service, actor, Proposal(spec, target=id, version=version))
+
+
+def _saved(saved: Automation | Draft) -> Card:
+    return cards.saved_card(saved) if isinstance(saved, Automation) else cards.offered_card(saved)

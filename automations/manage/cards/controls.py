@@ -1,0 +1,86 @@
+"""Confirmations. Each is built from what was stored, never from what a model said."""
+
+from datetime import tzinfo
+from zoneinfo import ZoneInfo
+
+from automations.model.definition.automation import Automation
+from automations.model.definition.drafts import Draft
+from automations.model.execution.runs import Run
+from automations.model.messaging.card import Button, Card
+from automations.model.messaging.words import moment
+from automations.runs.cards.triggers import trigger_words
+
+
+def zone_of(automation: Automation) -> tzinfo:
+    schedule = automation.spec.schedule
+    return schedule.tzinfo if schedule else ZoneInfo(automation.timezone)
+
+
+def standing(automation: Automation) -> str:
+    """Its status and what comes next."""
+    if automation.next_run:
+        return f"Active. Next run: {moment(automation.next_run, zone_of(automation))}"
+    if automation.builtin and automation.status == "paused":
+        return "Switched off"
+    if automation.status != "active":
+        return automation.status.title()
+    if automation.spec.lane == "device":
+        return "Shared: each person switches it on with `daybook device on`"
+    if automation.spec.trigger:
+        return f"Active. It runs w{trigger_words(automation.spec.trigger)[1:]}"
+    return "Active, with its schedule switched off" if not automation.schedule_on else "Active, on demand"
+
+
+def started_card(run: Run, automation: Automation) -> Card:
+    status = "Running now." if run.ready_at else "Queued behind the run in progress."
+    buttons = [Button(action="cancel", label="Cancel this run", value=run.id)]
+    if automation.next_run and run.spec.schedule and run.spec.schedule.one_off:
+        status += f" It will still run at {moment(automation.next_run, run.zone)}."
+        buttons.append(Button(action="schedule_off", label="Cancel the later run", value=automation.id))
+    return Card(title=automation.name, status=status, buttons=tuple(buttons))
+
+
+def status_card(automation: Automation) -> Card:
+    return Card(title=automation.name, status=standing(automation), buttons=_resume(automation))
+
+
+def saved_card(automation: Automation) -> Card:
+    status = (
+        f"Saved as version {automation.version}, kept by @{automation.keeper.label}. {standing(automation)}"
+    )
+    return Card(title=automation.name, status=status, buttons=_resume(automation))
+
+
+def offered_card(draft: Draft) -> Card:
+    why = "another person has to approve it" if draft.needs_another else "it reaches a wider audience"
+    where = " and ".join(place.words for place in draft.places if place.kind == "channel") or "your messages"
+    return Card(title=draft.spec.name, status=f"Not saved yet: {why}. Its card is in {where}.")
+
+
+def cancelled_card(run: Run) -> Card:
+    return Card(title=run.spec.name, status=run.reason or "")
+
+
+def resent_card(run: Run) -> Card:
+    return Card(title=run.spec.name, status="Sending the result again.")
+
+
+def delete_card(automation: Automation) -> Card:
+    """Asks before deleting."""
+    return Card(
+        title=automation.name,
+        status="Delete it? Its runs and versions go for good; its notes stay. Archiving keeps everything.",
+        buttons=(
+            Button(action="delete", label="Delete", value=automation.id, style="danger"),
+            Button(action="archive", label="Archive instead", value=automation.id),
+        ),
+    )
+
+
+def deleted_card(automation: Automation) -> Card:
+    return Card(title=automation.name, status="Deleted. Its notes stay.")
+
+
+def _resume(automation: Automation) -> tuple[Button, ...]:
+    paused = automation.status == "paused"
+    return (Button(action="resume", label="Resume", value=automation.id),) if paused else ()

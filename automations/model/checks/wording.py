@@ -1,0 +1,98 @@
+"""A report as Markdown, and its evidence as a table or a spreadsheet. What came from data stays text."""
+
+import json
+import re
+from datetime import tzinfo
+from typing import Any
+
+from automations.model.checks.report import VERDICTS, Evidence, Finding, LastVerdict, Report, Step
+from automations.model.messaging.words import counted, moment
+from automations.support.spreadsheets import csv_of
+from automations.support.text import clipped
+
+STATES = {"new": "New", "open": "Still open", "resolved": "Resolved"}
+MAX_CELL = 120  # characters shown; the CSV has them all
+MAX_COLUMNS = 20  # as many as Slack's tables take
+_MARKUP = re.compile(r"[\\`*_~\[\]<>|&#]")
+
+
+def text_of(report: Report, zone: tzinfo) -> str:
+    """The whole result, for its note and wherever a run's output is read."""
+    findings = [
+        f"- **{escaped(finding.title)}** ({escaped(state_of(finding, zone))}) {escaped(detail_of(finding))}"
+        for finding in report.findings
+    ]
+    parts = [f"**{VERDICTS[report.verdict]}:** {escaped(report.summary)}"]
+    parts += ["### Findings", "\n".join(findings)] if findings else []
+    return "\n\n".join([*parts, body_of(report)])
+
+
+def body_of(report: Report) -> str:
+    trail = "\n".join(f"- {escaped(step_line(step))}" for step in report.trail)
+    return "\n\n".join(filter(None, [report.markdown, "### Trail", trail]))
+
+
+def state_of(finding: Finding, zone: tzinfo) -> str:
+    parts = [STATES[finding.state]]
+    if finding.acknowledged_by:
+        parts.append(f"acknowledged by @{finding.acknowledged_by.label}")
+    if finding.snoozed_until and finding.state != "resolved":
+        parts.append(f"snoozed until {moment(finding.snoozed_until, zone)}")
+    if finding.assignee:
+        parts.append(f"assigned to @{finding.assignee.label}")
+    return ", ".join(parts)
+
+
+def detail_of(finding: Finding) -> str:
+    if finding.state == "resolved":
+        return "It is no longer found."
+    cited = f"[{', '.join(finding.evidence)}]" if finding.evidence else "(Not looked at again in this run.)"
+    return f"{finding.detail} {cited}".strip()
+
+
+def step_line(step: Step) -> str:
+    line = f"{step.id}: {step.reason}"
+    if step.error:
+        return f"{line} (failed: {step.error.splitlines()[0]})"
+    return f"{line} ({'the first ' * step.truncated}{counted(step.row_count, 'row')})" if step.sql else line
+
+
+def no_verdict(last: LastVerdict | None, zone: tzinfo) -> str:
+    if last is None:
+        return "There is no verdict, and there has been none before."
+    return f"There is no verdict. The last one was {VERDICTS[last.verdict]}, on {moment(last.at, zone)}."
+
+
+def escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def code(sql: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", sql))])
+    return f"{fence}sql\n{sql}\n{fence}"
+
+
+def table(evidence: Evidence, most: int) -> str:
+    def line(cells: Any) -> str:
+        return f"| {' | '.join(escaped(_shown(cell)) for cell in cells[:MAX_COLUMNS])} |"
+
+    if not evidence.rows:
+        return "No rows."
+    lines = [line(evidence.columns), "|" + "---|" * len(evidence.columns[:MAX_COLUMNS])]
+    lines += map(line, evidence.rows[:most])
+    rest = {"row": len(evidence.rows) - most, "column": len(evidence.columns) - MAX_COLUMNS}
+    left = " and ".join(counted(count, f"more {noun}") for noun, count in rest.items() if count > 0)
+    return "\n".join(lines) + (f"\n\nAnd {left}." if left else "")
+
+
+def spreadsheet(evidence: Evidence) -> bytes:
+    rows = ([_spelled(cell, null="") for cell in row] for row in evidence.rows)
+    return csv_of([evidence.columns, *rows])
+
+
+def _shown(cell: Any) -> str:
+    return clipped(_spelled(cell, null="NULL"), MAX_CELL)
+
+
+def _spelled(cell: Any, *, null: str) -> str:
+    return null if cell is None else cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""What people approve: the spec, its drafts, and the automation that it becomes."""

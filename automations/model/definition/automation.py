@@ -1,0 +1,197 @@
+"""An automation: an approved spec, and where it stands."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from automations import schedule as schedules
+from automations.model.checks.report import LastVerdict
+from automations.model.definition.declaration import Staged
+from automations.model.definition.spec import Spec
+from automations.model.execution import runs
+from automations.model.execution.opening import opening_words
+from automations.model.execution.runs import Run
+from automations.model.messaging.places import Ref
+from automations.model.workspace.audiences import Reach
+from automations.support.text import shortened
+from automations.support.values import Frozen, Record
+
+Status = Literal["active", "paused", "archived", "completed"]
+
+MAX_WAITING = 20  # queued runs; more would be a backlog
+FAILURES_TO_PAUSE = 3
+RECENT = 10  # outcomes in a list's strip
+SUMMARY_CHARS = 160
+FIRST_PERIOD = timedelta(hours=24)  # what a first run covers when there is no cadence
+
+
+class Version(Frozen):
+    number: int
+    spec: Spec
+    by: Ref
+    at: datetime
+    private_to: tuple[str, ...] = ()
+
+
+class Automation(Record, stored_as="automation"):
+    version: int = 1
+    spec: Spec
+    reach: Reach
+    keeper: Ref  # who last approved or saved it; runs have this person's rights
+    requester: Ref
+    timezone: str  # the requester's, for dates when there is no schedule
+    created_at: datetime
+    status: Status = "active"
+    status_reason: str | None = None  # why it paused by itself, or why a watch ended
+    schedule_on: bool = True
+    next_run: datetime | None = None
+    covered_until: datetime | None = None  # the next run's period starts here
+    behind: dict[str, datetime] = {}  # noqa: RUF012  # but earlier for these sources, which were not read
+    last_success: datetime | None = None
+    first_run: int = 1  # the numbers of the oldest and newest runs that are kept
+    last_run: int = 0
+    active: tuple[str, ...] = ()  # runs that are running, or ready to
+    waiting: tuple[str, ...] = ()  # runs queued behind those, oldest first
+    failing: bool = False
+    own_failures: int = 0  # in a row
+    undelivered: dict[str, int] = {}  # noqa: RUF012  # refusals in a row, by the destination's id
+    recent: tuple[runs.Status, ...] = ()  # oldest first
+    summary: str = ""
+    verdict: LastVerdict | None = None  # a data check's latest
+    builtin: Staged | None = None
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def owners(self) -> list[str]:
+        """Who hears when something goes wrong."""
+        return list(dict.fromkeys([self.keeper.id, self.requester.id]))
+
+
+def rearmed(automation: Automation, after: datetime) -> Automation:
+    """With its next firing worked out afresh, and Completed or not to match."""
+    schedule = automation.spec.schedule
+    if automation.status in ("paused", "archived"):
+        return automation.but(next_run=None)
+    due = schedules.next_after(schedule, after) if schedule and automation.schedule_on else None
+    if automation.status == "completed":
+        automation = automation.but(status_reason=None)
+    return _completed_if_over(automation.but(status="active", next_run=due and due.astimezone(UTC)))
+
+
+def way_is_clear(automation: Automation) -> bool:
+    return automation.spec.if_running == "always" or not automation.active
+
+
+def admits(automation: Automation) -> bool:
+    """Whether a run that comes due now may start or wait, rather than being skipped."""
+    may_wait = automation.spec.if_running == "queue" and len(automation.waiting) < MAX_WAITING
+    return way_is_clear(automation) or may_wait
+
+
+def with_run(
+    automation: Automation, due: datetime, *, by: str | None = None, event: bool = False
+) -> tuple[Automation, Run]:
+    """Number a new pending run, and put it at the back of the queue."""
+    number = automation.last_run + 1
+    run = Run(
+        id=runs.run_id(automation.id, number),
+        automation=automation.id,
+        version=automation.version,
+        spec=automation.spec,
+        reach=automation.reach,
+        keeper=automation.keeper.id,
+        timezone=automation.timezone,
+        trigger="manual" if by else "event" if event else "schedule",
+        started_by=by,
+        computed=automation.builtin.declaration.computed if automation.builtin else None,
+        due=due.astimezone(UTC),
+    )
+    return automation.but(last_run=number, waiting=(*automation.waiting, run.id)), run
+
+
+def with_turn(automation: Automation, run: Run, at: datetime) -> tuple[Automation, Run]:
+    """Move the first waiting run to the front. Its lateness counts from `at`."""
+    run = run.but(
+        ready_at=at,
+        since=_period_start(automation, run),
+        last_success=automation.last_success,
+        last_verdict=automation.verdict,
+    )
+    run = run.but(behind=automation.behind) if automation.behind else run
+    return automation.but(active=(*automation.active, run.id), waiting=automation.waiting[1:]), run
+
+
+def _period_start(automation: Automation, run: Run) -> datetime:
+    """The end of the last successful scheduled run's period or, before there is one, a cadence back."""
+    if automation.covered_until:
+        return min(automation.covered_until, run.due)
+    return first_period_start(run)
+
+
+def first_period_start(run: Run) -> datetime:
+    schedule = run.spec.schedule
+    firing = run.due if run.trigger == "schedule" else schedule and schedules.next_after(schedule, run.due)
+    if not (schedule and firing):
+        return run.due - FIRST_PERIOD
+    return run.due - (firing.astimezone(UTC) - schedules.one_cadence_back(schedule, firing).astimezone(UTC))
+
+
+def after_run(automation: Automation, run: Run) -> Automation:
+    """Take in a run that has ended."""
+    automation = automation.but(
+        active=tuple(other for other in automation.active if other != run.id),
+        waiting=tuple(other for other in automation.waiting if other != run.id),
+        recent=(*automation.recent, run.status)[-RECENT:],
+        summary=summary_of(run),
+    )
+    if run.report:
+        automation = automation.but(verdict=LastVerdict(verdict=run.report.verdict, at=run.due))
+    if circles := set(run.reach.private_to) - set(automation.reach.private_to):
+        # Its summary now quotes this run, which may have read a channel that has turned private.
+        private_to = (*automation.reach.private_to, *sorted(circles))
+        automation = automation.but(reach=automation.reach.but(private_to=private_to))
+    if run.status in ("succeeded", "needs_attention"):
+        automation = automation.but(failing=False, own_failures=0, last_success=run.due)
+        if run.trigger == "schedule" or run.spec.schedule is None:
+            automation = automation.but(
+                covered_until=max(run.due, automation.covered_until or run.due),
+                behind={source: at for result in run.results for source, at in result.behind.items()},
+            )
+    elif run.status != "cancelled":
+        streak = automation.own_failures + 1 if run.cause == "own" else 0
+        automation = automation.but(failing=True, own_failures=streak)
+        if not automation.covered_until and run.trigger == "schedule":
+            # The first success has to cover the failures before it too.
+            automation = automation.but(covered_until=run.since)
+    met = run.fulfilled
+    if met and automation.status != "archived" and any(task.until == met for task in automation.spec.tasks):
+        reason = f"Its end condition was met: {met}"
+        return automation.but(status="completed", status_reason=reason, next_run=None)
+    return _completed_if_over(automation)
+
+
+def must_pause(automation: Automation, run: Run) -> bool:
+    broken = run.cause == "access" or (run.cause == "own" and automation.own_failures >= FAILURES_TO_PAUSE)
+    return broken and automation.status == "active"
+
+
+def _completed_if_over(automation: Automation) -> Automation:
+    scheduled = automation.status == "active" and automation.spec.schedule and automation.schedule_on
+    over = scheduled and not (automation.next_run or automation.active or automation.waiting)
+    if not over or automation.spec.trigger:
+        return automation
+    awaited = next((task.until for task in automation.spec.tasks if task.until), None)
+    reason = awaited and f"Its schedule ran out before any run found its end condition met: {awaited}"
+    return automation.but(status="completed", status_reason=reason)
+
+
+def summary_of(run: Run) -> str:
+    if run.quiet:
+        return (
+            "Its condition was not met." if any(one.met is False for one in run.results) else "Nothing new."
+        )
+    if words := run.report.headline if run.report else run.reason:
+        return shortened(words, SUMMARY_CHARS)
+    return opening_words(run.output or "", SUMMARY_CHARS)

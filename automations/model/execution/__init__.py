@@ -1,0 +1,1 @@
+"""A run, and how it moves from one state to the next."""

@@ -1,0 +1,54 @@
+"""What a result rests on: the messages, passages and pages that it cites, kept with its run."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+from automations.support.values import Frozen
+
+# An automation keeps hundreds of runs, so each one's evidence stays under about 20 kB.
+MAX_CITED = 40
+MAX_EXCERPT = 320  # characters
+
+LINKED_MARK = re.compile(r" ?\[\[(\d{1,6})\]\]\((https?://[^\s()]{1,2000})\)")
+
+Kind = Literal["message", "passage", "note", "page", "answer"]
+
+
+class Cited(Frozen):
+    """`number` is what the result's text shows, as [1]. An "answer" is a connector's."""
+
+    number: int = 0
+    kind: Kind
+    label: str  # "sam in #support", a file's path, a note's title or an address
+    excerpt: str = ""
+    link: str | None = None
+    at: datetime | None = None
+
+    @property
+    def mark(self) -> str:
+        """As Markdown."""
+        return f"[[{self.number}]]({self.link})" if self.link else f"[{self.number}]"
+
+
+def uncited(text: str) -> str:
+    """Without its linked marks, for where Markdown is not rendered."""
+    return LINKED_MARK.sub("", text)
+
+
+def footnoted(text: str) -> str:
+    """For where a link shows its address: each mark as its number, and the addresses in a list at the end."""
+    links = {f"[{number}] {link}": None for number, link in LINKED_MARK.findall(text)}
+    return "\n".join([LINKED_MARK.sub(r" [\1]", text), "", *links]) if links else text
+
+
+def numbered(text: str) -> str:
+    """Each linked mark as its bare number, for a person to edit or a model to read."""
+    return LINKED_MARK.sub(lambda mark: mark[0].partition("[")[0] + f"[{mark[1]}]", text)
+
+
+def linked(text: str, cited: Iterable[Cited]) -> str:
+    """The reverse of `numbered`."""
+    marks = {f"[{one.number}]": one.mark for one in cited}
+    return re.sub(r"(?<!\[)\[\d{1,6}\](?!\()", lambda bare: marks.get(bare[0], bare[0]), text)

@@ -1,0 +1,277 @@
+"""A run: the record of one execution of an automation."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from automations.model.checks.limits import TIME_LIMIT, allowed
+from automations.model.checks.report import LastVerdict, Report, Step
+from automations.model.definition.declaration import Computed
+from automations.model.definition.spec import Spec, Task
+from automations.model.execution.evidence import Cited
+from automations.model.messaging.places import Place, Ref
+from automations.model.workspace.audiences import Reach
+from automations.support.values import Frozen, Record
+
+Status = Literal["pending", "running", "succeeded", "needs_attention", "failed", "timed_out", "cancelled"]
+# Whose problem a bad ending is, which decides who is told and whether the automation pauses.
+Cause = Literal["own", "access", "provider", "credits", "late", "other"]
+
+MAX_LATENESS = timedelta(hours=1)  # after that, a morning digest does more harm than good
+BACKSTOP = timedelta(minutes=3)  # past the limit: a live worker would have stopped the run by then
+
+
+def status_words(status: str) -> str:
+    return status.replace("_", " ").capitalize()
+
+
+class Usage(Frozen):
+    model_calls: int = 0
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            model_calls=self.model_calls + other.model_calls,
+            tool_calls=self.tool_calls + other.tool_calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+        )
+
+
+class File(Frozen):
+    """A file that a task made, by its key in the file store."""
+
+    name: str
+    key: str
+    media_type: str
+    size: int
+
+
+class Result(Frozen):
+    """What a task produced."""
+
+    text: str = ""
+    quiet: bool = False  # its sources were read and held nothing new
+    read: tuple[str, ...] = ()  # a phrase for each source, such as "42 messages in #support"
+    gaps: tuple[str, ...] = ()  # what could not be read
+    files: tuple[File, ...] = ()
+    attention: str | None = None  # why a person should look
+    private_to: tuple[str, ...] = ()  # the circles that its sources were private to when they were read
+    notebooks: tuple[str, ...] = ()  # the ids of those that "any notebook" drew on, checked again at delivery
+    local_model: bool = False
+    free: bool = False  # no model's work is in it
+    report: Report | None = None  # a data check's
+    cited: tuple[Cited, ...] = ()
+    remarks: tuple[str, ...] = ()  # what the check of its citations found
+    met: bool | None = None  # the model's verdict on the task's condition, if it gave one
+    behind: dict[str, datetime] = {}  # noqa: RUF012  # sources that could not be read, and from when
+
+
+class Pdf(Frozen):
+    """A report's PDF and then a picture of each page, or why the last try to render them failed."""
+
+    files: tuple[File, ...] = ()
+    error: str | None = None
+
+
+class Attempt(Frozen):
+    started_at: datetime
+    ended_at: datetime | None = None
+    error: str | None = None
+    interrupted: bool = False  # its worker went away, so it uses up no retry
+
+
+class TaskRun(Frozen):
+    status: Status = "running"
+    attempts: tuple[Attempt, ...]
+    result: Result | None = None
+    acted: bool = False  # it has changed the outside world, so it must not be repeated
+    credits: int = 0
+    trail: tuple[Step, ...] = ()  # of a data check that reached no verdict
+
+
+class Hold(Frozen):
+    """Credits set aside for work in progress, against the month in which it began."""
+
+    credits: int
+    month: str
+
+
+class Receipt(Frozen):
+    """What became of one delivery of a run's result."""
+
+    delivery: str
+    place: Place
+    status: Literal["pending", "sent", "not_delivered"] = "pending"
+    link: str | None = None
+    ts: str | None = None  # of its first message
+    reason: str | None = None
+
+
+class Review(Frozen):
+    """Where a result stands that its owner sees first. It has no receipts and no notes until it is posted."""
+
+    reviewers: tuple[str, ...]  # who has its card
+    status: Literal["waiting", "posted", "discarded"] = "waiting"
+    by: Ref | None = None
+    text: str | None = None  # what was posted in place of the model's words
+
+    @property
+    def words(self) -> str:
+        if self.by is None:
+            return "Waiting for review"
+        return f"{'Edited and posted' if self.text else self.status.title()} by @{self.by.label}"
+
+
+class Run(Record, stored_as="run"):
+    automation: str
+    version: int
+    spec: Spec
+    reach: Reach
+    keeper: str
+    timezone: str  # the keeper's, for dates when there is no schedule
+    trigger: Literal["schedule", "manual", "event"]
+    set_off_by: str | None = None  # such as "2 messages in #support"; its `Batch` has them
+    started_by: str | None = None
+    computed: Computed | None = None  # a built-in's report, which code writes
+    due: datetime
+    status: Status = "pending"
+    ready_at: datetime | None = None  # when its turn came; None while it waits behind another run
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    since: datetime | None = None  # it covers the period from here to `due`
+    behind: dict[str, datetime] = {}  # noqa: RUF012  # sources whose period begins before that
+    last_success: datetime | None = None
+    token: str | None = None  # every write by a worker presents it
+    hold: Hold | None = None
+    tasks: tuple[TaskRun, ...] = ()
+    usage: Usage = Usage()
+    reason: str | None = None
+    cause: Cause | None = None
+    deliveries: tuple[Receipt, ...] = ()
+    review: Review | None = None
+    # Only for a data check.
+    local_model: bool = False  # which gives it longer
+    last_verdict: LastVerdict | None = None
+    pdf: Pdf | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in ("pending", "running")
+
+    @property
+    def results(self) -> list[Result]:
+        return [task.result for task in self.tasks if task.result]
+
+    @property
+    def quiet(self) -> bool:
+        return self.status == "succeeded" and (self.unmet or all(result.quiet for result in self.results))
+
+    @property
+    def unmet(self) -> bool:
+        """Whether a task's condition did not hold, which silences the tasks before and after it too."""
+        verdicts = zip(self.spec.tasks, self.results, strict=False)
+        return any(task.only_if and result.quiet for task, result in verdicts)
+
+    @property
+    def fulfilled(self) -> str | None:
+        """The end condition that it found met, if it went on to finish."""
+        if self.status not in ("succeeded", "needs_attention"):
+            return None
+        verdicts = zip(self.spec.tasks, self.results, strict=False)
+        return next((task.until for task, result in verdicts if task.until and result.met), None)
+
+    @property
+    def output(self) -> str | None:
+        """The last thing that a task had to say, as its reviewer left it."""
+        if self.review and self.review.text:
+            return self.review.text
+        said = (result.text for result in reversed(self.results) if not result.quiet)
+        return None if self.unmet else next(said, None)
+
+    @property
+    def cited(self) -> tuple[Cited, ...]:
+        """What its output rests on."""
+        return next((result.cited for result in reversed(self.results) if not result.quiet), ())
+
+    @property
+    def in_review(self) -> bool:
+        return self.review is not None and self.review.status == "waiting"
+
+    @property
+    def is_trial(self) -> bool:
+        """Whether it tries out a spec that has not been saved."""
+        return self.version == 0
+
+    @property
+    def files(self) -> list[File]:
+        return [file for made in (*self.results, self.pdf) if made for file in made.files]
+
+    @property
+    def report(self) -> Report | None:
+        return self.tasks[0].result.report if self.tasks and self.tasks[0].result else None
+
+    @property
+    def trail(self) -> tuple[Step, ...]:
+        return self.report.trail if self.report else self.tasks[0].trail if self.tasks else ()
+
+    @property
+    def threads(self) -> list[Place]:
+        """Under each of its posts in Slack."""
+        return [
+            one.place.but(thread=one.place.thread or one.ts)
+            for one in self.deliveries
+            if one.ts and one.place.kind in ("channel", "dm")
+        ]
+
+    @property
+    def credits(self) -> int:
+        return sum(task.credits for task in self.tasks)
+
+    @property
+    def task(self) -> Task:
+        """The definition of the task in progress. To the engine, a data check is one task."""
+        if check := self.spec.check:
+            return Task(instruction=check.goal, save_to=check.save_to)
+        return self.spec.tasks[len(self.tasks) - 1]
+
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        """The time that the task in progress covers."""
+        hours = self.task.look_back_hours
+        return (self.due - timedelta(hours=hours) if hours else self.since or self.due), self.due
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.spec.schedule.tzinfo if self.spec.schedule else ZoneInfo(self.timezone)
+
+    @property
+    def limit(self) -> timedelta:
+        if self.spec.check:
+            return allowed(TIME_LIMIT, local=self.local_model)
+        return timedelta(seconds=self.spec.timeout_seconds)
+
+    @property
+    def deadline(self) -> datetime:
+        return (self.started_at or self.due).astimezone(UTC) + self.limit
+
+    @property
+    def overdue_at(self) -> datetime | None:
+        """When it has to be ended from outside, if it is still in this state."""
+        if self.status == "running":
+            return self.deadline + BACKSTOP
+        return self.ready_at + MAX_LATENESS if self.status == "pending" and self.ready_at else None
+
+
+def run_id(automation: str, number: int) -> str:
+    return f"{automation}-{number}"
+
+
+def automation_of(run: str) -> str:
+    return run.rpartition("-")[0]

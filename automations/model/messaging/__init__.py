@@ -1,0 +1,1 @@
+"""What Daybook says and where: cards, places, deliveries and conversations."""

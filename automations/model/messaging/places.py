@@ -1,0 +1,96 @@
+"""Channels and people as a spec names them, and the places that a message can go."""
+
+import re
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from automations.support.values import Frozen
+
+OPERATOR = "operator"
+"""The actor behind the terminal and the CLI. Slack's ids are upper case, so none can equal it."""
+
+MAX_NAME = 255  # Slack's names stop at 80 characters
+_SLACK_ID = re.compile(r"[CGDUW][A-Z0-9]{2,20}")
+
+
+def _id_or_name(text: str) -> dict[str, str]:
+    text = text.strip()
+    bare = text.lstrip("#@")
+    return {"id": text} if _SLACK_ID.fullmatch(text) and not text.isalpha() else {"name": bare}
+
+
+class Ref(Frozen):
+    """A channel or a person. The id decides; the name is what it was called when the spec was saved.
+
+    It may be written as a string ("#support", "@sam" or an id). The id is empty until it has been looked up.
+    """
+
+    id: str = Field("", max_length=MAX_NAME)
+    name: str = Field("", max_length=MAX_NAME)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return _id_or_name(value) if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _says_which(self) -> Self:
+        if not (self.id or self.name):
+            raise ValueError("needs a name or an id")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id
+
+
+class Place(Frozen):
+    """Where a message goes. It may be written as "#channel", "@person" or "terminal".
+
+    `id` is a channel's for "channel" and "canvas", and a person's for "dm" and "email". "owners" stands for the
+    workspace's Owners at the time of sending.
+    """
+
+    kind: Literal["channel", "dm", "terminal", "email", "owners", "canvas"]
+    id: str = Field("", max_length=MAX_NAME)
+    name: str = Field("", max_length=MAX_NAME)
+    thread: str | None = Field(None, pattern=r"^\d{1,12}\.\d{1,9}$")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if value == "terminal":
+            return {"kind": "terminal"}
+        named = _id_or_name(value)
+        person = value.startswith("@") or named.get("id", "").startswith(("U", "W"))
+        return {"kind": "dm" if person else "channel", **named}
+
+    @model_validator(mode="after")
+    def _says_which(self) -> Self:
+        if self.kind in ("channel", "dm", "email") and not (self.id or self.name):
+            raise ValueError(f"a {self.kind} destination needs a name or an id")
+        return self
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(id=self.id, name=self.name)
+
+    @property
+    def words(self) -> str:
+        label = self.name or self.id
+        return {
+            "channel": f"a thread in #{label}" if self.thread else f"#{label}",
+            "dm": f"a direct message to @{label}",
+            "email": f"an email to @{label}",
+            "canvas": f"the canvas of #{label}",
+            "terminal": "the terminal chat",
+            "owners": "the workspace's Owners",
+        }[self.kind]
+
+
+def privately(actor: str) -> Place:
+    """Where to tell one person something."""
+    return Place(kind="terminal") if actor == OPERATOR else Place(kind="dm", id=actor)

@@ -1,0 +1,76 @@
+"""What the service needs from the outside. `bot.main` passes the implementations in.
+
+Every call may raise `Failure`, which says whether another try could work.
+"""
+
+from datetime import datetime
+from typing import Literal, Protocol
+
+from automations.model.messaging.conversations import Turn
+from automations.model.messaging.deliveries import Delivery, Post
+from automations.model.messaging.places import Ref
+from automations.model.workspace.channels import Activity, Channel, History
+from automations.model.workspace.members import Person
+
+Agenda = Literal["due", "runs", "deadlines", "turns", "outbox", "drafts", "trials", "arrivals"]
+"""A sorted set of work, scored by the time at which each item needs a worker."""
+
+
+class Bell(Protocol):
+    def ring(self, agenda: Agenda) -> None:
+        """Wake a worker, without waiting. A lost ring only delays the work until the next sweep."""
+
+
+class Directory(Protocol):
+    """The Slack workspace. A lookup goes by the id if there is one, and otherwise by name."""
+
+    async def person(self, ref: Ref) -> Person | None: ...
+
+    async def admins(self) -> list[Person]: ...
+
+    async def channel(self, ref: Ref) -> Channel | None:
+        """None if it does not exist or the bot cannot see it."""
+
+    async def members(self, channel: str) -> frozenset[str]: ...
+
+    async def joined(self) -> list[Channel]:
+        """The channels that the bot is in, for the price of one list however many they are."""
+
+    async def private_channels(self, person: str) -> frozenset[str]:
+        """The ids of the private channels that this person shares with the bot."""
+
+    async def has_outsiders(self, channel: str) -> bool:
+        """Whether it has guests or another organisation in it."""
+
+    async def history(self, channel: str, since: datetime, until: datetime) -> History:
+        """Messages and replies posted after `since` and up to `until`, without Daybook's own."""
+
+    async def thread(self, channel: str, ts: str, until: datetime) -> History:
+        """A message and its replies up to `until`, without Daybook's own. `NotFound` if it has been deleted."""
+
+    async def activity(self, channel: str, since: datetime) -> Activity:
+        """A cheap estimate, which may be minutes old. It fails rather than use up what runs need of a rate limit."""
+
+    async def download(self, file: str, *, max_bytes: int) -> bytes:
+        """A shared file's content. `Invalid` if it is larger than that, or is not kept by Slack."""
+
+    async def show_working(self, turn: Turn, working: bool) -> None:
+        """Show, or stop showing, that an answer is coming. Never fails."""
+
+
+class Messenger(Protocol):
+    """Sends cards to one kind of place. A long card takes several messages, called parts."""
+
+    def parts(self, delivery: Delivery) -> int: ...
+
+    async def send(self, delivery: Delivery) -> Post:
+        """Send the part after `delivery.posts`, once. Raises `OutcomeUnknown` if it may have arrived."""
+
+    async def find(self, delivery: Delivery) -> Post | None:
+        """That same part, if a try made at or after `delivery.sending_since` did arrive."""
+
+    async def replace(self, delivery: Delivery, posts: tuple[Post, ...]) -> bool:
+        """Show this card in those messages instead. False if it has to be posted anew."""
+
+    async def retract(self, post: Post) -> None:
+        """Remove a message that turned out to be a double."""

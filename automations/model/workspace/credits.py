@@ -1,0 +1,118 @@
+"""The models that a workspace can use, and what they cost."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr
+
+from automations.support.errors import Failure, ProviderFailure
+from automations.support.values import Frozen
+
+Kind = Literal["chat", "vision", "image"]
+
+PRICES = {"standard": 1, "premium": 5}
+WARN_AT = 0.8  # of the month's credits: early enough to act on
+LOCAL = "local"
+NO_MODEL = (
+    "No model is configured. Set OPENAI_API_KEY (with OPENAI_BASE_URL and DAYBOOK_MODEL for another "
+    "provider), or DAYBOOK_MODEL=local for a small model on the server's CPU."
+)
+
+
+def _endpoint(text: str) -> str:
+    try:
+        parts = urlsplit(text := text.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise ValueError("must be an address such as https://api.example.com/v1")
+    return text
+
+
+def _key(key: SecretStr) -> SecretStr:
+    """A key read from a file often ends in a line break."""
+    text = key.get_secret_value().strip()
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("has a character that no key has. Copy it again")
+    return SecretStr(text)
+
+
+Endpoint = Annotated[str, AfterValidator(_endpoint)]
+Key = Annotated[SecretStr, AfterValidator(_key)]
+
+
+class Model(Frozen):
+    name: str
+    model: str | None = None  # the provider's name for it, where that differs
+    endpoint: Endpoint | None = None
+    key: Key | None = None
+    kind: Kind = "chat"
+    tier: Literal["standard", "premium"] = "standard"
+    api: Literal["chat", "responses"] | None = None  # by default "responses" for OpenAI, "chat" elsewhere
+    context_tokens: int = Field(128_000, ge=2_048)
+
+    @property
+    def price(self) -> int:
+        return PRICES[self.tier]
+
+    @property
+    def local(self) -> bool:
+        return self.name == LOCAL
+
+
+class Plan(Frozen):
+    monthly_credits: int = Field(10_000, ge=0)
+    models: tuple[str, ...] | None = None  # None includes the whole catalogue
+
+
+class Catalogue(Frozen):
+    models: tuple[Model, ...] = ()
+    plan: Plan = Plan()
+
+    def offered(self, kind: Kind = "chat") -> list[Model]:
+        included = self.plan.models
+        return [m for m in self.models if m.kind == kind and (included is None or m.name in included)]
+
+    def is_local(self, name: str | None) -> bool:
+        """Whether that name, or Auto, comes to the local model."""
+        try:
+            return self.choose(name).local
+        except Failure:
+            return False
+
+    def choose(self, name: str | None, kind: Kind = "chat") -> Model:
+        """The named model or, for Auto, the first standard one in the plan."""
+        offered = self.offered(kind)
+        if name is None:
+            if not offered:
+                cause = f"The workspace's plan includes no {kind} model. An operator can add one to the catalogue."
+                raise ProviderFailure(
+                    NO_MODEL if kind == "chat" and not self.models else cause, permanent=True
+                )
+            return min(offered, key=lambda model: model.price)
+        for model in offered:
+            if model.name == name:
+                return model
+        known = any(model.name == name and model.kind == kind for model in self.models)
+        raise Failure(
+            f'The {kind} model "{name}" is not in the workspace\'s {"plan" if known else "catalogue"}. '
+            f"Choose Auto or one of: {', '.join(model.name for model in offered) or 'none'}.",
+            permanent=True,
+            own=True,
+        )
+
+
+class OutOfCredits(Failure):
+    def __init__(self, price: int, plan: Plan) -> None:
+        super().__init__(
+            f"Out of credits: this needs {price}, and the month's {plan.monthly_credits:,} are used. "
+            "They renew on the 1st, or an operator can raise the plan's monthly_credits.",
+            permanent=True,
+        )
+
+
+def month_of(moment: datetime) -> str:
+    utc = moment.astimezone(UTC)
+    return f"{utc.year}-{utc.month:02}"

@@ -1,0 +1,1 @@
+"""Notebooks: their notes and documents, and the search over them."""

@@ -1,0 +1,104 @@
+"""Mirroring a channel's notes to a canvas.
+
+Saving a note in a channel's notebook puts a delivery in the outbox. Sending it rewrites the whole canvas from
+the stored notes, so one that is late or doubled does no harm, and none can fail a run.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol, cast
+
+from automations.model.messaging.card import Card
+from automations.model.messaging.places import OPERATOR, privately
+from automations.model.workspace.notebooks import Mirror, Note
+from automations.notebooks import notes
+from automations.people import access, members
+from automations.store import outbox
+from automations.store.context import Service
+from automations.store.transaction import Transaction
+from automations.support.errors import Failure, Invalid, NotFound
+
+MAX_NOTES = 50  # the newest; a canvas is one page
+
+
+class Canvases(Protocol):
+    """What the messenger for canvases can do besides sending."""
+
+    async def create(self, channel: str, title: str) -> str: ...
+
+    async def show(self, canvas: str, notes: Sequence[Note]) -> None:
+        """Replace what it holds. `NotFound` if it was deleted."""
+
+
+async def switch(service: Service, actor: str, name: str, *, on: bool) -> None:
+    """Switching it on writes the canvas at once, so that a plan without canvases is heard of now."""
+    notebook = await notes.writable(service, actor, name)
+    if notebook.kind != "channel":
+        raise Invalid('Only a channel\'s notebook can be mirrored. Name one, such as "#support".')
+    mirror = await service.store.get(Mirror, notebook.id)
+    if on:
+        await _require_insiders(service, notebook.id)
+        if not await access.in_circles(service, await members.member(service, actor), [notebook.id]):
+            raise Invalid(f"You are not in {notebook.name}, so cannot add a canvas to it. Join it first.")
+        canvases = cast(Canvases, service.messengers["canvas"])
+        if mirror is None or not await _shown(service, canvases, mirror):
+            canvas = await canvases.create(notebook.id, f"Notes of {notebook.name}")
+            mirror = Mirror(id=notebook.id, canvas=canvas, by=actor)
+
+    async def work(tx: Transaction) -> None:
+        if mirror:
+            tx.put(notebook)
+            tx.put(mirror.but(on=on, by=actor))
+
+    await service.transact(work)
+    if on and mirror:
+        await _shown(service, canvases, mirror)
+
+
+async def mirrored(service: Service, notebook_id: str) -> bool:
+    mirror = await service.store.get(Mirror, notebook_id)
+    return bool(mirror and mirror.on)
+
+
+async def refresh(service: Service, canvases: Canvases, channel: str) -> None:
+    """What a delivery does. A lasting refusal switches the mirror off, and tells whoever switched it on."""
+    mirror = await service.store.get(Mirror, channel)
+    if not (mirror and mirror.on):
+        return
+    try:
+        await _require_insiders(service, channel)
+        if not await _shown(service, canvases, mirror):
+            await _stop(service, mirror, "The canvas was deleted.")
+    except Failure as failure:
+        if not failure.permanent:
+            raise
+        await _stop(service, mirror, str(failure))
+
+
+async def _shown(service: Service, canvases: Canvases, mirror: Mirror) -> bool:
+    try:
+        await canvases.show(mirror.canvas, await notes.newest(service, mirror.id, limit=MAX_NOTES))
+    except NotFound:
+        return False
+    return True
+
+
+async def _require_insiders(service: Service, channel: str) -> None:
+    if await service.slack.has_outsiders(channel):
+        raise Failure(
+            "The channel has guests or another organisation in it, who would see every note.", permanent=True
+        )
+
+
+async def _stop(service: Service, mirror: Mirror, cause: str) -> None:
+    notebook = await notes.notebook(service, OPERATOR, mirror.id)
+    card = Card(
+        title=f"The notes of {notebook.name} are no longer mirrored to its canvas",
+        markdown=f"{cause} The notes are safe in Daybook, and the mirror can be switched on again.",
+    )
+
+    async def work(tx: Transaction) -> None:
+        if await tx.get(Mirror, mirror.id) == mirror:
+            tx.put(mirror.but(on=False))
+            outbox.post(tx, privately(mirror.by), card, private_to=(mirror.id,))
+
+    await service.transact(work)

@@ -1,0 +1,66 @@
+"""Notes are kept for good. Old ones move to the file store, and Redis keeps only their place in the notebook."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+
+from automations.model.workspace.notebooks import Note
+from automations.store import indexes, layout
+from automations.store.context import Service
+from automations.store.transaction import Transaction
+from automations.support.errors import NotFound
+
+IN_REDIS = timedelta(days=35)  # a monthly digest of notes still finds them all there
+AT_ONCE = 32  # requests to the file store
+_ID = re.compile(r"[\w-]{1,200}", re.ASCII)  # an id may have been typed, and becomes a file's key
+
+
+async def wherever(service: Service, ids: Sequence[str]) -> list[Note]:
+    """Those that exist, wherever they are, in the order asked. The caller checks access."""
+    found = {note.id: note for note in await service.store.get_many(Note, ids)}
+    missing = [id for id in ids if id not in found and _ID.fullmatch(id)]
+    for start in range(0, len(missing), AT_ONCE):
+        moved = await asyncio.gather(*(_moved(service, id) for id in missing[start : start + AT_ONCE]))
+        found |= {note.id: note for note in moved if note}
+    return [found[id] for id in ids if id in found]
+
+
+async def move_old(service: Service) -> None:
+    """Harmless when cut short, or done by several schedulers at once."""
+    until = (service.clock() - IN_REDIS).timestamp()
+    for notebook in {id for _, id in await service.store.listed(indexes.NOTEBOOKS)}:
+        since = float(await layout.NOTES_MOVED_UNTIL.get(service.store, notebook) or "-inf")
+        old = await layout.notes(notebook).between(service.store, since, until)
+        for start in range(0, len(old), AT_ONCE):
+            if not await _move(service, old[start : start + AT_ONCE]):
+                break
+
+
+async def _move(service: Service, ids: list[str]) -> bool:
+    """False if one of them changed on the way, and is left for the next time."""
+    copied = await service.store.get_many(Note, ids)
+    await asyncio.gather(*(service.files.put(_key(n.id), n.model_dump_json().encode()) for n in copied))
+
+    async def work(tx: Transaction) -> bool:
+        await tx.fetch(*(layout.record_key(Note, note.id) for note in copied))
+        if any([await tx.get(Note, note.id) not in (note, None) for note in copied]):
+            return False
+        for note in copied:
+            tx.remove(Note, note.id)
+        if copied:
+            layout.NOTES_MOVED_UNTIL.set(tx, copied[-1].notebook, copied[-1].created_at.timestamp())
+        return True
+
+    return await service.transact(work)
+
+
+async def _moved(service: Service, id: str) -> Note | None:
+    try:
+        return Note.model_validate_json(await service.files.get(_key(id)))
+    except NotFound:
+        return None
+
+
+def _key(id: str) -> str:
+    return f"notes/{id}.json"

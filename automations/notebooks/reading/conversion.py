@@ -1,0 +1,128 @@
+"""A file's text, as Markdown. This blocks, so it is called through `isolation`."""
+
+import io
+import unicodedata
+import zipfile
+from dataclasses import dataclass
+
+from charset_normalizer.utils import any_specified_encoding
+
+from automations.notebooks.reading import formats, sheets
+from automations.notebooks.reading.decoding import Decoded, decoded
+from automations.support.errors import Invalid
+
+MAX_PAGES = 2_000  # longer than nearly any manual
+MAX_UNPACKED = 200 * 2**20  # an Office file is a zip, and its XML is parsed in memory
+MAX_CHARACTERS = 5_000_000  # about 2,000 pages, and minutes of embedding
+MAX_IMAGE_BYTES = 20 * 2**20  # what vision models commonly accept
+_OLE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, or from before 2007
+
+
+@dataclass(frozen=True)
+class Converted:
+    text: str
+    media_type: str
+    remark: str = ""  # what could not be read
+
+
+def read(data: bytes, kind: str, charset: str | None = None) -> Converted:
+    """Raises `Invalid` with the cause. An image has no text."""
+    if not data:
+        raise Invalid("It is empty.")
+    try:
+        document = _read(data, kind, charset)
+    except (Invalid, ImportError):
+        raise
+    except Exception as error:  # each parser has errors of its own for a damaged file
+        cause = str(error).partition("\n")[0][:120] or type(error).__name__
+        raise Invalid(f"It is damaged, or is not what its name says ({cause}). Save it again.") from error
+    if len(document.text) > MAX_CHARACTERS:
+        raise Invalid(f"It has more than {MAX_CHARACTERS:,} characters of text. Split it up.")
+    text = unicodedata.normalize("NFC", "\n".join(document.text.splitlines())).strip()
+    if not (text or kind.startswith("image/")):
+        raise Invalid("It has no text.")
+    return Converted(text, document.media_type, document.remark)
+
+
+def _read(data: bytes, kind: str, charset: str | None) -> Converted:
+    if kind.startswith("image/"):
+        return _image(data)
+    if kind == formats.PDF:
+        return _pdf(data)
+    if kind in (formats.TEXT, formats.MARKDOWN, formats.CSV):
+        text, remark = _text(data, charset)
+        return Converted(text, kind, remark)
+    if kind == formats.HTML:
+        text, remark = _text(data, charset or any_specified_encoding(data))
+        return Converted(_converted(text.encode(), kind), kind, remark)
+    if kind == formats.OLD_EXCEL:
+        return Converted(sheets.tables(sheets.xls(data)), kind)
+    _check_package(data)
+    if kind == formats.EXCEL:
+        return Converted(sheets.tables(sheets.xlsx(data)), kind)
+    return Converted(_converted(data, kind), kind)
+
+
+def _text(data: bytes, charset: str | None) -> Decoded:
+    if "\0" in (read := decoded(data, charset)).text:
+        raise Invalid(f"It has NUL bytes, so it is not text. {formats.READABLE}")
+    return read
+
+
+def _converted(data: bytes, kind: str) -> str:
+    # The converters are called directly: the library's front door guesses, and passes a damaged file as text.
+    from markitdown import StreamInfo, converters
+
+    converter = {
+        formats.WORD: converters.DocxConverter,
+        formats.POWERPOINT: converters.PptxConverter,
+        formats.HTML: converters.HtmlConverter,
+    }[kind]()
+    as_written = {"escape_underscores": False, "escape_asterisks": False}
+    return converter.convert(io.BytesIO(data), StreamInfo(charset="utf-8"), **as_written).markdown
+
+
+def _check_package(data: bytes) -> None:
+    if data.startswith(_OLE):
+        raise Invalid("It has a password, or is in an older format. Save a copy without a password.")
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        # zipfile stops at the size that a member declares, so a false one gains nothing.
+        if sum(member.file_size for member in package.infolist()) > MAX_UNPACKED:
+            raise Invalid(f"It unpacks to more than {MAX_UNPACKED >> 20} MB. Split it up.")
+
+
+def _pdf(data: bytes) -> Converted:
+    import pypdfium2
+
+    try:
+        with pypdfium2.PdfDocument(data) as pdf:
+            if len(pdf) > MAX_PAGES:
+                raise Invalid(f"It has {len(pdf):,} pages, and the limit is {MAX_PAGES:,}. Split it up.")
+            pages = []
+            for page in pdf:
+                pages.append(page.get_textpage().get_text_bounded().strip())
+                page.close()
+    except pypdfium2.PdfiumError as error:
+        if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+            raise Invalid("It has a password. Save a copy without one.") from error
+        raise
+    if not any(pages):
+        raise Invalid("It has no text, so it may be a scan. Run text recognition on it, or add it as images.")
+    blank = pages.count("")
+    remark = f"No text was found on {blank:,} of its {len(pages):,} pages." if blank else ""
+    # PDFium marks a word that was hyphenated at the end of a line with U+0002 or U+FFFE.
+    return Converted("\n\n".join(pages).replace("\x02", "").replace("\ufffe", ""), formats.PDF, remark)
+
+
+def _image(data: bytes) -> Converted:
+    from PIL import Image, UnidentifiedImageError
+
+    if len(data) > MAX_IMAGE_BYTES:
+        raise Invalid(f"An image can be up to {MAX_IMAGE_BYTES >> 20} MB. Save a smaller copy.")
+    try:
+        with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
+            image.verify()
+            # Phones save JPEGs with a second picture inside, which Pillow calls MPO.
+            return Converted("", f"image/{str(image.format).lower().replace('mpo', 'jpeg')}")
+    except UnidentifiedImageError as error:
+        raise Invalid("It is not a PNG, JPEG, GIF or WebP image. Save it as one.") from error

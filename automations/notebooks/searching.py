@@ -1,0 +1,104 @@
+"""Searching sources and notes. Importing this is cheap: the index and the model load on the first search."""
+
+import re
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Literal
+
+from automations.model.execution.runs import Run
+from automations.model.workspace.documents import Document
+from automations.model.workspace.notebooks import Note
+from automations.notebooks import notes, old_notes
+from automations.runs import earlier
+from automations.store.context import Service
+from automations.support.errors import Invalid
+from automations.support.values import Frozen
+
+DEFAULT_LIMIT = 10
+MAX_LIMIT = 1_000
+MENTIONS = 200  # passages looked through for the first mention of something
+MAX_QUERY = 4_000  # characters; the model reads no further
+
+
+class Hit(Frozen):
+    """A passage. `source` is the file's name or the note's title, and `id` is that source's or note's."""
+
+    source: str
+    text: str
+    kind: Literal["source", "note"]
+    id: str
+    notebook: str  # its id
+    position: int  # among the passages of that source or note
+    folder: str = ""
+    url: str | None = None  # a page's address, or the post of a note's result
+    at: datetime | None = None  # when a note was saved
+
+
+async def search(
+    service: Service, actor: str, query: str, notebook: str | None = None, limit: int = DEFAULT_LIMIT
+) -> list[Hit]:
+    """The best passages that this person may see, for their eyes only."""
+    if not query.strip():
+        raise Invalid("Say what to search for.")
+    if len(query) > MAX_QUERY:
+        raise Invalid(f"A search can be up to {MAX_QUERY:,} characters long. Shorten it.")
+    if not 1 <= limit <= MAX_LIMIT:
+        raise Invalid(f"A search gives from 1 to {MAX_LIMIT:,} results.")
+    seen = (
+        [await notes.notebook(service, actor, notebook)]
+        if notebook
+        else await notes.notebooks(service, actor)
+    )
+    return await passages(service, query, [one.id for one in seen], limit)
+
+
+async def passages(
+    service: Service,
+    query: str,
+    notebook_ids: Sequence[str],
+    limit: int = DEFAULT_LIMIT,
+    *,
+    only: Collection[str] | None = None,
+    without_automation: str | None = None,
+) -> list[Hit]:
+    """The best passages of these notebooks' notes and switched-on sources. The caller has checked access.
+
+    `only` narrows it to the sources and notes with these ids; `without_automation` leaves out that one's notes.
+    """
+    if not (notebook_ids and query.strip()):
+        return []
+    from automations.notebooks import indexing
+    from automations.notebooks.search.index import Scope
+
+    query = query[:MAX_QUERY].encode(errors="replace").decode()
+    found = await indexing.find(service, query, Scope(notebook_ids, only, without_automation), limit)
+    ids = list({one.entry for one in found})
+    records: dict[str, Document | Note] = {one.id: one for one in await service.store.get_many(Document, ids)}
+    saved = await old_notes.wherever(service, [id for id in ids if id not in records])
+    records |= {note.id: note for note in saved}
+    runs = await earlier.runs_of(service, saved)
+    return [_hit(records[one.entry], one.position, one.text, runs) for one in found if one.entry in records]
+
+
+async def first_mention(service: Service, query: str, notebook_ids: Sequence[str]) -> Hit | None:
+    """The oldest note's passage that has all these words, unless so many have them that one may be missed."""
+    words = re.findall(r"\w+", query.casefold())
+    hits = await passages(service, query, notebook_ids, MENTIONS)
+    having = [hit for hit in hits if words and all(word in hit.text.casefold() for word in words)]
+    dated = {hit.at: hit for hit in reversed(having) if hit.at}
+    return dated[min(dated)] if dated and len(having) < MENTIONS // 2 else None
+
+
+def shortfall(service: Service) -> str:
+    """After adding or searching: a sentence to show if the embedding model was missing, or else nothing."""
+    from automations.notebooks import indexing
+
+    return indexing.model(service).remark
+
+
+def _hit(record: Document | Note, position: int, text: str, runs: dict[str, Run]) -> Hit:
+    hit = Hit(source="", text=text, kind="note", id=record.id, notebook=record.notebook, position=position)
+    if isinstance(record, Note):
+        return hit.but(source=record.title, at=record.created_at, url=earlier.link_to(runs.get(record.run)))
+    url = record.origin if record.origin.startswith(("http://", "https://")) else None
+    return hit.but(source=record.name, kind="source", folder=record.folder, url=url)

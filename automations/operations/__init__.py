@@ -1,0 +1,1 @@
+"""Running an installation: backups, migrations, diagnostics and which processes are alive."""

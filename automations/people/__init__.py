@@ -1,0 +1,1 @@
+"""Members and their roles, who may see what, keys, credits and the audit log."""

@@ -1,0 +1,73 @@
+"""The month's credits. Work sets its price aside before it starts, so that parallel runs cannot overspend."""
+
+from datetime import timedelta
+
+from automations.model.execution.events import Charged
+from automations.model.execution.runs import Hold
+from automations.model.messaging.card import Card
+from automations.model.messaging.places import Place
+from automations.model.workspace.credits import WARN_AT, OutOfCredits, month_of
+from automations.store import layout, outbox
+from automations.store.context import Service
+from automations.store.transaction import Transaction
+
+KEPT = timedelta(days=400)  # a year of months to look back on
+TOTAL = "total"
+CHAT = "chat"
+
+
+async def quote(service: Service, tx: Transaction, model: str | None) -> Hold:
+    """The hold for one task or message, or a `Failure` that says why it may not start."""
+    price, plan, month = service.catalogue.choose(model).price, service.catalogue.plan, month_of(tx.now)
+    if await tx.number(layout.committed_credits(month)) + price > plan.monthly_credits:
+        raise OutOfCredits(price, plan)
+    return Hold(credits=price, month=month)
+
+
+def reserve(service: Service, tx: Transaction, hold: Hold) -> None:
+    if not hold.credits:  # free work goes ahead even when the allowance has been lowered below what is spent
+        return
+    committed = layout.committed_credits(hold.month)
+    committed.require_at_most(tx, service.catalogue.plan.monthly_credits - hold.credits)
+    committed.add(tx, hold.credits)
+    committed.expire_within(tx, KEPT)
+
+
+def settle(tx: Transaction, hold: Hold, *, charge_to: str | None) -> None:
+    if not hold.credits:
+        return
+    committed, spend = layout.committed_credits(hold.month), layout.spend(hold.month)
+    if charge_to is None:
+        committed.add(tx, -hold.credits)
+    else:
+        tx.events.append(Charged(hold.credits, chat=charge_to == CHAT))
+        for account in (charge_to, TOTAL):
+            spend.add(tx, account, hold.credits)
+        spend.expire_within(tx, KEPT)
+
+
+async def spent(service: Service, accounts: list[str]) -> list[int]:
+    """This month's charges to each account: an automation's id, `CHAT` or `TOTAL`."""
+    charges = await layout.spend(month_of(service.clock())).get_many(service.store, accounts)
+    return [int(charge or 0) for charge in charges]
+
+
+async def warn_if_low(service: Service) -> None:
+    """Warn the Owners, once a month, when credits run low."""
+    month, allowed = month_of(service.clock()), service.catalogue.plan.monthly_credits
+    (total,) = await spent(service, [TOTAL])
+
+    async def work(tx: Transaction) -> None:
+        if await tx.once(f"low:{month}:{allowed}", timedelta(days=32)):
+            outbox.post(tx, Place(kind="owners"), credits_card(total, allowed))
+
+    if total and total >= allowed * WARN_AT:
+        await service.transact(work)
+
+
+def credits_card(spent: int, allowed: int) -> Card:
+    return Card(
+        title="Credits are running low",
+        status=f"{spent:,} of this month's {allowed:,} credits are spent",
+        footer=("When they run out, tasks and chat stop until the 1st.",),
+    )

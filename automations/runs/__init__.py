@@ -1,0 +1,1 @@
+"""Firing, running and delivering, and the history that runs leave."""

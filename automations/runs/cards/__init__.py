@@ -1,0 +1,1 @@
+"""What a run shows: its result, its review, and the notices about it."""

@@ -1,0 +1,125 @@
+"""What a run has to say: its result, and the notices about it."""
+
+import re
+from datetime import datetime
+
+from automations.model.definition.automation import Automation
+from automations.model.execution.runs import Run, status_words
+from automations.model.messaging.card import Button, Card, Row
+from automations.model.messaging.places import Place
+from automations.model.messaging.words import LOCAL_MODEL, moment
+from automations.runs.cards.checks import report_card
+
+_SOURCE_AND_TIME = re.compile(r"([\d,]+ messages? in #\S+|https?://\S+)(, .+)")
+
+
+def dated_title(run: Run) -> str:
+    return f"{run.spec.name} — {run.due.astimezone(run.zone).date().isoformat()}"
+
+
+def result_card(run: Run) -> Card:
+    results = run.results
+    if run.report:
+        return report_card(run, results[0], run.report, dated_title(run))
+    footer = []
+    if read := list(dict.fromkeys(phrase for result in results for phrase in result.read)):
+        footer.append(f"Read {_each_time_once(read)}")
+    footer += [f"Not read: {gap}" for result in results for gap in result.gaps]
+    footer += [remark for result in results for remark in result.remarks]
+    if run.set_off_by and not read:  # a reminder reads nothing
+        footer.append(f"Set off by {run.set_off_by}")
+    if run.fulfilled:
+        footer.append(f"Its end condition is met: {run.fulfilled}")
+    if run.review and run.review.text and run.review.by:
+        footer.append(f"Edited by @{run.review.by.label}")
+    if any(result.local_model for result in results):
+        footer.append(LOCAL_MODEL)
+    return Card(
+        title=dated_title(run),
+        status=f"Needs attention: {run.reason}" if run.status == "needs_attention" else "",
+        mentions=() if run.quiet else run.spec.mentions,
+        markdown=run.output or "Nothing new.",
+        files=tuple(run.files),
+        footer=tuple(footer),
+        about=run.id,
+    )
+
+
+def _each_time_once(read: list[str]) -> str:
+    """Channels read over one period, and pages unchanged since one moment, share the words for it."""
+    groups: dict[str, list[str]] = {}
+    for phrase in read:
+        if parts := _SOURCE_AND_TIME.fullmatch(phrase):
+            groups.setdefault(parts[2], []).append(parts[1])
+        else:
+            groups[phrase] = []
+    return "; ".join(", ".join(sources) + words for words, sources in groups.items())
+
+
+def ending_card(run: Run) -> Card:
+    """How a run ended and why, without its result."""
+    return Card(
+        title=run.spec.name,
+        status=f"{status_words(run.status)}: the run due {moment(run.due, run.zone)}",
+        rows=(Row(label="Why", text=run.reason or "", warning=True),),
+    )
+
+
+def failure_card(run: Run) -> Card:
+    return ending_card(run).but(
+        footer=("You will hear again when it recovers, not about each repeat.",), buttons=(_run_now(run),)
+    )
+
+
+def missed_card(run: Run) -> Card:
+    return ending_card(run).but(buttons=(_run_now(run),))
+
+
+def skipped_card(automation: Automation, due: datetime) -> Card:
+    assert automation.spec.schedule
+    return Card(
+        title=automation.name,
+        status=f"Skipped: the run due {moment(due, automation.spec.schedule.tzinfo)}",
+        rows=(Row(label="Why", text="An earlier run had not finished.", warning=True),),
+        buttons=(Button(action="run", label="Run now", value=automation.id),),
+    )
+
+
+def recovery_card(run: Run) -> Card:
+    return Card(
+        title=run.spec.name, status=f"Working again: the run due {moment(run.due, run.zone)} succeeded"
+    )
+
+
+def paused_card(automation: Automation, *, keeper_gone: bool) -> Card:
+    action, label = (
+        ("take_over", "Take over") if keeper_gone and not automation.builtin else ("resume", "Resume")
+    )
+    return Card(
+        title=automation.name,
+        status="Paused: it cannot work as it is",
+        rows=(Row(label="Why", text=automation.status_reason or "", warning=True),),
+        buttons=(Button(action=action, label=label, value=automation.id, style="primary"),),
+    )
+
+
+def undelivered_card(run: Run, place: Place, reason: str) -> Card:
+    return Card(
+        title=dated_title(run),
+        status=f"Not delivered to {place.words}",
+        rows=(Row(label="Why", text=reason, warning=True),),
+        footer=("The result is kept. Resend posts it without running anything again.",),
+        buttons=(Button(action="resend", label="Resend", value=run.id, style="primary"),),
+    )
+
+
+def incident_card(reason: str) -> Card:
+    return Card(
+        title="Runs are failing",
+        rows=(Row(label="Why", text=reason, warning=True),),
+        footer=("Nothing has been paused: automations will work again as soon as this is fixed.",),
+    )
+
+
+def _run_now(run: Run) -> Button:
+    return Button(action="run", label="Run now", value=run.automation)

@@ -1,0 +1,110 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from automations.checks import dataset_admin, datasets
+from automations.model.messaging.places import OPERATOR
+from automations.model.workspace.datasets import BadQuery
+from automations.support.errors import Failure
+from tests.automations.checks.data import postgresql
+from tests.harness import wait_for
+
+pytestmark = pytest.mark.timeout(600)  # the first run may install PostgreSQL
+
+
+@pytest.fixture(scope="module")
+def server():
+    with postgresql.running() as server:
+        # The role may write, so that it is Daybook that prevents it.
+        server.run(f"""
+            CREATE ROLE reader LOGIN PASSWORD '{postgresql.PASSWORD}';
+            CREATE TABLE orders (id serial PRIMARY KEY, note text, total numeric, day date);
+            INSERT INTO orders (note, total, day) VALUES ('50% off', 9.5, '2024-01-15'), (NULL, 3, NULL);
+            CREATE SCHEMA billing; CREATE TABLE billing.refunds (id int REFERENCES orders);
+            CREATE TABLE hidden (id int);
+            CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM orders RETURNING 1';
+            GRANT USAGE ON SCHEMA billing TO reader;
+            GRANT ALL ON orders, orders_id_seq, billing.refunds TO reader;
+        """)
+        yield server
+
+
+@pytest.fixture
+def connected(daybook, server):
+    return daybook.cli("dataset", "connect", "erp", "--json", input=server.url())
+
+
+def test_postgresql_is_described_and_queried_and_its_url_is_kept_secret(
+    daybook, connected, add, query, redis_server
+):
+    assert [table["name"] for table in connected["tables"]] == ["refunds", "orders"]
+    assert '"billing"."refunds"' in daybook.cli("dataset", "show", "erp")
+    add("t.csv", "n\n7\n")
+    assert query("SELECT * FROM orders WHERE note LIKE '50%';").rows == [[1, "50% off", 9.5, "2024-01-15"]]
+    assert query("SELECT generate_series(1, 100000000)", datasets=["erp"], limit=2).truncated
+    with pytest.raises(BadQuery, match="cannot be joined"):
+        query("SELECT * FROM orders, t")
+    stored = redis_server.client.get("daybook:dataset:erp").decode()
+    assert postgresql.PASSWORD not in stored + str(connected)
+
+
+def test_postgresql_takes_one_select_that_changes_nothing(server, connected, query):
+    for sql in (
+        "DELETE FROM orders",
+        "SELECT 1; COMMIT; DELETE FROM orders",
+        "WITH gone AS (DELETE FROM orders RETURNING *) SELECT * FROM gone",
+        "SELECT wipe()",
+        "SELECT nextval('orders_id_seq')",
+        "SELECT * FROM orders FOR UPDATE",
+        "SELECT * INTO copied FROM orders",
+        "SELECT set_config('transaction_read_only', 'off', true)",
+        "SET statement_timeout = 0",
+    ):
+        with pytest.raises(BadQuery):
+            query(sql)
+    assert server.run("SELECT count(*) FROM orders") == [(2,)]
+    settings = "SELECT current_setting('transaction_read_only'), current_setting('statement_timeout')"
+    assert query(settings).rows == [["on", "1min"]]
+
+
+def test_cancelling_stops_the_query_on_the_server(daybook, server, connected):
+    def sleeping():
+        return server.run("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+
+    async def scenario(service):
+        task = asyncio.create_task(datasets.query(service, OPERATOR, "SELECT pg_sleep(50)"))
+        await asyncio.to_thread(wait_for, sleeping)
+        task.cancel()
+
+    daybook.call(scenario)
+    wait_for(lambda: not sleeping())
+
+
+def test_a_superuser_or_a_wrong_password_is_refused_with_the_cause(daybook, server):
+    for url, cause in (
+        (server.url("postgres"), "superuser"),
+        (server.url(password="wrong"), "authentication"),
+    ):
+        with pytest.raises(Failure, match=cause):
+            daybook.call(dataset_admin.connect, OPERATOR, "erp", url)
+    assert daybook.cli("dataset", "list", "--json") == []
+
+
+def test_live_sqlite_shows_changes_and_only_reads(daybook, query, shop, tmp_path):
+    daybook.cli("dataset", "connect", "shop", f"sqlite://{shop}")
+    with closing(sqlite3.connect(shop)) as database, database:
+        database.execute("DELETE FROM Invoice WHERE total = 2")
+    for sql in (
+        "DELETE FROM Invoice",
+        "SELECT 1; SELECT 2",
+        "PRAGMA query_only=OFF",
+        f"VACUUM INTO '{tmp_path}/c'",
+    ):
+        with pytest.raises(BadQuery, match="Only one SELECT"):
+            query(sql)
+    assert query("SELECT count(*) FROM Invoice, json_each('[1]')").number() == 1
+    shop.unlink()
+    with pytest.raises(Failure, match="cannot be read"):
+        query("SELECT 1")

@@ -1,0 +1,79 @@
+import json
+
+import pytest
+from markdown_it import MarkdownIt
+
+from automations.notebooks import mirroring
+from tests.harness import wait_for
+from tests.standins.slack.webapi import refuse_if
+
+
+class Canvases:
+    """Slack's two methods, as its reference describes them."""
+
+    def __init__(self, api):
+        self.held, self.refusal = {}, None
+        api.canvases_create, api.canvases_edit = self.create, self.edit
+
+    def create(self, args):
+        refuse_if(self.refusal, self.refusal)
+        refuse_if(not args.get("channel_id"), "free_teams_cannot_create_standalone_canvases")
+        self.held[id := f"F{len(self.held)}"] = ""
+        return {"canvas_id": id}
+
+    def edit(self, args):
+        refuse_if(self.refusal, self.refusal)
+        refuse_if(args["canvas_id"] not in self.held, "canvas_not_found")
+        (change,) = json.loads(args["changes"]) if isinstance(args["changes"], str) else args["changes"]
+        assert (change["operation"], change["document_content"]["type"]) == ("replace", "markdown")
+        self.held[args["canvas_id"]] = change["document_content"]["markdown"]
+        return {}
+
+
+@pytest.fixture
+def canvases(slack, team):
+    return Canvases(slack.api)
+
+
+def test_a_canvas_shows_old_and_new_notes_with_no_image_or_mention(slack, canvases, daybook, note):
+    note("An **old** note", "#support")
+    daybook.cli("notebook", "mirror", "#support")
+    assert "An **old** note" in canvases.held["F0"]
+    slack.fail("canvases.edit", "drop", times=1)
+
+    note(
+        "New ![](@U123) ![x](https://example.com/?q=1) \\![a](https://example.com) <!here> @channel `![](#C1)`"
+    )
+
+    page = wait_for(lambda: "New" in canvases.held["F0"] and canvases.held["F0"])
+    assert page.index("New") < page.index("old")
+    assert not any(markup in page for markup in ("![", "<!here", "@channel"))
+    assert "<img" not in MarkdownIt().render(page)
+
+
+def test_switching_off_and_on_uses_the_same_canvas(slack, team, canvases, daybook):
+    daybook.cli("notebook", "mirror", "#support")
+
+    daybook.cli("notebook", "mirror", "#support", "--off")
+
+    assert not daybook.call(mirroring.mirrored, team.support)
+    daybook.cli("notebook", "mirror", "#support")
+    assert list(canvases.held) == ["F0"]
+
+
+def test_a_mirror_that_cannot_be_made_says_why(slack, canvases, daybook):
+    canvases.refusal = "free_team_canvas_tab_already_exists"
+
+    for name, cause in {"#support": "free plan", "#partners": "guests", "Team": "Only a channel"}.items():
+        assert cause in daybook.invoke("notebook", "mirror", name).stderr
+
+
+def test_a_deleted_canvas_fails_no_run_and_its_maker_is_told(slack, team, canvases, daybook, note):
+    daybook.call(mirroring.switch, team.editor, "#support", on=True)
+    canvases.held.clear()
+
+    run = note("Words", "#support")
+
+    assert run.status == "succeeded"
+    slack.wait_for_post(slack.dm(team.editor), "The canvas was deleted")
+    assert not daybook.call(mirroring.mirrored, team.support)

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.checks.suppliers import Suppliers
-
-
-@pytest.fixture
-def suppliers(daybook):
-    return Suppliers(daybook)

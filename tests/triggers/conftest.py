@@ -1,8 +1,0 @@
-import pytest
-
-from tests.slack.scene import Scene
-
-
-@pytest.fixture
-def scene(daybook, slack, model, team):
-    return Scene(daybook, slack, model, team)
