@@ -1,12 +1,11 @@
 """Counts what a run or a chat turn uses, and ends one that would go on for ever."""
 
-from automations.model.execution.runs import Usage
+from automations.model.execution.runs import MAX_TOKENS, Usage
 from automations.support.errors import Failure
 
 # Room for a month of a busy channel condensed in parts, or for twenty tasks that each use tools.
 MAX_MODEL_CALLS = 200
 MAX_TOOL_CALLS = 200
-MAX_TOKENS = 3_000_000
 
 
 class Meter:

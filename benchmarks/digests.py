@@ -13,7 +13,7 @@ from agent.models import Models
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.manage import controls
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.execution.evidence import LINKED_MARK
 from automations.model.execution.runs import Run
 from automations.model.messaging.places import OPERATOR

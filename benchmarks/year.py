@@ -19,7 +19,7 @@ import uvloop
 
 from automations.drafts import approval, chat
 from automations.drafts.drafting import Proposal
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.execution.evidence import Cited
 from automations.model.execution.progress import Done
 from automations.model.execution.runs import Result, Usage

@@ -13,8 +13,9 @@ from dataclasses import dataclass, replace
 
 from pydantic import SecretStr
 
+from automations.model.messaging.places import PlaceKind
 from automations.model.ports import Messenger
-from automations.operations.presence import Process
+from automations.operations.presence import BEAT_SECONDS, Process
 from automations.store.context import Service, file_store, opened_store, vault
 from automations.support.errors import Failure, Invalid
 from bot.settings import Settings, load_catalogue
@@ -46,7 +47,7 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
         store = await stack.enter_async_context(opened_store(url, patient=patient))
         bell = QueueBell(url)
         stack.push_async_callback(bell.close)
-        messengers: dict[str, Messenger] = {}
+        messengers: dict[PlaceKind, Messenger] = {}
         files = file_store(settings.files)
         service = Service(
             store,
@@ -73,6 +74,10 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
             from bot.email.messenger import EmailMessenger
 
             messengers["email"] = EmailMessenger(settings.smtp_url.get_secret_value(), service)
+        if store.outdated:
+            from automations.operations import migrations
+
+            await migrations.upgrade(service, patient=patient)
         yield Daybook(settings, service, url)
 
 
@@ -110,6 +115,19 @@ async def stage_builtins(daybook: Daybook, *, only_missing: bool = False) -> Non
 
 async def run_process(daybook: Daybook, kind: Process, *, drain_seconds: float = DRAIN_SECONDS) -> None:
     """Be a bot, a scheduler or a worker until cancelled. A worker needs `with_local_model` first."""
+    process = asyncio.create_task(_be(daybook, kind, drain_seconds))
+    try:
+        while not (await asyncio.wait([process], timeout=BEAT_SECONDS))[0]:
+            with suppress(Failure):
+                await daybook.service.store.require_known_format()
+    finally:
+        process.cancel()
+        await asyncio.wait([process])
+        if not process.cancelled():
+            process.result()
+
+
+async def _be(daybook: Daybook, kind: Process, drain_seconds: float) -> None:
     if kind == "bot":
         from bot.slack.app import serve_slack
 

@@ -11,7 +11,7 @@ import tzlocal
 from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, ValidationError
 
-from automations.model.definition.spec import explained
+from automations.model.definition.parsing import explained
 from automations.model.workspace.credits import LOCAL, Catalogue, Endpoint, Key, Kind, Model
 from automations.model.workspace.web import Provider, Web
 from automations.support.errors import Invalid

@@ -11,6 +11,7 @@ from functools import partial
 from automations.model.ports import Agenda, Bell
 from automations.store import agendas
 from automations.store.context import Service
+from automations.support.errors import NewerData
 from jobs.repeating import for_ever
 
 log = logging.getLogger(__name__)
@@ -109,6 +110,8 @@ class Pump:
     async def _guarded(self, item: str, work: Callable[[], Awaitable[None]]) -> None:
         try:
             await work()
+        except NewerData:
+            pass  # the process is about to stop, and says why
         except Exception:
             log.exception(
                 "Could not handle %s of %s; it comes due again when its lease ends", item, self.agenda

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import NoReturn
 
-from automations.support.errors import Failure
+from automations.support.errors import Failure, NewerData
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +20,8 @@ async def for_ever(what: str, step: Callable[[], Awaitable[object]], *, every: f
         began, wait = time.monotonic(), 0.0
         try:
             await step()
+        except NewerData:
+            wait = AFTER_ERROR_SECONDS  # the process is about to stop, and says why
         except Exception as error:
             log.error("Could not %s: %s", what, error, exc_info=not isinstance(error, Failure))
             wait = AFTER_ERROR_SECONDS

@@ -55,7 +55,7 @@ async def _attempt(service: Service, agent: Agents, run: Run, meter: Meter) -> E
         async with whole_run:
             if (backoff := (run.tasks[-1].attempts[-1].started_at - now).total_seconds()) > 0:
                 await asyncio.sleep(backoff)
-            async with asyncio.timeout(run.task.timeout_seconds) as this_task:
+            async with asyncio.timeout(run.step_timeout) as this_task:
                 result = await (health.report(service, run) if run.computed else agent.perform(run, meter))
     except Failure as failure:
         return Erred(failure, meter.usage)

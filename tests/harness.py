@@ -27,7 +27,7 @@ from click.testing import CliRunner
 
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.messaging.places import OPERATOR
 from automations.operations import presence
 from automations.runs import browsing

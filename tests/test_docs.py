@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 
 from automations import schedule as schedules
 from automations.manage.declared.loading import load
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.support.errors import Invalid
 from bot.cli.main import main
 from tests.agent.chat.scripts import drafts

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from slack_sdk.signature import SignatureVerifier
 
 from automations.drafts import transfer
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.support.errors import Invalid
 from bot.slack import app
 from tests.journeys.transports import over_http

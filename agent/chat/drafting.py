@@ -47,7 +47,7 @@ async def draft(exchange: Exchange, call: DraftCall) -> str:
         defaults=assumed,
         target=saved.id if saved else None,
         version=saved.version if saved else None,
-        local_model=exchange.model.local,
+        local_model=exchange.style.caveat,
     )
     made = await drafting.compose(
         exchange.service, exchange.actor, proposal, exchange.turn.place, replacing=replacing

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
-from agent.local.questions import Questioner
-from agent.tools.tool import Evidence, Tool
+from agent.meter import Meter
+from agent.models import Models
 from automations.drafts.chat import OpenTurn
+from automations.model.definition.check import Check
 from automations.model.definition.drafts import Draft
 from automations.model.execution.evidence import Cited
+from automations.model.execution.runs import Run
+from automations.model.execution.tools import Readings, Tool
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.places import OPERATOR, Place, Ref
@@ -19,12 +23,35 @@ from automations.store.context import Service
 from automations.support.errors import DaybookError
 
 TERMINAL_NOTEBOOK = "Notes"
-MAX_READ = 60_000  # characters of one document, page or channel: someone is waiting, and pays by the token
-MAX_READ_LOCALLY = 3_000  # about twenty seconds of the local model's reading
 
 
 class Question(DaybookError):
     """Something that only the person can settle. It ends the turn, and their next post answers it."""
+
+
+class ChatStyle(Protocol):
+    """How a kind of model is asked in chat."""
+
+    caveat: bool  # whether what it writes is marked as a small model's
+    max_read: int  # characters of one document, page or channel
+    passages: int  # of a search
+    copes_with_errors: bool  # whether it can be told that something could not be read
+
+    async def ask(self, exchange: "Exchange", steps: Sequence[BaseMessage]) -> AIMessage:
+        """`steps` are this turn's earlier calls and their results."""
+
+    def recall(self, exchange: "Exchange", run: Run) -> None:
+        """Prepare for a message that follows this run's result."""
+
+    def means(self, exchange: "Exchange", name: str) -> bool:
+        """Whether its word can be taken that the person meant the automation with this name."""
+
+    def changed_goal(self, exchange: "Exchange", before: str, given: str) -> str: ...
+
+    async def with_rules(
+        self, exchange: "Exchange", check: Check, chosen: list[Dataset], assumed: list[str]
+    ) -> Check:
+        """The check, with rules that have been tried on these datasets."""
 
 
 @dataclass
@@ -32,6 +59,9 @@ class Exchange:
     service: Service
     opened: OpenTurn
     model: Model
+    models: Models
+    meter: Meter
+    style: ChatStyle
     drafts: dict[str, Draft] = field(default_factory=dict)
     cards: list[Card] = field(default_factory=list)
     said: list[str] = field(default_factory=list)  # by the model
@@ -55,21 +85,20 @@ class Exchange:
     opening: list[BaseMessage] = field(default_factory=list)  # the same for each of a turn's calls
 
     datasets: list[Dataset] | None = None  # those that may be used here, once they have been looked up
-    questioner: Questioner | None = None  # the way to ask narrow questions, when the model is the local one
 
-    evidence: Evidence = field(default_factory=Evidence)
+    readings: Readings = field(default_factory=Readings)
     outside: dict[str, Tool] = field(default_factory=dict)  # the web's and the connectors' tools
 
     @property
     def room(self) -> int:
         """The characters that one thing read may take, which is at most about a quarter of the context."""
-        return MAX_READ_LOCALLY if self.model.local else min(MAX_READ, self.model.context_tokens)
+        return min(self.style.max_read, self.model.context_tokens)
 
     def fitted(self, text: str, *, share: int = 1) -> str:
         room = self.room // share
         if len(text) <= room:
             return text
-        self.evidence.got("part", "only the beginning of a long text")
+        self.readings.got("part", "only the beginning of a long text")
         return f"{text[:room]}\n(Cut here: {len(text) - room:,} more characters were left out.)"
 
     @property

@@ -1,7 +1,6 @@
 """Answers one chat turn: the model thinks, code acts, and the model is asked again only if it has more to learn."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypedDict
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
@@ -9,16 +8,15 @@ from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.runtime import Runtime
 from pydantic import ValidationError
 
-from agent.chat import attachments, checks, drafting, hosted, knowledge, managing, results, tools
+from agent.chat import attachments, checks, drafting, knowledge, managing, results, tools
 from agent.chat.exchange import Exchange, Question
 from agent.chat.replies import reply_of
 from agent.chat.timing import Unreadable
-from agent.local import chat
-from agent.local.questions import Questioner
 from agent.meter import Meter
 from agent.models import Models, cut_off
+from agent.styles import styles_of
 from automations.drafts.chat import OpenTurn
-from automations.model.definition.spec import explained
+from automations.model.definition.parsing import explained
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Reply
 from automations.store.context import Service
@@ -59,18 +57,11 @@ class _State(TypedDict):
     again: bool
 
 
-@dataclass(frozen=True)
-class _Turn:
-    exchange: Exchange
-    models: Models
-    meter: Meter
-
-
 class ChatAgent:
     def __init__(self, service: Service, models: Models) -> None:
         self._service = service
         self._models = models
-        graph = StateGraph(_State, context_schema=_Turn)
+        graph = StateGraph(_State, context_schema=Exchange)
         graph.add_node("think", _think)
         graph.add_node("act", _act)
         graph.add_edge(START, "think")
@@ -79,11 +70,8 @@ class ChatAgent:
         self._graph = graph.compile()
 
     async def answer(self, opened: OpenTurn) -> Reply:
-        exchange = Exchange(self._service, opened, self._service.catalogue.choose(None))
-        meter = Meter()
-        exchange.questioner = (
-            Questioner(self._models, exchange.model, meter) if exchange.model.local else None
-        )
+        model = self._service.catalogue.choose(None)
+        exchange = Exchange(self._service, opened, model, self._models, Meter(), styles_of(model).chat)
         await results.recall(exchange)
         if opened.turn.attachments:
             await attachments.take_in(exchange)
@@ -91,9 +79,7 @@ class ChatAgent:
                 return Reply(free=True)
         start: _State = {"steps": [], "rounds": 0, "corrections": 0, "again": True}
         try:
-            await self._graph.ainvoke(
-                start, {"recursion_limit": 2 * MAX_ROUNDS + 2}, context=_Turn(exchange, self._models, meter)
-            )
+            await self._graph.ainvoke(start, {"recursion_limit": 2 * MAX_ROUNDS + 2}, context=exchange)
         except Failure as failure:
             if not (exchange.cards or exchange.drafts or exchange.connected):
                 raise
@@ -102,13 +88,12 @@ class ChatAgent:
         return reply_of(exchange)
 
 
-async def _think(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
-    turn, exchange = runtime.context, runtime.context.exchange
+async def _think(state: _State, runtime: Runtime[Exchange]) -> dict[str, Any]:
+    exchange = runtime.context
     if state["rounds"] >= MAX_ROUNDS:
         exchange.cards.append(Card(status=TOO_LONG))
         return {"again": False}
-    ask = chat.ask if exchange.model.local else hosted.ask
-    answer = await ask(exchange, turn.models, turn.meter, state["steps"])
+    answer = await exchange.style.ask(exchange, state["steps"])
     calls = bool(answer.tool_calls or answer.invalid_tool_calls)
     if not calls and (text := answer.text.strip()):
         # Words beside a call are left out: they were written before its outcome was known.
@@ -117,8 +102,8 @@ async def _think(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
     return {"steps": [answer], "rounds": state["rounds"] + 1, "again": calls}
 
 
-async def _act(state: _State, runtime: Runtime[_Turn]) -> dict[str, Any]:
-    exchange, answer = runtime.context.exchange, state["steps"][-1]
+async def _act(state: _State, runtime: Runtime[Exchange]) -> dict[str, Any]:
+    exchange, answer = runtime.context, state["steps"][-1]
     assert isinstance(answer, AIMessage)
     calls = [*answer.tool_calls]
     calls += [
@@ -152,8 +137,7 @@ async def _result(exchange: Exchange, call: ToolCall, may_correct: bool) -> Tool
     except DaybookError as error:
         if isinstance(error, Failure) and not error.permanent:
             raise
-        # Told that there is nothing to read, a small model makes something up.
-        if reading and not exchange.model.local:
+        if reading and exchange.style.copes_with_errors:
             return result(str(error), about=_FOR_MODEL)
         if isinstance(error, Invalid) and may_correct:
             advice = (

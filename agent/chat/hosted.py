@@ -5,22 +5,59 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from agent.chat import checks, finding, knowledge, tools
+from agent.chat import checks, finding, knowledge, results, tools
 from agent.chat.drafting import is_open
 from agent.chat.exchange import Exchange
 from agent.chat.managing import outline
-from agent.meter import Meter
-from agent.models import Models
+from automations.checks import validation
+from automations.model.definition.check import Check
+from automations.model.execution.runs import Run
 from automations.model.messaging.words import moment
+from automations.model.workspace.datasets import BadQuery, Dataset
 from automations.schedule.zones import tzinfo_of
+from automations.support.errors import Invalid
 from prompts import prompt
 
 MAX_DRAFTS_SHOWN = 5
 MAX_HISTORY = 12_000  # characters; drafts carry their own state, so older talk adds little
 
 
-async def ask(exchange: Exchange, models: Models, meter: Meter, steps: Sequence[BaseMessage]) -> AIMessage:
-    """`steps` are this turn's earlier calls and their results."""
+class HostedChat:
+    caveat = False
+    max_read = 60_000  # someone is waiting, and pays by the token
+    passages = 6
+    copes_with_errors = True
+
+    async def ask(self, exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
+        return await _ask(exchange, steps)
+
+    def recall(self, exchange: Exchange, run: Run) -> None:
+        exchange.background += [
+            f"They are writing under a result of automation {run.automation}. Answer a question about it from "
+            "the result and its sources, and cite those like [1]. For a wish about its future results, call "
+            "`draft` with `changes` and `also`.",
+            results.as_material(exchange, run),
+        ]
+        exchange.exposed = True
+
+    def means(self, exchange: Exchange, name: str) -> bool:
+        return True
+
+    def changed_goal(self, exchange: Exchange, before: str, given: str) -> str:
+        return given
+
+    async def with_rules(
+        self, exchange: Exchange, check: Check, chosen: list[Dataset], assumed: list[str]
+    ) -> Check:
+        for rule in check.rules:
+            try:
+                await validation.today(exchange.service, exchange.actor, check, rule, None)
+            except BadQuery as error:
+                raise Invalid(f"The rule “{rule.name}” cannot be used. {error}") from None
+        return check
+
+
+async def _ask(exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
     if not exchange.opening:
         exchange.outside = {tool.name: tool for tool in await knowledge.outside_tools(exchange)}
         rules = "\n\n".join(
@@ -31,7 +68,9 @@ async def ask(exchange: Exchange, models: Models, meter: Meter, steps: Sequence[
         *tools.definitions(data=bool(exchange.datasets)),
         *(tool.schema for tool in exchange.outside.values()),
     ]
-    return await models.ask(exchange.model, [*exchange.opening, *steps], meter, tools=offered)
+    return await exchange.models.ask(
+        exchange.model, [*exchange.opening, *steps], exchange.meter, tools=offered
+    )
 
 
 def _history(exchange: Exchange) -> list[BaseMessage]:

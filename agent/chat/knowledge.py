@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from agent.chat.exchange import Exchange
 from agent.chat.tools import ReadChannelCall, SearchCall
-from agent.tools.connectors import chat_tools
-from agent.tools.tool import Tool
-from agent.tools.web import Browser
 from automations.connections import connectors
+from automations.connections.browser import Browser
+from automations.connections.connector_tools import chat_tools
+from automations.model.execution.tools import Tool
 from automations.model.messaging.words import counted, moment
 from automations.model.workspace.audiences import Audience
 from automations.model.workspace.web import addresses
@@ -16,8 +16,6 @@ from automations.people import access
 from automations.schedule.zones import tzinfo_of
 from automations.support.errors import NotFound
 
-PASSAGES = 6
-LOCAL_PASSAGES = 3  # each takes the local model several seconds to read
 NOTHING_FOUND = "I found nothing about that in the documents and notes that can be quoted here."
 
 
@@ -31,9 +29,7 @@ async def search_documents(exchange: Exchange, call: SearchCall) -> str:
         pairs = zip(notebooks, await access.notebook_audiences(service, notebooks), strict=True)
         notebooks = [one for one, audience in pairs if await _quotable(exchange, audience)]
     names = {one.id: one.name for one in notebooks}
-    hits = await searching.passages(
-        service, call.query, list(names), LOCAL_PASSAGES if exchange.model.local else PASSAGES
-    )
+    hits = await searching.passages(service, call.query, list(names), exchange.style.passages)
     if not hits:
         raise NotFound(NOTHING_FOUND)
     exchange.exposed = True
@@ -72,7 +68,7 @@ async def read_channel(exchange: Exchange, call: ReadChannelCall) -> str:
     phrase = "; ".join(
         [f"{part}{counted(len(history.messages), 'message')} in #{channel.name}", *history.gaps]
     )
-    exchange.evidence.got(channel.id, phrase)
+    exchange.readings.got(channel.id, phrase)
     exchange.exposed = True
     return "\n".join([f"This is {phrase}.", *reversed(lines)])
 
@@ -82,11 +78,11 @@ async def outside_tools(exchange: Exchange) -> list[Tool]:
     service, here = exchange.service, exchange.here
     offered = []
     if service.web.searchers or addresses(exchange.request):
-        offered += Browser(service.web, exchange.request, exchange.evidence).tools()
+        offered += Browser(service.web, exchange.request, exchange.readings).tools()
     names = [one.name for one in await connectors.listed(service, exchange.actor)]
     # A connector holds the workspace's own data, which is not for guests or other organisations.
     if names and not (here.kind == "channel" and await service.slack.has_outsiders(here.id)):
-        offered += chat_tools(service, exchange.actor, exchange.turn.place, names, exchange.evidence)
+        offered += chat_tools(service, exchange.actor, exchange.turn.place, names, exchange.readings)
     return offered
 
 

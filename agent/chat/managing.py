@@ -30,9 +30,8 @@ _CHANGES = {"pause": controls.pause, "resume": controls.resume, "archive": contr
 
 async def manage(exchange: Exchange, call: ManageCall) -> str:
     found = await finding.only(exchange, call.automation)
-    # A document may have put the idea in the model's head, and a small model can take "nice one" for an order.
-    unnamed = exchange.model.local and not finding.mentions(exchange.request, found.name)
-    sure = not (exchange.exposed or unnamed)
+    # A document may have put the idea in the model's head.
+    sure = not exchange.exposed and exchange.style.means(exchange, found.name)
     if found.builtin and call.action in ("resume", "schedule_on") and sure:
         card = await _switched_on(exchange, found, call.channel)
     else:

@@ -6,7 +6,7 @@ from typing import Any
 from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import DraftCall, TaskFields
 from automations.connections import connectors
-from automations.model.definition.spec import Reference, Task
+from automations.model.definition.task import Reference, Task
 from automations.notebooks import notes
 from automations.support.errors import NotFound
 

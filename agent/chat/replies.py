@@ -18,8 +18,8 @@ def reply_of(exchange: Exchange) -> Reply:
     text, sources = _cited("\n\n".join(exchange.said), exchange)
     acted = exchange.cards or exchange.drafts or exchange.connected or exchange.turn.attachments
     sources += exchange.remarks
-    sources += [f"Read {phrase}" for phrase in exchange.evidence.read]
-    sources += [f"Could not read {gap}" for gap in exchange.evidence.gaps]
+    sources += [f"Read {phrase}" for phrase in exchange.readings.read]
+    sources += [f"Could not read {gap}" for gap in exchange.readings.gaps]
     cards = [*exchange.cards, *(Card(status=question) for question in dict.fromkeys(exchange.questions))]
     if not (text or cards or exchange.drafts):
         cards.append(Card(status=NO_ANSWER))
@@ -33,7 +33,7 @@ def reply_of(exchange: Exchange) -> Reply:
         drafts=tuple(exchange.drafts.values()),
         cards=tuple(cards),
         asking=exchange.asking or bool(exchange.questions),
-        local_model=exchange.model.local,
+        local_model=exchange.style.caveat,
         subjects=tuple(subjects) or exchange.opened.conversation.subjects,
         previewed=exchange.previewed,
         about=run.id if run else None,

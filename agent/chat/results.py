@@ -1,29 +1,17 @@
-"""Talk about a result: what the model is told of its run, and how the local model is asked about it."""
+"""Talk about a result: what the model is told of its run."""
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
 
-from agent.chat import finding, knowledge
 from agent.chat.exchange import Exchange
-from agent.chat.tools import SearchCall
 from automations.model.execution import evidence
 from automations.model.execution.evidence import Cited
 from automations.model.execution.runs import Run
 from automations.model.messaging.words import moment
 from automations.people import access
-from automations.support.errors import Failure, NotFound
+from automations.support.errors import Failure
 
 WITHHELD = "Its sources are not quoted here, because not everyone here may see them any more."
-MAX_ITEM = 99
-KINDS = ["question", "feedback", "missing", "review", "other"]
-SORTED = {
-    "type": "object",
-    "properties": {"kind": {"enum": KINDS}, "item": {"enum": list(range(MAX_ITEM + 1))}},
-    "required": ["kind", "item"],
-    "additionalProperties": False,
-}
 
 _ITEM = re.compile(r"(?:[-*+•]|(\d{1,2})[.)])\s+")
 
@@ -46,41 +34,10 @@ async def recall(exchange: Exchange) -> None:
         exchange.recalled[number].label if number in exchange.recalled else ""
         for number in range(1, max((one.number for one in run.cited), default=0) + 1)
     ]
-    if not exchange.model.local:
-        exchange.background += [
-            f"They are writing under a result of automation {run.automation}. Answer a question about it from "
-            "the result and its sources, and cite those like [1]. For a wish about its future results, call "
-            "`draft` with `changes` and `also`.",
-            _material(exchange, run),
-        ]
-        exchange.exposed = True
+    exchange.style.recall(exchange, run)
 
 
-async def call_for(exchange: Exchange, run: Run, kind: str) -> tuple[str, dict[str, Any]] | None:
-    """The tool and arguments for what the local model took a reply to be. Its wish is kept in its own words."""
-    if kind == "missing":
-        for words in sorted(await finding.named_in(exchange, exchange.turn.text), key=len, reverse=True)[:1]:
-            named = [one.id for one in await finding.matching(exchange, words)]
-            if named and run.automation not in named:
-                return "manage", {"action": "history", "automation": words}
-    calls: dict[str, tuple[str, dict[str, Any]]] = {
-        "feedback": ("draft", {"changes": run.automation, "also": exchange.turn.text}),
-        "review": ("draft", {"changes": run.automation, "review_before_posting": True}),
-        "missing": ("manage", {"action": "history", "automation": run.automation}),
-    }
-    return calls.get(kind)
-
-
-async def material_for(exchange: Exchange, run: Run, item: int) -> str:
-    """For the local model, which reads slowly: one item with its own sources, if the question names one."""
-    found = [_material(exchange, run, item)]
-    if not (item or exchange.turn.place.thread):  # outside a thread, the question may be about anything
-        with suppress(NotFound):
-            found.append(await knowledge.search_documents(exchange, SearchCall(query=exchange.turn.text)))
-    return "\n\n".join(found)
-
-
-def _material(exchange: Exchange, run: Run, item: int = 0) -> str:
+def as_material(exchange: Exchange, run: Run, item: int = 0) -> str:
     """Items are numbered by code, because a model miscounts bullets and confuses them with citations."""
     lines, wanted, count, current = [], [], 0, 0
     for line in evidence.numbered(run.output or "").splitlines():

@@ -9,7 +9,10 @@ from agent.chat import checks, references, triggers
 from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import DraftCall, TaskFields
 from automations.model.definition import device_lane
-from automations.model.definition.spec import Spec, Task, explained
+from automations.model.definition.fields import described
+from automations.model.definition.parsing import explained
+from automations.model.definition.spec import Spec
+from automations.model.definition.task import Task
 from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.schedule import Schedule
 from automations.support.errors import Invalid
@@ -17,19 +20,9 @@ from automations.support.errors import Invalid
 NAME_WORDS = 6  # of the instruction, when the model gave no name
 
 _PLAIN = set(DraftCall.model_fields) & set(Spec.model_fields) - {"mentions", "check"}
-_PLAIN_OF_TASK = (
-    "instruction",
-    "can_use",
-    "only_new",
-    "watch",
-    "only_if",
-    "until",
-    "reminder",
-    "earlier_runs",
-    "look_back_hours",
-    "task_timeout_seconds",
-    "task_max_retries",
-)
+_LOOKED_UP = {"channels", "notebook", "references", "thread", "save_to"}
+_PLAIN_OF_TASK = [name for name in TaskFields.model_fields if name not in _LOOKED_UP]
+_ADDRESSES = [name for name, about in described(Task).items() if about.input == "addresses"]
 
 
 async def spec_for(
@@ -181,7 +174,9 @@ class _Builder:
             data |= triggers.thread_for(self.exchange, given.thread)
         elif before and tuple(data["channels"]) != before.channels:
             data["thread"] = None  # it was in the channel that has been replaced
-        for address in set(given.watch or ()) - set(before.watch if before else ()):
+        for address in (
+            one for name in _ADDRESSES for one in set(data.get(name, ())) - set(getattr(before, name, ()))
+        ):
             # An address can carry text out, so a run fetches none that the model composed.
             if address.split("://", 1)[-1].rstrip("/") not in self.exchange.request:
                 raise Question("What is the address of the page to watch?")

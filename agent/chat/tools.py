@@ -6,7 +6,7 @@ from typing import Any, Literal
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field
 
-from automations.model.definition.spec import CanUse
+from automations.model.definition.task import CanUse
 from automations.model.definition.triggers import Kind
 from automations.support.values import Frozen
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 from agent.check.case import Case
 from automations.model.checks import rules
 from automations.model.checks.report import MAX_FINDINGS, Finding, Verdict
-from automations.model.definition.spec import explained
+from automations.model.definition.parsing import explained
 from automations.support.errors import Invalid
 
 MAX_SUMMARY = 600

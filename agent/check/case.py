@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from agent.tools.tool import Arguments, Tool, takes, text_of
 from automations.checks import datasets
 from automations.model.checks import rules
 from automations.model.checks.report import Evidence, Step, Value
 from automations.model.checks.state import CheckState
-from automations.model.definition.spec import Check, Rule
+from automations.model.definition.check import Check, Rule
 from automations.model.execution.runs import Run
+from automations.model.execution.tools import Arguments, Tool, takes, text_of
 from automations.model.messaging.words import moment
 from automations.model.workspace.datasets import (
     DEFAULT_ROWS,

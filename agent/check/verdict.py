@@ -7,14 +7,13 @@ from functools import cached_property, partial
 
 from agent.check import answer as answers
 from agent.check.answer import Answer
-from agent.check.case import PREVIOUS_RUNS, ROOM, Case
+from agent.check.case import Case
 from agent.check.graph import Context, Investigation
-from agent.local import check
 from agent.meter import Meter
 from agent.models import Models
+from agent.styles import styles_of
 from automations.checks import check_runs, datasets
 from automations.model.checks import rules, wording
-from automations.model.checks.limits import MAX_TOOL_CALLS
 from automations.model.checks.report import MAX_FINDINGS, NoVerdict, Report
 from automations.model.execution.runs import Result, Run
 from automations.model.workspace.datasets import named
@@ -25,7 +24,6 @@ from automations.support.errors import Failure, NotFound
 
 # A tripped rule is a verdict already, so its investigation is given up in time to deliver that.
 RESERVE = timedelta(seconds=45)
-CHARACTERS_PER_TOKEN = 1.5  # of a context, for all of a run's tool answers: about half of it
 HANDLED = "Not investigated again, because it is acknowledged or snoozed."
 
 
@@ -115,11 +113,9 @@ class CheckAgent:
     async def _investigated(self, case: Case, meter: Meter) -> Answer:
         model = self._service.catalogue.choose(case.run.spec.model)
         await case.fund()
-        share = int(model.context_tokens * CHARACTERS_PER_TOKEN / MAX_TOOL_CALLS)
-        case.room = check.ROOM if model.local else min(ROOM, share)
-        if case.check.use_previous_runs and not model.local:
-            case.previous = await check_runs.previous(self._service, case.run, PREVIOUS_RUNS)
-        return await self._investigation.answer(Context(case, self._models, model, meter))
+        style = styles_of(model).check
+        await style.prepare(case, model)
+        return await self._investigation.answer(Context(case, self._models, model, meter, style))
 
     @cached_property
     def _investigation(self) -> Investigation:

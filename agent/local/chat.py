@@ -11,14 +11,18 @@ from typing import Any, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
 
-from agent.chat import checks, finding, results
+from agent.chat import checks, finding
 from agent.chat.exchange import Exchange
 from agent.chat.timing import Unreadable
 from agent.chat.tools import ListCall, ManageCall
+from agent.check.relevance import likeliest
+from agent.local import chat_checks, replies
 from agent.local.examples import examples
 from agent.local.questions import exactly
-from agent.meter import Meter
-from agent.models import Models, cut_off
+from agent.models import cut_off
+from automations.model.definition.check import Check
+from automations.model.execution.runs import Run
+from automations.model.workspace.datasets import Dataset
 from automations.model.workspace.web import addresses, sites
 from automations.notebooks import notes
 from automations.support.errors import Failure, Invalid
@@ -65,16 +69,41 @@ class _Names:
         return [*examples("chat_local"), *(examples("chat_local_watch")[1:] if further else [])]
 
 
-async def ask(exchange: Exchange, models: Models, meter: Meter, steps: Sequence[BaseMessage]) -> AIMessage:
-    """`steps` are this turn's earlier calls and their results."""
+class LocalChat:
+    caveat = True
+    max_read = 3_000  # about twenty seconds of reading
+    passages = 3  # each takes several seconds to read
+    copes_with_errors = False  # told that there is nothing to read, it makes something up
+
+    async def ask(self, exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
+        return await _ask(exchange, steps)
+
+    def recall(self, exchange: Exchange, run: Run) -> None:
+        """It reads slowly, so it is shown the result only once it has taken the message for a question."""
+
+    def means(self, exchange: Exchange, name: str) -> bool:
+        """It can take "nice one" for an order."""
+        return finding.mentions(exchange.request, name)
+
+    def changed_goal(self, exchange: Exchange, before: str, given: str) -> str:
+        """It gives only the words of a change, such as a new threshold."""
+        return f"{before}\n{exchange.request}"
+
+    async def with_rules(
+        self, exchange: Exchange, check: Check, chosen: list[Dataset], assumed: list[str]
+    ) -> Check:
+        return await chat_checks.with_pinned_rule(exchange, check, likeliest(chosen, check.goal), assumed)
+
+
+async def _ask(exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
     if len(exchange.turn.text) > MAX_REQUEST:
         raise Invalid(f"The local model reads messages of up to {MAX_REQUEST:,} characters. Shorten it.")
 
     async def written(messages: list[BaseMessage], most: int, schema: Any = None) -> AIMessage:
         # As `response_format`, the client would parse the answer itself, and raise if it was cut off.
         shape = schema and {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
-        return await models.ask(
-            exchange.model, messages, meter, temperature=0, max_tokens=most, extra_body=shape
+        return await exchange.models.ask(
+            exchange.model, messages, exchange.meter, temperature=0, max_tokens=most, extra_body=shape
         )
 
     async def answered(material: str, rules: str = "chat_local_answer") -> AIMessage:
@@ -84,13 +113,13 @@ async def ask(exchange: Exchange, models: Models, meter: Meter, steps: Sequence[
     run = exchange.opened.run
     if run and not (steps or exchange.turn.attachments or exchange.opened.conversation.asking):
         asked = [*examples("chat_local_reply"), HumanMessage(" ".join(exchange.turn.text.split()))]
-        reply = _parsed(await written(asked, MAX_PHRASE, results.SORTED))
+        reply = _parsed(await written(asked, MAX_PHRASE, replies.SORTED))
         if reply["kind"] == "question":
-            material = await results.material_for(exchange, run, reply["item"])
+            material = await replies.material_for(exchange, run, reply["item"])
             return await answered(
                 material, "chat_local_item" if exchange.behind_item else "chat_local_answer"
             )
-        if wanted := await results.call_for(exchange, run, reply["kind"]):
+        if wanted := await replies.call_for(exchange, run, reply["kind"]):
             return AIMessage("", tool_calls=[_call(wanted[0], **wanted[1])])
         exchange.moved_on = True
     if not steps:
@@ -102,7 +131,7 @@ async def ask(exchange: Exchange, models: Models, meter: Meter, steps: Sequence[
                 await written([*examples("chat_local_check"), request], MAX_WRITTEN, _kinds(names))
             )
             if said.get("kind") == "check":
-                check = {"goal": checks.goal_in(exchange.request, said["when"])}
+                check = {"goal": chat_checks.goal_in(exchange.request, said["when"])}
                 return AIMessage("", tool_calls=[_call("draft", **_fields(said, names), check=check)])
         answer = await written(
             [*names.prompts, HumanMessage(_request(exchange))], MAX_WRITTEN, _schema(names)

@@ -6,16 +6,21 @@ Its answers become the tool calls and the report that a capable model would have
 import json
 from typing import Any
 
-from langchain_core.messages import AIMessage, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
 from agent.check.answer import MAX_SUMMARY, MAX_TITLE
 from agent.check.case import Case
+from agent.check.relevance import likeliest
+from agent.check.style import CheckStyle
 from agent.local.pinning import TRIES
-from agent.local.questions import Questioner, likeliest
+from agent.local.questions import Questioner
+from agent.meter import Meter
+from agent.models import Models
 from agent.task.fitting import fenced
-from agent.task.material import Piece
 from automations.checks import check_runs
 from automations.model.checks import rules, wording
+from automations.model.workspace.credits import Model
+from automations.sources.material import Piece
 from automations.support.values import new_id
 
 ROOM = 500  # characters of a query's rows: a few seconds of reading
@@ -26,7 +31,19 @@ ROWS_SHOWN = 10
 _TEXT = {"type": "string", "maxLength": MAX_SUMMARY // 2}
 
 
-async def ask(questioner: Questioner, case: Case, *, last: bool) -> AIMessage:
+class LocalCheck(CheckStyle):
+    rejections = 0  # code writes most of its report, so a second would be no different
+
+    async def prepare(self, case: Case, model: Model) -> None:
+        case.room = ROOM
+
+    async def ask(
+        self, case: Case, models: Models, model: Model, meter: Meter, talk: list[BaseMessage], *, last: bool
+    ) -> AIMessage:
+        return await _ask(Questioner(models, model, meter), case, last=last)
+
+
+async def _ask(questioner: Questioner, case: Case, *, last: bool) -> AIMessage:
     own = case.trail[len(case.values) :]
     if not (last or own) and case.check.queries:
         calls = [_query(f"Starting query: {query.name}", query.sql) for query in case.check.queries]

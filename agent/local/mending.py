@@ -2,7 +2,7 @@
 
 import re
 
-from agent.task.ledger import MARKER, Ledger, numbers_in, words_in
+from automations.sources.ledger import MARKER, Ledger, numbers_in, words_in
 
 MIN_SHARED = 3  # words; fewer can be chance
 MIN_RUN_ON = 4  # cited sentences in a list's only item

@@ -8,7 +8,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterator
 
 from agent.local.questions import Questioner
-from automations.model.definition.spec import Rule
+from automations.model.definition.check import Rule
 from automations.model.messaging.places import MAX_NAME
 from automations.model.workspace.datasets import MAX_ROWS, BadQuery, Dataset, Result, literal, quoted
 from automations.support.errors import Invalid

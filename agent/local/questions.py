@@ -8,6 +8,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
+from agent.check.relevance import bearing, mentioned, stems
 from agent.local.examples import examples
 from agent.meter import Meter
 from agent.models import Models
@@ -19,7 +20,6 @@ SCHEMA_CHARACTERS = 3_000  # some 25 s of reading, and then cached
 MAX_SAMPLED = 6  # columns whose values are shown
 MAX_SQL_TOKENS = 220
 MAX_ERROR = 300  # characters; the engine names the cause first
-STEM = 5  # letters that two forms of a word share
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,15 @@ def exactly(fields: dict[str, Any]) -> dict[str, Any]:
 
 def schema(datasets: Sequence[Dataset], question: str, *, narrow: bool = False) -> str:
     """The tables first, in an order that does not depend on the question, so that they stay in the cache."""
-    asked = _stems(question)
+    asked = stems(question)
     tables = [table for dataset in datasets for table in dataset.tables]
     kept, room = list[Table](), SCHEMA_CHARACTERS
-    for table in sorted(tables, key=lambda table: -_bearing(table, asked)):
+    for table in sorted(tables, key=lambda table: -bearing(table, asked)):
         if (
             narrow
             and kept
-            and not _stems(table.name) <= asked
-            and any(_stems(one.name) <= asked for one in kept)
+            and not stems(table.name) <= asked
+            and any(stems(one.name) <= asked for one in kept)
         ):
             continue
         if len(line := _declared(table)) <= room or not kept:
@@ -79,25 +79,14 @@ def schema(datasets: Sequence[Dataset], question: str, *, narrow: bool = False) 
             room -= len(line)
     lines = [_declared(table)[:SCHEMA_CHARACTERS] for table in tables if table in kept]
     sampled = [
-        (score + bool(_stems(table.name) & asked), f"{_bare(table.name)}.{_bare(column.name)}", column)
+        (score + bool(stems(table.name) & asked), f"{_bare(table.name)}.{_bare(column.name)}", column)
         for table in kept
         for column in table.columns
-        if column.samples and (score := _mentioned(column, asked, question))
+        if column.samples and (score := mentioned(column, asked, question))
     ]
     for _, name, column in sorted(sampled, key=lambda one: -one[0])[:MAX_SAMPLED]:
         lines.append(f"-- {name} has values like {', '.join(column.samples[:4])}")
     return "\n".join([f"-- {DIALECTS[datasets[0].engine]}", *lines])
-
-
-def likeliest(datasets: Sequence[Dataset], request: str) -> Dataset:
-    asked = _stems(request)
-    return max(
-        datasets,
-        key=lambda one: (
-            one.id in request.casefold(),
-            max((_bearing(table, asked) for table in one.tables), default=0),
-        ),
-    )
 
 
 def _declared(table: Table) -> str:
@@ -114,21 +103,3 @@ def _kind(column: Column) -> str:
 
 def _bare(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z_]\w*", name) else quoted(name)
-
-
-def _stems(text: str) -> set[str]:
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
-    return {word.removesuffix("s")[:STEM] for word in words if len(word) > 2}
-
-
-def _bearing(table: Table, asked: set[str]) -> int:
-    columns = _stems(" ".join(column.name for column in table.columns))
-    return 3 * len(_stems(table.name) & asked) + len(columns & asked)
-
-
-def _mentioned(column: Column, asked: set[str], question: str) -> int:
-    if column.references or (column.name.casefold().endswith("id") and "NULL" not in column.samples):
-        return 0
-    values = (sample.strip("'").casefold() for sample in column.samples if sample.startswith("'"))
-    named = any(len(value) > 2 and value in question.casefold() for value in values)
-    return 2 * named + bool(_stems(column.name) & asked)

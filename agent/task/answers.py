@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from langchain_core.messages import AIMessage
 
 from agent.models import cut_off
-from agent.task import attachments
+from agent.task import attachments, style
 from agent.task.citing import Citations
-from agent.task.ledger import MARKER
-from agent.task.material import Work
-from agent.tools.tool import Arguments, Tool
+from agent.task.work import Work
+from automations.model.execution.tools import Arguments, Tool
+from automations.sources.ledger import MARKER
 from automations.support.errors import Invalid
 
 MAX_PROMISE = 200  # characters; a longer answer has said something
@@ -53,7 +53,7 @@ async def _too_early(_: Arguments) -> str:
 
 
 # A tool and not a response format, which many servers cannot combine with other tools.
-CONCLUDE = Tool("conclude", "Give your answer, and whether the condition is met.", VERDICT, _too_early)
+CONCLUDE = Tool(style.CONCLUDE, "Give your answer, and whether the condition is met.", VERDICT, _too_early)
 
 
 def answer_of(work: Work, message: AIMessage) -> Answer | None:
@@ -73,7 +73,7 @@ def citations(work: Work) -> Citations:
     """Passages that merely came up in a search do not make a task one about its sources."""
     task = work.run.task
     patterns = not (task.uses_web or task.watch)
-    return Citations(work.ledger, task.instruction, check_links=work.evidence.grounded, patterns=patterns)
+    return Citations(work.ledger, task.instruction, check_links=work.readings.grounded, patterns=patterns)
 
 
 def is_silenced(work: Work, answer: Answer) -> bool:
@@ -94,7 +94,7 @@ def is_hollow(work: Work, answer: Answer) -> bool:
 def unchecked(work: Work, answer: Answer) -> bool:
     """Whether it says that the condition is not met, without having read anything."""
     task = work.run.task
-    return answer.met is False and bool(task.uses_web or task.connectors) and not work.evidence.grounded
+    return answer.met is False and bool(task.uses_web or task.connectors) and not work.readings.grounded
 
 
 def complaint(work: Work, answer: Answer) -> str | None:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from io import StringIO
 
-from agent.task.material import Attachment
+from agent.task.work import Attachment
 from automations.model.execution.runs import File, Run
 from automations.store.context import Service
 from automations.support.errors import Failure

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import cached_property
 from urllib.parse import quote
 
-from agent.task.ledger import MARKER, SOURCES, Ledger, numbers_in, words_in
-from agent.tools.web import address_key
+from automations.connections.browser import address_key
 from automations.model.execution.evidence import MAX_CITED, MAX_EXCERPT, Cited
 from automations.model.messaging.words import counted
 from automations.model.workspace.web import ADDRESS, addresses, sites
+from automations.sources.ledger import MARKER, SOURCES, Ledger, numbers_in, words_in
 from automations.support.text import clipped
 
 MAX_MARKS = 4  # in a row; more are clutter

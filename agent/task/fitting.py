@@ -3,16 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from agent.task.material import Piece
+from automations.sources.material import Piece, tokens
 
-# Bytes, because other scripts take more tokens for each character. Chat logs come to a little over 3;
-# if a model finds the estimate wrong, it says so and the parts are halved.
-BYTES_PER_TOKEN = 3
 _TAG = re.compile(r"<(?=\s*/?\s*material)", re.IGNORECASE)
-
-
-def tokens(text: str) -> int:
-    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 1
 
 
 def fenced(pieces: Iterable[Piece]) -> str:

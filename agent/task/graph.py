@@ -5,8 +5,7 @@ Code fetches whatever the spec names beforehand, so most tasks are one pass thro
 
 import asyncio
 import json
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
@@ -16,30 +15,28 @@ from langgraph.types import Command
 
 from agent.meter import Meter
 from agent.models import Models, TooLong, cut_off
-from agent.task.answers import CONCLUDE, VERDICT, Answer, answer_of, complaint
-from agent.task.arrived import has_nothing_to_do, read_arrivals
-from agent.task.documents import Library
+from agent.styles import styles_of
+from agent.task.answers import CONCLUDE, Answer, answer_of, complaint
 from agent.task.ending import result_of
-from agent.task.fitting import divided, fenced, tokens
-from agent.task.ledger import confined
-from agent.task.material import Piece, Work, read_channels
-from agent.task.outside import OUTSIDE, image_tool, open_outside
-from agent.task.recalling import earlier_runs, earlier_tasks
-from agent.task.watching import read_watched
+from agent.task.fitting import divided, fenced
+from agent.task.outside import OUTSIDE, image_tool, nothing_new_tool
+from agent.task.work import Work
 from automations.model.execution.runs import Result, Run
+from automations.model.execution.tools import Tool
 from automations.model.messaging.words import moment
-from automations.notebooks import documents
 from automations.people import access
+from automations.sources import kinds
+from automations.sources.earlier_results import earlier_tasks
+from automations.sources.ledger import confined
+from automations.sources.material import Piece, tokens
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
 from prompts import prompt
 
 ANSWER_SHARE = 0.25  # of the context, kept free for the answer
 MIN_ROOM = 400  # tokens of material; smaller parts would say nothing
-PARTS_AT_ONCE = 4
 MAX_ROUNDS = 8  # of condensing or halving; each shrinks the material several times over
 MAX_NOTE_WORDS = 1_500
-LOCAL_ANSWER_TOKENS = 700  # a small model may never stop by itself
 MAX_CALL_SHOWN = 200  # characters of a call's arguments, where its answer is given as material
 
 
@@ -58,7 +55,6 @@ class TaskAgent:
     def __init__(self, service: Service, models: Models) -> None:
         self._service = service
         self._models = models
-        self._bare_at: datetime | None = None  # when the workspace was last seen to have no documents
         graph = StateGraph(State, context_schema=Work)
         graph.add_node("write", _write)
         graph.add_node("act", _act)
@@ -75,59 +71,41 @@ class TaskAgent:
         circles = await access.check_run(service, run)
         if task.reminder:
             return Result(text=task.instruction, private_to=circles)
-        work = Work(service, self._models, run, service.catalogue.choose(run.spec.model), meter)
-        work.evidence.circles += circles
+        model = service.catalogue.choose(run.spec.model)
+        style = styles_of(model).task
+        work = Work(
+            service=service,
+            run=run,
+            model=model,
+            passages=style.passages,
+            models=self._models,
+            meter=meter,
+            style=style,
+        )
+        work.readings.circles += circles
         earlier = earlier_tasks(work)
-        if not await self._gather(work, follows_silence=bool(run.results) and not earlier):
+        if not await kinds.gather(work):
             work.quiet = True
             return await result_of(work, None)
-        if task.earlier_runs:
-            earlier = [*await earlier_runs(work), *earlier]
-        if work.model.local:
-            work.tools.clear()
-        elif run.spec.image_model or service.catalogue.offered("image"):
-            work.tools.append(image_tool(work))
-        if task.condition and not work.model.local:
-            work.tools.append(CONCLUDE)
-        fixed = _system(work) + _task(work) + "".join(json.dumps(tool.schema) for tool in work.tools)
+        work.tools = [*work.tools, *_own_tools(work)] if model.uses_tools else []
+        fixed = (
+            work.style.system(work) + _task(work) + "".join(json.dumps(tool.schema) for tool in work.tools)
+        )
         room = int(work.model.context_tokens * (1 - ANSWER_SHARE)) - tokens(fixed)
-        state = await self._graph.ainvoke(State(pieces=[*earlier, *work.pieces], room=room), context=work)
+        state = await self._graph.ainvoke(
+            State(pieces=[*work.recalled, *earlier, *work.pieces], room=room), context=work
+        )
         return await result_of(work, state.get("answer"))
 
-    async def _gather(self, work: Work, *, follows_silence: bool) -> bool:
-        """Read what the task names. False if that holds nothing new, so that no model need be asked."""
-        run, task = work.run, work.run.task
-        if not follows_silence:
-            await read_arrivals(work)
-        if has_nothing_to_do(work):
-            return False
-        await read_channels(work)
-        if task.watch:
-            await read_watched(work)
-            if not (work.pieces or task.only_new):  # whatever else it names is there to explain a change
-                return False
-        if task.notebooks:
-            await Library(work).read_named()
-        elif task.any_notebook and (task.only_new or not follows_silence) and await self._has_documents(run):
-            await Library(work).read_any()
-        if task.watch and not work.pieces:
-            return False
-        reaches_out = task.uses_web or bool(task.connectors)
-        if not (reaches_out and await open_outside(work)):
-            work.evidence.require_grounds()
-        only_new = (
-            task.any_notebook and task.only_new
-        )  # which is quiet too where there are no documents at all
-        return bool(work.pieces or reaches_out) or not (work.evidence.read or follows_silence or only_new)
 
-    async def _has_documents(self, run: Run) -> bool:
-        """One look after an instant serves every run that was due by then."""
-        if self._bare_at and self._bare_at > run.due:
-            return False
-        now = self._service.clock()
-        if not (found := await documents.exist(self._service)):
-            self._bare_at = now
-        return found
+def _own_tools(work: Work) -> Iterator[Tool]:
+    task = work.run.task
+    if (task.uses_web or task.connectors) and not task.condition:
+        yield nothing_new_tool(work)
+    if work.run.spec.image_model or work.service.catalogue.offered("image"):
+        yield image_tool(work)
+    if task.condition:
+        yield CONCLUDE
 
 
 async def _write(state: State, runtime: Runtime[Work]) -> Command[Literal["act", "condense", "write"]]:
@@ -136,12 +114,12 @@ async def _write(state: State, runtime: Runtime[Work]) -> Command[Literal["act",
     if (material or state.get("answers")) and used > state["room"]:
         return Command(goto="condense")
     talk = state.get("talk", [])
-    request = [material, *(f"Not read: {gap}" for gap in work.evidence.gaps if not state.get("answers"))]
+    request = [material, *(f"Not read: {gap}" for gap in work.readings.gaps if not state.get("answers"))]
     if earlier_calls := state.get("done", [])[: -len(state.get("answers", [])) or None]:
         request.append(fenced([Piece("The tool calls that you have already made", earlier_calls)]))
     request.append(_task(work))
     try:
-        message = await _ask(work, _system(work), "\n\n".join(request), talk, final=True)
+        message = await _ask(work, work.style.system(work), "\n\n".join(request), talk, final=True)
     except TooLong:
         return Command(goto="condense", update={"room": min(state["room"], used) // 2})
     if (answer := answer_of(work, message)) is None:
@@ -183,7 +161,7 @@ async def _condense(state: State, runtime: Runtime[Work]) -> State:
         raise TooLong(work.model)
     parts = divided([*state["pieces"], *state.get("answers", [])], room)
     words = max(80, min(MAX_NOTE_WORDS, room // (2 * len(parts)), room // 16))
-    turn = asyncio.Semaphore(1 if work.model.local else PARTS_AT_ONCE)
+    turn = asyncio.Semaphore(work.style.parts_at_once)
 
     async def noted(number: int, part: list[Piece]) -> Piece:
         async with turn:
@@ -191,7 +169,7 @@ async def _condense(state: State, runtime: Runtime[Work]) -> State:
             request = f"{material}\n\nThe task that your notes are for:\n{task.instruction}"
             request += f"\nIt matters most whether: {task.condition}" if task.condition else ""
             notes = await _ask(work, prompt("condense", words=words), request)
-        if cut_off(notes) and not work.model.local:
+        if cut_off(notes) and work.style.stops_by_itself:
             raise TooLong(work.model)
         titles = "; ".join(dict.fromkeys(piece.title for piece in part))[:200]
         lines = confined(notes.text.strip(), material).splitlines()
@@ -207,31 +185,15 @@ async def _condense(state: State, runtime: Runtime[Work]) -> State:
             unfinished.cancel()
 
 
-def _system(work: Work) -> str:
-    if work.model.local:
-        return prompt("task")
-    tools = any(tool is not CONCLUDE for tool in work.tools)
-    return "\n\n".join(map(prompt, ("task", "task_files", *(["task_tools"] if tools else []))))
-
-
-def _taught(work: Work) -> bool:
-    """The local model ignores a rule about markers, but follows an example of them."""
-    return work.model.local and bool(work.run.task.channels) and not work.run.task.condition
-
-
 def _task(work: Work) -> str:
     """The end of the request, which is what a model heeds most."""
     run, task = work.run, work.run.task
     now = f"It is {moment(run.due, run.zone)} ({run.zone})."
     if (task.uses_web or task.connectors) and (run.last_success or task.look_back_hours):
         now += f" What counts as new is what came after {moment(work.period_of(OUTSIDE)[0], run.zone)}."
-    parts = [f"{now} The task:\n{task.instruction}"]
-    if _taught(work):
-        parts.append(prompt("task_example_rule"))
-    elif work.ledger.sources:
-        parts.insert(0, prompt("task_citing"))
+    parts = work.style.with_citing_rule(work, f"{now} The task:\n{task.instruction}")
     if task.condition:
-        how = "Answer in JSON." if work.model.local else f"Answer by calling `{CONCLUDE.name}`."
+        how = work.style.verdict_rule
         parts.append(
             prompt("task_condition" if task.only_if else "task_until", condition=task.condition, how=how)
         )
@@ -241,24 +203,10 @@ def _task(work: Work) -> str:
 async def _ask(
     work: Work, system: str, request: str, talk: Sequence[BaseMessage] = (), *, final: bool = False
 ) -> AIMessage:
-    options: dict[str, Any] = {"reasoning_effort": work.run.spec.reasoning_effort}
-    if work.model.local:
-        options = {"max_tokens": LOCAL_ANSWER_TOKENS, "temperature": 0.2}
-        if final and work.run.task.condition:
-            options["extra_body"] = {
-                "response_format": {"type": "json_schema", "json_schema": {"schema": VERDICT}}
-            }
+    options = work.style.options(work.run, final=final)
     if final and work.tools:
         options["tools"] = [tool.schema for tool in work.tools]
-    example = final and _taught(work)
-    shown = (
-        [
-            HumanMessage(f"{prompt('task_example')}\n\n{prompt('task_example_rule')}"),
-            AIMessage(prompt("task_example_answer")),
-        ]
-        if example
-        else []
-    )
+    shown = work.style.examples(work.run) if final else []
     messages = [SystemMessage(system), *shown, HumanMessage(request.strip()), *talk]
     answer = await work.models.ask(work.model, messages, work.meter, **options)
     if not (answer.text.strip() or (final and (answer.tool_calls or answer.invalid_tool_calls))):

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from automations.checks import datasets
 from automations.model.checks import rules
 from automations.model.checks.report import Value
-from automations.model.definition.spec import MAX_LISTED, Check, Rule
+from automations.model.definition.check import Check, Rule
+from automations.model.definition.fields import MAX_LISTED
 from automations.model.workspace.datasets import BadQuery, Dataset, named
 from automations.model.workspace.members import Member
 from automations.people import access

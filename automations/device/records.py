@@ -8,7 +8,8 @@ from automations.device.messages import Published
 from automations.model.definition import automation as rules
 from automations.model.definition.automation import Automation
 from automations.model.definition.declaration import Declaration
-from automations.model.definition.spec import Name, Spec
+from automations.model.definition.fields import Name
+from automations.model.definition.spec import Spec
 from automations.model.execution.runs import Run
 from automations.model.messaging.places import OPERATOR, Ref
 from automations.model.workspace.audiences import Reach

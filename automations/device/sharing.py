@@ -9,7 +9,7 @@ from automations.manage import controls
 from automations.model.definition import device_lane
 from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.people import members
 from automations.runs import browsing
 from automations.store import indexes

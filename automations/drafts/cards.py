@@ -1,39 +1,19 @@
 """The approval card. It shows everything that is being approved, in full."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from automations import schedule as schedules
-from automations.model.definition import device_lane
+from automations.drafts.spec_rows import compared, spec_rows
 from automations.model.definition.drafts import Draft
-from automations.model.definition.spec import Reference, Spec, Task
 from automations.model.messaging.card import Button, Card, Row
-from automations.model.messaging.words import LOCAL_MODEL, counted, moment, schedule_words, span
-from automations.runs.cards.checks import NO_RULE, check_rows, today_rows
-from automations.runs.cards.triggers import secret_buttons, trigger_rows
+from automations.model.messaging.words import LOCAL_MODEL, counted, moment
+from automations.runs.cards.checks import NO_RULE, today_rows
+from automations.runs.cards.triggers import secret_buttons
 from automations.schedule import Schedule
 
 FIRINGS_SHOWN = 3
 MONTH = timedelta(days=30)
 MAX_FIRINGS_COUNTED = 200  # a busier schedule's month is estimated from these, to keep the card quick
-
-_OPTIONS = {
-    "model": "Model",
-    "image_model": "Image model",
-    "vision_model": "Vision model",
-    "reasoning_effort": "Reasoning effort",
-    "timeout_seconds": "Timeout (seconds)",
-    "max_retries": "Retries",
-    "retry_backoff": "Backoff",
-    "if_running": "If already running",
-    "run_without_approvals": "Run without asking for approvals",
-    "email_result": "Email the result",
-    "say_nothing_new": "Post when there is nothing new",
-}
-CAN_USE = {
-    "documents": "Documents only",
-    "documents_and_web": "Documents and the web",
-    "web": "The web only",
-}
 
 
 def draft_card(draft: Draft, now: datetime) -> Card:
@@ -70,134 +50,6 @@ def replaced_card(draft: Draft, by: str) -> Card:
     return Card(
         title=draft.spec.name, status=f"Out of date: @{by} asked for a change. The new card is below."
     )
-
-
-def spec_rows(spec: Spec) -> list[Row]:
-    """Every part of a spec that is not at its default."""
-    if spec.lane == "device":
-        return _device_rows(spec)
-    rows = []
-    if spec.description:
-        rows.append(Row(label="Description", text=spec.description))
-    rows += check_rows(spec.check) if spec.check else []
-    for number, task in enumerate(spec.tasks, 1):
-        rows += _task_rows(spec, task, number if len(spec.tasks) > 1 else None)
-    places = "; ".join(_destination(spec, index) for index in range(len(spec.destinations)))
-    label = "Posts to" if len(spec.tasks) <= 1 else "Posts the last result to"
-    if spec.check and places and not spec.say_nothing_new:
-        places += ", only when the verdict changes or a finding is new"
-    rows.append(Row(label=label, text=places or "Nowhere: the result stays in its history"))
-    if spec.review_before_posting:
-        who = "Whoever asked for it and whoever approved it"
-        rows.append(Row(label="Review", text=f"{who} see each result first, to post, edit or discard it"))
-    if spec.mentions:
-        rows.append(Row(label="Mentions", text=", ".join(f"@{person.label}" for person in spec.mentions)))
-    return rows + _envelope_rows(spec)
-
-
-def _device_rows(spec: Spec) -> list[Row]:
-    rows = [Row(label="Where it runs", text=device_lane.SHARED)]
-    rows += [Row(label="Description", text=spec.description)] if spec.description else []
-    rows += [Row(label="Task", text=task.instruction) for task in spec.tasks[:1]]
-    rows.append(Row(label="Coding agent", text=device_lane.agent_words(spec)))
-    return rows + _envelope_rows(spec.but(model=None))
-
-
-def _envelope_rows(spec: Spec) -> list[Row]:
-    rows = trigger_rows(spec.trigger) if spec.trigger else []
-    if spec.schedule or not spec.trigger:
-        rows.append(Row(label="Schedule", text=schedule_words(spec.schedule)))
-    if spec.tags:
-        rows.append(Row(label="Tags", text=", ".join(spec.tags)))
-    for field, label in _OPTIONS.items():
-        value = getattr(spec, field)
-        if value != Spec.model_fields[field].default:
-            rows.append(Row(label=label, text={"True": "Yes", "False": "No"}.get(str(value), str(value))))
-    return rows
-
-
-def compared(before: Spec, after: Spec) -> list[Row]:
-    """All of `after`, with what each changed row replaces."""
-    old = {row.label: row.text for row in spec_rows(before)}
-    rows = [Row(label="Name", text=after.name, before=before.name)] if before.name != after.name else []
-    for row in spec_rows(after):
-        was = old.pop(row.label, "Not set")
-        rows.append(row if was == row.text else row.but(before=was))
-    return rows + [Row(label=label, text="Not set", before=text) for label, text in old.items()]
-
-
-def _task_rows(spec: Spec, task: Task, number: int | None) -> list[Row]:
-    def label(part: str) -> str:
-        return f"Task {number} {part}".strip() if number else part.capitalize() or "Task"
-
-    rows = [Row(label=label(""), text=task.instruction)]
-    if task.reminder:
-        rows.append(
-            Row(label=label("reminder"), text="Posted as it is written, with no model and no credits")
-        )
-    else:
-        rows.append(Row(label=label("reads"), text=_reads(task, triggered=bool(spec.trigger))))
-    if task.only_if:
-        rows.append(Row(label=label("posts only if"), text=task.only_if))
-    if task.until:
-        rows.append(Row(label=label("ends itself when"), text=task.until))
-    if task.uses_web:
-        rows.append(Row(label=label("can use"), text=CAN_USE[task.can_use]))
-    if task.connectors:
-        gated = (
-            "It may change things there without asking."
-            if spec.run_without_approvals
-            else "It may only read: tools that change things are refused."
-        )
-        rows.append(
-            Row(
-                label=label("connectors"),
-                text=f"{', '.join(task.connectors)}. {gated}",
-                warning=spec.run_without_approvals,
-            )
-        )
-    if task.save_to:
-        rows.append(Row(label=label("saves to"), text=f"The {task.save_to} notebook, as a dated note"))
-    if task.timeout_seconds is not None:
-        rows.append(Row(label=label("time limit"), text=counted(task.timeout_seconds, "second")))
-    if task.max_retries is not None:
-        rows.append(Row(label=label("retry limit"), text=str(task.max_retries)))
-    return rows
-
-
-def _reads(task: Task, *, triggered: bool) -> str:
-    hours = task.look_back_hours
-    period = f"over the last {span(hours)}" if hours else "since the last successful run"
-    parts = ["What set it off"] if triggered else []
-    if task.thread:
-        begun = moment(datetime.fromtimestamp(float(task.thread), UTC), UTC)
-        parts.append(
-            f"The thread in #{task.channels[0].label} begun {begun} UTC: all of it, when it has news"
-        )
-    elif task.channels:
-        parts.append(f"{', '.join(f'#{c.label}' for c in task.channels)}: messages and replies {period}")
-    which = f"documents added or changed {period}" if task.only_new else "all its documents"
-    if task.notebook:
-        parts.append(f"The {task.notebook} notebook: {which}, with other automations' notes")
-    parts += [f"The folder {_located(folder)}: {which}" for folder in task.folders]
-    changed = f", if changed {period}" if task.only_new else ""
-    parts += [f"The file {_located(file)}{changed}" for file in task.files]
-    parts += [f"The page {url}: what changed since the last successful run" for url in task.watch]
-    if task.any_notebook:
-        which = which if task.only_new else "passages that bear on the task, if there are any"
-        parts.append(f"Any notebook that its audience may see: {which}")
-    if task.earlier_runs:
-        parts.append(f"Its own last {counted(task.earlier_runs, 'result')}")
-    return "\n".join(parts) or "No channel or notebook"
-
-
-def _located(reference: Reference) -> str:
-    return f"{reference.name} ({reference.notebook})" if reference.notebook else reference.name
-
-
-def _destination(spec: Spec, index: int) -> str:
-    place = spec.destinations[index]
-    return f"{place.words}, as a new post" if place.kind == "channel" and not place.thread else place.words
 
 
 def _outlook(draft: Draft, now: datetime) -> list[Row]:

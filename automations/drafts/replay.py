@@ -11,6 +11,8 @@ from automations.drafts.cards import firings_a_month
 from automations.model.definition.spec import Spec
 from automations.model.messaging.words import counted
 from automations.schedule import Schedule
+from automations.sources import kinds
+from automations.sources.kind import PastNews
 
 WINDOW = timedelta(days=28)
 LEAST_FIRINGS = 3  # a monthly schedule looks further back for these
@@ -18,16 +20,6 @@ LONGEST = timedelta(days=100)
 MAX_FIRINGS = 168  # a week of an hourly schedule; each takes a moment to work out
 
 Period = tuple[datetime, datetime]
-
-
-@dataclass(frozen=True)
-class Arrivals:
-    """When one source gained something. Nothing is known of the time before `known_from`."""
-
-    noun: str
-    times: Sequence[datetime]
-    known_from: datetime
-    look_back_hours: int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,12 +38,11 @@ def replayable(spec: Spec) -> bool:
         or spec.schedule.one_off
     ):
         return False
-    for number, task in enumerate(spec.tasks):
-        unforeseeable = task.uses_web or task.connectors or task.watch or task.reminder
-        always_reads = (task.notebooks or (task.any_notebook and number == 0)) and not task.only_new
-        if unforeseeable or always_reads or task.thread:  # only whole channels are counted
-            return False
-    return True
+    return not any(task.reminder for task in spec.tasks) and all(
+        kind.can_replay(task, first=number == 0)
+        for number, task in enumerate(spec.tasks)
+        for kind in kinds.used_by(task)
+    )
 
 
 def past_periods(schedule: Schedule, now: datetime) -> list[Period]:
@@ -66,7 +57,7 @@ def past_periods(schedule: Schedule, now: datetime) -> list[Period]:
 
 
 def replay(
-    spec: Spec, periods: Sequence[Period], sources: Sequence[Arrivals], price: int, now: datetime
+    spec: Spec, periods: Sequence[Period], sources: Sequence[PastNews], price: int, now: datetime
 ) -> Replay | None:
     """None if no whole period is known. `price` is a task's."""
     assert spec.schedule

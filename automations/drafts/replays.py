@@ -2,21 +2,20 @@
 
 import asyncio
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from automations.drafts import replay as rules
 from automations.drafts import trials
-from automations.drafts.replay import Arrivals, Replay
+from automations.drafts.replay import Replay
 from automations.model.definition.drafts import Draft
-from automations.model.definition.spec import Task
 from automations.model.execution.runs import Run
-from automations.notebooks import documents, notes
 from automations.people import access
+from automations.sources import kinds
+from automations.sources.kind import PastNews
 from automations.store.context import Service
 from automations.support.errors import Failure
 
 CARD_SECONDS = 1.0  # the most that a card waits for its replay
-MAX_NOTES = 500  # of one notebook; the replay starts at the oldest of them
 
 
 async def added(service: Service, draft: Draft) -> Draft:
@@ -42,37 +41,10 @@ async def of_run(service: Service, run: Run) -> Replay | None:
         return None
     if not (periods := rules.past_periods(spec.schedule, service.clock())):
         return None
-    found: list[Arrivals] = []
+    found: list[PastNews] = []
     for task in spec.tasks:
         hours = task.look_back_hours
         since = periods[0][1] - timedelta(hours=hours) if hours else periods[0][0]
-        channels = await asyncio.gather(*(service.slack.activity(ref.id, since) for ref in task.channels))
-        found += [Arrivals("message", one.times, one.known_from, hours) for one in channels]
-        found += await _documents(service, run, task, since) if task.only_new else []
+        for kind in kinds.used_by(task):
+            found += await kind.past_news(service, run, task, since)
     return rules.replay(spec, periods, found, service.catalogue.choose(spec.model).price, service.clock())
-
-
-async def _documents(service: Service, run: Run, task: Task, since: datetime) -> list[Arrivals]:
-    notebooks, hours = run.reach.notebooks, task.look_back_hours
-    scopes = [(notebooks[folder.notebook or ""].id, folder.name) for folder in task.folders]
-    if task.notebook:
-        scopes.append((notebooks[task.notebook].id, ""))
-    if task.any_notebook:
-        scopes += [(id, "") for id in await access.open_to(service, run, await documents.stocked(service))]
-    held = [await documents.get(service, file.id) for file in task.files]
-    for id, folder in scopes:
-        held += await documents.switched_on(service, id, folder=folder, period=(since, service.clock()))
-    changes = [
-        version.at
-        for source in {one.id: one for one in held if one and one.on}.values()
-        for before, version in zip((None, *source.versions), source.versions, strict=False)
-        if source.image or not (before and before.content == version.content)
-    ]
-    found = [Arrivals("document", changes, since, hours)]
-    if task.notebook:
-        saved = await notes.newest(service, notebooks[task.notebook].id, limit=MAX_NOTES)
-        times = [note.created_at for note in saved if note.automation != run.automation]
-        found.append(
-            Arrivals("note", times, saved[-1].created_at if len(saved) == MAX_NOTES else since, hours)
-        )
-    return found

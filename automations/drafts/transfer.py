@@ -11,7 +11,7 @@ from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
-from automations.model.definition.spec import Reading, read_spec
+from automations.model.definition.parsing import Reading, read_spec
 from automations.model.workspace.members import Member
 from automations.people import members
 from automations.runs import browsing

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from automations.model.definition.spec import MAX_TIMEOUT, Spec
+from automations.model.definition.fields import MAX_TIMEOUT
+from automations.model.definition.spec import Spec
 from automations.model.messaging.places import privately
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 from zipfile import ZipFile
 
-from automations.operations import diagnostics, presence
+from automations.operations import diagnostics, migrations, presence
 from automations.store import backup_file, snapshot, vault
 from automations.store.backup_file import FILES, KEYS, MANIFEST, Backup, Manifest
 from automations.store.context import Service
@@ -80,6 +80,7 @@ async def restore(service: Service, path: Path, *, keep_replaced_in: Path | None
         # Run numbers go back too, and a new note must not find the passages of an old one with its id.
         for start in range(0, len(others), FILES_AT_ONCE):
             await asyncio.gather(*map(service.files.delete, others[start : start + FILES_AT_ONCE]))
+        await migrations.upgrade(service)
         sealed = {entry.key: vault.sealed_in(backup_file.line(entry)) for entry in backup.entries()}
     return _summary(
         service, backup.manifest, [s for found in sealed.values() for s in found], keep_replaced_in

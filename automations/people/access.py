@@ -1,11 +1,20 @@
 """Who may see what, checked against Slack as it is now."""
 
 from collections.abc import Iterable, Sequence
+from typing import assert_never
 
 from automations.model.definition.spec import Spec
 from automations.model.execution.runs import Run
 from automations.model.messaging.places import OPERATOR, Place, Ref
-from automations.model.workspace.audiences import AccessLost, Audience, Reach, Widening, Width, widening
+from automations.model.workspace.audiences import (
+    AccessLost,
+    Audience,
+    Reach,
+    SourceRef,
+    Widening,
+    Width,
+    widening,
+)
 from automations.model.workspace.channels import Channel
 from automations.model.workspace.datasets import Dataset
 from automations.model.workspace.members import Member
@@ -131,14 +140,38 @@ async def may_quote(service: Service, dataset: Dataset, place: Place) -> bool:
 
 async def place_audience(service: Service, place: Place) -> Audience | None:
     """None for the terminal, whose operator holds the database."""
-    if place.kind == "terminal":
-        return None
-    if place.kind != "channel":
-        return Audience(id=place.id, label=f"@{place.ref.label}", width=Width.PERSON, private=True)
-    channel = await service.slack.channel(place.ref)
-    if channel is None:
-        raise unseen(place.ref)
-    return await channel_audience(service, channel, receiving=True)
+    match place.kind:
+        case "terminal":
+            return None
+        case "dm" | "email":
+            return Audience(id=place.id, label=f"@{place.ref.label}", width=Width.PERSON, private=True)
+        case "channel" | "canvas":
+            return await channel_audience(service, await _channel(service, place.ref), receiving=True)
+        case "owners":
+            return Audience(id="owners", label=place.words, width=Width.WORKSPACE, private=False)
+        case _:
+            assert_never(place.kind)
+
+
+async def source_audiences(service: Service, source: SourceRef) -> list[Audience]:
+    """Who may see it now. Someone has to be in all of these."""
+    match source.kind:
+        case "channel":
+            channel = await _channel(service, Ref(id=source.id, name=source.name))
+            return [await channel_audience(service, channel, receiving=False)]
+        case "notebook":
+            return [await notebook_audience(service, source.notebook, receiving=False)]
+        case "dataset":
+            if (dataset := await service.store.get(Dataset, source.id)) is None:
+                why = f"The dataset {source.name} has been removed. Add it again."
+                raise Failure(why, permanent=True, own=True)
+            return dataset_audiences(dataset)
+        case "connector":
+            return [connector_audience(source.name)]
+        case "webhook":
+            return [webhook_audience()]
+        case _:
+            assert_never(source.kind)
 
 
 async def widenings(
@@ -166,7 +199,7 @@ async def check_run(service: Service, run: Run) -> tuple[str, ...]:
     keeper = await members.member(service, run.keeper)
     if not keeper.may("run"):
         raise AccessLost(f"@{keeper.name}, whose rights it runs with, has left or is no longer an Editor.")
-    sources = await _sources(service, run.spec, run.reach)
+    sources = await _sources(service, run.reach)
     for source in sources:
         if not await sees(service, keeper, source):
             raise AccessLost(f"@{keeper.name}, whose rights it runs with, can no longer see {source.label}.")
@@ -206,7 +239,7 @@ async def check_delivery(service: Service, run: Run, place: Place) -> None:
             raise Failure(
                 f"@{keeper.name}, whose rights it runs with, has left {target.label}.", permanent=True
             )
-    sources = await _sources(service, run.spec, run.reach)
+    sources = await _sources(service, run.reach)
     searched = list({id for result in run.results for id in result.notebooks})
     for notebook in await service.store.get_many(Notebook, searched):
         sources.append(await notebook_audience(service, notebook, receiving=False))
@@ -249,31 +282,14 @@ def not_joined(channel: Channel) -> Failure:
     return Failure(f"I'm not in #{channel.name}. Type /invite @Daybook there.", permanent=True, own=True)
 
 
-async def _sources(service: Service, spec: Spec, reach: Reach) -> list[Audience]:
-    async def of_channel(ref: Ref) -> Audience:
-        channel = await service.slack.channel(ref)
-        if channel is None:
-            raise unseen(ref)
-        return await channel_audience(service, channel, receiving=False)
+async def _channel(service: Service, ref: Ref) -> Channel:
+    if (channel := await service.slack.channel(ref)) is None:
+        raise unseen(ref)
+    return channel
 
-    sources = []
-    for name in spec.check.datasets if spec.check else ():
-        if (dataset := await service.store.get(Dataset, name.casefold())) is None:
-            raise Failure(f"The dataset {name} has been removed. Add it again.", permanent=True, own=True)
-        sources += dataset_audiences(dataset)
-    if trigger := spec.trigger:
-        if trigger.notebook:
-            sources.append(
-                await notebook_audience(service, reach.notebooks[trigger.notebook], receiving=False)
-            )
-        else:
-            sources.append(await of_channel(trigger.channel) if trigger.channel else webhook_audience())
-    for task in spec.tasks:
-        sources += [await of_channel(ref) for ref in task.channels]
-        sources += map(connector_audience, task.connectors)
-        for name in task.notebooks:
-            sources.append(await notebook_audience(service, reach.notebooks[name], receiving=False))
-    return sources
+
+async def _sources(service: Service, reach: Reach) -> list[Audience]:
+    return [one for source in reach.sources for one in await source_audiences(service, source)]
 
 
 async def _saved_to(service: Service, run: Run) -> list[Audience]:

@@ -39,8 +39,7 @@ async def send_part(service: Service, delivery: Delivery) -> None:
         return await _close(service, delivery, Failure("The recipient may no longer see this."))
     messenger = service.messengers.get(delivery.place.kind)
     if messenger is None:
-        setting = "SMTP_URL" if delivery.place.kind == "email" else "SLACK_BOT_TOKEN"
-        raise Failure(f"{setting} is not set for the worker.", permanent=True)
+        raise Failure(f"{delivery.place.traits.setting} is not set for the worker.", permanent=True)
     if delivery.key and not (delivery.posts or delivery.sending_since):
         shown = await service.store.get(Shown, delivery.key)
         if shown and await messenger.replace(delivery, shown.posts):

@@ -10,6 +10,7 @@ from typing import TypeVar
 from pydantic import SecretStr
 
 from automations.model.execution.events import Committed
+from automations.model.messaging.places import PlaceKind
 from automations.model.ports import Bell, Directory, Messenger
 from automations.model.workspace.credits import Catalogue
 from automations.model.workspace.web import Web
@@ -40,7 +41,7 @@ class Service:
     web: Web
     embeddings: str | None = None  # a model's name or folder, or "off"; None is the default model
     directory: Directory | None = None
-    messengers: Mapping[str, Messenger] = field(default_factory=dict)  # by the kind of place
+    messengers: Mapping[PlaceKind, Messenger] = field(default_factory=dict)
     clock: Callable[[], datetime] = system_clock
     observe: Callable[[Committed], None] | None = None  # told what this process commits
 

@@ -62,6 +62,10 @@ class Text(Key):
     def set(self, tx: Writer, value: object, *, kept: timedelta | None = None) -> None:
         tx.do("SET", self.name, value, *(("EX", int(kept.total_seconds())) if kept else ()))
 
+    def replace(self, tx: Writer, value: str) -> None:
+        """Keeps its expiry."""
+        tx.do("SET", self.name, value, "XX", "KEEPTTL")
+
 
 class Counter(Key):
     async def get(self, store: Reader) -> int:

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from automations.drafts import approval, chat
 from automations.drafts.drafting import Proposal
 from automations.manage import controls
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.places import OPERATOR, Place
 from automations.model.workspace.notebooks import shared_notebook

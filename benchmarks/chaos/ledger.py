@@ -8,6 +8,7 @@ from automations.model.workspace.credits import month_of
 from automations.notebooks import notes
 from automations.people import credits
 from automations.runs import browsing
+from automations.store import layout
 from tests.standins.slack import text_of
 
 NOTEBOOK = "Chaos"
@@ -51,7 +52,7 @@ async def audit(service, rig, slack, promised):
     same("post", [(r.spec.destinations[0].id, r.output) for r in every if r.status == "succeeded"], posts)
     charges[credits.TOTAL] = sum(charges.values())
     same("charge", charges, dict(zip(charges, await credits.spent(service, list(charges)), strict=True)))
-    committed = int(rig.redis.get(f"daybook:{credits.committed_key(month_of(service.clock()))}"))
+    committed = int(rig.redis.get(f"daybook:{layout.committed_credits(month_of(service.clock())).name}"))
     if committed != charges[credits.TOTAL]:
         wrong.append(f"{committed} credits are spent or held, for {charges[credits.TOTAL]} tasks")
     tally["rq jobs left with no expiry"] = sum(rig.redis.ttl(key) == -1 for key in rig.redis.keys("rq:job:*"))

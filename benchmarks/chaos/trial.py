@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.messaging.places import OPERATOR
 from automations.operations import presence
 from automations.store.agendas import LEASE

@@ -15,7 +15,7 @@ from agent.models import Models
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.model.definition.automation import Automation
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.execution.runs import Run
 from automations.model.messaging.places import OPERATOR
 from automations.runs import firing

@@ -11,10 +11,10 @@ from datetime import datetime
 from langchain_core.tools import tool
 from langgraph.prebuilt import create_react_agent
 
-from agent.tools.tool import Evidence
-from agent.tools.web import Browser
 from automations.checks import datasets
+from automations.connections.browser import Browser
 from automations.model.execution.evidence import uncited
+from automations.model.execution.tools import Readings
 from automations.model.messaging.places import OPERATOR, Ref
 from automations.notebooks import documents, notes
 from benchmarks.cost.script import REVENUE
@@ -83,7 +83,7 @@ class Baseline:
 
     async def read_page(self, url: str):
         """Read a web page."""
-        return await Browser(self._service.web, url, Evidence()).read(url)
+        return await Browser(self._service.web, url, Readings()).read(url)
 
     async def describe(self, dataset: str):
         """List a dataset's tables and columns."""

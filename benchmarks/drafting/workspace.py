@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.chat.graph import ChatAgent
 from automations.drafts import approval, chat, drafting
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Reply, Turn
 from automations.model.messaging.places import OPERATOR, Place, Ref

@@ -9,7 +9,7 @@ import click
 from pydantic_core import to_json
 
 from automations.drafts import approval
-from automations.drafts.cards import spec_rows
+from automations.drafts.spec_rows import spec_rows
 from automations.manage import admin, controls, listing
 from automations.manage.cards.controls import standing, zone_of
 from automations.model.definition.automation import Automation

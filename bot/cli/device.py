@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from automations.device.records import DeviceAutomation
-from automations.model.definition.spec import MAX_INSTRUCTION
+from automations.model.definition.fields import MAX_INSTRUCTION
 from automations.model.execution.runs import status_words
 from automations.support.errors import Failure, Invalid
 from bot.cli import device_runs, device_setup

@@ -6,7 +6,7 @@ from automations.drafts import approval, drafting
 from automations.drafts.cards import draft_card
 from automations.drafts.drafting import Proposal
 from automations.model.definition.drafts import Draft
-from automations.model.definition.spec import Reading
+from automations.model.definition.parsing import Reading
 from automations.people import members
 from automations.store.context import Service
 from bot.cli import records

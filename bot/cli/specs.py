@@ -10,13 +10,14 @@ from typing import Any, BinaryIO, TypeVar
 import click
 
 from automations.drafts import approval, transfer
-from automations.drafts.cards import compared
 from automations.drafts.drafting import Proposal
+from automations.drafts.spec_rows import compared
 from automations.manage import listing
 from automations.manage.cards.controls import saved_card, zone_of
 from automations.model.definition.automation import Automation, Version
 from automations.model.definition.drafts import Draft
-from automations.model.definition.spec import Reading, Spec, read_spec
+from automations.model.definition.parsing import Reading, read_spec
+from automations.model.definition.spec import Spec
 from automations.runs import browsing
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Invalid, NotFound

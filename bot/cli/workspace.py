@@ -6,7 +6,7 @@ import click
 from pydantic import ValidationError
 
 from automations.manage import admin, listing
-from automations.model.definition.spec import explained
+from automations.model.definition.parsing import explained
 from automations.model.messaging.places import Place, Ref
 from automations.model.workspace.credits import NO_MODEL, WARN_AT, month_of
 from automations.model.workspace.members import ROLES, Member, Role

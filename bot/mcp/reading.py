@@ -7,7 +7,7 @@ from mcp.types import CallToolResult, TextContent
 from pydantic import Field
 
 from automations.checks.reporting import opened
-from automations.model.definition.spec import Tag
+from automations.model.definition.fields import Tag
 from automations.model.messaging.places import MAX_NAME
 from automations.notebooks import notes, searching
 from automations.runs import archive, browsing

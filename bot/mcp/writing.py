@@ -8,7 +8,8 @@ from automations.drafts import approval, transfer
 from automations.drafts.drafting import Proposal
 from automations.manage import admin, controls
 from automations.model.definition.automation import Automation
-from automations.model.definition.spec import Name, read_spec
+from automations.model.definition.fields import Name
+from automations.model.definition.parsing import read_spec
 from automations.runs import browsing
 from automations.support.errors import Invalid
 from bot.mcp import answers

@@ -7,18 +7,26 @@ from automations import schedule as schedules
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.model.definition.drafts import Draft, Problem
-from automations.model.definition.spec import Spec, read_spec
-from automations.model.definition.triggers import PARTICULAR, SETTINGS
-from automations.model.messaging.places import OPERATOR
+from automations.model.definition.fields import described, is_default
+from automations.model.definition.parsing import read_spec
+from automations.model.definition.spec import Spec
+from automations.model.definition.task import Task
+from automations.model.definition.triggers import PARTICULAR, SETTINGS, Trigger
+from automations.model.messaging.places import OPERATOR, Ref
 from automations.runs import result_review
 from automations.store.context import Service
 from automations.support.errors import Invalid
+from automations.support.values import Frozen
 from bot.terminal.keyboard import Keyboard
 from bot.terminal.screen import Screen
 
 NONE = "none"
-_REVIEW = "review_before_posting"
-_RULE = ("sql", "comparison", "limit")
+
+
+# How the entries of a list are typed on one line.
+_SEPARATORS = {"addresses": " ", "phrases": ", "}
+# These are asked for only where they are set, and the other inputs only if they are basic.
+_TYPED = ("line", "addresses")
 
 
 @dataclass
@@ -26,6 +34,8 @@ class _Field:
     path: str  # in the spec, as errors name it
     label: str
     value: str
+    separator: str = ""
+    was: str = ""
 
 
 async def edit(service: Service, draft: Draft, keyboard: Keyboard, screen: Screen) -> None:
@@ -58,52 +68,49 @@ async def edit_result(service: Service, id: str, keyboard: Keyboard) -> None:
 
 def _fields(draft: Draft) -> list[_Field]:
     spec = draft.spec
-    fields = [_Field("name", "Name", spec.name)]
+    fields = [_field(spec, "", "name")]
     for index, task in enumerate(spec.tasks):
-        which = f" {index + 1}" if len(spec.tasks) > 1 else ""
-        fields += [
-            _Field(f"tasks.{index}.instruction", f"Task{which}", task.instruction),
-            _Field(f"tasks.{index}.notebook", f"Notebook{which} to read", task.notebook or NONE),
-            _Field(f"tasks.{index}.save_to", f"Notebook{which} to save to", task.save_to or NONE),
+        which = f"Task {index + 1}, " if len(spec.tasks) > 1 else ""
+        names = [name for name, about in described(Task).items() if about.basic and about.input != "channels"]
+        names += [
+            name
+            for name, about in described(Task).items()
+            if about.input in _TYPED and name != "thread" and not is_default(task, name)
         ]
-        if task.watch:
-            fields.append(_Field(f"tasks.{index}.watch", f"Pages{which} to watch", " ".join(task.watch)))
-        if task.only_if:
-            fields.append(_Field(f"tasks.{index}.only_if", f"Task{which} posts only if", task.only_if))
-        if task.until:
-            fields.append(_Field(f"tasks.{index}.until", f"Task{which} ends it when", task.until))
+        fields += [_field(task, f"tasks.{index}.", name, which) for name in names]
     if spec.check:
-        fields.append(_Field("check.goal", "Goal", spec.check.goal))
+        fields.append(_field(spec.check, "check.", "goal"))
         for index, rule in enumerate(spec.check.rules):
             fields += [
-                _Field(f"check.rules.{index}.{part}", f"Rule {index + 1}, {part}", str(getattr(rule, part)))
-                for part in _RULE
+                _field(rule, f"check.rules.{index}.", name, f"Rule {index + 1}, ")
+                for name in ("sql", "comparison", "limit")
             ]
-    fields += [*_trigger_fields(spec), _Field("schedule", "Schedule", _when(spec))]
+    if trigger := spec.trigger:  # its kind is changed in words, or as JSON
+        fields += [
+            _field(trigger, "trigger.", name)
+            for name, about in described(Trigger).items()
+            if about.input != "switch" and (name in SETTINGS[trigger.on] or name not in PARTICULAR)
+        ]
+    fields.append(_Field("schedule", described(Spec)["schedule"].label, _when(spec)))
     if spec.tasks and spec.lane == "cloud":
-        fields.append(_Field(_REVIEW, "Review before posting", "yes" if spec.review_before_posting else "no"))
+        fields.append(_field(spec, "", "review_before_posting"))
     return fields
 
 
-def _trigger_fields(spec: Spec) -> list[_Field]:
-    """A trigger's settings. Its kind is changed in words, or as JSON."""
-    if (trigger := spec.trigger) is None:
-        return []
-    channel = f"#{trigger.channel.label}" if trigger.channel else ""
-    shown = {
-        "notebook": ("Notebook that sets it off", trigger.notebook),
-        "folder": ("Only in the folder", trigger.folder),
-        "channel": ("Channel that sets it off", channel),
-        "containing": ("Containing any of", ", ".join(trigger.containing)),
-        "emoji": ("With the emoji", trigger.emoji),
-        "debounce_seconds": ("Wait for more (seconds)", str(trigger.debounce_seconds)),
-        "max_runs_per_hour": ("Runs an hour, at most", str(trigger.max_runs_per_hour)),
-    }
-    return [
-        _Field(f"trigger.{name}", label, value or NONE)
-        for name, (label, value) in shown.items()
-        if name in SETTINGS[trigger.on] or name not in PARTICULAR
-    ]
+def _field(part: Frozen, prefix: str, name: str, which: str = "") -> _Field:
+    about, value = described(type(part))[name], getattr(part, name)
+    separator = _SEPARATORS.get(about.input, "")
+    match value:
+        case bool():
+            text = "yes" if value else "no"
+        case tuple():
+            text = separator.join(value)
+        case Ref():
+            text = f"#{value.label}"
+        case _:
+            text = "" if value is None else str(value)
+    label = about.example if about.input == "switch" else about.label
+    return _Field(prefix + name, which + label, text or NONE, separator, was=text or NONE)
 
 
 def _when(spec: Spec) -> str:
@@ -111,33 +118,25 @@ def _when(spec: Spec) -> str:
 
 
 def _proposal(service: Service, draft: Draft, fields: list[_Field]) -> Proposal:
-    def optional(path: str) -> str | None:
-        return None if values.get(path, "").casefold() in ("", NONE) else values[path]
-
-    values, spec = {field.path: field.value for field in fields}, draft.spec
-    data: dict[str, Any] = {**spec.written(), "name": values["name"]}
-    for index, task in enumerate(data.get("tasks", ())):
-        task["instruction"] = values[f"tasks.{index}.instruction"]
-        task |= {
-            part: optional(f"tasks.{index}.{part}") for part in ("notebook", "save_to", "only_if", "until")
-        }
-        task["watch"] = (optional(f"tasks.{index}.watch") or "").split()
-    if _REVIEW in values:
-        data[_REVIEW] = values[_REVIEW]
-    if check := data.get("check"):
-        check["goal"] = values["check.goal"]
-        for index, rule in enumerate(check["rules"]):
-            rule |= {part: values[f"check.rules.{index}.{part}"] for part in _RULE}
-    for field in _trigger_fields(spec):
-        name, value = field.path.removeprefix("trigger."), optional(field.path)
-        if value is None:
-            data["trigger"].pop(name, None)
-        elif value != field.value:
-            data["trigger"][name] = value.split(",") if name == "containing" else value
-    if same_schedule := values["schedule"] == _when(spec):
+    spec, when = draft.spec, next(field.value for field in fields if field.path == "schedule")
+    data: dict[str, Any] = spec.written()
+    for field in fields:
+        if field.value == field.was or field.path == "schedule":
+            continue
+        *steps, name = field.path.split(".")
+        part: Any = data
+        for step in steps:
+            part = part[int(step) if step.isdecimal() else step]
+        if field.value.casefold() in ("", NONE):
+            part.pop(name, None)
+        else:
+            part[name] = (
+                field.value.split(field.separator.strip() or None) if field.separator else field.value
+            )
+    if same_schedule := when == _when(spec):
         data["schedule"] = spec.schedule
     else:
-        data["schedule"] = {"when": values["schedule"]} if optional("schedule") else None
+        data["schedule"] = None if when.casefold() in ("", NONE) else {"when": when}
     zone = spec.schedule.timezone if spec.schedule else draft.timezone
     reading = read_spec(data, zone=zone, now=service.clock())
     return Proposal(reading.spec, draft.assumed if same_schedule else reading.assumed)

@@ -8,7 +8,8 @@ from automations import schedule as schedules
 from automations.device import records
 from automations.device.records import DeviceAutomation, DeviceRun
 from automations.model.definition import device_lane
-from automations.model.definition.spec import Reading, Spec, read_spec
+from automations.model.definition.parsing import Reading, read_spec
+from automations.model.definition.spec import Spec
 from automations.model.execution.progress import Cancelled
 from automations.support.errors import Forbidden, Invalid, NotFound, Stale
 from automations.support.values import new_id

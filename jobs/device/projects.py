@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from automations.device.records import Project
-from automations.model.definition.spec import explained
+from automations.model.definition.parsing import explained
 from automations.support.errors import Invalid, NotFound
 from automations.support.values import new_id
 from jobs.device import firing

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from automations.drafts.cards import spec_rows
+from automations.drafts.spec_rows import spec_rows
 from automations.manage.cards.controls import standing, zone_of
 from automations.model.checks.report import VERDICTS
 from automations.model.definition.automation import Automation

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from automations import schedule as schedules
 from automations.model.definition import device_lane
 from automations.model.definition.declaration import Declaration, Surface
-from automations.model.definition.spec import explained
+from automations.model.definition.parsing import explained
 from automations.support.errors import Invalid
 from automations.support.toml_files import read_toml
 

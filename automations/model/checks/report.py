@@ -1,10 +1,11 @@
 """What a run of a data check found. The rows behind it are kept apart, because they expire."""
 
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import FiniteFloat
 
+from automations.model.definition.fields import About
 from automations.model.messaging.places import Ref
 from automations.support.errors import Failure
 from automations.support.values import Frozen, Record
@@ -12,6 +13,14 @@ from automations.support.values import Frozen, Record
 Verdict = Literal["healthy", "needs_attention"]
 
 VERDICTS: dict[Verdict, str] = {"healthy": "Healthy", "needs_attention": "Needs attention"}
+COMPARISONS = {
+    ">": "more than",
+    ">=": "at least",
+    "<": "less than",
+    "<=": "at most",
+    "=": "exactly",
+    "!=": "anything but",
+}
 MAX_FINDINGS = 20
 EVIDENCE_KEPT = timedelta(days=7)
 EXPIRED = f"Its rows have expired: evidence is kept for {EVIDENCE_KEPT.days} days."
@@ -20,8 +29,11 @@ EXPIRED = f"Its rows have expired: evidence is kept for {EVIDENCE_KEPT.days} day
 class Threshold(Frozen):
     """A value needs attention when `value comparison limit` holds."""
 
-    comparison: Literal[">", ">=", "<", "<=", "=", "!="]
-    limit: FiniteFloat
+    comparison: Annotated[
+        Literal[">", ">=", "<", "<=", "=", "!="],
+        About("Needs attention when it is", "choice", choices=COMPARISONS, basic=True),
+    ]
+    limit: Annotated[FiniteFloat, About("Threshold", "decimal", basic=True)]
 
     def tripped_by(self, value: float) -> bool:
         side = ">" if value > self.limit else "<" if value < self.limit else "="

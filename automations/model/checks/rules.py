@@ -3,17 +3,9 @@
 from collections.abc import Sequence
 from hashlib import sha256
 
-from automations.model.checks.report import Finding, Threshold, Value
-from automations.model.definition.spec import Check, Rule
+from automations.model.checks.report import COMPARISONS, Finding, Threshold, Value
+from automations.model.definition.check import Check, Rule
 
-COMPARISONS = {
-    ">": "more than",
-    ">=": "at least",
-    "<": "less than",
-    "<=": "at most",
-    "=": "exactly",
-    "!=": "anything but",
-}
 KEY_LENGTH = 12
 _BARS = "▁▂▃▄▅▆▇█"
 

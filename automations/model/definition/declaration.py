@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from automations.model.definition.spec import Spec, read_spec
+from automations.model.definition.parsing import read_spec
+from automations.model.definition.spec import Spec
 from automations.model.messaging.places import Place
 from automations.model.workspace.members import Action
 from automations.support.errors import Invalid

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from automations.model.definition.spec import Spec, Task
+from automations.model.definition.spec import Spec
+from automations.model.definition.task import Task
 from automations.support.errors import Invalid
 
 AGENTS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from automations.model.definition.fields import About, is_default
 from automations.model.messaging.places import MAX_NAME, Ref
 from automations.model.workspace.documents import tidy_folder
 from automations.support.values import Frozen
@@ -66,6 +67,8 @@ def _timestamp(text: str) -> str:
     return text
 
 
+_Notebook = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME)]
+_Emoji = Annotated[str, AfterValidator(_emoji)]
 Phrase = Annotated[str, StringConstraints(max_length=MAX_PHRASE), AfterValidator(_phrase)]
 Thread = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_timestamp)]
 
@@ -84,14 +87,47 @@ def _listed(value: Any) -> Any:
 
 class Trigger(Frozen):
     on: Kind
-    notebook: Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME)] | None = None
-    folder: Annotated[str, StringConstraints(max_length=MAX_FOLDER), AfterValidator(tidy_folder)] = ""
-    channel: Ref | None = None
-    containing: Annotated[tuple[Phrase, ...], Field(max_length=MAX_PHRASES), BeforeValidator(_listed)] = ()
-    from_apps: bool = True  # alerts come from other apps
-    emoji: Annotated[str, AfterValidator(_emoji)] | None = None  # None is any
-    debounce_seconds: int = Field(30, ge=0, le=MAX_DEBOUNCE)
-    max_runs_per_hour: int = Field(10, ge=1, le=MAX_RUNS_AN_HOUR)
+    notebook: Annotated[
+        _Notebook | None,
+        About("In the notebook", "search", example="Choose one", options="reading", source=True),
+    ] = None
+    folder: Annotated[
+        str,
+        StringConstraints(max_length=MAX_FOLDER),
+        AfterValidator(tidy_folder),
+        About("Only in the folder", "line", example="contracts"),
+    ] = ""
+    channel: Annotated[Ref | None, About("In the channel", "channel", source=True)] = None
+    containing: Annotated[
+        tuple[Phrase, ...],
+        Field(max_length=MAX_PHRASES),
+        BeforeValidator(_listed),
+        About(
+            "Containing any of",
+            "phrases",
+            "One word or phrase to a line; outage* also finds outages. Leave it empty for every message.",
+        ),
+    ] = ()
+    # Alerts come from other apps.
+    from_apps: Annotated[bool, About("Whose messages", "switch", example="Other apps' messages too")] = True
+    # None is any.
+    emoji: Annotated[_Emoji | None, About("With the emoji", "line", example="ticket")] = None
+    debounce_seconds: Annotated[
+        int,
+        About(
+            "Wait for more (seconds)",
+            "number",
+            f"Whatever comes within this time of the last one shares its run. Up to {MAX_DEBOUNCE:,}.",
+        ),
+    ] = Field(30, ge=0, le=MAX_DEBOUNCE)
+    max_runs_per_hour: Annotated[
+        int,
+        About(
+            "Runs an hour, at most",
+            "number",
+            f"Up to {MAX_RUNS_AN_HOUR}. What comes beyond that waits for the next run.",
+        ),
+    ] = Field(10, ge=1, le=MAX_RUNS_AN_HOUR)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -99,7 +135,7 @@ class Trigger(Frozen):
         if own and not getattr(self, own[0]):
             raise ValueError(f"a {self.on} trigger needs a {own[0]}")
         for name in sorted(PARTICULAR.difference(own)):
-            if getattr(self, name) != Trigger.model_fields[name].default:
+            if not is_default(self, name):
                 raise ValueError(f'a {self.on} trigger has no "{name}"')
         return self
 

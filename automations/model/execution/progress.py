@@ -151,7 +151,7 @@ def advance(run: Run, event: Event, now: datetime) -> Step:
             run = run.but(usage=run.usage + event.usage)
             if event.whole_run:
                 return _give_up(run, now)
-            limit = f"Task {len(run.tasks)} reached its limit of {run.task.timeout_seconds} s."
+            limit = f"Task {len(run.tasks)} reached its limit of {run.step_timeout} s."
             return _retry(run, Failure(limit), "timed_out", now)
         case HandedBack():
             run = run.but(usage=run.usage + event.usage, token=None)
@@ -207,7 +207,7 @@ def _done(run: Run, result: Result, now: datetime) -> Step:
     # Judging a condition is the model's work too.
     charged = not result.free and (not result.quiet or result.met is False)
     effects: tuple[Effect, ...] = (Settle(run.hold, charge=charged),)
-    if run.task.save_to and not result.quiet:
+    if run.spec.saves_to[len(run.tasks) - 1] and not result.quiet:
         effects += (SaveNote(len(run.tasks) - 1),)
     status = "needs_attention" if result.attention else "succeeded"
     run = _with_task(
@@ -229,12 +229,11 @@ def _retry(run: Run, failure: Failure, otherwise: Status, now: datetime) -> Step
         run, failure = _with_task(run, trail=failure.trail), failure.cause
     run = _close(run, str(failure), now)
     failures = sum(not attempt.interrupted for attempt in run.tasks[-1].attempts)
-    allowed = run.spec.max_retries if run.task.max_retries is None else run.task.max_retries
     wait = max(backoff(run, max(failures, 1)), failure.retry_after or 0)
     reason = str(failure)
     if run.tasks[-1].acted:
         reason += " It had already acted on the outside world, so it was not tried again."
-    elif not failure.permanent and failures <= allowed:
+    elif not failure.permanent and failures <= run.retries:
         if wait < (run.deadline - now).total_seconds():
             return _open(run, now + timedelta(seconds=wait)), ()
         reason += " There was no time left to try again."

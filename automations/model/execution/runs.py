@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 from automations.model.checks.limits import TIME_LIMIT, allowed
 from automations.model.checks.report import LastVerdict, Report, Step
 from automations.model.definition.declaration import Computed
-from automations.model.definition.spec import Spec, Task
+from automations.model.definition.spec import Spec
+from automations.model.definition.task import Task
 from automations.model.execution.evidence import Cited
 from automations.model.messaging.places import Place, Ref
 from automations.model.workspace.audiences import Reach
@@ -17,6 +18,7 @@ Status = Literal["pending", "running", "succeeded", "needs_attention", "failed",
 # Whose problem a bad ending is, which decides who is told and whether the automation pauses.
 Cause = Literal["own", "access", "provider", "credits", "late", "other"]
 
+MAX_TOKENS = 3_000_000  # for one run: a month of a busy channel, condensed in parts
 MAX_LATENESS = timedelta(hours=1)  # after that, a morning digest does more harm than good
 BACKSTOP = timedelta(minutes=3)  # past the limit: a live worker would have stopped the run by then
 
@@ -227,7 +229,7 @@ class Run(Record, stored_as="run"):
         return [
             one.place.but(thread=one.place.thread or one.ts)
             for one in self.deliveries
-            if one.ts and one.place.kind in ("channel", "dm")
+            if one.ts and one.place.traits.threaded
         ]
 
     @property
@@ -236,10 +238,19 @@ class Run(Record, stored_as="run"):
 
     @property
     def task(self) -> Task:
-        """The definition of the task in progress. To the engine, a data check is one task."""
-        if check := self.spec.check:
-            return Task(instruction=check.goal, save_to=check.save_to)
+        """The definition of the task in progress. A data check has none."""
         return self.spec.tasks[len(self.tasks) - 1]
+
+    @property
+    def step_timeout(self) -> int | None:
+        """The seconds allowed for one try of the task in progress, if it has a limit of its own."""
+        return None if self.spec.check else self.task.timeout_seconds
+
+    @property
+    def retries(self) -> int:
+        """How many the check, or the task in progress, may have."""
+        own = None if self.spec.check else self.task.max_retries
+        return self.spec.max_retries if own is None else own
 
     @property
     def period(self) -> tuple[datetime, datetime]:

@@ -1,7 +1,7 @@
 """Channels and people as a spec names them, and the places that a message can go."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self, assert_never
 
 from pydantic import Field, model_validator
 
@@ -45,6 +45,37 @@ class Ref(Frozen):
         return self.name or self.id
 
 
+PlaceKind = Literal["channel", "dm", "terminal", "email", "owners", "canvas"]
+
+
+class Traits(NamedTuple):
+    """All that differs between kinds of place, apart from who is there: see `access.place_audience`."""
+
+    words: str  # with a gap for its name
+    choosable: bool = False  # as a spec's destination
+    named: bool = False  # it needs a name or an id
+    threaded: bool = False  # people can reply under what is posted there
+    setting: str = "SLACK_BOT_TOKEN"  # what a worker needs in order to send there
+
+
+def traits_of(kind: PlaceKind) -> Traits:
+    match kind:
+        case "channel":
+            return Traits("#{}", choosable=True, named=True, threaded=True)
+        case "dm":
+            return Traits("a direct message to @{}", choosable=True, named=True, threaded=True)
+        case "terminal":
+            return Traits("the terminal chat", choosable=True)
+        case "email":
+            return Traits("an email to @{}", named=True, setting="SMTP_URL")
+        case "owners":
+            return Traits("the workspace's Owners")
+        case "canvas":
+            return Traits("the canvas of #{}")
+        case _:
+            assert_never(kind)
+
+
 class Place(Frozen):
     """Where a message goes. It may be written as "#channel", "@person" or "terminal".
 
@@ -52,7 +83,7 @@ class Place(Frozen):
     workspace's Owners at the time of sending.
     """
 
-    kind: Literal["channel", "dm", "terminal", "email", "owners", "canvas"]
+    kind: PlaceKind
     id: str = Field("", max_length=MAX_NAME)
     name: str = Field("", max_length=MAX_NAME)
     thread: str | None = Field(None, pattern=r"^\d{1,12}\.\d{1,9}$")
@@ -70,7 +101,7 @@ class Place(Frozen):
 
     @model_validator(mode="after")
     def _says_which(self) -> Self:
-        if self.kind in ("channel", "dm", "email") and not (self.id or self.name):
+        if self.traits.named and not (self.id or self.name):
             raise ValueError(f"a {self.kind} destination needs a name or an id")
         return self
 
@@ -79,16 +110,13 @@ class Place(Frozen):
         return Ref(id=self.id, name=self.name)
 
     @property
+    def traits(self) -> Traits:
+        return traits_of(self.kind)
+
+    @property
     def words(self) -> str:
-        label = self.name or self.id
-        return {
-            "channel": f"a thread in #{label}" if self.thread else f"#{label}",
-            "dm": f"a direct message to @{label}",
-            "email": f"an email to @{label}",
-            "canvas": f"the canvas of #{label}",
-            "terminal": "the terminal chat",
-            "owners": "the workspace's Owners",
-        }[self.kind]
+        words = self.traits.words.format(self.name or self.id)
+        return f"a thread in {words}" if self.thread and self.kind == "channel" else words
 
 
 def privately(actor: str) -> Place:

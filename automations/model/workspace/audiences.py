@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
+from typing import Literal
 
 from automations.model.workspace.notebooks import Notebook
 from automations.support.errors import Failure
@@ -36,10 +37,26 @@ class Widening(Frozen):
     words: str
 
 
+class SourceRef(Frozen):
+    """Something that is read, by what decides who may see it. A public web page needs none."""
+
+    kind: Literal["channel", "notebook", "dataset", "connector", "webhook"]
+    id: str = ""
+    name: str = ""
+
+    @property
+    def notebook(self) -> Notebook:
+        """Only a channel's notebook has a name that begins with "#", and only a person's one with "@"."""
+        if self.name.startswith("#"):
+            return Notebook(id=self.id, name=self.name, kind="channel")
+        return Notebook(id=self.id, name=self.name, kind="person" if self.name.startswith("@") else "shared")
+
+
 class Reach(Frozen):
     """What a spec touches, as it was approved."""
 
     notebooks: dict[str, Notebook] = {}  # noqa: RUF012  # by the name in the spec, so that renames move nothing
+    sources: tuple[SourceRef, ...] = ()  # all that it names; access is checked against these
     private_to: tuple[str, ...] = ()  # only someone in all of these circles may see it
     widenings: tuple[Widening, ...] = ()
 

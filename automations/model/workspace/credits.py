@@ -61,6 +61,10 @@ class Model(Frozen):
     def local(self) -> bool:
         return self.name == LOCAL
 
+    @property
+    def uses_tools(self) -> bool:
+        return not self.local
+
 
 class Plan(Frozen):
     monthly_credits: int = Field(10_000, ge=0)

@@ -6,7 +6,6 @@ from datetime import tzinfo
 from automations.model.checks import rules, wording
 from automations.model.checks.report import EXPIRED, VERDICTS, Evidence, Finding, Report, Step, Value
 from automations.model.checks.state import SNOOZE
-from automations.model.definition.spec import Check
 from automations.model.execution.runs import Result, Run
 from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.conversations import Turn
@@ -28,25 +27,6 @@ DATA_FILES = (
 )
 FINDING_ACTIONS = {"acknowledge": "Acknowledge", "snooze": f"Snooze {SNOOZE.days} days", "assign": "Assign"}
 NO_RULE = "No rule is pinned, so a model decides every run. A threshold would let code decide, at no cost."
-
-
-def check_rows(check: Check) -> list[Row]:
-    rows = [
-        Row(label="Data check", text=check.goal),
-        Row(label="Datasets", text=", ".join(check.datasets) or "None"),
-    ]
-    for rule in check.rules:
-        text = f"{rule.sql}\nNeeds attention when this is {rules.condition(rule)}."
-        rows.append(Row(label=f"Rule: {rule.name}", text=text))
-    rows += [Row(label=f"Starting query: {query.name}", text=query.sql) for query in check.queries]
-    optional = {
-        "Decided by": "" if check.rules else "A model, in every run",
-        "Report instructions": check.report_instructions,
-        "Use previous runs": "" if check.use_previous_runs else "No",
-        "PDF template": check.template,
-        "Saves to": check.save_to and f"The {check.save_to} notebook, as a dated note",
-    }
-    return rows + [Row(label=label, text=text) for label, text in optional.items() if text]
 
 
 def today_rows(values: Sequence[Value]) -> list[Row]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from automations.drafts import drafting
-from automations.drafts.cards import compared, draft_card, spec_rows
+from automations.drafts.cards import draft_card
+from automations.drafts.spec_rows import compared, spec_rows
 from automations.manage.cards.automations import automation_buttons, run_standing, verdict_words
 from automations.manage.cards.controls import zone_of
 from automations.model.definition.automation import Automation, Version

@@ -9,7 +9,7 @@ from automations import schedule as schedules
 from automations.checks import datasets, templates
 from automations.connections import connectors
 from automations.drafts import forms
-from automations.model.definition.spec import MAX_TAG
+from automations.model.definition.fields import MAX_TAG
 from automations.notebooks import documents, notes
 from automations.runs import browsing
 from bot.slack.markdown import Block, width

@@ -6,7 +6,7 @@ from automations.runs.cards.reviews import bound_for
 from automations.support.errors import DaybookError
 from bot.slack.markdown import Block
 from bot.slack.views.elements import TEXT_SIZE, context, entries, field, literal, modal
-from bot.slack.views.form.controls import pieces_of
+from bot.slack.views.form.long_text import pieces_of
 from bot.slack.views.interactions import Interaction, Outcome, refusal
 from bot.slack.views.routes import Route, route_in
 

@@ -1,6 +1,6 @@
 """A run's page, and the pages of its tasks' results and its inputs."""
 
-from automations.drafts.cards import spec_rows
+from automations.drafts.spec_rows import spec_rows
 from automations.manage.cards.automations import receipt_line, run_card
 from automations.model.execution.runs import Receipt, Run
 from automations.model.messaging.card import Card

@@ -2,7 +2,7 @@ import pytest
 
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
-from automations.model.definition.spec import Task
+from automations.model.definition.task import Task
 from automations.model.messaging.places import Ref
 from automations.support.errors import Stale
 from tests.agent.chat.conftest import add_document, rows

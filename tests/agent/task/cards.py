@@ -2,7 +2,7 @@
 
 from automations.drafts import drafting
 from automations.drafts.cards import draft_card
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.messaging.places import OPERATOR, privately
 
 

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.task.citing import MAX_MARKS, Citations
-from agent.task.ledger import MARKER, Ledger
 from automations.model.execution.evidence import MAX_CITED, MAX_EXCERPT, Cited
 from automations.model.workspace.credits import LOCAL
 from automations.runs.cards.results import result_card
+from automations.sources.ledger import MARKER, Ledger
 from bot.email.letter import letter
 from bot.terminal.screen import Screen
 from tests.standins.model import call

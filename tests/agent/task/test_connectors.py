@@ -4,10 +4,10 @@ import stat
 
 import pytest
 
-from agent.tools.connectors import chat_tools
-from agent.tools.tool import Evidence
 from automations.connections import connector_admin, connectors
+from automations.connections.connector_tools import chat_tools
 from automations.manage import actions, admin
+from automations.model.execution.tools import Readings
 from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.support.errors import Forbidden, Invalid, NotFound, Stale
 from tests.agent.task.cards import card_rows
@@ -33,7 +33,7 @@ def tracker(daybook, server):
 
 
 def ask_to_close(daybook, actor, place):
-    (_, tool) = chat_tools(daybook.service, actor, place, ["Tracker"], Evidence())
+    (_, tool) = chat_tools(daybook.service, actor, place, ["Tracker"], Readings())
     return daybook.run(tool.use({"connector": "tracker", "tool": "close_ticket", "arguments": {"id": "T-1"}}))
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agent import meter
 from agent.task.fitting import divided, fenced
-from agent.task.material import Piece
+from automations.sources.material import Piece
 from tests.standins.model import Reply, call
 
 SUPPORT = {"channels": ["#support"]}

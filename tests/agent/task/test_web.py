@@ -1,10 +1,10 @@
 import pytest
 from aiohttp import web
 
-from agent.tools import providers
-from agent.tools.tool import Evidence
-from agent.tools.web import PART_CHARACTERS, Browser
+from automations.connections import providers
+from automations.connections.browser import PART_CHARACTERS, Browser
 from automations.manage import controls
+from automations.model.execution.tools import Readings
 from automations.model.messaging.places import OPERATOR
 from automations.model.workspace.web import Provider, Web
 from automations.support.errors import Failure, Invalid
@@ -46,7 +46,7 @@ def test_a_page_in_the_instruction_is_read_without_a_key_in_one_call(perform, mo
     assert (run.status, run.results[0].read, request.tools) == (
         "succeeded",
         (url,),
-        ["nothing_new", "read_page"],
+        ["read_page", "nothing_new"],
     )
 
 
@@ -227,20 +227,20 @@ async def test_each_providers_errors_are_explained_once_and_without_the_key(kind
 
 async def test_the_next_provider_answers_when_one_fails_and_empty_results_are_no_failure():
     with Tavily() as tavily, Exa() as exa:
-        browser = Browser(Web(providers=(configured(tavily), configured(exa))), "", evidence := Evidence())
+        browser = Browser(Web(providers=(configured(tavily), configured(exa))), "", readings := Readings())
         tavily.fail(429)
 
         answers = [await browser.search("widgets"), await browser.search("widgets " * 100)]
 
     assert answers == ["The search found nothing."] * 2
-    assert (len(tavily.requests), len(exa.requests), evidence.gaps) == (2, 1, [])
+    assert (len(tavily.requests), len(exa.requests), readings.gaps) == (2, 1, [])
 
 
 async def test_a_long_page_is_read_in_parts_and_fetched_once():
     with Browserbase() as standin:
         standin.pages[NEWS] = "a" * PART_CHARACTERS + "the end"
         (tool,) = Browser(
-            Web(providers=(configured(standin),)), "Read news.example/prices.", Evidence()
+            Web(providers=(configured(standin),)), "Read news.example/prices.", Readings()
         ).tools()
 
         assert (await tool.use({"url": f"{NEWS}/"})).startswith("(Part 1 of 2.)")

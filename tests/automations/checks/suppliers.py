@@ -4,7 +4,7 @@ from automations.checks import dataset_admin
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.manage import controls
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.messaging.places import OPERATOR
 from tests.harness import wait_for
 from tests.standins.model import call

@@ -5,7 +5,7 @@ import pytest
 from automations.drafts import replays, trials
 from automations.manage import admin
 from automations.model.messaging.places import OPERATOR, Ref
-from automations.people import credits
+from automations.store import layout
 from bot.slack import activity
 from tests.agent.chat.conftest import add_document, rows
 from tests.agent.chat.scripts import changes, drafts
@@ -174,7 +174,10 @@ def test_a_preview_that_fails_says_why_and_costs_nothing(daybook, model, redis_s
 
     assert "There is no preview. The provider refused the key" in output and "Hello." in output
     assert wait_for(lambda: not daybook.call(trials.busy, OPERATOR))
-    assert int(redis_server.client.get(f"daybook:{credits.committed_key(f'{daybook.now():%Y-%m}')}")) == 3
+    assert (
+        int(redis_server.client.get(f"daybook:{layout.committed_credits(f'{daybook.now():%Y-%m}').name}"))
+        == 3
+    )
 
 
 def test_a_notebook_that_was_filled_a_moment_ago_is_not_called_idle(say, daybook, model):

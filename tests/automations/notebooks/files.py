@@ -18,7 +18,7 @@ def _saved(save, *arguments):
 
 
 def word(text):
-    document = docx.Converted()
+    document = docx.Document()
     document.add_heading("Minutes")
     document.add_paragraph(text)
     return _saved(document.save)

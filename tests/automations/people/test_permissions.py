@@ -14,7 +14,7 @@ from mcp.shared.exceptions import MCPError
 from automations.drafts import approval, drafting
 from automations.drafts.drafting import Proposal
 from automations.manage import admin, builtins, controls
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.people import members
 from automations.support.errors import Forbidden, NotFound

@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from automations.model.definition.spec import Spec, Task
+from automations.model.definition.spec import Spec
+from automations.model.definition.task import Task
 from automations.model.execution import progress as p
 from automations.model.execution.runs import Hold, Result, Run, Usage
 from automations.model.workspace.audiences import Reach

@@ -5,7 +5,7 @@ import pytest
 from automations.drafts import approval, chat
 from automations.drafts.drafting import Proposal
 from automations.manage.actions import draft_and_revision
-from automations.model.definition.spec import read_spec
+from automations.model.definition.parsing import read_spec
 from automations.support.errors import Invalid
 from tests.agent.chat.scripts import changes, manages
 from tests.bot.slack.scene import card_in

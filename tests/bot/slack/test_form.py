@@ -8,14 +8,15 @@ from hypothesis import strategies as st
 from automations.drafts import approval, drafting
 from automations.drafts.drafting import Proposal
 from automations.manage import admin, controls
-from automations.model.definition.spec import Spec, read_spec
+from automations.model.definition.parsing import read_spec
+from automations.model.definition.spec import Spec
 from automations.model.messaging.places import Place
 from automations.model.workspace.credits import Catalogue, Model
 from automations.notebooks import documents
 from automations.runs import browsing
 from bot.slack.markdown import width
 from bot.slack.views import interactions
-from bot.slack.views.form.controls import pieces_of
+from bot.slack.views.form.long_text import pieces_of
 from tests.bot.slack.clicking import Clicker, cast
 from tests.harness import wait_for
 from tests.standins.slack import text_of

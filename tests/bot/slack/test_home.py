@@ -1,7 +1,8 @@
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.manage import admin, controls
-from automations.model.definition.spec import Spec, Task
+from automations.model.definition.spec import Spec
+from automations.model.definition.task import Task
 from automations.model.messaging.places import Place
 from automations.runs import browsing
 from tests.bot.slack.clicking import Clicker, cast

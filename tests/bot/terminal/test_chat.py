@@ -89,7 +89,7 @@ def test_editing_asks_again_for_only_the_field_that_was_refused(daybook, model):
     output = talk(daybook, REQUEST, "edit", *form, "", "every Friday at 4pm", "approve")
 
     assert re.search(
-        "Schedule: every blue moon Review before posting: no Schedule: .+ Schedule: every Friday at 4pm",
+        "Schedule: every blue moon Review each .+: no Schedule: .+ Schedule: every Friday at 4pm",
         output,
     )
     spec = daybook.show("Renamed").spec

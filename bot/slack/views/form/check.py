@@ -3,21 +3,16 @@
 from typing import Any
 
 from automations.checks.reports.report import DEFAULT_TEMPLATE
-from automations.model.checks.rules import COMPARISONS
-from automations.model.definition.spec import (
-    MAX_INSTRUCTION,
-    MAX_LISTED,
-    MAX_REPORT_INSTRUCTIONS,
-    MAX_RULES,
-    Check,
-)
+from automations.model.definition.check import MAX_RULES, Check, Query, Rule
+from automations.model.definition.fields import MAX_LISTED, described
+from automations.model.definition.spec import Spec
 from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, section
 from bot.slack.views.form.controls import Fields, Item, Sheet
 from bot.slack.views.form.state import Form
 
 MAX_SPARE = 5  # with the first input, room for the longest report instructions
 LONG_SQL = 15_000  # characters; its inputs then leave no room in the form's 100 blocks for the other queries
-_KINDS = {"rules": ("Rule", MAX_RULES), "queries": ("Starting query", MAX_LISTED)}
+_KINDS = {"rules": MAX_RULES, "queries": MAX_LISTED}
 
 
 def blank() -> dict[str, Any]:
@@ -27,21 +22,14 @@ def blank() -> dict[str, Any]:
 def check(sheet: Sheet) -> list[Item]:
     form = sheet.form
     fields = Fields(form.data["check"], "check.")
-    goal = f"One concern, with its tables, columns and threshold. Up to {MAX_INSTRUCTION:,} characters."
-    report = f"How to write the report. Up to {MAX_REPORT_INSTRUCTIONS:,} characters, 3,000 to a box."
+    goal, datasets, *others = described(Check)
     return [
-        header("Data check"),
-        *fields.text("goal", "Goal", spare=min(form.spare, 2), optional=False, hint=goal),
-        fields.search("datasets", "Datasets", "datasets", empty="All that the workspace shares", many=True),
-        context(
-            "A rule pins a query that gives one number. Code then decides, and a healthy run costs nothing."
-        ),
+        header(described(Spec)["check"].label),
+        *fields.of(Check, goal, datasets, spare=min(form.spare, 2)),
+        context(described(Check)["rules"].help),
         *_listed(form, "rules"),
         *_listed(form, "queries"),
-        *fields.text("report_instructions", "Report instructions", spare=form.spare, hint=report),
-        fields.switches("use_previous_runs", "Earlier results", {"use_previous_runs": "Use previous runs"}),
-        fields.search("template", "PDF template", "templates", empty="No PDF"),
-        fields.search("save_to", "Save results to notebook", "saving", empty="Don't save"),
+        *fields.of(Check, *others, spare=form.spare),
         *actions(
             button("Test", "form:test"),
             button("More room to write", "form:room") if form.spare < MAX_SPARE else None,
@@ -69,7 +57,7 @@ def _crowded(form: Form) -> bool:
 
 
 def _listed(form: Form, kind: str) -> list[Item]:
-    every, (noun, most) = form.data["check"][kind], _KINDS[kind]
+    every, noun, most = form.data["check"][kind], described(Check)[kind].label, _KINDS[kind]
     items: list[Item] = []
     for index, entry in enumerate(every):
         title = f"*{noun} {index + 1}*"
@@ -82,14 +70,11 @@ def _listed(form: Form, kind: str) -> list[Item]:
         fields = Fields(entry, f"check.{kind}.{index}.")
         items += [
             section(title, button("Remove", "form:query", f"remove {kind} {index}")),
-            fields.line("name", f"{noun} name", example="Suppliers without a VAT ID", optional=False),
-            *fields.text("sql", "SQL", spare=min(form.spare, 2), optional=False),
+            fields.line("name", f"{noun} name", example=described(Rule)["name"].example, optional=False),
+            *fields.of(
+                Rule if kind == "rules" else Query, "sql", "comparison", "limit", spare=min(form.spare, 2)
+            ),
         ]
-        if kind == "rules":
-            items += [
-                fields.choice("comparison", "Needs attention when it is", COMPARISONS),
-                fields.decimal("limit", "Threshold"),
-            ]
         items += [*actions(button("Fold it away", "form:query", f"close {kind} {index}")), DIVIDER]
     add = button(f"Add a {noun.lower()}", "form:query", f"add {kind} {len(every)}")
     return [*items, *actions(add if len(every) < most else None)]

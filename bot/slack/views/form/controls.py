@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from itertools import groupby
+from typing import Any, assert_never
 
-from automations.model.definition.spec import MAX_LISTED
+from automations.model.definition.fields import MAX_LISTED, About, described
 from automations.model.workspace.credits import Catalogue
-from bot.slack.markdown import Block, head, width
+from automations.support.values import Frozen
+from bot.slack.markdown import Block, width
 from bot.slack.views.elements import TEXT_SIZE, menu, option, plain
+from bot.slack.views.form.long_text import pieces_of
 from bot.slack.views.form.state import Form
 
-PIECE_SIZE = 2_500  # of a text that needs several inputs: each keeps some room for typing
 FIELD = "view:form:field"
+PER_BOX = "A box takes 3,000."
 TOO_MANY = "These are too long to show here. Change them with Edit as JSON."
-OVERLAPS = {"skip": "Skip the new run", "queue": "Queue it", "always": "Run both"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,72 @@ class Fields:
 
     data: dict[str, Any]
     prefix: str = ""
+
+    def of(self, kind: type[Frozen], *names: str, spare: int = 0, required: bool = False) -> list[Item]:
+        """Controls for these fields, drawn from their descriptions. Switches that share a label share a control."""
+        items: list[Item] = []
+        abouts = described(kind)
+        for _, group in groupby((name for name in names if name in abouts), lambda name: abouts[name].label):
+            name, *others = group
+            about, info = abouts[name], kind.model_fields[name]
+            if about.input == "switch":
+                self.data.setdefault(name, info.default)
+                labels = {one: abouts[one].example for one in (name, *others)}
+                items.append(replace(self.switches(name, about.label, labels), hint=about.help))
+            else:
+                items += self._drawn(
+                    name, about, info.default, spare, optional=not (required or info.is_required())
+                )
+        return items
+
+    def _drawn(self, key: str, about: About, default: object, spare: int, *, optional: bool) -> list[Item]:
+        label, hint = about.label, about.help
+        match about.input:
+            case "line" if default is None:
+                return [self.optional_line(key, label, example=about.example)]
+            case "line":
+                return [self.line(key, label, example=about.example, optional=optional)]
+            case "text":
+                return self.text(
+                    key, label, spare=spare, optional=optional, hint=hint and f"{hint} {PER_BOX}"
+                )
+            case "addresses" | "phrases":
+                return [self.lines(key, label, by_word=about.input == "addresses", hint=hint)]
+            case "number" if default == 0:
+                return [self.count(key, label, hint=hint)]
+            case "number":
+                return [self.number(key, label, optional=default is None, hint=hint)]
+            case "decimal":
+                return [self.decimal(key, label)]
+            case "choice":
+                return [self.choice(key, label, about.choices, hint=hint)]
+            case "search":
+                return [
+                    self.search(
+                        key, label, about.options, empty=about.example, many=default == (), optional=optional
+                    )
+                ]
+            case "channel":
+                return [self.channel(key, label)]
+            case "channels":
+                return [self.refs(key, label, "conversations", hint=hint), *self.unfound(key, "#")]
+            case "people":
+                return [self.refs(key, label, "users", hint=hint), *self.unfound(key, "@")]
+            case "switch" | "own":
+                return []
+            case _:
+                assert_never(about.input)
+
+    def channel(self, key: str, label: str) -> Control:
+        id = (self.data.get(key) or {}).get("id") or ""
+        element = {
+            "type": "conversations_select",
+            "action_id": FIELD,
+            "placeholder": plain("Choose a channel"),
+            "filter": {"include": ["public", "private"]},
+            **({"initial_conversation": id} if id else {}),
+        }
+        return self._control(key, label, element, id, lambda picked: {"id": picked}, optional=False)
 
     def line(self, key: str, label: str, *, example: str, **options: Any) -> Control:
         value = self.data.get(key) or ""
@@ -86,13 +154,21 @@ class Fields:
 
         return [control(index) for index in range(len(pieces))]
 
-    def words(self, key: str, label: str, **options: Any) -> Control:
-        """A list of things that have no spaces in them, one to a line."""
+    def lines(self, key: str, label: str, *, by_word: bool, **options: Any) -> Control:
+        """A list, with an entry to a line. `by_word` is for things that have no spaces in them."""
+
+        def entries(text: str | None) -> list[str]:
+            return (
+                (text or "").split()
+                if by_word
+                else [line for line in (text or "").splitlines() if line.strip()]
+            )
+
         value = "\n".join(self.data.get(key) or ())
         if width(value) > TEXT_SIZE:  # it cannot be shown, so it stays as it is
             return Control(f"{self.prefix}{key}", label, _text_input(""), "", lambda _: None, hint=TOO_MANY)
         element = _text_input(value) | {"multiline": True}
-        return self._control(key, label, element, value, lambda text: (text or "").split(), **options)
+        return self._control(key, label, element, value, entries, **options)
 
     def number(self, key: str, label: str, **options: Any) -> Control:
         value = "" if self.data.get(key) is None else str(self.data[key])
@@ -221,32 +297,6 @@ def slack_picker(kind: str, ids: list[str]) -> Block:
     if kind == "conversations":
         element["filter"] = {"include": ["public", "private"]}
     return element | ({f"initial_{kind}": ids} if ids else {})
-
-
-def pieces_of(text: str) -> list[tuple[str, str]]:
-    """(gap, piece) pairs that join up to the text. Slack may trim an input, so white space goes in the gaps."""
-    if width(text) <= TEXT_SIZE:
-        return [("", text)]
-    pieces, at = [], 0
-    while at < len(text):
-        window = text[at : at + PIECE_SIZE + 1]
-        gap = window[: len(window) - len(window.lstrip())]
-        piece = head(text[at + len(gap) : at + len(gap) + PIECE_SIZE], PIECE_SIZE)
-        if at + len(gap) + len(piece) < len(text):
-            half = len(piece) // 2
-            breaks = (piece.rfind(space, half) for space in "\n ")
-            piece = piece[: next((end for end in breaks if end > 0), len(piece))]
-        piece = piece.rstrip()
-        at += len(gap) + len(piece)
-        pieces.append((gap, piece))
-    # A run of white space longer than a piece belongs to the gap before the next one.
-    joined, carried = [], ""
-    for gap, piece in pieces:
-        carried += gap
-        if piece:
-            joined.append((carried, piece))
-            carried = ""
-    return joined or [("", "")]
 
 
 def _text_input(value: str) -> Block:

@@ -4,9 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from automations.model.definition import device_lane
-from automations.model.definition.spec import MAX_INSTRUCTION, MAX_RETRIES, MAX_TIMEOUT
+from automations.model.definition.fields import MAX_INSTRUCTION, described
+from automations.model.definition.spec import Spec
+from automations.model.definition.task import Task
 from bot.slack.views.elements import actions, button, context, header, section
-from bot.slack.views.form.controls import OVERLAPS, Fields, Item, Sheet
+from bot.slack.views.form.controls import Fields, Item, Sheet
 from bot.slack.views.form.tasks import MAX_SPARE
 from bot.slack.views.overview import LANE_BADGES
 
@@ -21,7 +23,7 @@ def lane(sheet: Sheet) -> list[Item]:
     data, as_json = sheet.form.data, button("Edit as JSON", "form:json")
     if sheet.form.purpose != "create" or data.get("check"):
         return [section(f"*Where it runs*\n{LANE_BADGES[data['lane']]}: {WHERE[data['lane']]}", as_json)]
-    choice = Fields(data).choice("lane", "Where it runs", LANE_BADGES, live=True)
+    choice = Fields(data).choice("lane", described(Spec)["lane"].label, LANE_BADGES, live=True)
 
     def take(value: Any) -> None:
         choice.take(value)
@@ -38,7 +40,9 @@ def prompt(sheet: Sheet) -> list[Item]:
     hint = f"What the coding agent is asked, in a folder that each person picks. Up to {MAX_INSTRUCTION:,} characters."
     fields = Fields(form.data["tasks"][0], "tasks.0.")
     return [
-        *fields.text("instruction", "Instruction", spare=form.spare, optional=False, hint=hint),
+        *fields.text(
+            "instruction", described(Task)["instruction"].label, spare=form.spare, optional=False, hint=hint
+        ),
         *actions(button("More room to write", "form:room") if form.spare < MAX_SPARE else None),
     ]
 
@@ -51,8 +55,6 @@ def running(sheet: Sheet) -> list[Item]:
     return [
         header("Running"),
         fields.choice("model", "Coding agent", offered),
-        fields.number("timeout_seconds", "Timeout (seconds)", optional=False, hint=f"Up to {MAX_TIMEOUT:,}."),
-        fields.number("max_retries", "Retries", optional=False, hint=f"Up to {MAX_RETRIES}."),
-        fields.choice("if_running", "If already running", OVERLAPS),
+        *fields.of(Spec, "timeout_seconds", "max_retries", "if_running"),
         context("It spends no credits, and its results stay on each device."),
     ]

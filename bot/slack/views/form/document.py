@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 
 from automations.drafts import transfer
-from automations.model.definition.spec import Reading, read_spec
+from automations.model.definition.parsing import Reading, read_spec
 from bot.slack.markdown import width
 from bot.slack.views.elements import actions, button, context, section
 from bot.slack.views.form.controls import FIELD, Control, Fields, Item, Sheet

@@ -8,8 +8,11 @@ from automations.drafts.drafting import Proposal
 from automations.manage import actions
 from automations.manage.cards.controls import offered_card, saved_card
 from automations.model.definition.automation import Automation
+from automations.model.definition.check import Check
 from automations.model.definition.drafts import Draft, Problem
-from automations.model.definition.spec import CHECK_AT, Check, Reading, Spec, Task
+from automations.model.definition.parsing import Reading
+from automations.model.definition.spec import CHECK_AT, Spec
+from automations.model.definition.task import Task
 from automations.model.messaging.card import Card
 from automations.people import members
 from automations.runs import browsing

@@ -1,12 +1,14 @@
 """The form's sections, apart from the tasks. `sections_of` says which a form has."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from automations import schedule as schedules
 from automations.drafts.cards import FIRINGS_SHOWN
-from automations.model.definition.spec import MAX_RETRIES, MAX_TIMEOUT
+from automations.model.definition.fields import described
+from automations.model.definition.spec import ONLY_FOR_TASKS, OVERLAPS, Spec
 from automations.model.messaging.places import Place
 from automations.model.messaging.words import counted, moment, schedule_words
 from automations.model.workspace.credits import Kind
@@ -15,7 +17,6 @@ from bot.slack.views.elements import actions, button, context, header, literal, 
 from bot.slack.views.form.check import check
 from bot.slack.views.form.controls import (
     FIELD,
-    OVERLAPS,
     Control,
     Fields,
     Item,
@@ -30,17 +31,12 @@ from bot.slack.views.form.tasks import tasks
 from bot.slack.views.form.timing import DATES, DAYS, MINUTES, REPEATS, Timing
 from bot.slack.views.form.trigger import KINDS, trigger
 
-MODELS: dict[Kind, tuple[str, str]] = {
-    "chat": ("model", "Chat model"),
-    "image": ("image_model", "Image model"),
-    "vision": ("vision_model", "Vision model"),
-}
+NAMING = ("name", "description", "tags")
+NOTIFYING = ("mentions", "email_result", "say_nothing_new", "review_before_posting")
+MODELS: dict[Kind, str] = {"chat": "model", "image": "image_model", "vision": "vision_model"}
+# The fields that no other section has, so that a new one is never left out.
+RUNNING = [name for name in described(Spec) if name not in (*NAMING, *NOTIFYING, "reasoning_effort")]
 MAX_MODELS = 98  # a menu holds 100, with Auto and one that is no longer offered
-EFFORTS = {None: "Default", "low": "Low", "medium": "Medium", "high": "High"}
-BACKOFFS = {"exponential": "Exponential", "linear": "Linear", "none": "None"}
-APPROVALS = {"run_without_approvals": "Run without asking for approvals"}
-REVIEW = {"review_before_posting": "Review each result before it is posted"}
-NOTICES = {"email_result": "Email me the result", "say_nothing_new": "Post even when there is nothing new"}
 
 
 def sections_of(form: Form) -> list[Section]:
@@ -52,12 +48,7 @@ def sections_of(form: Form) -> list[Section]:
 
 
 def naming(sheet: Sheet) -> list[Item]:
-    fields = Fields(sheet.form.data)
-    return [
-        fields.line("name", "Name", example="Support digest", optional=False),
-        *fields.text("description", "Description"),
-        fields.search("tags", "Tags", "tags", empty="Choose or type a tag", many=True),
-    ]
+    return Fields(sheet.form.data).of(Spec, *NAMING)
 
 
 def schedule(sheet: Sheet) -> list[Item]:
@@ -88,30 +79,22 @@ def destinations(sheet: Sheet) -> list[Item]:
 
         return Control(f"destinations/{kind}", label, slack_picker(menu, list(known)), list(known), take)
 
-    first = "It goes to its owner first, with Post, Edit and Discard."
     others = [one for one in data["destinations"] if not (pickable(one, "channel") or pickable(one, "dm"))]
     return [
-        header("Where the result goes"),
+        header(described(Spec)["destinations"].label),
         picker("channel", "Post in channels", "conversations"),
         picker("dm", "Send to people", "users"),
         *fields.leftovers(
             "destinations", "Also post to", others, lambda one: Place.model_validate(one).words
         ),
-        fields.refs("mentions", "Mention", "users", hint="The only people whom a post notifies."),
-        *fields.unfound("mentions", "@"),
-        replace(fields.switches("email_result", "Also", NOTICES), hint="Email goes to whoever created it."),
-        *(
-            []
-            if data.get("check")
-            else [replace(fields.switches("review_before_posting", "Review", REVIEW), hint=first)]
-        ),
+        *fields.of(Spec, *_that_apply(data, NOTIFYING)),
     ]
 
 
 def models(sheet: Sheet) -> list[Item]:
     fields = Fields(sheet.form.data)
     items: list[Item] = [header("Models")]
-    for kind, (key, label) in MODELS.items():
+    for kind, key in MODELS.items():
         if key not in fields.data:  # a check uses only a chat model
             continue
         offered = {
@@ -121,29 +104,19 @@ def models(sheet: Sheet) -> list[Item]:
             for model in sheet.catalogue.offered(kind)[:MAX_MODELS]
         }
         hint = "Auto picks a standard model." if offered else f"The workspace's plan has no {kind} model."
-        items.append(fields.choice(key, label, {None: "Auto", **offered}, hint=hint))
-    return [*items, fields.choice("reasoning_effort", "Reasoning effort", EFFORTS)]
+        items.append(fields.choice(key, described(Spec)[key].label, {None: "Auto", **offered}, hint=hint))
+    return [*items, *fields.of(Spec, "reasoning_effort")]
 
 
 def limits(sheet: Sheet) -> list[Item]:
-    fields = Fields(sheet.form.data)
-    if fields.data.get("check"):
-        return [
-            header("Running"),
-            context(
-                "A data check makes one run at a time, at least 15 minutes apart, and stops after 7 minutes."
-            ),
-            fields.number("max_retries", "Retries", optional=False, hint=f"Up to {MAX_RETRIES}."),
-            fields.choice("retry_backoff", "Backoff", BACKOFFS),
-        ]
-    hint = "Lets its tasks use the tools of their connectors that change things. Off, those are refused."
+    data = sheet.form.data
+    fixed = context(
+        "A data check makes one run at a time, at least 15 minutes apart, and stops after 7 minutes."
+    )
     return [
         header("Running"),
-        fields.number("timeout_seconds", "Timeout (seconds)", optional=False, hint=f"Up to {MAX_TIMEOUT:,}."),
-        fields.number("max_retries", "Retries", optional=False, hint=f"For each task, up to {MAX_RETRIES}."),
-        fields.choice("retry_backoff", "Backoff", BACKOFFS),
-        fields.choice("if_running", "If already running", OVERLAPS),
-        replace(fields.switches("run_without_approvals", "Approvals", APPROVALS), hint=hint),
+        *([fixed] if data.get("check") else []),
+        *Fields(data).of(Spec, *_that_apply(data, RUNNING)),
     ]
 
 
@@ -164,10 +137,18 @@ def summary(sheet: Sheet) -> list[Item]:
         f"Timeout: {literal(str(data['timeout_seconds']))} s" if "timeout_seconds" in data else None,
         f"Retries: {literal(str(data['max_retries']))}",
         OVERLAPS[data.get("if_running", "skip")] + " if already running",
-        *(words for key, words in (APPROVALS | NOTICES | REVIEW).items() if data.get(key)),
+        *(
+            about.example
+            for key, about in described(Spec).items()
+            if about.input == "switch" and data.get(key)
+        ),
     ]
     update = button("Update summary", "form:field")
     return [header("Summary"), section("\n".join(lines)), context(*settings), *actions(update)]
+
+
+def _that_apply(data: dict[str, Any], names: Sequence[str]) -> list[str]:
+    return [name for name in names if not (data.get("check") and name in ONLY_FOR_TASKS)]
 
 
 def _pickers(timing: Timing, fields: Fields) -> list[Item]:

@@ -9,7 +9,8 @@ from automations import schedule as schedules
 from automations.drafts.approval import Refused
 from automations.model.definition import device_lane
 from automations.model.definition.drafts import Problem
-from automations.model.definition.spec import Reading, Spec
+from automations.model.definition.parsing import Reading
+from automations.model.definition.spec import Spec
 from automations.schedule import Schedule
 from automations.support.errors import Invalid
 from automations.support.values import new_id

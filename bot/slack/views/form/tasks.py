@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from automations.drafts.cards import CAN_USE
-from automations.model.definition.spec import MAX_EARLIER_RUNS, MAX_INSTRUCTION, MAX_RETRIES, MAX_TASKS
+from automations.model.definition.fields import described
+from automations.model.definition.spec import MAX_TASKS
+from automations.model.definition.task import Task
 from bot.slack.markdown import Block
 from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, option, section
 from bot.slack.views.form.controls import Fields, Item, Sheet
@@ -66,35 +67,12 @@ def _menu(index: int, count: int) -> Block:
 
 def _unfolded(form: Form, task: dict[str, Any], index: int) -> list[Item]:
     fields, count = Fields(task, f"tasks.{index}."), len(form.data["tasks"])
-    hint = f"What to do, as you would tell a colleague. Up to {MAX_INSTRUCTION:,} characters, 3,000 to a box."
-    inherited = "Leave it empty to use the automation's."
     room = button("More room to write", "form:room") if form.spare < MAX_SPARE else None
     moves = (button(label, "form:task", value) for value, label in _moves(index, count).items())
     return [
         *([DIVIDER, section(f"*Task {index + 1}*")] if count > 1 else []),
-        *fields.text("instruction", "Instruction", spare=form.spare, optional=False, hint=hint),
+        *fields.of(Task, "instruction", spare=form.spare),
         *actions(room, *moves),
-        fields.switches("reminder", "Reminder", {"reminder": "Post the instruction as it is, with no model"}),
-        fields.optional_line("only_if", "Only tell me if", example="someone reports an outage"),
-        fields.optional_line("until", "End the automation when", example="someone confirms the fix"),
-        fields.optional_line("thread", "Read only this thread", example="Paste the link to a message"),
-        fields.refs("channels", "Channels to read", "conversations"),
-        *fields.unfound("channels", "#"),
-        fields.words("watch", "Pages to watch", hint="One address to a line. It is told what changed."),
-        fields.choice("can_use", "Can use", CAN_USE),
-        fields.search("notebook", "Notebook", "reading", empty="Any notebook"),
-        fields.search("files", "Files", "files", empty="Find a file", many=True),
-        fields.search("folders", "Folders", "folders", empty="Find a folder", many=True),
-        fields.search("connectors", "Connectors", "connectors", empty="Choose connectors", many=True),
-        fields.switches(
-            "only_new", "Documents", {"only_new": "Only what was added or changed in the period"}
-        ),
-        fields.number(
-            "look_back_hours", "Period (hours)", hint="Leave it empty for: since the last successful run."
-        ),
-        fields.count("earlier_runs", "Its own earlier results to read", hint=f"Up to {MAX_EARLIER_RUNS}."),
-        fields.search("save_to", "Save results to notebook", "saving", empty="Don't save"),
-        fields.number("max_retries", "This task's retries", hint=f"Up to {MAX_RETRIES}. {inherited}"),
-        fields.number("timeout_seconds", "This task's timeout (seconds)", hint=inherited),
+        *fields.of(Task, *(name for name in described(Task) if name != "instruction")),
         *([DIVIDER] if count > 1 else []),
     ]

@@ -6,14 +6,14 @@ An address is a message to whoever serves it, so one that the model composed cou
 import asyncio
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from urllib.parse import unquote
 
 import httpx
 
-from agent.tools import providers
-from agent.tools.page_text import page_text
-from agent.tools.tool import Arguments, Evidence, Tool, takes, text_of
-from automations.connections import pages
+from automations.connections import pages, providers
+from automations.connections.page_text import page_text
+from automations.model.execution.tools import Arguments, Readings, Tool, takes, text_of
 from automations.model.messaging.words import counted
 from automations.model.workspace.web import NO_SEARCH, Web, addresses, sites
 from automations.support.errors import Failure, Invalid
@@ -28,12 +28,12 @@ class Browser:
     """One task's or message's visit to the web. `request` is what a person wrote: its addresses may be opened."""
 
     def __init__(
-        self, web: Web, request: str, evidence: Evidence, mark: Callable[[str, str], str] | None = None
+        self, web: Web, request: str, readings: Readings, mark: Callable[[str, str], str] | None = None
     ) -> None:
         """`mark` is given a page's address and some of its text, and gives that text as the model is to see it."""
         self._mark = mark or (lambda _, text: text)
         self._web = web
-        self._evidence = evidence
+        self._readings = readings
         self._known: dict[str, str] = {}
         self._texts: dict[str, str] = {}
         self._opened = 0
@@ -57,21 +57,21 @@ class Browser:
             try:
                 hits = await providers.search(provider, query[: providers.MAX_QUERY])
             except Failure as error:
-                self._evidence.miss(SEARCH, failure := error)
+                self._readings.miss(SEARCH, failure := error)
                 continue
             self._admit(hit.url for hit in hits)
-            self._evidence.reached(SEARCH, f"{counted(len(hits), 'search result')} from {provider.name}")
+            self._readings.reached(SEARCH, f"{counted(len(hits), 'search result')} from {provider.name}")
             return (
                 "\n\n".join(self._mark(hit.url, _listing(hit)) for hit in hits) or "The search found nothing."
             )
-        raise self._evidence.miss(SEARCH, failure)
+        raise self._readings.miss(SEARCH, failure)
 
     async def read(self, address: str) -> str:
         """A page's whole text. Raises `Invalid` if it may not or cannot be read."""
         url = self._known.get(address_key(address))  # what is fetched is our copy, never the model's spelling
         if url is None:
             refusal = Failure(_COMPOSED, permanent=True)
-            raise self._evidence.miss("an address that the model composed", refusal, matters=False)
+            raise self._readings.miss("an address that the model composed", refusal, matters=False)
         if url not in self._texts:
             try:
                 self._opened += 1
@@ -79,10 +79,16 @@ class Browser:
                     raise Failure(f"The limit is {MAX_PAGES} pages.", permanent=True)
                 self._texts[url] = await self._fetch(url)
             except Failure as failure:
-                raise self._evidence.miss(url, failure, matters=url in self._requested) from None
+                raise self._readings.miss(url, failure, matters=url in self._requested) from None
             self._admit(addresses(self._texts[url]))
-            self._evidence.reached(url, url)
+            self._readings.reached(url, url)
         return self._texts[url]
+
+    async def try_to_read(self, address: str) -> str | None:
+        """None if it could not be read. The readings have the reason."""
+        with suppress(Invalid):
+            return await self.read(address)
+        return None
 
     async def _search_web(self, arguments: Arguments) -> str:
         query = text_of(arguments, "query")
@@ -107,7 +113,7 @@ class Browser:
             try:
                 return await providers.read(provider, url)
             except Failure as failure:
-                self._evidence.miss(url, failure)
+                self._readings.miss(url, failure)
         page = await pages.fetch(url, allowed_hosts=self._web.allowed_hosts)
         return await asyncio.to_thread(page_text, page)
 

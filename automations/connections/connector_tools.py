@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from agent.tools.tool import Arguments, Evidence, Tool, takes, text_of
 from automations.connections import connectors
 from automations.model.execution.progress import Acted
 from automations.model.execution.runs import Run
+from automations.model.execution.tools import Arguments, Readings, Tool, takes, text_of
 from automations.model.messaging.places import Place
 from automations.model.workspace.audiences import Reach
 from automations.model.workspace.connectors import Connector, ConnectorTool
@@ -23,19 +23,19 @@ MAX_ANSWER = 400_000  # characters; past this, condensing would cost more than t
 MAX_QUOTED = 200  # characters of a tool's error, in the evidence
 
 
-async def run_tools(service: Service, run: Run, evidence: Evidence) -> list[Tool]:
+async def run_tools(service: Service, run: Run, readings: Readings) -> list[Tool]:
     """The tools of the connectors that the task in progress names, and of no others."""
 
     async def use(connector: Connector, tool: ConnectorTool, arguments: Arguments) -> str:
         if tool.gated:
             if not run.spec.run_without_approvals:
-                evidence.refused.append(f"{connector.name}'s {tool.name}")
+                readings.refused.append(f"{connector.name}'s {tool.name}")
                 raise Invalid("Refused: this tool needs approval, and nobody is here to give it. Say so.")
             # Stored first, so that a crash during the call can never lead to a second one.
-            if not evidence.acted and await running.report(service, run, Acted()) is None:
+            if not readings.acted and await running.report(service, run, Acted()) is None:
                 raise Failure("The run is no longer this worker's.", permanent=True)
-            evidence.acted = True
-        return await _call(service, connector, tool, arguments, evidence)
+            readings.acted = True
+        return await _call(service, connector, tool, arguments, readings)
 
     tools: dict[str, Tool] = {}
     for name in run.task.connectors:
@@ -45,7 +45,7 @@ async def run_tools(service: Service, run: Run, evidence: Evidence) -> list[Tool
         except Failure as failure:
             if not failure.permanent:
                 raise
-            evidence.miss(name, failure)
+            readings.miss(name, failure)
             continue
         for tool in offered:
             label = re.sub(r"[^A-Za-z0-9_-]", "_", f"{connector.name}__{tool.name}")[:MAX_NAME]
@@ -62,7 +62,7 @@ def chat_tools(
     actor: str,
     place: Place,
     names: Sequence[str],
-    evidence: Evidence,
+    readings: Readings,
 ) -> list[Tool]:
     """Two small tools for all the connectors, so that a message which needs none pays for none."""
 
@@ -75,7 +75,7 @@ def chat_tools(
                 raise Failure("Connectors are not used where guests or another organisation can read.")
             return connector, await connectors.tools(service, connector)
         except Failure as failure:
-            raise evidence.miss(name, failure) from None
+            raise readings.miss(name, failure) from None
 
     async def describe(arguments: Arguments) -> str:
         _, tools = await offered(arguments)
@@ -88,7 +88,7 @@ def chat_tools(
         if tool is None or not isinstance(given, dict):
             raise Invalid(f"Give an object of arguments, and one of: {', '.join(one.name for one in tools)}.")
         if not tool.gated:
-            return await _call(service, connector, tool, given, evidence)
+            return await _call(service, connector, tool, given, readings)
         await connectors.ask(service, actor, place, connector, tool.name, given)
         return "Not done yet: a card asks for approval, and the answer will be posted after that."
 
@@ -102,7 +102,7 @@ def chat_tools(
 
 
 async def _call(
-    service: Service, connector: Connector, tool: ConnectorTool, arguments: Arguments, evidence: Evidence
+    service: Service, connector: Connector, tool: ConnectorTool, arguments: Arguments, readings: Readings
 ) -> str:
     source = f"{connector.name}'s {tool.name}"
     try:
@@ -110,12 +110,12 @@ async def _call(
     except Failure as failure:
         if tool.gated:  # it may have taken effect, so the model must not get the chance to repeat it
             raise
-        raise evidence.miss(source, failure) from None
+        raise readings.miss(source, failure) from None
     if answer.failed:
-        evidence.miss(source, Failure(f"It answered: {answer.text[:MAX_QUOTED]}"))
+        readings.miss(source, Failure(f"It answered: {answer.text[:MAX_QUOTED]}"))
         raise Invalid(f"That failed. {answer.text[:MAX_DESCRIPTION]}")
     if len(answer.text) > MAX_ANSWER:
         too_long = f"Its answer is over the limit of {MAX_ANSWER:,} characters. Ask it for less."
-        raise evidence.miss(source, Failure(too_long, permanent=True))
-    evidence.reached(source, f"the answer of {source}")
+        raise readings.miss(source, Failure(too_long, permanent=True))
+    readings.reached(source, f"the answer of {source}")
     return answer.text or "(The answer was empty.)"

@@ -46,7 +46,7 @@ class Miss:
 
 
 @dataclass
-class Evidence:
+class Readings:
     """What was and was not read. Only code writes here, so it holds whatever the model goes on to say."""
 
     read: list[str] = field(default_factory=list)

@@ -3,33 +3,29 @@
 from collections.abc import Sequence
 from itertools import count
 
-from agent.meter import MAX_TOKENS
-from agent.task.fitting import tokens
-from agent.task.material import Piece, Work
-from agent.task.recalling import note_pieces
-from agent.task.watching import CHANGES, changes
-from agent.tools import images
-from agent.tools.tool import Arguments, Tool, takes, text_of
-from automations.model.definition.spec import Reference
+from automations.model.definition.task import Reference
 from automations.model.execution.evidence import Cited
+from automations.model.execution.runs import MAX_TOKENS
+from automations.model.execution.tools import Arguments, Tool, takes, text_of
 from automations.model.messaging.words import counted
 from automations.model.workspace.documents import Document
 from automations.model.workspace.notebooks import Note, Notebook
 from automations.notebooks import documents, notes, searching
 from automations.people import access
+from automations.sources.changes import CHANGES, changes
+from automations.sources.earlier_results import note_pieces
+from automations.sources.material import Material, Piece, tokens
 from automations.support.errors import Failure, NotFound
 
-PASSAGES = 8  # a few thousand tokens: cheap enough to hand over before knowing that they are needed
-LOCAL_PASSAGES = 3  # a small model is distracted by more
 MAX_IMAGES = 20  # each is a model call
 NOTES_A_PAGE = 200
 MAX_FILES_NAMED = 3  # in the evidence of a search
 
 
 class Library:
-    def __init__(self, work: Work) -> None:
-        self._work = work
-        self._task = work.run.task
+    def __init__(self, material: Material) -> None:
+        self._material = material
+        self._task = material.run.task
         self._turn_to("")
         self._seen: set[str] = set()
         self._images = self._tokens = 0
@@ -37,12 +33,12 @@ class Library:
     def _turn_to(self, named: str) -> None:
         """Each thing that the task names has a period of its own, in case earlier runs could not read it."""
         self._named = named
-        self._period = self._work.period_of(named) if self._task.only_new else None
-        self._words = self._work.words(self._period) if self._period else ""
+        self._period = self._material.period_of(named) if self._task.only_new else None
+        self._words = self._material.words(self._period) if self._period else ""
         self._when = f" added or changed {self._words}" if self._period else ""
 
     async def read_named(self) -> None:
-        task, notebooks = self._task, self._work.run.reach.notebooks
+        task, notebooks = self._task, self._material.run.reach.notebooks
         for file in task.files:
             self._turn_to(file.id)
             await self._file(file)
@@ -56,19 +52,21 @@ class Library:
 
     async def read_any(self) -> None:
         """What is new in, or bears on the task from, every notebook that all of its audience may see."""
-        work = self._work
-        allowed = await access.open_to(work.service, work.run, await documents.stocked(work.service))
+        material = self._material
+        allowed = await access.open_to(
+            material.service, material.run, await documents.stocked(material.service)
+        )
         if not allowed:
             return
         if self._period:
             found = 0
             for id in allowed:
                 if new := await self._documents(
-                    await documents.switched_on(work.service, id, period=self._period)
+                    await documents.switched_on(material.service, id, period=self._period)
                 ):
                     self._draw_on(id, allowed[id])
                     found += new
-            work.evidence.read.append(f"{counted(found, 'document')} in any notebook{self._when}")
+            material.readings.read.append(f"{counted(found, 'document')} in any notebook{self._when}")
             return
 
         async def search_documents(arguments: Arguments) -> str:
@@ -78,31 +76,34 @@ class Library:
                 or "Nothing was found."
             )
 
-        if not work.run.results:  # a later task usually works on an earlier one's result
-            work.pieces += await self._search(self._task.instruction, allowed)
-        work.tools.append(
+        if not material.run.results:  # a later task usually works on an earlier one's result
+            material.pieces += await self._search(self._task.instruction, allowed)
+        material.tools.append(
             Tool("search_documents", "Search the team's documents.", takes("query"), search_documents)
         )
 
     async def _search(self, query: str, allowed: dict[str, str | None]) -> list[Piece]:
-        work = self._work
-        limit = LOCAL_PASSAGES if work.model.local else PASSAGES
+        material = self._material
         hits = await searching.passages(
-            work.service, query, list(allowed), limit, without_automation=work.run.automation
+            material.service,
+            query,
+            list(allowed),
+            material.passages,
+            without_automation=material.run.automation,
         )
         for hit in hits:
             self._draw_on(hit.notebook, allowed[hit.notebook])
         # Passages that merely came up do not make good a page or a connector that the task named.
-        work.evidence.grounded |= bool(hits) and self._task.needs_search
+        material.readings.grounded |= bool(hits) and self._task.needs_search
         if names := list(dict.fromkeys(hit.source for hit in hits)):
             more = f" and {len(names) - MAX_FILES_NAMED} more" if len(names) > MAX_FILES_NAMED else ""
-            work.evidence.got(
+            material.readings.got(
                 "", f"{counted(len(hits), 'passage')} of {', '.join(names[:MAX_FILES_NAMED])}{more}"
             )
         return [
             Piece(
                 f"A passage of {hit.source}, which may not be relevant",
-                work.ledger.marked(
+                material.ledger.marked(
                     Cited(kind="note" if hit.kind == "note" else "passage", label=hit.source, link=hit.url),
                     hit.text,
                     () if hit.kind == "note" else None,
@@ -112,18 +113,18 @@ class Library:
         ]
 
     def _draw_on(self, notebook: str, circle: str | None) -> None:
-        self._work.notebooks.append(notebook)
+        self._material.notebooks.append(notebook)
         if circle:
-            self._work.evidence.circles.append(circle)
+            self._material.readings.circles.append(circle)
 
     async def _notebook(self, notebook: Notebook) -> None:
-        work = self._work
+        material = self._material
         try:
-            await notes.notebook(work.service, work.run.keeper, notebook.id)
+            await notes.notebook(material.service, material.run.keeper, notebook.id)
         except NotFound:
             # A channel's or a person's is only empty, and so is one that this automation will start.
             if notebook.kind == "shared" and all(
-                t.save_to != self._task.notebook for t in work.run.spec.tasks
+                t.save_to != self._task.notebook for t in material.run.spec.tasks
             ):
                 self._gone(f"the {notebook.name} notebook", "It does not exist.")
                 return
@@ -131,32 +132,32 @@ class Library:
         else:
             saved = await self._notes(notebook)
         held = await self._documents(
-            await documents.switched_on(work.service, notebook.id, period=self._period)
+            await documents.switched_on(material.service, notebook.id, period=self._period)
         )
         what = counted(held, "document") + (f" and {counted(saved, 'note')}" if saved else "")
-        work.evidence.read.append(f"{what} in the {notebook.name} notebook{self._when}")
+        material.readings.read.append(f"{what} in the {notebook.name} notebook{self._when}")
 
     async def _notes(self, notebook: Notebook) -> int:
         """Other automations' notes, oldest first. Its own would only feed it its own words."""
-        work, found = self._work, list[Note]()
+        material, found = self._material, list[Note]()
         since, until = self._period or (None, None)
         for offset in count(0, NOTES_A_PAGE):
             page = await notes.notes(
-                work.service, work.run.keeper, notebook.id, offset=offset, limit=NOTES_A_PAGE
+                material.service, material.run.keeper, notebook.id, offset=offset, limit=NOTES_A_PAGE
             )
             page = [note for note in page if not since or note.created_at > since]
             for note in page:
-                if note.automation != work.run.automation and not (until and note.created_at > until):
+                if note.automation != material.run.automation and not (until and note.created_at > until):
                     self._count(note.text)
                     found.append(note)
             if len(page) < NOTES_A_PAGE:
                 break
-        for piece in await note_pieces(work, found[::-1]):
-            work.add(piece.title, piece.lines)
+        for piece in await note_pieces(material, found[::-1]):
+            material.add(piece.title, piece.lines)
         return len(found)
 
     async def _folder(self, notebook: Notebook, folder: str) -> None:
-        service = self._work.service
+        service = self._material.service
         held = await documents.switched_on(service, notebook.id, folder=folder)
         if not held:
             self._gone(f"the folder {folder}", "It has been removed, or all its files are switched off.")
@@ -164,19 +165,19 @@ class Library:
         if self._period:
             held = await documents.switched_on(service, notebook.id, folder=folder, period=self._period)
         read = await self._documents(held)
-        self._work.evidence.read.append(f"{counted(read, 'document')} in the folder {folder}{self._when}")
+        self._material.readings.read.append(f"{counted(read, 'document')} in the folder {folder}{self._when}")
 
     async def _file(self, file: Reference) -> None:
-        source = await documents.get(self._work.service, file.id)
+        source = await documents.get(self._material.service, file.id)
         if source is None or not source.on:
             self._gone(file.name, "It is switched off." if source else "It has been removed.")
             return
         if self._period:
             source = source.as_of(self._period[1])
         if source and await self._documents([source]):
-            self._work.evidence.read.append(source.path)
+            self._material.readings.read.append(source.path)
         elif self._period:
-            self._work.evidence.read.append(f"{file.name}, unchanged {self._words}")
+            self._material.readings.read.append(f"{file.name}, unchanged {self._words}")
 
     async def _documents(self, held: Sequence[Document]) -> int:
         """How many of these were read and had something to give."""
@@ -192,7 +193,7 @@ class Library:
         return found
 
     async def _text(self, source: Document) -> bool:
-        service = self._work.service
+        service = self._material.service
         text = await documents.text(service, source)
         before = await documents.previous_text(service, source, self._period[0]) if self._period else None
         if before is None:
@@ -203,18 +204,16 @@ class Library:
         return bool(changed)
 
     async def _image(self, source: Document) -> bool:
-        work = self._work
+        material = self._material
         self._images += 1
         try:
             if self._images > MAX_IMAGES:
                 raise Failure(f"A task reads up to {MAX_IMAGES} images.", permanent=True, own=True)
-            model = work.service.catalogue.choose(work.run.spec.vision_model, "vision")
-            data = await documents.original(work.service, source)
-            seen = await images.describe(work.models, model, work.meter, data, self._task.instruction)
+            seen = await material.describe_image(await documents.original(material.service, source))
         except Failure as failure:
             if not failure.permanent:
                 raise
-            work.evidence.miss(f"the image {source.path}", failure)
+            material.readings.miss(f"the image {source.path}", failure)
             return False
         self._add(f"A description of the image {source.path}", source, seen)
         return True
@@ -223,7 +222,7 @@ class Library:
         self._count(text)
         cited = Cited(kind="passage", label=source.path, link=source.origin, at=source.version.at)
         cited = cited if source.origin.startswith(("http://", "https://")) else cited.but(link=None)
-        self._work.add(title, self._work.ledger.marked(cited, text))
+        self._material.add(title, self._material.ledger.marked(cited, text))
 
     def _count(self, text: str) -> None:
         self._tokens += tokens(text)
@@ -236,6 +235,6 @@ class Library:
             )
 
     def _gone(self, what: str, why: str) -> None:
-        self._work.evidence.miss(what, Failure(why, permanent=True, own=True))
+        self._material.readings.miss(what, Failure(why, permanent=True, own=True))
         if self._period:
-            self._work.fall_behind(self._named)
+            self._material.fall_behind(self._named)

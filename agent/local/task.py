@@ -1,0 +1,51 @@
+"""How the small local model is asked to do a task: with no tools, an example, and a bound on its answer."""
+
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
+from agent.local.mending import mended
+from agent.task.answers import VERDICT
+from agent.task.style import TaskStyle
+from automations.model.execution.runs import Run
+from automations.sources.ledger import Ledger
+from automations.sources.material import Material
+from prompts import prompt
+
+MAX_ANSWER_TOKENS = 700
+
+
+class LocalTask(TaskStyle):
+    caveat = True
+    passages = 3  # a small model is distracted by more
+    parts_at_once = 1
+    stops_by_itself = False
+    verdict_rule = "Answer in JSON."
+
+    def system(self, material: Material) -> str:
+        return prompt("task")
+
+    def with_citing_rule(self, material: Material, task: str) -> list[str]:
+        if _taught(material.run):
+            return [task, prompt("task_example_rule")]
+        return super().with_citing_rule(material, task)
+
+    def examples(self, run: Run) -> list[BaseMessage]:
+        request = f"{prompt('task_example')}\n\n{prompt('task_example_rule')}"
+        return [HumanMessage(request), AIMessage(prompt("task_example_answer"))] if _taught(run) else []
+
+    def options(self, run: Run, *, final: bool) -> dict[str, Any]:
+        options: dict[str, Any] = {"max_tokens": MAX_ANSWER_TOKENS, "temperature": 0.2}
+        if final and run.task.condition:
+            options["extra_body"] = {
+                "response_format": {"type": "json_schema", "json_schema": {"schema": VERDICT}}
+            }
+        return options
+
+    def mended(self, text: str, ledger: Ledger) -> str:
+        return mended(text, ledger)
+
+
+def _taught(run: Run) -> bool:
+    """It ignores a rule about markers, but follows an example of them."""
+    return bool(run.task.channels) and not run.task.condition

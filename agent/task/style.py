@@ -1,0 +1,36 @@
+"""How a capable model is asked to do a task. `agent.local.task` overrides what a small one needs otherwise."""
+
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from automations.model.execution.runs import Run
+from automations.sources.ledger import Ledger
+from automations.sources.material import Material
+from prompts import prompt
+
+CONCLUDE = "conclude"  # the tool with which a verdict on a condition is given
+
+
+class TaskStyle:
+    caveat = False  # whether its results are marked as a small model's
+    passages = 8  # a few thousand tokens: cheap enough to hand over before knowing that they are needed
+    parts_at_once = 4  # when condensing
+    stops_by_itself = True  # so notes that were cut off mean that their part was too long
+    verdict_rule = f"Answer by calling `{CONCLUDE}`."
+
+    def system(self, material: Material) -> str:
+        tools = any(tool.name != CONCLUDE for tool in material.tools)
+        return "\n\n".join(map(prompt, ("task", "task_files", *(["task_tools"] if tools else []))))
+
+    def with_citing_rule(self, material: Material, task: str) -> list[str]:
+        return [prompt("task_citing"), task] if material.ledger.sources else [task]
+
+    def examples(self, run: Run) -> list[BaseMessage]:
+        return []
+
+    def options(self, run: Run, *, final: bool) -> dict[str, Any]:
+        return {"reasoning_effort": run.spec.reasoning_effort}
+
+    def mended(self, text: str, ledger: Ledger) -> str:
+        return text

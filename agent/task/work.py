@@ -1,0 +1,29 @@
+"""One attempt at a task: its material, the model that it is given to, and what that has made so far."""
+
+from dataclasses import dataclass, field
+
+from agent import images
+from agent.meter import Meter
+from agent.models import Models
+from agent.task.style import TaskStyle
+from automations.sources.material import Material
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    media_type: str
+    data: bytes
+
+
+@dataclass(kw_only=True)
+class Work(Material):
+    models: Models
+    meter: Meter
+    style: TaskStyle
+    attachments: list[Attachment] = field(default_factory=list)
+    quiet: bool = False
+
+    async def describe_image(self, data: bytes) -> str:
+        model = self.service.catalogue.choose(self.run.spec.vision_model, "vision")
+        return await images.describe(self.models, model, self.meter, data, self.run.task.instruction)

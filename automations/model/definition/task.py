@@ -1,0 +1,207 @@
+"""A task: an instruction, and what it is given to read."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    StringConstraints,
+    model_validator,
+)
+
+from automations.model.definition.fields import (
+    MAX_INSTRUCTION,
+    MAX_LISTED,
+    MAX_RETRIES,
+    About,
+    Address,
+    Condition,
+    Instruction,
+    Name,
+    Retries,
+    SaveTo,
+    Timeout,
+    Whole,
+    described,
+    unset,
+)
+from automations.model.definition.triggers import Thread, linked_thread
+from automations.model.messaging.places import MAX_NAME, Ref
+from automations.model.workspace.web import addresses, sites
+from automations.support.values import Frozen
+
+MAX_PATH = 1_000  # a file's name, with its folders
+MAX_EARLIER_RUNS = 31  # a month of a daily task
+MAX_LOOK_BACK_HOURS = 24 * 366
+CanUse = Literal["documents", "documents_and_web", "web"]
+
+
+class Reference(Frozen):
+    """A file or a folder. It may be written as a string: "roadmap.md", or "plans/roadmap.md" with its folder.
+
+    `notebook` is a notebook's name, which looking it up fills in. So it does a file's `id`, which then decides.
+    """
+
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_PATH)]
+    notebook: Name | None = None
+    id: str = Field("", max_length=MAX_NAME)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"name": value.strip().removeprefix("@")} if isinstance(value, str) else value
+
+
+CAN_USE = {"documents": "Documents only", "documents_and_web": "Documents and the web", "web": "The web only"}
+_INHERITED = "Leave it empty to use the automation's."
+
+
+class Task(Frozen):
+    instruction: Annotated[
+        Instruction,
+        About(
+            "Instruction",
+            "text",
+            f"What to do, as you would tell a colleague. Up to {MAX_INSTRUCTION:,} characters.",
+            basic=True,
+            card="",
+        ),
+    ]
+    channels: Annotated[tuple[Ref, ...], About("Channels to read", "channels", basic=True, source=True)] = (
+        Field((), max_length=MAX_LISTED)
+    )
+    # All that it reads of its one channel.
+    thread: Annotated[
+        Thread | None,
+        About("Read only this thread", "line", example="Paste the link to a message", source=True),
+    ] = Field(None, exclude_if=unset)
+    can_use: Annotated[CanUse, About("Can use", "choice", choices=CAN_USE, source=True)] = "documents"
+    notebook: Annotated[
+        Name | None,
+        About("Notebook", "search", example="Any notebook", options="reading", basic=True, source=True),
+    ] = None
+    files: Annotated[
+        tuple[Reference, ...], About("Files", "search", example="Find a file", options="files", source=True)
+    ] = Field((), max_length=MAX_LISTED)
+    folders: Annotated[
+        tuple[Reference, ...],
+        About("Folders", "search", example="Find a folder", options="folders", source=True),
+    ] = Field((), max_length=MAX_LISTED)
+    connectors: Annotated[
+        tuple[Name, ...],
+        About("Connectors", "search", example="Choose connectors", options="connectors", source=True),
+    ] = Field((), max_length=MAX_LISTED)
+    watch: Annotated[
+        tuple[Address, ...],
+        About("Pages to watch", "addresses", "One address to a line. It is told what changed.", source=True),
+    ] = Field((), max_length=MAX_LISTED)
+    # Unless the model finds it met, the run ends here and posts nothing.
+    only_if: Annotated[
+        Condition | None,
+        About("Only tell me if", "line", example="someone reports an outage", card="Posts only if"),
+    ] = None
+    until: Annotated[
+        Condition | None,
+        About("End the automation when", "line", example="someone confirms the fix", card="Ends itself when"),
+    ] = Field(None, exclude_if=unset)
+    reminder: Annotated[
+        bool,
+        About(
+            "Reminder",
+            "switch",
+            example="Post the instruction as it is, with no model",
+            card="Reminder",
+            card_text="Posted as it is written, with no model and no credits",
+        ),
+    ] = False
+    earlier_runs: Annotated[
+        Whole, About("Its own earlier results to read", "number", f"Up to {MAX_EARLIER_RUNS}.", source=True)
+    ] = Field(0, ge=0, le=MAX_EARLIER_RUNS)
+    only_new: Annotated[
+        bool,
+        About("Documents", "switch", example="Only what was added or changed in the period", source=True),
+    ] = False
+    # A fixed window that ends at the due time.
+    look_back_hours: Annotated[
+        Whole | None, About("Period (hours)", "number", "Leave it empty for: since the last successful run.")
+    ] = Field(None, ge=1, le=MAX_LOOK_BACK_HOURS)
+    save_to: SaveTo = None
+    timeout_seconds: Annotated[
+        Timeout | None,
+        About(
+            "This task's timeout (seconds)", "number", _INHERITED, card="Time limit", card_text="{} seconds"
+        ),
+    ] = None
+    max_retries: Annotated[
+        Retries | None,
+        About("This task's retries", "number", f"Up to {MAX_RETRIES}. {_INHERITED}", card="Retry limit"),
+    ] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_link(cls, value: Any) -> Any:
+        """A thread may be written as its link, which also says which channel it is in."""
+        if not (isinstance(value, dict) and (linked := linked_thread(value.get("thread")))):
+            return value
+        several = isinstance(named := value.get("channels"), list | tuple) and len(named) > 1
+        return {**value, "channels": named if several else [{"id": linked[0]}], "thread": linked[1]}
+
+    @property
+    def condition(self) -> str | None:
+        """What the model gives a verdict on."""
+        return self.only_if or self.until
+
+    @property
+    def uses_web(self) -> bool:
+        return self.can_use != "documents"
+
+    @property
+    def self_contained(self) -> bool:
+        """Whether it names nothing to read or to judge."""
+        return not (self._source_fields or self.condition)
+
+    @property
+    def needs_search(self) -> bool:
+        """Whether a search is its only way onto the web."""
+        given = self.connectors or self.watch or addresses(self.instruction) or sites(self.instruction)
+        return self.uses_web and not given
+
+    @property
+    def notebooks(self) -> list[str]:
+        """The notebooks that it names, by itself or through a file or a folder."""
+        names = (self.notebook, *(reference.notebook for reference in (*self.files, *self.folders)))
+        return list(dict.fromkeys(name for name in names if name))
+
+    @property
+    def any_notebook(self) -> bool:
+        """Whether it names nothing to read, and so looks in every notebook that its audience may see."""
+        return self.can_use != "web" and not (self._source_fields - _BESIDE_ANY_NOTEBOOK or self.reminder)
+
+    @property
+    def _source_fields(self) -> set[str]:
+        return {name for name, default in _SOURCE_DEFAULTS.items() if getattr(self, name) != default}
+
+    @model_validator(mode="after")
+    def _within_its_scope(self) -> Self:
+        if self.thread and len(self.channels) != 1:
+            raise ValueError("a task that reads a thread names its channel, and no other")
+        if self.only_if and self.until and self.only_if.casefold() != self.until.casefold():
+            raise ValueError(
+                'a task judges one condition: give "only_if" and "until" the same words, or put one in a '
+                "task of its own"
+            )
+        if self.can_use == "web" and (self.notebook or self.files or self.folders):
+            raise ValueError(
+                'a task that can use only the web reads no notebook, file or folder: choose "documents_and_web"'
+            )
+        if self.reminder and not self.self_contained:
+            raise ValueError(
+                "a plain reminder is posted as it is written, so it reads nothing and has no condition: "
+                'remove those, or turn "reminder" off'
+            )
+        return self
+
+
+_SOURCE_DEFAULTS = {
+    name: Task.model_fields[name].default for name, about in described(Task).items() if about.source
+}
+_BESIDE_ANY_NOTEBOOK = {"can_use", "connectors", "earlier_runs", "only_new"}  # these do not take its place

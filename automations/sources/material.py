@@ -1,0 +1,77 @@
+"""What a task has been given to work on. Code fetches it, so what was read is a fact and not the model's claim."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from automations.model.execution.runs import Run
+from automations.model.execution.tools import Readings, Tool
+from automations.model.messaging.words import moment
+from automations.model.workspace.credits import Model
+from automations.sources.ledger import Ledger
+from automations.store.context import Service
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Text from one source. Its lines may be read in separate parts, each under the same title."""
+
+    title: str
+    lines: list[str]
+
+
+# Bytes, because other scripts take more tokens for each character. Chat logs come to a little over 3;
+# if a model finds the estimate wrong, it says so and the parts are halved.
+BYTES_PER_TOKEN = 3
+
+
+def tokens(text: str) -> int:
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 1
+
+
+@dataclass(kw_only=True)
+class Material(ABC):
+    """Each kind of source adds to this, and records what it could and could not read."""
+
+    service: Service
+    run: Run
+    model: Model
+    passages: int  # how many of a search's the model is given
+    readings: Readings = field(default_factory=Readings)
+    ledger: Ledger = field(default_factory=Ledger)
+    behind: dict[str, datetime] = field(default_factory=dict)  # sources that the next run has to catch up on
+    pieces: list[Piece] = field(default_factory=list)
+    recalled: list[Piece] = field(
+        default_factory=list
+    )  # what the automation said before, which is never news
+    tools: list[Tool] = field(default_factory=list)
+    can_find_more: bool = False  # with those tools
+    notebooks: list[str] = field(default_factory=list)  # the ids of those that "any notebook" drew on
+
+    @abstractmethod
+    async def describe_image(self, data: bytes) -> str:
+        """Ask the vision model what the picture shows."""
+
+    @property
+    def follows_silence(self) -> bool:
+        """Whether there were tasks before this one, and all of them were quiet."""
+        return bool(self.run.results) and all(result.quiet for result in self.run.results)
+
+    def add(self, title: str, lines: list[str]) -> None:
+        self.pieces.append(Piece(title, lines))
+        self.readings.grounded = True
+
+    def period_of(self, source: str) -> tuple[datetime, datetime]:
+        """The run's period, begun earlier for a source that earlier runs could not read."""
+        since, until = self.run.period
+        return since if self.run.task.look_back_hours else min(
+            since, self.run.behind.get(source, since)
+        ), until
+
+    def fall_behind(self, source: str) -> None:
+        """Leave this source's period for the next run to cover."""
+        if not self.run.task.look_back_hours:
+            self.behind[source] = self.period_of(source)[0]
+
+    def words(self, period: tuple[datetime, datetime]) -> str:
+        return " to ".join(moment(at, self.run.zone) for at in period)
