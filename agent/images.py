@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-from io import BytesIO
 
 import openai
 from langchain_core.messages import HumanMessage, SystemMessage
@@ -12,16 +11,19 @@ from agent.models import OPENAI, TIMEOUT_SECONDS, Models, translated
 from automations.connections import pages
 from automations.model.workspace.credits import Model
 from automations.model.workspace.web import Web
-from automations.support.errors import Failure
+from automations.support import children
+from automations.support.errors import Failure, Invalid
 from prompts import prompt
 
-MAX_SIDE = 2_048  # pixels; providers scale anything larger down to this themselves
-MAX_PIXELS = 64_000_000  # a phone's largest photos; decoding takes four bytes for each
 MAX_MADE_BYTES = 20 * 2**20
+_PICTURES = "automations.notebooks.reading.pictures"
 
 
 async def describe(models: Models, model: Model, meter: Meter, data: bytes, task: str) -> str:
-    encoded = base64.b64encode(await asyncio.to_thread(_as_jpeg, data)).decode()
+    try:
+        encoded = base64.b64encode(await children.parse(f"{_PICTURES}:as_jpeg", data)).decode()
+    except Invalid as error:
+        raise Failure(str(error), permanent=True, own=True) from None
     request = HumanMessage(
         [
             {"type": "text", "text": f"The task that your description is for:\n{task}"},
@@ -59,31 +61,6 @@ async def generate(model: Model, meter: Meter, web: Web, description: str) -> tu
             ).data
         else:
             data = base64.b64decode((made and made.b64_json) or "")
-        return data, await asyncio.to_thread(_format, data)
-    except (OSError, ValueError):
+        return data, await children.parse(f"{_PICTURES}:format_of", data)
+    except (Invalid, ValueError):
         raise Failure(f'The model "{model.name}" answered without an image.') from None
-
-
-def _format(data: bytes) -> str:
-    from PIL import Image
-
-    return str(Image.open(BytesIO(data), formats=["PNG", "JPEG", "WEBP", "GIF"]).format).lower()
-
-
-def _as_jpeg(data: bytes) -> bytes:
-    from PIL import Image, ImageOps
-
-    try:
-        opened = Image.open(BytesIO(data))
-        if opened.width * opened.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
-        opened.thumbnail((MAX_SIDE, MAX_SIDE))
-        image = ImageOps.exif_transpose(opened).convert("RGBA")
-    except Image.DecompressionBombError:
-        raise Failure(f"It has more than {MAX_PIXELS:,} pixels.", permanent=True, own=True) from None
-    except (OSError, ValueError, SyntaxError):
-        raise Failure("It is damaged, or is not an image.", permanent=True, own=True) from None
-    # Dark text on a transparent ground would vanish into black.
-    flat = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
-    flat.save(saved := BytesIO(), "JPEG", quality=90)
-    return saved.getvalue()

@@ -15,14 +15,13 @@ from automations.runs import history
 from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
-from automations.support.children import OutOfMemory, OutOfTime, Pool
+from automations.support import children
+from automations.support.children import OutOfMemory, OutOfTime
 from automations.support.errors import DaybookError, Failure, Invalid, Stale
 from automations.support.values import new_id
 
 LOAD_SECONDS = 600  # several times what the largest file takes
 LOAD_MEMORY = 4 * 2**30  # the file, its text and DuckDB's buffers
-
-_loads = Pool(memory=LOAD_MEMORY, warm=True)
 
 
 async def add(
@@ -159,7 +158,9 @@ async def _discard(service: Service, dataset: Dataset) -> None:
 
 async def _call(function: str, *arguments: Any) -> Any:
     try:
-        return await _loads.call(f"automations.checks.data.{function}", *arguments, seconds=LOAD_SECONDS)
+        return await children.call(
+            f"automations.checks.data.{function}", *arguments, seconds=LOAD_SECONDS, memory=LOAD_MEMORY
+        )
     except (OutOfTime, OutOfMemory):
         raise Invalid(
             f"It could not be read in {LOAD_SECONDS // 60} minutes and {LOAD_MEMORY >> 30} GB of memory. "

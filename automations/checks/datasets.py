@@ -28,14 +28,13 @@ from automations.model.workspace.members import Member
 from automations.people import access, members
 from automations.store import layout
 from automations.store.context import Service
-from automations.support.children import OutOfMemory, OutOfTime, Pool
+from automations.support import children
+from automations.support.children import OutOfMemory, OutOfTime
 from automations.support.errors import Failure, Invalid, NotFound, Stale
 
 QUERY_MEMORY = 2 * 2**30
 CACHED_SECONDS = 7 * 24 * 3600  # a copy unused for this long may be of a dataset that another host removed
 ATTEMPTS = 3  # each one lost means that the dataset was replaced at that very moment
-
-_queries = Pool(memory=QUERY_MEMORY, warm=True)
 
 
 async def listed(service: Service, actor: str) -> list[Dataset]:
@@ -152,7 +151,9 @@ async def _run(
 
 async def _call(function: str, *arguments: Any, seconds: float) -> Any:
     try:
-        return await _queries.call(f"automations.checks.data.{function}", *arguments, seconds=seconds)
+        return await children.call(
+            f"automations.checks.data.{function}", *arguments, seconds=seconds, memory=QUERY_MEMORY
+        )
     except OutOfTime:
         raise BadQuery(f"The query was stopped after {seconds:g} s. Filter or aggregate more.") from None
     except OutOfMemory:

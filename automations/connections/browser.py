@@ -3,16 +3,14 @@
 An address is a message to whoever serves it, so one that the model composed could carry private text out.
 """
 
-import asyncio
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from urllib.parse import unquote
 
-import httpx
+import httpx2
 
-from automations.connections import pages, providers
-from automations.connections.page_text import page_text
+from automations.connections import page_text, pages, providers
 from automations.model.execution.tools import Arguments, Readings, Tool, takes, text_of
 from automations.model.messaging.words import counted
 from automations.model.workspace.web import NO_SEARCH, Web, addresses, sites
@@ -115,13 +113,13 @@ class Browser:
             except Failure as failure:
                 self._readings.miss(url, failure)
         page = await pages.fetch(url, allowed_hosts=self._web.allowed_hosts)
-        return await asyncio.to_thread(page_text, page)
+        return await page_text.read(page)
 
     def _internal(self, url: str) -> bool:
         """A provider could not reach it, and has no business learning of it."""
         try:
-            return pages.is_allowed(httpx.URL(url), self._web.allowed_hosts)
-        except (httpx.InvalidURL, UnicodeError):
+            return pages.is_allowed(httpx2.URL(url), self._web.allowed_hosts)
+        except (httpx2.InvalidURL, UnicodeError):
             return True
 
     def _admit(self, urls: Iterable[str]) -> None:

@@ -1,11 +1,21 @@
-"""A fetched page as text. This blocks, so it is called off the event loop."""
+"""A fetched page as text."""
 
 from contextlib import suppress
 from urllib.parse import urlsplit
 
 from automations.connections.pages import Page
 from automations.notebooks.reading import formats
+from automations.support import children
 from automations.support.errors import Failure, Invalid
+
+
+async def read(page: Page) -> str:
+    """As `page_text`, in a child process with limits on its time and memory."""
+    try:
+        text: str = await children.parse(f"{__name__}:page_text", page)
+    except Invalid as error:
+        raise Failure(str(error), permanent=True, own=True) from None
+    return text
 
 
 def page_text(page: Page) -> str:

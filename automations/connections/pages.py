@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-import httpx
+import httpx2
 
 from automations.support.errors import Failure
 
@@ -43,7 +43,7 @@ async def fetch(url: str, *, allowed_hosts: Collection[str] = (), max_bytes: int
     """The body at an http(s) address, or a `Failure` that says why not."""
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            target = httpx.URL(url)
+            target = httpx2.URL(url)
             for _ in range(MAX_REDIRECTS + 1):
                 answer = await _visit(target, allowed_hosts, max_bytes)
                 if isinstance(answer, Page):
@@ -51,9 +51,9 @@ async def fetch(url: str, *, allowed_hosts: Collection[str] = (), max_bytes: int
                 target = answer
     except TimeoutError:
         raise Failure(f"The page did not arrive within {TIMEOUT_SECONDS} s.") from None
-    except (httpx.InvalidURL, UnicodeError):
+    except (httpx2.InvalidURL, UnicodeError):
         raise _refused("That is not a valid address.") from None
-    except httpx.HTTPError as error:
+    except httpx2.HTTPError as error:
         raise Failure(f"The page could not be fetched: {error or type(error).__name__}.") from error
     raise _refused(f"The page redirects more than {MAX_REDIRECTS} times.")
 
@@ -63,7 +63,7 @@ def status_failure(status: int) -> Failure:
     return Failure(f"The page answered HTTP {status}.", permanent=not passing, own=not passing)
 
 
-def is_allowed(url: httpx.URL, allowed_hosts: Collection[str]) -> bool:
+def is_allowed(url: httpx2.URL, allowed_hosts: Collection[str]) -> bool:
     port = url.port or (443 if url.scheme == "https" else 80)
     return url.host in allowed_hosts or f"{url.host}:{port}" in allowed_hosts
 
@@ -86,10 +86,10 @@ async def resolve(host: str) -> list[str]:
 @cache
 def tls() -> ssl.SSLContext:
     """Shared, because loading the certificates takes tens of milliseconds."""
-    return httpx.create_ssl_context()
+    return httpx2.create_ssl_context()
 
 
-async def _visit(url: httpx.URL, allowed_hosts: Collection[str], max_bytes: int) -> Page | httpx.URL:
+async def _visit(url: httpx2.URL, allowed_hosts: Collection[str], max_bytes: int) -> Page | httpx2.URL:
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65_535:
         raise _refused("Only http and https addresses can be read.")
     try:
@@ -101,16 +101,16 @@ async def _visit(url: httpx.URL, allowed_hosts: Collection[str], max_bytes: int)
     for address in addresses[:-1]:
         try:
             return await _request(url, address, max_bytes)
-        except (httpx.ConnectError, httpx.ConnectTimeout):
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
             continue
     return await _request(url, addresses[-1], max_bytes)
 
 
-async def _request(url: httpx.URL, address: str, max_bytes: int) -> Page | httpx.URL:
+async def _request(url: httpx2.URL, address: str, max_bytes: int) -> Page | httpx2.URL:
     """Connects to the very address that was checked: a second lookup, or a proxy's, could give another."""
-    timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
+    timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
     async with (
-        httpx.AsyncClient(verify=await asyncio.to_thread(tls), trust_env=False, timeout=timeout) as client,
+        httpx2.AsyncClient(verify=await asyncio.to_thread(tls), trust_env=False, timeout=timeout) as client,
         client.stream(
             "GET",
             url.copy_with(host=address),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-import httpx
+import httpx2
 
 from automations.connections.pages import status_failure, tls
 from automations.model.workspace.web import Provider
@@ -77,7 +77,7 @@ async def _client(provider: Provider) -> AsyncIterator[Any]:
                 hooks = {
                     "response": [_raise_for_status]
                 }  # its own errors merge "no credits" with "forbidden"
-                async with httpx.AsyncClient(verify=await asyncio.to_thread(tls), event_hooks=hooks) as http:
+                async with httpx2.AsyncClient(verify=await asyncio.to_thread(tls), event_hooks=hooks) as http:
                     yield sdk.AsyncTavilyClient(key, api_base_url=url, client=http)
             else:
                 async with sdk.AsyncBrowserbase(
@@ -90,7 +90,7 @@ async def _client(provider: Provider) -> AsyncIterator[Any]:
         raise _explained(provider.name, error) from error
 
 
-async def _raise_for_status(response: httpx.Response) -> None:
+async def _raise_for_status(response: httpx2.Response) -> None:
     response.raise_for_status()
 
 

@@ -212,13 +212,13 @@ async def _take(
     service: Service, actor: str, notebook: Notebook, source: Document, item: Incoming
 ) -> Outcome:
     from automations.notebooks import indexing
-    from automations.notebooks.reading import isolation
+    from automations.notebooks.reading import conversion
 
     data, before = item.data, await get(service, source.id)
     fingerprint = await asyncio.to_thread(digest, data)
     if before and (before.version.digest, before.path) == (fingerprint, source.path):
         return Outcome(name=source.path, status="unchanged", source=before)
-    document = await isolation.read(data, source.media_type, item.charset)
+    document = await conversion.convert(data, source.media_type, item.charset)
     words = document.text.encode(errors="replace")
     version = Version(
         id=new_id(),

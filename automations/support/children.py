@@ -1,8 +1,8 @@
-"""Child processes for work whose time and memory somebody else's input decides.
+"""The pool of child processes, for work whose time and memory somebody else's input decides.
 
-DuckDB's memory limit is not a hard one, typst has no time limit, and a thread cannot be killed. A child has
-limits that the system enforces, and ends the moment its task is cancelled. This module is also the child's
-program, so it imports little.
+A parser can crash, DuckDB's memory limit is not a hard one, typst has no time limit, and a thread cannot be
+killed. A child has limits that the system enforces, and ends the moment its task is cancelled. This module is
+also the child's program, so it imports little.
 """
 
 import asyncio
@@ -14,18 +14,27 @@ import resource
 import signal
 import subprocess
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from threading import Lock
+from threading import Lock, Semaphore, Timer
 from typing import Any
 
-from automations.support.errors import DaybookError
+from automations.support.errors import DaybookError, Invalid
 
-AT_ONCE = 4  # for each pool; the rest wait their turn, so that a burst of checks cannot exhaust the host
+AT_ONCE = 6  # the rest wait their turn, so that a burst cannot exhaust the host
+AT_ONCE_PER_MODULE = 4  # so that a heap of slow files leaves room for queries and pages
+KEPT = 3  # idle children; the next call to the same module then imports nothing
+KEPT_SECONDS = 300
 KEPT_PEAK = 512 * 2**20  # a child that grew past this is not kept, which gives the memory back
+PARSE_SECONDS = 60  # the largest file that is accepted takes a fraction of this
+PARSE_MEMORY = 2**30
 _PROGRAM = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
+
+Child = subprocess.Popen[bytes]
 
 
 class OutOfTime(Exception):
@@ -36,40 +45,63 @@ class OutOfMemory(Exception):
     """Native code aborts when an allocation fails, so any sudden death is taken for this."""
 
 
-class Pool:
-    """Starts nothing until it is used. With `warm`, one child stays, so that the next call imports nothing."""
+async def call(function: str, *arguments: Any, seconds: float, memory: int) -> Any:
+    """Call "module:function" in a child. Its `DaybookError` is raised here. Waiting for a turn is not timed."""
+    return await _pool().call(function, arguments, seconds, memory)
 
-    def __init__(self, *, memory: int, warm: bool = False) -> None:
-        self._memory = memory
-        self._warm = warm
-        self._threads = ThreadPoolExecutor(AT_ONCE, thread_name_prefix="child")
-        self._idle: subprocess.Popen[bytes] | None = None
+
+async def parse(
+    function: str, *arguments: Any, seconds: float = PARSE_SECONDS, memory: int = PARSE_MEMORY
+) -> Any:
+    """As `call`, for a parser of a file or a page. One that passes a limit or crashes raises `Invalid`."""
+    try:
+        return await call(function, *arguments, seconds=seconds, memory=memory)
+    except OutOfTime:
+        raise Invalid(f"Reading it took more than {seconds:g} s. It is too large or too intricate.") from None
+    except OutOfMemory:
+        raise Invalid(
+            f"It could not be read in {memory / 2**30:g} GB of memory. It is too large, or damaged."
+        ) from None
+
+
+class _Pool:
+    """A child serves one module, so that one library's memory never counts against another's limit."""
+
+    def __init__(self) -> None:
+        self._threads: defaultdict[str, ThreadPoolExecutor] = defaultdict(
+            lambda: ThreadPoolExecutor(AT_ONCE_PER_MODULE, thread_name_prefix="child")
+        )
+        self._turns = Semaphore(AT_ONCE)
+        self._idle: dict[Child, tuple[str, Timer]] = {}  # oldest first, with its module and its expiry
         self._lock = Lock()
 
-    async def call(self, function: str, *arguments: Any, seconds: float) -> Any:
-        """Call "module:function". Its `DaybookError` is raised here. Waiting for a turn is not timed."""
-        working: list[subprocess.Popen[bytes]] = []
+    async def call(self, function: str, arguments: tuple[Any, ...], seconds: float, memory: int) -> Any:
+        module = function.partition(":")[0]
+        working: list[Child] = []
         cancelled = False
 
         def work() -> tuple[bool, Any]:
-            with self._lock:
-                if cancelled:
-                    return False, None
-                working.append(child := self._take())
-            reusable = False
-            try:
-                failed, value, reusable = _exchange(child, (function, arguments, seconds, self._memory))
-            finally:
+            with self._turns:
                 with self._lock:
-                    working.clear()
-                    if kept := reusable and self._warm and not cancelled and self._idle is None:
-                        self._idle = child
-                if not kept:
-                    _end(child)
+                    if cancelled:
+                        return False, None
+                    working.append(child := self._take(module))
+                reusable = False
+                try:
+                    failed, value, reusable = _exchange(child, (function, arguments, seconds, memory))
+                finally:
+                    with self._lock:
+                        working.clear()
+                        if kept := reusable and not cancelled:
+                            self._keep(child, module)
+                    if not kept:
+                        _end(child)
             return failed, value
 
+        with self._lock:
+            submitted = self._threads[module].submit(work)
         try:
-            failed, value = await asyncio.wrap_future(self._threads.submit(work))
+            failed, value = await asyncio.wrap_future(submitted)
         except asyncio.CancelledError:
             with self._lock:
                 cancelled = True
@@ -80,14 +112,14 @@ class Pool:
             raise value
         return value
 
-    def _take(self) -> subprocess.Popen[bytes]:
-        child, self._idle = self._idle, None
-        if child and child.poll() is None:
-            return child
-        if child:
-            _end(child)
-        atexit.unregister(self._close)
-        atexit.register(self._close)
+    def close(self) -> None:
+        for child in list(self._idle):
+            self._expire(child)
+
+    def _take(self, module: str) -> Child:
+        for child, (served, _) in reversed(self._idle.items()):
+            if served == module and child.poll() is None:
+                return self._wake(child)
         # Without -P, a folder of the user's called `automations` would be imported in place of ours.
         return subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, str(Path(__file__).parents[2])],
@@ -98,12 +130,33 @@ class Pool:
             process_group=0,  # Ctrl-C is for the parent to act on
         )
 
-    def _close(self) -> None:
-        if self._idle:
-            _end(self._idle)
+    def _keep(self, child: Child, module: str) -> None:
+        if len(self._idle) == KEPT:
+            _end(self._wake(next(iter(self._idle))))
+        expiry = Timer(KEPT_SECONDS, self._expire, [child])
+        expiry.daemon = True
+        self._idle[child] = module, expiry
+        expiry.start()
+
+    def _wake(self, child: Child) -> Child:
+        _, expiry = self._idle.pop(child)
+        expiry.cancel()
+        return child
+
+    def _expire(self, child: Child) -> None:
+        with self._lock:
+            if child in self._idle:
+                _end(self._wake(child))
 
 
-def _exchange(child: subprocess.Popen[bytes], request: tuple[Any, ...]) -> tuple[bool, Any, bool]:
+@cache
+def _pool() -> _Pool:
+    pool = _Pool()
+    atexit.register(pool.close)
+    return pool
+
+
+def _exchange(child: Child, request: tuple[Any, ...]) -> tuple[bool, Any, bool]:
     assert child.stdin and child.stdout
     try:
         pickle.dump(request, child.stdin)
@@ -114,7 +167,7 @@ def _exchange(child: subprocess.Popen[bytes], request: tuple[Any, ...]) -> tuple
     return reply
 
 
-def _end(child: subprocess.Popen[bytes]) -> None:
+def _end(child: Child) -> None:
     with suppress(BrokenPipeError), child:
         child.kill()
 
@@ -124,13 +177,14 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not end up among the replies
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    hosts_limit = resource.getrlimit(resource.RLIMIT_DATA)[1]
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, arguments, seconds, memory = pickle.load(sys.stdin.buffer)
         failed, value = True, None
         try:
             target = resolve_name(function)
             with suppress(ValueError):  # the host's own limit is lower
-                resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+                resource.setrlimit(resource.RLIMIT_DATA, (memory, hosts_limit))
             # The signal's default action ends the process, even inside native code or with no parent left.
             signal.setitimer(signal.ITIMER_REAL, max(seconds, math.ulp(1.0)))
             failed, value = False, target(*arguments)
@@ -145,6 +199,7 @@ def serve() -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
         pickle.dump((failed, value, _peak() < KEPT_PEAK and not isinstance(value, OutOfMemory)), replies)
         replies.flush()
+        del arguments, value  # an idle child holds nobody's file
 
 
 def _peak() -> int:

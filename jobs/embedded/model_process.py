@@ -10,9 +10,10 @@ import os
 import secrets
 import signal
 import sys
-import urllib.request
 from pathlib import Path
 from urllib.parse import urlsplit
+
+import httpx2
 
 ENDPOINT = "endpoint.json"
 # All that SmolLM2 was trained on, and already minutes of reading on a small CPU.
@@ -81,10 +82,9 @@ def _cores() -> int:
 
 def _context(address: str, key: str) -> int:
     """The server lowers the context to what the model was trained on, so its word is what counts."""
-    request = urllib.request.Request(f"{address}/props", headers={"Authorization": f"Bearer {key}"})
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(request, timeout=PROPERTIES_SECONDS) as response:
-        return int(json.load(response)["default_generation_settings"]["n_ctx"])
+    headers = {"Authorization": f"Bearer {key}"}
+    response = httpx2.get(f"{address}/props", headers=headers, timeout=PROPERTIES_SECONDS, trust_env=False)
+    return int(response.raise_for_status().json()["default_generation_settings"]["n_ctx"])
 
 
 if __name__ == "__main__":

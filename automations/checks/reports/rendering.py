@@ -5,7 +5,8 @@ from importlib.resources import files
 from typing import Any
 
 from automations.checks.reports.report import Rendered, Report, Trend
-from automations.support.children import OutOfMemory, OutOfTime, Pool
+from automations.support import children
+from automations.support.children import OutOfMemory, OutOfTime
 from automations.support.errors import Failure
 
 RENDER_SECONDS = 30.0  # a long report takes about one
@@ -14,8 +15,6 @@ RENDER_MEMORY = 2 * 2**30
 # Typst downloads a package when it is imported, and has no switch against that. These words are the only ways
 # to an import, so they are refused wherever they stand: telling code from prose would take typst's parser.
 _REACHING_OUT = re.compile(r"(?:(?<![A-Za-z])|(?<=\\[A-Za-z]))(import|include|eval|std|plugin)(?![A-Za-z])")
-
-_renders = Pool(memory=RENDER_MEMORY)
 
 
 def default_template() -> str:
@@ -44,8 +43,11 @@ async def chart(trend: Trend) -> bytes:
 
 async def _call(function: str, *arguments: Any, seconds: float) -> Any:
     try:
-        return await _renders.call(
-            f"automations.checks.reports.typesetting:{function}", *arguments, seconds=seconds
+        return await children.call(
+            f"automations.checks.reports.typesetting:{function}",
+            *arguments,
+            seconds=seconds,
+            memory=RENDER_MEMORY,
         )
     except OutOfTime:
         raise Failure(

@@ -1,4 +1,4 @@
-"""A file's text, as Markdown. This blocks, so it is called through `isolation`."""
+"""A file's text, as Markdown."""
 
 import io
 import unicodedata
@@ -9,12 +9,12 @@ from charset_normalizer.utils import any_specified_encoding
 
 from automations.notebooks.reading import formats, sheets
 from automations.notebooks.reading.decoding import Decoded, decoded
+from automations.support import children
 from automations.support.errors import Invalid
 
 MAX_PAGES = 2_000  # longer than nearly any manual
 MAX_UNPACKED = 200 * 2**20  # an Office file is a zip, and its XML is parsed in memory
 MAX_CHARACTERS = 5_000_000  # about 2,000 pages, and minutes of embedding
-MAX_IMAGE_BYTES = 20 * 2**20  # what vision models commonly accept
 _OLE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, or from before 2007
 
 
@@ -25,13 +25,19 @@ class Converted:
     remark: str = ""  # what could not be read
 
 
+async def convert(data: bytes, kind: str, charset: str | None = None) -> Converted:
+    """As `read`, in a child process with limits on its time and memory."""
+    document: Converted = await children.parse(f"{__name__}:read", data, kind, charset)
+    return document
+
+
 def read(data: bytes, kind: str, charset: str | None = None) -> Converted:
-    """Raises `Invalid` with the cause. An image has no text."""
+    """Raises `Invalid` with the cause. An image has no text. Only a child process may call this."""
     if not data:
         raise Invalid("It is empty.")
     try:
         document = _read(data, kind, charset)
-    except (Invalid, ImportError):
+    except (Invalid, ImportError, MemoryError):
         raise
     except Exception as error:  # each parser has errors of its own for a damaged file
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
@@ -46,7 +52,9 @@ def read(data: bytes, kind: str, charset: str | None = None) -> Converted:
 
 def _read(data: bytes, kind: str, charset: str | None) -> Converted:
     if kind.startswith("image/"):
-        return _image(data)
+        from automations.notebooks.reading import pictures
+
+        return Converted("", f"image/{pictures.format_of(data)}")
     if kind == formats.PDF:
         return _pdf(data)
     if kind in (formats.TEXT, formats.MARKDOWN, formats.CSV):
@@ -112,17 +120,3 @@ def _pdf(data: bytes) -> Converted:
     remark = f"No text was found on {blank:,} of its {len(pages):,} pages." if blank else ""
     # PDFium marks a word that was hyphenated at the end of a line with U+0002 or U+FFFE.
     return Converted("\n\n".join(pages).replace("\x02", "").replace("\ufffe", ""), formats.PDF, remark)
-
-
-def _image(data: bytes) -> Converted:
-    from PIL import Image, UnidentifiedImageError
-
-    if len(data) > MAX_IMAGE_BYTES:
-        raise Invalid(f"An image can be up to {MAX_IMAGE_BYTES >> 20} MB. Save a smaller copy.")
-    try:
-        with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
-            image.verify()
-            # Phones save JPEGs with a second picture inside, which Pillow calls MPO.
-            return Converted("", f"image/{str(image.format).lower().replace('mpo', 'jpeg')}")
-    except UnidentifiedImageError as error:
-        raise Invalid("It is not a PNG, JPEG, GIF or WebP image. Save it as one.") from error

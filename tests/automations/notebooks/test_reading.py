@@ -6,7 +6,8 @@ from datetime import date
 import pytest
 
 from automations.notebooks import documents
-from automations.notebooks.reading import conversion, isolation
+from automations.notebooks.reading import conversion
+from automations.support import children
 from tests.automations.notebooks import files
 
 SENTENCE = "The zeppelin leaves on Friday."
@@ -72,7 +73,7 @@ def test_each_unreadable_file_is_named_with_its_cause_and_the_rest_go_in(daybook
 
 
 def test_a_file_that_takes_too_long_is_given_up(add, monkeypatch):
-    monkeypatch.setattr(isolation, "MAX_SECONDS", 0)
+    monkeypatch.setitem(children.parse.__kwdefaults__, "seconds", 0)
 
     assert "took more than" in add("slow.pdf", files.pdf(SENTENCE)).remark
 
