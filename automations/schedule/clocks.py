@@ -11,6 +11,7 @@ from automations.support.errors import Invalid
 HOUR = 3600
 NOON = 12 * HOUR
 USUAL_HOUR = 9
+PLAINLY_MORNING = 8  # from this hour, nobody is surprised that "8:30" is not the evening
 # For each part of the day: the hour taken when none is given, and the hours that it can hold.
 PARTS = {
     "morning": (9, range(13)),
@@ -63,7 +64,7 @@ def seconds_for(time: Time) -> int:
 def _note(time: Time, seconds: int, context: Context) -> None:
     if time.named in VAGUE:
         context.assume(f"{VAGUE[time.named]} is taken as {shown(seconds)}.")
-    elif _is_bare(time) and not (time.digital and time.hour >= 10 and seconds < 13 * HOUR):
+    elif _is_bare(time) and not (time.digital and time.hour >= PLAINLY_MORNING and seconds < 13 * HOUR):
         said = f"{time.hour}:{time.minute:02}" if time.minute or time.digital else time.hour
         context.assume(f"“{said}” is taken as {shown(seconds + time.early * 60)}.")
 
@@ -115,9 +116,9 @@ def times_of(group: Facts, context: Context) -> tuple[list[int], list[tuple[Wind
         raise Invalid("That gives a range of times but not how often. Try “every hour from 9am to 5pm”.")
     if not times:
         for part in parts:
-            context.assume(f"No time was given, so {part} is taken as {PARTS[part][0]:02}:00.")
+            context.assume(f"No time was given, so {part} is taken as {PARTS[part][0]:02}:00.", "hour")
         if not parts:
-            context.assume(f"No time was given, so it runs at {USUAL_HOUR:02}:00.")
+            context.assume(f"No time was given, so it runs at {USUAL_HOUR:02}:00.", "time")
         return [PARTS[part][0] * HOUR for part in parts] or [USUAL_HOUR * HOUR], []
     if len(times) == 1:
         times *= len(parts) or 1

@@ -12,6 +12,7 @@ from automations.schedule.model import (
     DAY,
     FIRST_YEAR,
     LAST_YEAR,
+    WEEKDAYS,
     WORKWEEK,
     Rule,
     Schedule,
@@ -51,22 +52,25 @@ def _period(stride: Stride, day: date) -> int:
 
 
 def _days_of(rule: Rule, year: int, month: int, region: str | None) -> Sequence[int]:
-    if rule.months and month not in rule.months:
-        return ()
-    length = monthrange(year, month)[1]
-    days: Sequence[int] = range(1, length + 1)
-    if rule.days:
-        days = _picked(days, rule.days if rule.skip_short_months else [min(n, length) for n in rule.days])
-    if rule.nth:
-        days = [day for day in days if (day + 6) // 7 in rule.nth or (day - length - 1) // 7 in rule.nth]
-    if not days:
-        return ()
-    weekdays = WORKWEEK if rule.working_days else rule.weekdays
-    line = f"0 0 {','.join(map(str, days))} * {','.join(weekdays) or '*'}"
+    line = _cron_line(rule, year, month)
     # Holidays and working days are what cron cannot say, so they sift its answers.
-    closed = places.holidays_in(region, year, month) if region else frozenset()
-    days = [day for day in _cron_days(line, year, month) if day not in closed]
+    closed = places.holidays_in(region, year, month) if region and line else frozenset()
+    days = [day for day in _cron_days(line, year, month) if day not in closed] if line else []
     return _picked(days, rule.working_days) if rule.working_days else days
+
+
+def _cron_line(rule: Rule, year: int, month: int) -> str | None:
+    """A rule's days as cron, for one month: cron cannot count from the end. None if the month has no such day."""
+    first, length = monthrange(year, month)
+    positions = rule.days if rule.skip_short_months else [min(n, length) for n in rule.days]
+    days = _picked(range(1, length + 1), positions)
+    weekdays: Sequence[str] = WORKWEEK if rule.working_days else rule.weekdays
+    if rule.nth:
+        counts = {name: len(range((WEEKDAYS.index(name) - first) % 7, length, 7)) for name in weekdays}
+        weekdays = [f"{name}#{n}" for name in counts for n in _picked(range(1, counts[name] + 1), rule.nth)]
+    if (rule.months and month not in rule.months) or (rule.days and not days) or (rule.nth and not weekdays):
+        return None
+    return f"0 0 {','.join(map(str, days)) or '*'} {month} {','.join(weekdays) or '*'}"
 
 
 @lru_cache(CACHED_MONTHS)
@@ -75,8 +79,8 @@ def _cron_days(line: str, year: int, month: int) -> tuple[int, ...]:
     from croniter import croniter  # a command that only lists automations evaluates nothing
 
     eve = datetime(year, month, 1, tzinfo=UTC) - timedelta(days=1)
-    matches = croniter(line, eve, day_or=False).all_next(datetime)
-    return tuple(day.day for day in takewhile(lambda day: (day.year, day.month) == (year, month), matches))
+    matches = croniter(line, eve, day_or=False, max_years_between_matches=1).all_next(datetime)
+    return tuple(day.day for day in takewhile(lambda day: day.year == year, matches))
 
 
 def _picked(days: Sequence[int], positions: Sequence[int]) -> list[int]:

@@ -11,6 +11,7 @@ from automations.schedule.terms import (
     CALENDAR_DATE,
     DATE,
     DATES,
+    EDGES,
     LIMIT,
     LOOSE_SPAN,
     MARKED_TIME,
@@ -129,7 +130,8 @@ _TIME_OF_DAY = alt(
     maybe("at") >> fact("minutes", _MINUTES) << maybe("of"),
     word("at") >> fact("minutes", alone(NUMBER)) << word("minute") << peek(eof | word("every , of")),
     _WINDOW,
-    maybe("in") >> word("officehours").result({"windows": ((Time(9), Time(17)),), "office_hours": True}),
+    maybe("in")
+    >> word("officehours").result({"windows": ((Time(9, exact=True), Time(17)),), "office_hours": True}),
     word("allday").result({"all_day": True}),
     fact("times", AT_TIMES),
     word("every") >> fact("times", times_from(MARKED_TIME)).map(lambda facts: facts | EACH),
@@ -176,7 +178,12 @@ _LIMITS = alt(
     >> unless(_WINDOW)
     >> fact("start", _BOUND)
     << (word("onwards") | word("on") >> peek(eof | word(","))).optional(),
-    # "Until next month" may or may not take it in.
+    # "Until next month" stops when that month begins, and says so.
+    word("until")
+    >> fact(
+        "end",
+        where(PERIOD, lambda day: day.unit and day.which != "this").map(lambda day: Bound(day, (), True)),
+    ),
     word("until") >> unless(where(PERIOD, lambda period: period.unit)) >> fact("end", _BOUND),
     word("through ending end") >> fact("end", _BOUND),
     maybe("starting") >> word("after") >> fact("start", CALENDAR_DATE.map(lambda day: Bound(day, (), True))),
@@ -184,13 +191,14 @@ _LIMITS = alt(
     word("before")
     >> fact("end", where(_FIRM, lambda day: not day.edge).map(lambda day: Bound(day, (), True))),
     maybe("for in") >> fact("end", REST_OF.map(Bound)),
-    (word("ending end") >> word("after") | word("for until")).optional()
+    (word("ending end") >> word("after") | word("for") >> maybe("until") | word("until")).optional()
     >> maybe("a")
     >> maybe("max")
     >> maybe("of next coming")
     >> fact("count", _COUNT | word("times") >> NUMBER)
     << maybe("max"),
     word("for") >> maybe("next coming") >> fact("day_count", NUMBER) << _PLURAL_PARTS,
+    word("for") >> word("until") >> fact("lasting", SPAN),
     word("for") >> word("coming") >> fact("lasting", LOOSE_SPAN),
     (word("for") >> maybe("a") >> word("max") >> maybe("of") >> fact("lasting", SPAN)),
     (word("for") >> maybe("next") | word("ending") >> word("after")) >> fact("lasting", SPAN) << maybe("max"),
@@ -246,6 +254,7 @@ CLAUSE = alt(
     _EXCEPTIONS,
     fact("except", _ONE_EXCEPTION << word("excluded")),
     word("including") >> fact("including", several(WEEKDAYS | word("holidays").result(()))),
+    together(_CADENCE << maybe(","), word("at on") >> fact("pick", EDGES) << unless(word("of"))),
     _CADENCE,
     unless(_RUN_OF_DAYS) >> _LIMITS,
     unless(word("on").optional() >> MONTH | DATES | BARE_DAYS >> word("of") | SPAN >> word("later"))

@@ -127,6 +127,8 @@ def _limit(bound: Bound, context: Context, after: datetime | None, unsaid: int |
     chosen = (last if unsaid is None else first) + timedelta(days=bound.exclusive * (unsaid is not None))
     if bound.exclusive and unsaid is None:
         chosen = first - timedelta(days=1)
+        if day.unit:
+            context.assume(f"It runs up to and including {describe_date(chosen)}.")
     elif unsaid is None and first != last:
         context.assume(f"It runs up to and including {describe_date(last)}.")
     if seconds or unsaid is not None:
@@ -260,7 +262,7 @@ def _calendar(overall: Facts, groups: list[Facts], context: Context) -> Schedule
     if single and firings and ("period" not in overall or len(firings) == 1):
         moment = describe_moment(firings[0], schedule.tzinfo)
         if not overall.keys() & {"once", "period"}:
-            context.assume(f"It runs once, on {moment}. Say “every” to repeat it.")
+            context.assume(f"It runs once, on {moment}. Say “every” to repeat it.", "repeat")
         return Schedule(timezone=context.zone, once=firings[0])
     if any("months" in group for group in groups) and not (
         schedule.end or any(r.days or r.nth for r in rules)
@@ -296,7 +298,7 @@ def _happens_once(overall: Facts, groups: list[Facts], context: Context) -> bool
     if "once" in overall and many:
         raise Invalid("That says once but names several times. Try “once on 3 March at 9am”.")
     if not repeats and (many or monthly) and "period" not in overall and len(pick.weekdays) < 2:
-        context.assume("It is taken to repeat. Give a date to run it only once.")
+        context.assume("It is taken to repeat. Give a date to run it only once.", "days")
     return not repeats and ("period" in overall or not (many or monthly))
 
 

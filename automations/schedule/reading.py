@@ -12,7 +12,7 @@ from automations.schedule.groups import grouped
 from automations.schedule.meaning import schedule_of
 from automations.schedule.model import Schedule
 from automations.schedule.rules import merged
-from automations.schedule.said import Context, refusal
+from automations.schedule.said import Context, Unsaid, refusal
 from automations.schedule.tokens import tokens_of
 from automations.schedule.vocabulary import ON_DEMAND
 from automations.schedule.wording import listed
@@ -31,6 +31,7 @@ class Reading:
 
     schedule: Schedule | None
     assumed: tuple[str, ...] = ()
+    unsaid: frozenset[Unsaid] = frozenset()
 
 
 def read(text: str, *, zone: str, now: datetime) -> Reading:
@@ -55,7 +56,7 @@ def read(text: str, *, zone: str, now: datetime) -> Reading:
         ) from error
     except OverflowError as error:
         raise Invalid("That is too far away. Try a form such as “in 3 days” or “3 March at 9am”.") from error
-    return Reading(schedule, tuple(context.assumed))
+    return Reading(schedule, tuple(context.assumed), frozenset(context.unsaid))
 
 
 def _from_cron(text: str, context: Context) -> Schedule | None:
@@ -87,6 +88,8 @@ def _from_words(text: str, context: Context) -> Schedule:
     if len(zones) > 1:
         raise Invalid(f"That names {listed(sorted(zones))}. Give one time zone, as in “daily at 9am UTC”.")
     kinds = [*(token.kind for token in tokens), ""]
+    if "every" not in kinds:
+        context.unsaid.add("pace")
     tokens = [t for i, t in enumerate(tokens) if t.kind != "ZONE" and kinds[i : i + 2] != ["in", "ZONE"]]
     overall, groups = grouped(clauses_of(tokens, text))
     context.zone = zones.pop() if zones else context.zone

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from automations.support.errors import Invalid
+from automations.support.text import clipped
 
 # Enough of a phrase for its author to find the place.
 LONGEST_QUOTE = 60
@@ -72,6 +73,16 @@ class Clause(NamedTuple):
     text: str
 
 
+# What a phrase can leave out. In a change, the earlier schedule fills these in.
+Unsaid = Literal[
+    "time",
+    "hour",  # it gave only a part of the day
+    "days",  # it gave several times, and so is taken to repeat
+    "repeat",  # it gave one occasion, and so is taken to run once
+    "pace",  # it has no "every"
+]
+
+
 @dataclass
 class Context:
     """Where and when a phrase is being read, and what has been assumed so far."""
@@ -79,19 +90,20 @@ class Context:
     zone: str
     now: datetime
     assumed: list[str] = field(default_factory=list)
+    unsaid: set[Unsaid] = field(default_factory=set)
 
     @property
     def today(self) -> date:
         return self.now.date()
 
-    def assume(self, sentence: str) -> None:
+    def assume(self, sentence: str, unsaid: Unsaid | None = None) -> None:
+        self.unsaid.update(filter(None, [unsaid]))
         if sentence not in self.assumed:
             self.assumed.append(sentence)
 
 
 def refusal(part: str) -> Invalid:
-    shown = part if len(part) <= LONGEST_QUOTE else f"{part[:LONGEST_QUOTE]}…"
     return Invalid(
-        f"I did not understand “{shown}” in that schedule. Try a form such as “every weekday at 9am”, "
-        "“first Monday of the month at 10:30”, “every 2 hours” or “tomorrow at 3pm”."
+        f"I did not understand “{clipped(part, LONGEST_QUOTE)}” in that schedule. Try a form such as "
+        "“every weekday at 9am”, “first Monday of the month at 10:30”, “every 2 hours” or “tomorrow at 3pm”."
     )

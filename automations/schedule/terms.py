@@ -230,6 +230,7 @@ _NAMED_DAYS = several(alone(_ONE_WEEKDAY))
 _NOT_A_DAY = unless(_ONE_WEEKDAY | word("workday weekday weekend week month quarter year hour minute"))
 _DAYS = several(_POSITIONS << _NOT_A_DAY << maybe("day"), AND >> maybe("on"))
 _MONTH_END = word("end") | word("last") >> word("day")
+EDGES = several(word("start").result((1,)) | word("end").result((-1,))).map(lambda d: Pick(days=d, edge=True))
 
 PICK = alt(
     seq(_NAMED_DAYS, where(ORDINAL, lambda n: n == 13) << unless(maybe("of") >> MONTH)).combine(
@@ -243,8 +244,7 @@ PICK = alt(
     ),
     _DAYS.map(lambda days: Pick(days=days)),
     (word("day") >> _DAY_NUMBERS | _DAY_NUMBERS << peek(word("of"))).map(lambda days: Pick(days=days)),
-    several(word("start").result((1,)) | word("end").result((-1,))).map(lambda d: Pick(days=d, edge=True))
-    << peek(word("of")),
+    EDGES << peek(word("of")),
     WEEKDAYS.map(lambda weekdays: Pick(weekdays=weekdays)),
 )
 BARE_DAYS = _DAY_NUMBERS.map(lambda days: Pick(days=days))

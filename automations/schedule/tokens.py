@@ -54,6 +54,10 @@ _ONE_SECOND = re.compile(
 )
 
 
+# Finance and ISO 8601 write months this way, and timers write minutes. After hours, as in "1H30M", it is minutes.
+_MONTHS_OR_MINUTES = re.compile(r"(?<![\w:])(?<![\dHh] )\d+ ?M\b(?![-/,&] ?[A-Z])")
+
+
 class Token(NamedTuple):
     """`kind` is one of the grammar's words, or a class of them in capitals."""
 
@@ -70,6 +74,8 @@ def _sayings() -> dict[tuple[str, ...], str]:
 
 def tokens_of(text: str, context: Context) -> list[Token]:
     lower = "".join(character.lower()[0] for character in text)
+    if capital := _MONTHS_OR_MINUTES.search(text):
+        raise Invalid(f"“{capital[0]}” could be months or minutes. Write the word, as in “every 4 months”.")
     pieces = list(PIECE.finditer(lower))
     day_lists = {place for days in _DAY_LIST.finditer(lower) for place in range(*days.span())}
     tokens: list[Token] = []

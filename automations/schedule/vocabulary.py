@@ -48,6 +48,7 @@ SAYINGS = {
     "as of, as from, first run, first one, start date, start from, begins, effective from",
     "start": "start, beginning, begin",
     "end": "end, close",
+    "at end at": "at the end at",
     "onwards": "onwards, onward",
     "before": "before, prior to",
     "after": "after",

@@ -39,7 +39,7 @@ def describe(schedule: Schedule) -> str:
     if schedule.end:
         parts.append(f"until {describe_moment(schedule.end, zone, END_OF_DAY)}")
     if schedule.count:
-        parts.append(f"{counted(schedule.count, 'run' if schedule.count == 1 else 'time')} in all")
+        parts.append(f"{lasting(schedule.count, 'run' if schedule.count == 1 else 'time')} in all")
     return ", ".join(parts)
 
 
@@ -63,10 +63,11 @@ def describe_clock(clock: time) -> str:
 
 def describe_span(seconds: int) -> str:
     units = ((3600, "hour"), (60, "minute"), (1, "second"))
-    return next(counted(seconds // size, unit) for size, unit in units if seconds % size == 0)
+    return next(lasting(seconds // size, unit) for size, unit in units if seconds % size == 0)
 
 
-def counted(count: int, unit: str) -> str:
+def lasting(count: int, unit: str) -> str:
+    """With no thousands separator, so that the grammar reads it back."""
     return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
@@ -133,7 +134,7 @@ def _timed(days: str, rule: Rule) -> str:
 def _days(rule: Rule, stride: Stride | None) -> str:
     months = listed(MONTH_NAMES[month - 1] for month in rule.months) if rule.months else ""
     names = _names(rule)
-    lead = f"every {counted(stride.count, stride.unit)}" if stride else ""
+    lead = f"every {lasting(stride.count, stride.unit)}" if stride else ""
     if rule.nth:
         chosen = f"{listed(map(_position, rule.nth))} {listed(names)}"
     elif rule.working_days:

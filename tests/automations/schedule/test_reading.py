@@ -1,6 +1,7 @@
 import pytest
 
 from automations.schedule import check, describe, read, search_zones, unread_words, zone_named
+from automations.schedule.rescheduling import amended
 from automations.support.errors import Invalid
 from benchmarks.schedule_phrases.labels import HOME, NOW, ROUNDS, cases, verdict
 
@@ -29,6 +30,12 @@ def test_labelled_phrases_are_read_as_labelled(path):
     [
         ("daily from Monday to Friday", "every weekday at 09:00"),
         ("Mondays until Friday 5 March", "every Monday at 09:00, until Friday 5 March 2027"),
+        ("Tuesdays at 2 until next month", "every Tuesday at 14:00, until Sunday 31 January 2027"),
+        ("every sat for up to 2 months", "every Saturday at 09:00, until Saturday 6 March 2027"),
+        ("every month at the end", "on the last day of every month at 09:00"),
+        ("monthly, at the beginning at 10am", "on the 1st of every month at 10:00"),
+        ("every week at the end at 5pm", "every Friday at 17:00"),
+        ("every 1H30M", "every 90 minutes"),
         ("every 1st day", "on the 1st of every month at 09:00"),
         (
             "every day for next week",
@@ -172,3 +179,29 @@ def test_the_zone_picker_puts_the_best_match_first():
 )
 def test_words_that_say_when_are_found_in_a_request(text, found):
     assert unread_words(text) == found
+
+
+def test_a_capital_m_is_refused_as_months_or_minutes():
+    with pytest.raises(Invalid, match="months or minutes"):
+        reading("every 4M")
+
+
+def test_nothing_is_called_assumed_that_was_plain_or_never_said():
+    assert reading("weekdays at 9:15").assumed == ()
+    assert len(reading("hourly during office hours").assumed) == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "after"),
+    [
+        ("every other Monday at 10", "Tuesdays", "every 2 weeks on Tuesday at 10:00"),
+        ("every other Monday at 10", "every Tuesday", "every Tuesday at 10:00"),
+        ("every 3 months on the 1st", "the 15th", "every 3 months on the 15th at 09:00"),
+        ("every hour", "on weekdays", "every weekday, every hour at :00"),
+        ("hourly from 9am to 5pm on weekdays", "Saturdays", "every Saturday, every hour from 09:00 to 17:00"),
+        ("every Monday at 7am", "Tuesday mornings", "every Tuesday at 07:00"),
+        ("every Monday at 7am", "Tuesday evenings", "every Tuesday at 18:00"),
+    ],
+)
+def test_a_change_of_days_keeps_the_pace_and_the_time(before, change, after):
+    assert describe(amended(reading(before).schedule, change, NOW, whole=False).schedule) == after
