@@ -3,6 +3,7 @@
 Every call may raise `Failure`, which says whether another try could work.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, Protocol
 
@@ -47,6 +48,9 @@ class Directory(Protocol):
 
     async def thread(self, channel: str, ts: str, until: datetime) -> History:
         """A message and its replies up to `until`, without Daybook's own. `NotFound` if it has been deleted."""
+
+    async def threads(self, channel: str, parents: Sequence[str], until: datetime) -> History:
+        """These messages, however old, each with its replies up to `until`. Deleted ones are left out."""
 
     async def activity(self, channel: str, since: datetime) -> Activity:
         """A cheap estimate, which may be minutes old. It fails rather than use up what runs need of a rate limit."""

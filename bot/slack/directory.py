@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -12,7 +12,7 @@ from automations.model.messaging.conversations import Turn
 from automations.model.messaging.places import Ref
 from automations.model.workspace.channels import Activity, Channel, History
 from automations.model.workspace.members import Person, Standing
-from automations.support.errors import Failure
+from automations.support.errors import Failure, NotFound
 from bot.slack import files
 from bot.slack.activity import Census
 from bot.slack.api import PAGE, Api, Identity, Json, Refused
@@ -115,6 +115,16 @@ class SlackDirectory:
     async def thread(self, channel: str, ts: str, until: datetime) -> History:
         return await read_one_thread(self.api, self.names, channel, ts, until)
 
+    async def threads(self, channel: str, parents: Sequence[str], until: datetime) -> History:
+        found = []
+        for parent in sorted(set(parents)):
+            with suppress(NotFound):
+                found.append(await self.thread(channel, parent, until))
+        return History(
+            messages=tuple(message for one in found for message in one.messages),
+            gaps=tuple(gap for one in found for gap in one.gaps),
+        )
+
     async def activity(self, channel: str, since: datetime) -> Activity:
         return await self._census.activity.get((channel, since))
 
@@ -166,6 +176,7 @@ class SlackDirectory:
     async def _fetch_list(self, method: str) -> Mapping[str, Channel]:
         named = {}
         async for info in self.api.pages(method, "channels", types="public_channel,private_channel"):
+            info.setdefault("is_member", method == "users.conversations")  # which leaves that field out
             self.channels_seen[info["id"]] = named[info["name"].casefold()] = _channel(info)
         return named
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 from automations.channels.threads import OLD
-from automations.model.workspace.channels import History, Message
+from automations.model.workspace.channels import History, Message, Reaction
 from automations.support.errors import NotFound
 from bot.slack import markup
 from bot.slack.api import Api, Identity, Json, Refused
@@ -110,6 +110,12 @@ async def _messages(
             thread=_parent(message),
             link=me.link(channel, message["ts"], _parent(message)),
             earlier=Decimal(message["ts"]) <= start,
+            author_id="" if message.get("bot_id") else message.get("user", ""),
+            mentions=tuple(dict.fromkeys(markup.PERSON.findall(text))),
+            reactions=tuple(
+                Reaction(name=one["name"], count=one["count"], people=tuple(one.get("users", ())))
+                for one in message.get("reactions", ())
+            ),
         )
         for message, text in zip(said, texts, strict=True)
         if text

@@ -13,6 +13,12 @@ class Channel(Frozen):
     joined: bool = True  # the bot is a member
 
 
+class Reaction(Frozen):
+    name: str  # the emoji's, without colons
+    count: int
+    people: tuple[str, ...] = ()  # ids. Slack may list fewer than `count`
+
+
 class Message(Frozen):
     ts: str
     at: datetime
@@ -20,7 +26,11 @@ class Message(Frozen):
     text: str  # plain text, with mentions turned into names
     thread: str | None = None  # the parent's ts, on a reply
     link: str | None = None
-    earlier: bool = False  # from before the period: the parent of new replies, given as context
+    earlier: bool = False  # not news: it is given as the context of new replies in its thread
+    author_id: str = ""  # empty for an app
+    mentions: tuple[str, ...] = ()  # the ids of the people that it mentions
+    reactions: tuple[Reaction, ...] = ()  # as they are now
+    own: bool = False  # a post of Daybook's, which is only ever context
 
 
 class Activity(Frozen):

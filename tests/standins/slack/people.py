@@ -37,6 +37,10 @@ class Slack(Server):
         with self.lock:
             return self.workspace.add_user(name, email, tz=tz, **KINDS[kind] | fields)
 
+    def add_crowd(self, count):
+        """This many more members. Lists of them come in pages, as Slack's do."""
+        return [self.add_user(f"member{number}") for number in range(count)]
+
     def add_channel(self, name, members=(), *, bot=True, private=False, archived=False, shared=False, **info):
         with self.lock:
             shared = shared or any(self.workspace.users[user]["team_id"] != TEAM for user in members)
@@ -53,13 +57,17 @@ class Slack(Server):
         with self.lock:
             (self.workspace.users.get(user_or_channel) or self._place(user_or_channel).info).update(fields)
 
-    def join(self, user, channel):
+    def join(self, user, channel, *, tell=False):
         with self.lock:
             self._place(channel).members[user] = None
+        if tell:
+            self.emit({"type": "member_joined_channel", "user": user, "channel": channel})
 
-    def leave(self, user, channel):
+    def leave(self, user, channel, *, tell=False):
         with self.lock:
             del self._place(channel).members[user]
+        if tell:
+            self.emit({"type": "member_left_channel", "user": user, "channel": channel})
 
     def delete_channel(self, channel):
         with self.lock:
@@ -99,6 +107,33 @@ class Slack(Server):
             stored.update(text=text, edited={"user": stored["user"], "ts": self.workspace.new_ts()})
             event = self.change_event(place, before, stored)
         return self._tell(self.workspace.snapshot(place, stored), event)
+
+    def delete(self, message, *, tell=True):
+        """A message that has replies leaves a tombstone, and Slack reports that as a change."""
+        with self.lock:
+            place = self._place(message["channel"])
+            before = dict(place.messages[message["ts"]])
+            self.workspace.remove(place, message["ts"])
+            event = self.change_event(place, before, place.messages.get(message["ts"]))
+            if event["message"] is None:
+                del event["message"]
+                event |= {"subtype": "message_deleted", "deleted_ts": message["ts"]}
+        return self.emit(event) if tell else None
+
+    def react(self, user, message, name, *, remove=False, tell=True):
+        with self.lock:
+            stored = self._place(message["channel"]).messages[message["ts"]]
+            (self.workspace.unreact if remove else self.workspace.react)(stored, user, name)
+        event = {"type": "reaction_removed" if remove else "reaction_added", "user": user, "reaction": name}
+        item = {"type": "message", "channel": message["channel"], "ts": message["ts"]}
+        return self.emit(event | {"item": item, "item_user": stored["user"]}) if tell else None
+
+    def hold_back_events(self):
+        """Say that the app has passed the cap of 30,000 events an hour."""
+        minute = int(self.workspace.clock()) // 60 * 60
+        return self._send(
+            {"type": "app_rate_limited", "team_id": TEAM, "api_app_id": APP, "minute_rate_limited": minute}
+        )
 
     def redeliver(self, said, retry=1):
         return [self._send(payload, retry) for payload in said.payloads]

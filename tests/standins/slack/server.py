@@ -18,6 +18,7 @@ from aiohttp import web
 from tests.standins.loopback import Loopback
 from tests.standins.slack.blockkit import Refusal
 from tests.standins.slack.reading import text_of
+from tests.standins.slack.tiers import Tiers
 from tests.standins.slack.webapi import WebApi, refuse_if
 from tests.standins.slack.workspace import APP, BOT_USER, TEAM, Workspace
 
@@ -29,6 +30,7 @@ DEFAULT_SCOPES = (
 JSON_ARGUMENTS = {"blocks", "view", "metadata", "files", "loading_messages"}
 FLAGS = {"inclusive", "include_all_metadata", "exclude_archived", "unfurl_links", "unfurl_media"}
 FLAGS |= {"link_names", "reply_broadcast"}
+EVENTS_API = {"event_callback", "app_rate_limited"}
 MAX_SOCKETS = 10
 
 
@@ -71,10 +73,25 @@ class Server(Loopback):
     bot_token, app_token, signing_secret = "xoxb-stand-in", "xapp-stand-in", "stand-in-secret"
     team, bot = TEAM, BOT_USER
 
-    def __init__(self, *, scopes=DEFAULT_SCOPES, events=None, pace=0, page_size=999, clock=time.time, port=0):
-        """`events` lists the subscriptions (default: all); `pace` is seconds between a channel's posts."""
+    def __init__(
+        self,
+        *,
+        scopes=DEFAULT_SCOPES,
+        events=None,
+        pace=0,
+        page_size=999,
+        clock=time.time,
+        port=0,
+        tiers=False,
+    ):
+        """`events` lists the subscriptions (default: all); `pace` is seconds between a channel's posts.
+
+        With `tiers`, Slack's published rate limits are enforced, and `pace` is a second.
+        """
         super().__init__(port)
-        self.scopes, self.events, self.pace, self.page_size = list(scopes), events, pace, page_size
+        self.scopes, self.events, self.page_size = list(scopes), events, page_size
+        self.tiers, self.pace = (Tiers(), pace or 1) if tiers else (None, pace)
+        self.dropped, self._drop_rate, self._drop_chance = [], 0, random.Random(0)
         self.ack_seconds = self.trigger_seconds = 3.0
         self.home_tab = self.keeps_metadata = self.echo = True
         self.request_url = None
@@ -114,6 +131,10 @@ class Server(Loopback):
         self.faults.append(Fault(method, str(kind), times, rate, seconds, stored, when, random.Random(seed)))
         return self.faults[-1]
 
+    def drop_events(self, share, *, seed=0):
+        """Never deliver this share of events from now on. `dropped` lists them. Clicks always arrive."""
+        self._drop_rate, self._drop_chance = share, random.Random(seed)
+
     def calls(self, method):
         return [call for call in self.log if call.method == method]
 
@@ -152,10 +173,13 @@ class Server(Loopback):
         return f"{self.origin}/respond/{key}"
 
     def callback(self, event):
-        """The Events API payload for an event, or None if the app is not subscribed to it."""
+        """The Events API payload for an event, or None if it is dropped or the app is not subscribed to it."""
         kind = {"channel": "channels", "group": "groups"}.get(event.get("channel_type"), "im")
         name = f"message.{kind}" if event["type"] == "message" else event["type"]
         if self.events is not None and name not in self.events:
+            return None
+        if self._drop_chance.random() < self._drop_rate:
+            self.dropped.append(event)
             return None
         grant = {"team_id": TEAM, "user_id": BOT_USER, "is_bot": True, "is_enterprise_install": False}
         return {
@@ -200,7 +224,7 @@ class Server(Loopback):
         if not self.sockets:
             raise ConnectionError
         self._turn += 1
-        envelope_id, event = self.workspace.new_id("envelope-"), payload["type"] == "event_callback"
+        envelope_id, event = self.workspace.new_id("envelope-"), payload["type"] in EVENTS_API
         envelope = {"envelope_id": envelope_id, "payload": payload, "accepts_response_payload": not event}
         envelope["type"] = "events_api" if event else "interactive"
         if event:
@@ -214,7 +238,7 @@ class Server(Loopback):
 
     async def _over_http(self, payload, retry):
         body, kind, now = json.dumps(payload), "application/json", str(int(time.time()))
-        if payload["type"] != "event_callback":
+        if payload["type"] not in EVENTS_API:
             body, kind = urlencode({"payload": body}), "application/x-www-form-urlencoded"
         digest = hmac.new(self.signing_secret.encode(), f"v0:{now}:{body}".encode(), hashlib.sha256)
         headers = {"Content-Type": kind, "X-Slack-Request-Timestamp": now}
@@ -265,6 +289,8 @@ class Server(Loopback):
             if not fault or fault.stored:
                 self._authorise(call.method, _bearer(request) or call.args.get("token"))
                 with self.lock:
+                    if self.tiers:
+                        self.tiers.admit(call.method)
                     body = json.dumps({"ok": True, **self.api.call(call.method, call.args)})
             if kind == "429":
                 raise Refusal("ratelimited", retry_after=fault.seconds)

@@ -116,7 +116,11 @@ class WebApi:
         return {"channels": [self._info(channel) for channel in page], **more}
 
     def users_conversations(self, args):
-        return self.conversations_list(args, self._user(args.get("user") or BOT_USER)["id"])
+        body = self.conversations_list(args, self._user(args.get("user") or BOT_USER)["id"])
+        for info in body["channels"]:
+            for left_out in ("is_member", "num_members"):
+                info.pop(left_out, None)
+        return body
 
     def conversations_members(self, args):
         page, more = self._page(list(self._channel(args.get("channel"), "read").members), args)
@@ -156,15 +160,11 @@ class WebApi:
         return {"members": [self._profile(user) for user in page], **more}
 
     def reactions_add(self, args):
-        message, reaction = self._reaction(args)
-        refuse_if(reaction in message.get("reactions", []), "already_reacted")
-        message.setdefault("reactions", []).append(reaction)
+        refuse_if(not self.state.react(self._reacted_to(args), BOT_USER, args["name"]), "already_reacted")
         return {}
 
     def reactions_remove(self, args):
-        message, reaction = self._reaction(args)
-        refuse_if(reaction not in message.get("reactions", []), "no_reaction")
-        message["reactions"].remove(reaction)
+        refuse_if(not self.state.unreact(self._reacted_to(args), BOT_USER, args["name"]), "no_reaction")
         return {}
 
     def assistant_threads_setStatus(self, args):
@@ -321,10 +321,10 @@ class WebApi:
         refuse_if(message["user"] != BOT_USER, code)
         return message
 
-    def _reaction(self, args):
+    def _reacted_to(self, args):
         message = self._message(self._channel(args.get("channel")), args.get("timestamp"))
         refuse_if(not args.get("name"), "invalid_name")
-        return message, {"name": args["name"], "users": [BOT_USER], "count": 1}
+        return message
 
     def _user(self, user_id):
         refuse_if(user_id not in self.state.users, "user_not_found")

@@ -110,6 +110,24 @@ class Workspace:
             channel.replies[root].remove(ts)
             self._count_replies(channel, root)
 
+    def react(self, message, user, name):
+        """False if this person has already."""
+        reactions = message.setdefault("reactions", [])
+        if not (same := next((one for one in reactions if one["name"] == name), None)):
+            reactions.append(same := {"name": name, "users": [], "count": 0})
+        if user in same["users"]:
+            return False
+        same.update(users=[*same["users"], user], count=same["count"] + 1)
+        return True
+
+    def unreact(self, message, user, name):
+        for one in message.get("reactions", []):
+            if one["name"] == name and user in one["users"]:
+                one.update(users=[other for other in one["users"] if other != user], count=one["count"] - 1)
+                message["reactions"] = [kept for kept in message["reactions"] if kept["count"]]
+                return True
+        return False
+
     def snapshot(self, channel, message):
         """A copy, so that a test can keep a message as it was and click on it later."""
         return {**copy.deepcopy(message), "channel": channel.id}
