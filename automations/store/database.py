@@ -6,7 +6,7 @@ import logging
 import random
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from importlib.resources import files
@@ -22,7 +22,7 @@ from automations.model.ports import Agenda
 from automations.store import indexes, layout
 from automations.store.batching import Batcher
 from automations.store.indexes import SEPARATOR
-from automations.store.structures import PREFIX, Stream, Writer
+from automations.store.structures import PREFIX, Key, Stream, Writer
 from automations.support.errors import Failure, Invalid, NewerData
 from automations.support.values import Record
 
@@ -73,6 +73,8 @@ class Store:
         scripts = files(__package__)
         self._commit = self._redis.register_script(scripts.joinpath("commit.lua").read_text())
         self._lease = self._redis.register_script(scripts.joinpath("lease.lua").read_text())
+        self._allow = self._redis.register_script(scripts.joinpath("allowance.lua").read_text())
+        self._beside: set[asyncio.Task[None]] = set()
         self.reads = Batcher(self._read_batch)
         self.commits = Batcher(self._commit_batch)
 
@@ -109,7 +111,16 @@ class Store:
         for command in commands:
             await self.call(*command)
 
+    def beside(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """A task that ends when the store closes, if not before."""
+        self._beside.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._beside.discard)
+        return task
+
     async def close(self) -> None:
+        for task in self._beside:
+            task.cancel()
+        await asyncio.gather(*self._beside, return_exceptions=True)
         await self.reads.close()
         await self.commits.close()
         await self._redis.aclose()
@@ -179,6 +190,11 @@ class Store:
         leased_after = 0 if agenda == "runs" else now.timestamp()
         arguments: list[float | str] = [now.timestamp(), leased_after, until.timestamp(), take, *renew]
         return [item.decode() for item in await self._send(lambda: self._lease([key], arguments))]
+
+    async def allow(self, allowance: Key, ask: Mapping[str, object]) -> tuple[int, float]:
+        """How many of the requests may go, and the seconds until the next one could."""
+        granted, wait = await self._send(lambda: self._allow([PREFIX + allowance.name], [to_json(ask)]))
+        return granted, wait / 1000
 
     async def earliest(self, wanted: Sequence[tuple[Agenda, float]]) -> list[float | None]:
         """For each agenda, the first time on it after the one given."""

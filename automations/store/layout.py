@@ -18,7 +18,7 @@ WITNESS = Text("witness")  # the name of a file that the workspace's own file st
 BACKUP_LOCK = Text("backup:lock")
 BACKUP_JOURNAL = Set("backup:changed")  # the keys that commits have changed since a backup began
 # These describe the processes of the moment and not the workspace, so a backup leaves them out.
-TRANSIENT = ("alive:", "receipt:", "part:", "backup:")
+TRANSIENT = ("alive:", "receipt:", "part:", "backup:", "allowance:")
 
 
 def record_key(kind: type[Record], id: str) -> str:
@@ -52,6 +52,10 @@ def part(id: str) -> Text:
 
 def alive(process: str) -> SortedSet:
     return SortedSet(f"alive:{process}")
+
+
+def allowance(name: str) -> Key:
+    return Key(f"allowance:{name}")
 
 
 # People.

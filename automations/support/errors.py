@@ -51,6 +51,10 @@ class Failure(DaybookError):
         self.retry_after = retry_after
 
 
+class Unavailable(Failure):
+    """An outside service is down or at its limit. A run that nobody is waiting for waits, and uses no retry."""
+
+
 class OutcomeUnknown(Failure):
     """A request left this process and may or may not have taken effect."""
 

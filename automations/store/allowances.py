@@ -1,0 +1,117 @@
+"""An outside service's limit, which all processes share: people go first, then the oldest due run, then the rest."""
+
+import asyncio
+from bisect import insort
+from contextlib import suppress
+from dataclasses import dataclass
+
+from automations.store import layout
+from automations.store.database import Store
+from automations.support.errors import Unavailable
+from automations.support.values import new_id
+from automations.support.waiting import Waiter, waiter
+
+RESERVE = 0.2  # of a full allowance, kept for people; it delays a long queue once, and does not slow it
+ASK_SECONDS = 0.5  # often enough to keep this process's place in line
+REQUESTS_AT_ONCE = 200
+
+
+@dataclass(eq=False)
+class _Request:
+    who: Waiter
+    cost: float
+    turn: asyncio.Future[None]
+
+
+class Allowance:
+    """Keep one for each limit in a process. Only the front of its line asks Redis, so a long line costs no more.
+
+    `per_minute` is the published limit, if there is one, and `burst` how much of it may go at once (all, unless
+    given). Refusals lower the rate, though not below `least`, and it recovers as they stop.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        reason: str,
+        *,
+        per_minute: float | None = None,
+        burst: float | None = None,
+        least: float = 1,
+        reserve: float = RESERVE,
+    ) -> None:
+        self._store = store
+        self._key = layout.allowance(name)
+        self._reason = reason
+        known = {"per_minute": per_minute, "burst": burst, "least": least, "reserve": reserve}
+        self._known = {**_given(known), "process": new_id()}
+        self._line: list[_Request] = []
+        self._news: list[dict[str, float]] = []
+        self._changed = asyncio.Event()
+        self._serving: asyncio.Task[None] | None = None
+
+    async def take(self, cost: float = 1) -> None:
+        """Wait for a turn. Raises `Unavailable` as soon as that is known to outlast the waiter's patience."""
+        request = _Request(waiter(), cost, asyncio.get_running_loop().create_future())
+        insort(self._line, request, key=lambda one: one.who.rank)
+        self._serve_soon(at_once=self._line[0] is request)
+        with request.who.waiting(self._reason):
+            await request.turn
+
+    def refused(self, seconds: float) -> None:
+        """The service answered 429. Nobody asks it again for this long."""
+        self._tell({"closed_for": seconds})
+
+    def learn(
+        self, *, per_minute: float | None = None, remaining: float | None = None, unused: float | None = None
+    ) -> None:
+        """What an answer said of the limit, and how much less than was taken it turned out to cost."""
+        self._tell(_given({"per_minute": per_minute, "remaining": remaining, "unused": unused}))
+
+    def _tell(self, news: dict[str, float]) -> None:
+        if news:
+            self._news.append(news)
+            self._serve_soon(at_once=True)
+
+    def _serve_soon(self, *, at_once: bool) -> None:
+        if self._serving is None or self._serving.done():
+            self._serving = self._store.beside(self._serve())
+        elif at_once:
+            self._changed.set()
+
+    async def _serve(self) -> None:
+        try:
+            while self._line or self._news:
+                self._changed.clear()
+                if wait := await self._ask():
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(min(wait, ASK_SECONDS)):
+                            await self._changed.wait()
+        except Exception as error:  # it belongs to those who asked
+            for request in self._waiting():
+                request.turn.set_exception(error)
+
+    async def _ask(self) -> float:
+        """Let through those who may go, and give the seconds until the next one could."""
+        front, news, self._news = self._waiting()[:REQUESTS_AT_ONCE], self._news, []
+        requests = [(request.who.rank, request.cost) for request in front]
+        granted, wait = await self._store.allow(
+            self._key, {**self._known, "news": news, "requests": requests}
+        )
+        for request in front[:granted]:
+            if not request.turn.done():
+                request.turn.set_result(None)
+        for request in front[granted:]:
+            if not request.turn.done() and wait > request.who.patience():
+                request.turn.set_exception(Unavailable(self._reason, retry_after=wait))
+        waiting = self._waiting()
+        return wait if waiting and waiting[0] in front else 0
+
+    def _waiting(self) -> list[_Request]:
+        self._line = [request for request in self._line if not request.turn.done()]
+        return self._line
+
+
+def _given(values: dict[str, float | None]) -> dict[str, float]:
+    return {name: value for name, value in values.items() if value is not None}

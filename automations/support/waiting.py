@@ -1,0 +1,41 @@
+"""Whom the work in hand is for, which decides its place in line for an outside service and how long it waits."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass
+from math import inf
+
+
+@dataclass
+class Waiter:
+    rank: float  # the lowest goes first; a run's is its due time in Unix seconds
+    seconds: float
+
+    def patience(self) -> float:
+        """The longest that it would wait from now, in seconds."""
+        return self.seconds
+
+    def waiting(self, reason: str) -> AbstractContextManager[None]:
+        """Marks a wait for an outside service. A run shows the reason, and its time limits stand still."""
+        return nullcontext()
+
+
+PERSON = Waiter(rank=0, seconds=5)  # rather than wait any longer, they are told why
+BACKGROUND = Waiter(rank=1e12, seconds=inf)
+
+_current = ContextVar("waiter", default=PERSON)
+
+
+def waiter() -> Waiter:
+    return _current.get()
+
+
+@contextmanager
+def on_behalf_of(who: Waiter) -> Iterator[None]:
+    """Tasks that are started inside the block inherit it."""
+    token = _current.set(who)
+    try:
+        yield
+    finally:
+        _current.reset(token)
