@@ -7,6 +7,7 @@ from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import DraftCall, TaskFields
 from automations.connections import connectors
 from automations.model.definition.task import Reference, Task
+from automations.model.workspace.connectors import tool_parts
 from automations.notebooks import notes
 from automations.support.errors import NotFound
 
@@ -52,7 +53,10 @@ async def sources(exchange: Exchange, given: TaskFields, before: Task | None) ->
         item = known[_key(item)][1] if known.get(_key(item), ("",))[0] == kind else item
         if item not in held[kind]:
             held[kind].append(item)
-    return {kind: [item for item in items if not _spellings(item) & removed] for kind, items in held.items()}
+    held = {kind: [item for item in items if not _spellings(item) & removed] for kind, items in held.items()}
+    if before and given.may_change is None:  # a connector's tools go with it
+        held["may_change"] = [id for id in before.may_change if tool_parts(id)[0] in held["connectors"]]
+    return held
 
 
 async def _resolved(exchange: Exchange, name: str) -> tuple[str, Any]:

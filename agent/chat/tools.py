@@ -18,6 +18,10 @@ class TaskFields(Frozen):
     channels: list[str] | None = Field(None, description='To read: "#name" or "here"')
     notebook: str | None = Field(None, description="To read, if they name one")
     references: list[str] | None = Field(None, description="Files, folders and connectors that they name")
+    may_change: list[str] | None = Field(
+        None,
+        description='Only if asked to change things in a connector: "connector.tool", from connector_tools',
+    )
     can_use: CanUse | None = None
     only_new: bool | None = Field(
         None, description="Only documents and notes that are new since the last run"

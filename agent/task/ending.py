@@ -5,6 +5,7 @@ from agent.task.answers import Answer
 from agent.task.outside import OUTSIDE
 from agent.task.work import Work
 from automations.model.execution.runs import Result
+from automations.model.workspace.connectors import tool_words
 from automations.support.errors import Failure
 
 
@@ -24,10 +25,18 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         work.quiet = True
         if readings.acted:
             attention.append("Its condition was not met, but it used a tool that changes things.")
-    if readings.refused:
+    wanted = tuple(dict.fromkeys(tool for tool in readings.refused if tool not in task.may_change))
+    if wanted:
+        attention.append(
+            f"It was refused {tool_words(wanted)}, because its card does not name that. "
+            f"To allow it, add {', '.join(wanted)} to the tools that the task may change things with."
+        )
+    if named := [tool for tool in readings.refused if tool in task.may_change]:
         why = "Run without asking for approvals is off. Do that by hand, or turn the setting on."
         why = "a preview changes nothing." if work.run.is_trial else why
-        attention.append(f"It was refused {', '.join(dict.fromkeys(readings.refused))}, because {why}")
+        attention.append(f"It was refused {tool_words(named)}, because {why}")
+    if any(change.outcome == "failed" for change in readings.changes):
+        attention.append("A change that it tried to make failed.")
     if answer and answer.cut_off:
         attention.append("The model ran out of room, so the result is incomplete.")
     if any(miss.matters for miss in readings.missed.values()):
@@ -57,6 +66,7 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         attention=" ".join(attention) or None,
         private_to=tuple(dict.fromkeys(readings.circles)),
         notebooks=tuple(dict.fromkeys(work.notebooks)),
+        wanted=wanted,
         local_model=work.style.caveat and answer is not None,
         cited=check.cited,
         remarks=() if work.quiet else check.remarks,

@@ -1,4 +1,4 @@
-"""A connector's tools. In a run the spec decides on the gated ones; in chat a person does, on a card."""
+"""A connector's tools. In a run the approved card decides on the gated ones; in chat a person does, on a card."""
 
 import json
 import re
@@ -11,33 +11,39 @@ from automations.model.execution.runs import Run
 from automations.model.execution.tools import Arguments, Readings, Tool, takes, text_of
 from automations.model.messaging.places import Place
 from automations.model.workspace.audiences import Reach
-from automations.model.workspace.connectors import Connector, ConnectorTool
-from automations.people import access
+from automations.model.workspace.connectors import Change, Connector, ConnectorTool, tool_id
+from automations.people import access, audit, members
 from automations.runs import running
 from automations.store.context import Service
+from automations.store.transaction import Transaction
 from automations.support.errors import Failure, Invalid
+from automations.support.text import clipped, shortened
 
 MAX_NAME = 60  # models take 64 characters of letters, digits, "_" and "-"; the rest is for a suffix
 MAX_DESCRIPTION = 1_000
 MAX_ANSWER = 400_000  # characters; past this, condensing would cost more than the run is worth
-MAX_QUOTED = 200  # characters of a tool's error, in the evidence
+MAX_QUOTED = 200  # characters of a tool's error or arguments, under a result
+_ASKING = (
+    "Only if the task itself tells you to change something in a connector and you have no tool for that: "
+    "ask its owner to allow one. Without `tool`, lists those that exist."
+)
 
 
 async def run_tools(service: Service, run: Run, readings: Readings) -> list[Tool]:
-    """The tools of the connectors that the task in progress names, and of no others."""
-
-    async def use(connector: Connector, tool: ConnectorTool, arguments: Arguments) -> str:
-        if tool.gated:
-            if not run.spec.run_without_approvals:
-                readings.refused.append(f"{connector.name}'s {tool.name}")
-                raise Invalid("Refused: this tool needs approval, and nobody is here to give it. Say so.")
-            # Stored first, so that a crash during the call can never lead to a second one.
-            if not readings.acted and await running.report(service, run, Acted()) is None:
-                raise Failure("The run is no longer this worker's.", permanent=True)
-            readings.acted = True
-        return await _call(service, connector, tool, arguments, readings)
-
+    """Of the connectors that the task in progress names: the read-only tools, and those that its card names."""
     tools: dict[str, Tool] = {}
+    withheld: dict[str, ConnectorTool] = {}
+
+    async def refuse(id: str, _: Arguments) -> str:
+        readings.refused.append(id)
+        raise Invalid("Refused: this tool needs approval, and nobody is here to give it. Say so.")
+
+    async def ask(arguments: Arguments) -> str:
+        if isinstance(id := arguments.get("tool"), str) and id in withheld:
+            return await refuse(id, arguments)
+        listing = (f"{id}: {shortened(tool.description, MAX_QUOTED)}" for id, tool in withheld.items())
+        raise Invalid("\n".join(["Call this again with the tool that the task needs, if any:", *listing]))
+
     for name in run.task.connectors:
         try:
             connector = await connectors.find(service, name)
@@ -48,13 +54,23 @@ async def run_tools(service: Service, run: Run, readings: Readings) -> list[Tool
             readings.miss(name, failure)
             continue
         for tool in offered:
+            id = tool_id(name, tool.name)
+            if not tool.gated:
+                use = partial(_read, service, connector, tool, readings)
+            elif id in run.task.may_change and run.spec.run_without_approvals:
+                use = partial(_change, service, run, connector, tool, readings)
+            else:
+                use = partial(refuse, id)
+            if tool.gated and id not in run.task.may_change:
+                withheld[id] = tool
             label = re.sub(r"[^A-Za-z0-9_-]", "_", f"{connector.name}__{tool.name}")[:MAX_NAME]
             label = f"{label}_{len(tools)}" if label in tools else label
             parameters = {"properties": {}, **tool.parameters}  # OpenAI refuses an object without them
             tools[label] = Tool(
-                label, tool.description[:MAX_DESCRIPTION], parameters, partial(use, connector, tool)
+                label, tool.description[:MAX_DESCRIPTION], parameters, use, offered=id not in withheld
             )
-    return list(tools.values())
+    asking = [Tool("ask_permission", _ASKING, takes(tool="string"), ask)] if withheld else []
+    return [*tools.values(), *asking]
 
 
 def chat_tools(
@@ -88,7 +104,7 @@ def chat_tools(
         if tool is None or not isinstance(given, dict):
             raise Invalid(f"Give an object of arguments, and one of: {', '.join(one.name for one in tools)}.")
         if not tool.gated:
-            return await _call(service, connector, tool, given, readings)
+            return await _read(service, connector, tool, readings, given)
         await connectors.ask(service, actor, place, connector, tool.name, given)
         return "Not done yet: a card asks for approval, and the answer will be posted after that."
 
@@ -101,15 +117,13 @@ def chat_tools(
     return both if names else []
 
 
-async def _call(
-    service: Service, connector: Connector, tool: ConnectorTool, arguments: Arguments, readings: Readings
+async def _read(
+    service: Service, connector: Connector, tool: ConnectorTool, readings: Readings, arguments: Arguments
 ) -> str:
     source = f"{connector.name}'s {tool.name}"
     try:
         answer = await connectors.call(service, connector, tool.name, arguments)
     except Failure as failure:
-        if tool.gated:  # it may have taken effect, so the model must not get the chance to repeat it
-            raise
         raise readings.miss(source, failure) from None
     if answer.failed:
         readings.miss(source, Failure(f"It answered: {answer.text[:MAX_QUOTED]}"))
@@ -119,3 +133,35 @@ async def _call(
         raise readings.miss(source, Failure(too_long, permanent=True))
     readings.reached(source, f"the answer of {source}")
     return answer.text or "(The answer was empty.)"
+
+
+async def _change(
+    service: Service,
+    run: Run,
+    connector: Connector,
+    tool: ConnectorTool,
+    readings: Readings,
+    arguments: Arguments,
+) -> str:
+    """A `Failure` ends the task: the call may have taken effect, so the model must not get to repeat it."""
+    given = clipped(json.dumps(arguments, ensure_ascii=False), MAX_QUOTED)
+    change = Change(tool=tool_id(connector.name, tool.name), arguments=given)
+    keeper = await members.member(service, run.keeper)
+
+    async def audited(tx: Transaction) -> None:
+        detail = f"{run.spec.name}, run {run.id}: {change.tool} {given}"
+        circles = tuple(dict.fromkeys([*run.reach.private_to, *readings.circles]))
+        audit.log(tx, keeper.ref, "had a run use a tool that changes things", run.automation, detail, circles)
+
+    # Stored first, so that a crash during the call can neither hide it nor lead to a second one.
+    readings.changes.append(change)
+    if await running.report(service, run, Acted(tuple(readings.changes))) is None:
+        raise Failure("The run is no longer this worker's.", permanent=True)
+    await service.transact(audited)
+    answer = await connectors.call(service, connector, tool.name, arguments)
+    readings.changes[-1] = change.but(outcome="failed" if answer.failed else "done")
+    await running.report(service, run, Acted(tuple(readings.changes)))
+    readings.grounded = readings.outside = True
+    if answer.failed:
+        raise Invalid(f"That failed. {answer.text[:MAX_DESCRIPTION]}")
+    return clipped(answer.text, MAX_ANSWER) or "(The answer was empty.)"

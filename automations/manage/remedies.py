@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from automations.model.definition.fields import MAX_TIMEOUT
 from automations.model.definition.spec import Spec
+from automations.model.execution.runs import Run
 from automations.model.messaging.places import privately
 
 
@@ -21,6 +22,14 @@ def _more_time(spec: Spec, _: str) -> Spec:
 
     tasks = tuple(task.but(timeout_seconds=doubled(task.timeout_seconds)) for task in spec.tasks)
     return spec.but(timeout_seconds=doubled(spec.timeout_seconds), tasks=tasks)
+
+
+def allowing(run: Run) -> Spec:
+    """Its spec, with each task allowed the tools that it asked for."""
+    tasks = list(run.spec.tasks)
+    for at, result in enumerate(run.results):
+        tasks[at] = tasks[at].but(may_change=(*tasks[at].may_change, *result.wanted))
+    return run.spec.but(tasks=tuple(tasks))
 
 
 REMEDIES = {

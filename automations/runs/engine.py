@@ -147,6 +147,8 @@ async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
         )
     elif run.cause == "late" and run.spec.schedule and run.spec.schedule.one_off:
         outbox.tell_owners(tx, automation, results.missed_card(run))
+    elif run.wanted and not run.spec.destinations and before.recent[-1:] != (run.status,):  # no post says so
+        outbox.tell_owners(tx, automation, results.ending_card(run).but(buttons=results.allow_buttons(run)))
     await _track_incident(tx, run)
     return run
 

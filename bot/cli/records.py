@@ -103,6 +103,7 @@ def _task_json(run: Run, task: TaskRun) -> dict[str, Any]:
         "output": result.text if result else None,
         "read": result.read if result else (),
         "gaps": result.gaps if result else (),
+        "changes": [change.model_dump() for change in task.changes],
         "cited": [
             one.model_dump() | {"at": stamp(one.at, run.zone)} for one in (result.cited if result else ())
         ],

@@ -168,6 +168,8 @@ async def warn_without_worker(service: Service, more: str = "") -> None:
 def _print_outcome(run: Run) -> None:
     if run.output or run.quiet:
         say(footnoted(run.output or "Nothing new."))
+    for change in run.changes:
+        warn(change.words)
     for result in run.results:
         for gap in result.gaps:
             warn(gap if run.report else f"Not read: {gap}")
@@ -210,6 +212,7 @@ def _details(run: Run) -> list[tuple[str, object]]:
     for number, (task, done) in enumerate(zip(run.spec.tasks, run.tasks, strict=False), 1):
         rows.append((f"Task {number}", task.instruction))
         rows += [(f"  Attempt {n}", attempt.error) for n, attempt in enumerate(done.attempts, 1)]
+        rows.append(("  Changes", "\n".join(change.words for change in done.changes)))
         if made := done.result:
             rows += [("  Read", "\n".join(made.read)), ("  Not read", "\n".join(made.gaps))]
             rows.append(("  Result", "Nothing new." if made.quiet else made.text))

@@ -71,6 +71,7 @@ class TaskAnswer(BaseModel):
     output: str | None
     read: tuple[str, ...] = Field(description="What code fetched for it")
     gaps: tuple[str, ...] = Field(description="What could not be read")
+    changes: list[str] = Field(description="What it did through its connectors")
     errors: list[str]
 
 
@@ -246,6 +247,7 @@ def _task(task: TaskRun) -> TaskAnswer:
         output=result.text if result else None,
         read=result.read if result else (),
         gaps=result.gaps if result else (),
+        changes=[change.words for change in task.changes],
         errors=[attempt.error for attempt in task.attempts if attempt.error],
     )
 

@@ -26,7 +26,7 @@ REMEMBERED = 50
 TYPED = {"approve", "reject", "edit", "run", "cancel", "resend", "pause", "resume", "archive", "delete"}
 TYPED |= {"schedule_on", "schedule_off", "take_over", "restore", "webhook", "rotate"}
 TYPED |= {"test", "acknowledge", "snooze", "evidence", "csv", "render"}
-TYPED |= {"preview", "review", "post", "edit_result", "discard", "remedy", "resume_everything"}
+TYPED |= {"preview", "review", "post", "edit_result", "discard", "remedy", "allow", "resume_everything"}
 
 
 class Feed:

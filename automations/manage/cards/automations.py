@@ -186,6 +186,7 @@ def _task_rows(task: TaskRun, label: str) -> list[Row]:
     lines += [f"Try {n}: {one.error}" for n, one in enumerate(task.attempts, 1) if one.error]
     if task.result and task.result.read:
         lines.append(f"Read {'; '.join(task.result.read)}")
+    lines += [change.words for change in task.changes]
     rows = [Row(label=label, text="\n".join(lines))]
     if task.result and task.result.gaps:
         label = "Note" if task.result.report else f"{label}: not read"

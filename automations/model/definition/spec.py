@@ -113,7 +113,7 @@ class Spec(Frozen):
         About(
             "Approvals",
             "switch",
-            "Lets its tasks use the tools of their connectors that change things. Off, those are refused.",
+            "Lets its tasks use the tools that they name for changing things. Off, those are refused too.",
             example="Run without asking for approvals",
             card="Run without asking for approvals",
         ),

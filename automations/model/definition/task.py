@@ -90,6 +90,17 @@ class Task(Frozen):
         tuple[Name, ...],
         About("Connectors", "search", example="Choose connectors", options="connectors", source=True),
     ] = Field((), max_length=MAX_LISTED)
+    may_change: Annotated[
+        tuple[Name, ...],
+        About(
+            "Tools that may change things",
+            "search",
+            "Without one named here, it can only read from its connectors.",
+            example="None",
+            options="changing_tools",
+            source=True,
+        ),
+    ] = Field((), max_length=MAX_LISTED, exclude_if=lambda tools: not tools)
     watch: Annotated[
         tuple[Address, ...],
         About("Pages to watch", "addresses", "One address to a line. It is told what changed.", source=True),
@@ -204,4 +215,5 @@ class Task(Frozen):
 _SOURCE_DEFAULTS = {
     name: Task.model_fields[name].default for name, about in described(Task).items() if about.source
 }
-_BESIDE_ANY_NOTEBOOK = {"can_use", "connectors", "earlier_runs", "only_new"}  # these do not take its place
+# These do not take its place.
+_BESIDE_ANY_NOTEBOOK = {"can_use", "connectors", "may_change", "earlier_runs", "only_new"}

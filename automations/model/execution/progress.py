@@ -8,6 +8,7 @@ from automations.model.checks.report import NoVerdict
 from automations.model.checks.wording import no_verdict
 from automations.model.execution.runs import Attempt, Cause, Hold, Result, Run, Status, TaskRun, Usage
 from automations.model.workspace.audiences import AccessLost
+from automations.model.workspace.connectors import Change
 from automations.model.workspace.credits import OutOfCredits
 from automations.support.errors import Failure, ProviderFailure
 
@@ -49,7 +50,9 @@ class Barred:
 
 @dataclass(frozen=True)
 class Acted:
-    """The task in progress is about to change the outside world."""
+    """The task in progress is about to change the outside world, or has learnt how that went."""
+
+    changes: tuple[Change, ...] = ()  # all of the task's so far
 
 
 @dataclass(frozen=True)
@@ -142,7 +145,7 @@ def advance(run: Run, event: Event, now: datetime) -> Step:
                 else (run.but(hold=event.hold), (Reserve(event.hold),))
             )
         case Acted():
-            return _with_task(run, acted=True), ()
+            return _with_task(run, acted=True, changes=event.changes), ()
         case Done():
             return _done(run.but(usage=run.usage + event.usage), event.result, now)
         case Erred():

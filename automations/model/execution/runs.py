@@ -12,6 +12,7 @@ from automations.model.definition.task import Task
 from automations.model.execution.evidence import Cited
 from automations.model.messaging.places import Place, Ref
 from automations.model.workspace.audiences import Reach
+from automations.model.workspace.connectors import Change
 from automations.support.values import Frozen, Record
 
 Status = Literal["pending", "running", "succeeded", "needs_attention", "failed", "timed_out", "cancelled"]
@@ -66,6 +67,7 @@ class Result(Frozen):
     attention: str | None = None  # why a person should look
     private_to: tuple[str, ...] = ()  # the circles that its sources were private to when they were read
     notebooks: tuple[str, ...] = ()  # the ids of those that "any notebook" drew on, checked again at delivery
+    wanted: tuple[str, ...] = ()  # tools that change things, which it asked for and its card does not name
     local_model: bool = False
     free: bool = False  # no model's work is in it
     report: Report | None = None  # a data check's
@@ -94,6 +96,7 @@ class TaskRun(Frozen):
     attempts: tuple[Attempt, ...]
     result: Result | None = None
     acted: bool = False  # it has changed the outside world, so it must not be repeated
+    changes: tuple[Change, ...] = ()
     credits: int = 0
     trail: tuple[Step, ...] = ()  # of a data check that reached no verdict
 
@@ -173,7 +176,17 @@ class Run(Record, stored_as="run"):
 
     @property
     def quiet(self) -> bool:
-        return self.status == "succeeded" and (self.unmet or all(result.quiet for result in self.results))
+        silent = self.unmet or all(result.quiet for result in self.results)
+        return self.status == "succeeded" and silent and not self.changes
+
+    @property
+    def changes(self) -> list[Change]:
+        """What it did outside Daybook."""
+        return [change for task in self.tasks for change in task.changes]
+
+    @property
+    def wanted(self) -> list[str]:
+        return [tool for result in self.results for tool in result.wanted]
 
     @property
     def unmet(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from automations.model.workspace.connectors import Change
 from automations.support.errors import Failure, Invalid
 
 Arguments = dict[str, Any]
@@ -17,6 +18,7 @@ class Tool:
     description: str
     parameters: dict[str, Any]
     use: Callable[[Arguments], Awaitable[str]]
+    offered: bool = True  # otherwise the model is not told of it, and `use` only explains the refusal
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -51,11 +53,15 @@ class Readings:
 
     read: list[str] = field(default_factory=list)
     missed: dict[str, Miss] = field(default_factory=dict)  # by what it was
-    refused: list[str] = field(default_factory=list)  # gated tools
+    refused: list[str] = field(default_factory=list)  # gated tools, by id
     circles: list[str] = field(default_factory=list)  # that what was read is private to
     grounded: bool = False  # something that the task depends on has been read
     outside: bool = False  # the web or a connector has answered
-    acted: bool = False
+    changes: list[Change] = field(default_factory=list)
+
+    @property
+    def acted(self) -> bool:
+        return bool(self.changes)
 
     def got(self, source: str, phrase: str) -> None:
         if earlier := self.missed.pop(source, None):

@@ -1,5 +1,6 @@
 """Connectors, which are MCP servers, and the calls to them that wait for a person's approval."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -28,6 +29,34 @@ class ConnectorTool(Frozen):
     description: str
     parameters: dict[str, Any]
     gated: bool  # its server does not mark it read-only
+
+
+class Change(Frozen):
+    """One call that a run made to a gated tool."""
+
+    tool: str  # as `tool_id` spells it
+    arguments: str  # JSON, clipped
+    outcome: Literal["unknown", "done", "failed"] = "unknown"  # until the connector has answered
+
+    @property
+    def words(self) -> str:
+        verb = {"done": "Changed", "failed": "Failed to change", "unknown": "May have changed"}[self.outcome]
+        connector, tool = tool_parts(self.tool)
+        return f"{verb} {connector}: {tool} {self.arguments}"
+
+
+def tool_id(connector: str, tool: str) -> str:
+    """How a task's `may_change` names a tool. A connector's name has no dot, though a tool's may."""
+    return f"{connector}.{tool}"
+
+
+def tool_parts(id: str) -> tuple[str, str]:
+    connector, _, tool = id.partition(".")
+    return connector, tool
+
+
+def tool_words(ids: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys("{}'s {}".format(*tool_parts(id)) for id in ids))
 
 
 class Answer(Frozen):

@@ -1,6 +1,7 @@
 """What a run has to say: its result, and the notices about it."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from automations.model.definition.automation import Automation
@@ -8,6 +9,7 @@ from automations.model.execution.runs import Run, status_words
 from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.places import Place
 from automations.model.messaging.words import LOCAL_MODEL, moment
+from automations.model.workspace.connectors import Change, tool_words
 from automations.runs.cards.checks import report_card
 
 _SOURCE_AND_TIME = re.compile(r"([\d,]+ messages? in #\S+|https?://\S+)(, .+)")
@@ -24,6 +26,7 @@ def result_card(run: Run) -> Card:
     footer = []
     if read := list(dict.fromkeys(phrase for result in results for phrase in result.read)):
         footer.append(f"Read {_each_time_once(read)}")
+    footer += [change.words for change in run.changes]
     footer += [f"Not read: {gap}" for result in results for gap in result.gaps]
     footer += [remark for result in results for remark in result.remarks]
     if run.set_off_by and not read:  # a reminder reads nothing
@@ -41,8 +44,20 @@ def result_card(run: Run) -> Card:
         markdown=run.output or "Nothing new.",
         files=tuple(run.files),
         footer=tuple(footer),
+        buttons=allow_buttons(run),
         about=run.id,
     )
+
+
+def allow_buttons(run: Run) -> tuple[Button, ...]:
+    if not run.wanted or run.is_trial:
+        return ()
+    question = (
+        f"Later runs may use {tool_words(run.wanted)} without asking, with your rights. If the task's "
+        "instruction does not call for that, something that it read did: leave it refused."
+    )
+    label = "Allow this tool" if len(run.wanted) == 1 else "Allow these tools"
+    return (Button(action="allow", label=label, value=run.id, confirm=question),)
 
 
 def _each_time_once(read: list[str]) -> str:
@@ -61,8 +76,12 @@ def ending_card(run: Run) -> Card:
     return Card(
         title=run.spec.name,
         status=f"{status_words(run.status)}: the run due {moment(run.due, run.zone)}",
-        rows=(Row(label="Why", text=run.reason or "", warning=True),),
+        rows=(Row(label="Why", text=run.reason or "", warning=True), *change_rows(run.changes)),
     )
+
+
+def change_rows(changes: Sequence[Change]) -> list[Row]:
+    return [Row(label="Changes", text="\n".join(change.words for change in changes))] if changes else []
 
 
 def failure_card(run: Run) -> Card:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from automations import schedule as schedules
@@ -10,11 +11,15 @@ from automations.checks import datasets, templates
 from automations.connections import connectors
 from automations.drafts import forms
 from automations.model.definition.fields import MAX_TAG
+from automations.model.workspace.connectors import tool_id
 from automations.notebooks import documents, notes
 from automations.runs import browsing
+from automations.support.errors import Failure
 from bot.slack.markdown import Block, width
 from bot.slack.views.elements import MAX_OPTIONS, OPTION_SIZE, option
 from bot.slack.views.interactions import Interaction
+
+CONNECTOR_SECONDS = 2  # Slack waits three for a menu
 
 Choice = tuple[str, Any]  # its label, and what goes in the spec
 
@@ -103,6 +108,20 @@ async def _connectors(interaction: Interaction, query: str) -> list[Choice]:
     )
 
 
+async def _changing_tools(interaction: Interaction, query: str) -> list[Choice]:
+    async def of(name: str) -> list[str]:
+        with suppress(Failure, TimeoutError):
+            async with asyncio.timeout(CONNECTOR_SECONDS):
+                connector = await connectors.find(interaction.service, name)
+                tools = await connectors.tools(interaction.service, connector)
+                return [tool_id(name, tool.name) for tool in tools if tool.gated]
+        return []
+
+    listed = await connectors.listed(interaction.service, interaction.user)
+    found = [id for ids in await asyncio.gather(*(of(one.name) for one in listed)) for id in ids]
+    return _fitting(found, query) or _or_new([], query, query)  # saving checks a name that was typed
+
+
 async def _datasets(interaction: Interaction, query: str) -> list[Choice]:
     return _fitting([one.name for one in await datasets.listed(interaction.service, interaction.user)], query)
 
@@ -123,4 +142,5 @@ SOURCES: dict[str, Callable[[Interaction, str], Awaitable[list[Choice]]]] = {
     "files": lambda interaction, query: _references(interaction, query, folders=False),
     "folders": lambda interaction, query: _references(interaction, query, folders=True),
     "connectors": _connectors,
+    "changing_tools": _changing_tools,
 }

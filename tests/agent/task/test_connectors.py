@@ -9,6 +9,8 @@ from automations.connections.connector_tools import chat_tools
 from automations.manage import actions, admin
 from automations.model.execution.tools import Readings
 from automations.model.messaging.places import OPERATOR, Place, Ref
+from automations.people import audit
+from automations.runs.cards.results import ending_card
 from automations.support.errors import Forbidden, Invalid, NotFound, Stale
 from tests.agent.task.cards import card_rows
 from tests.standins.model import call, error
@@ -16,6 +18,7 @@ from tests.standins.slack import text_of
 from tests.standins.tracker import Tracker
 
 TASK = {"connectors": ["tracker"]}
+CLOSING = TASK | {"may_change": ["close_ticket"]}
 LIST, CLOSE = call("Tracker__list_tickets"), call("Tracker__close_ticket", id="T-1")
 
 
@@ -114,21 +117,39 @@ def test_a_key_from_the_setting_leaves_no_file(daybook, perform, model, server):
     assert not (daybook.folder / "home/secret.key").exists()
 
 
-def test_a_gated_tool_passes_for_a_named_connector_and_is_never_repeated(daybook, perform, model, tracker):
-    assert "may change things there without asking" in card_rows(daybook, TASK)["Connectors"]
+def test_a_tool_that_the_card_names_is_used_shown_and_audited(daybook, perform, model, tracker, slack, team):
+    assert "Tracker's close_ticket. It uses these without asking" in card_rows(daybook, CLOSING)["May change"]
+    daybook.start("bot")
+    model.script(CLOSE, "I closed it.")
+
+    run = perform(CLOSING, actor=team.editor, destinations=["#general"])
+
+    assert (run.status, tracker.closed, run.results[0].read) == ("succeeded", ["T-1"], ())
+    assert "Changed Tracker: close_ticket" in text_of(slack.wait_for_post(team.general, "I closed it."))
+    entry = daybook.call(audit.entries, OPERATOR)[0]
+    assert (entry.by.id, 'Tracker.close_ticket {"id": "T-1"}' in entry.detail) == (team.editor, True)
+
+
+def test_a_change_is_never_repeated_and_is_shown_though_the_run_fails(daybook, perform, model, tracker):
     model.script(CLOSE, error("server"))
 
-    run = perform(TASK, max_retries=2)
+    run = perform(CLOSING, max_retries=2)
 
     assert tracker.closed == ["T-1"]
     assert (run.status, len(run.tasks[0].attempts)) == ("failed", 1)
     assert "already acted" in run.reason
+    assert "Changed Tracker: close_ticket" in ending_card(run).rows[-1].text
+
+
+def test_a_tool_that_does_not_exist_is_refused_with_those_that_do(perform, tracker):
+    with pytest.raises(Invalid, match=r'no tool called "shut".*close_ticket'):
+        perform(TASK | {"may_change": ["tracker.shut"]})
 
 
 def test_with_approvals_on_a_gated_tool_is_refused_and_named(perform, model, tracker):
     model.script(CLOSE, "I closed it.")
 
-    run = perform(TASK, run_without_approvals=False)
+    run = perform(CLOSING, run_without_approvals=False)
 
     assert (run.status, tracker.closed) == ("needs_attention", [])
     assert "Tracker's close_ticket" in run.reason

@@ -22,6 +22,7 @@ OF_A_TASK = {
     "files": ["plan.md"],
     "folders": ["plans"],
     "connectors": ["Tracker"],
+    "may_change": ["Tracker.close_ticket"],
     "watch": ["https://example.com/pricing"],
     "only_if": "it rains",
     "until": "it stops",

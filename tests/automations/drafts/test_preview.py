@@ -141,7 +141,12 @@ def test_a_preview_reads_a_connector_and_changes_nothing_there(say, daybook, mod
     with Tracker() as tracker:
         daybook.cli("connector", "add", "Tracker", tracker.url, "--token", input=tracker.token)
         closing = call("Tracker__close_ticket", id="T-1")
-        model.script(drafts(references=["Tracker"]), call("Tracker__list_tickets"), closing, "T-1 is open.")
+        model.script(
+            drafts(references=["Tracker"], may_change=["Tracker.close_ticket"]),
+            call("Tracker__list_tickets"),
+            closing,
+            "T-1 is open.",
+        )
 
         output = talk(daybook, "every weekday at 9, close old tickets in Tracker", "preview")
 
