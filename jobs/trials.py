@@ -12,6 +12,7 @@ from automations.model.execution.runs import Result
 from automations.model.messaging.card import Card
 from automations.model.messaging.words import LOCAL_MODEL
 from automations.runs.cards import checks as cards
+from automations.runs.cards.items import item_row
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Failure
 from jobs import previews
@@ -65,7 +66,7 @@ def _card(case: Case | None, result: Result | None, why: str) -> Card:
         return Card(status=f"There is no verdict. {why}", markdown="\n\n".join(trail), footer=footer)
     return Card(
         status=result.report.headline,
-        rows=tuple(cards.finding_row(finding, case.run.zone) for finding in result.report.findings),
+        rows=tuple(item_row(finding, case.run.zone) for finding in result.report.findings),
         markdown="\n\n".join([result.report.markdown, "### Trail", *trail]).strip(),
         footer=(*result.gaps, *([LOCAL_MODEL] if result.local_model else []), *footer),
     )

@@ -6,8 +6,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from agent.check.case import Case
 from automations.model.checks import rules
-from automations.model.checks.report import MAX_FINDINGS, Finding, Verdict
+from automations.model.checks.report import MAX_FINDINGS, Verdict
 from automations.model.definition.parsing import explained
+from automations.model.items.item import Item
 from automations.support.errors import Invalid
 
 MAX_SUMMARY = 600
@@ -54,16 +55,16 @@ def checked(text: str, case: Case) -> Answer:
     return answer
 
 
-def findings(answer: Answer, case: Case) -> list[Finding]:
+def findings(answer: Answer, case: Case) -> list[Item]:
     """The model says which open finding each one continues. Failing that, its title does, whatever its figures."""
     known = {one.key for one in case.state.open}
     pinned = {rules.finding(value).key for value in case.values}
-    found: dict[str, Finding] = {}
+    found: dict[str, Item] = {}
     for one in answer.findings:
         words = re.findall(r"[^\W\d]+", one.title.casefold())
         keys = [one.same_as] if one.same_as and one.same_as in known else []
         keys += [rules.key_of(*words), rules.key_of(one.title, one.detail)]
         if one.same_as not in pinned and (key := next((key for key in keys if key not in found), None)):
             evidence = tuple(dict.fromkeys(one.evidence))
-            found[key] = Finding(key=key, title=one.title, detail=one.detail, evidence=evidence)
+            found[key] = Item(key=key, title=one.title, detail=one.detail, evidence=evidence)
     return list(found.values())

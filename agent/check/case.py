@@ -9,10 +9,10 @@ from datetime import datetime
 from automations.checks import datasets
 from automations.model.checks import rules
 from automations.model.checks.report import Evidence, Step, Value
-from automations.model.checks.state import CheckState
 from automations.model.definition.check import Check, Rule
 from automations.model.execution.runs import Run
 from automations.model.execution.tools import Arguments, Tool, takes, text_of
+from automations.model.items.item import ItemList
 from automations.model.messaging.words import moment
 from automations.model.workspace.datasets import (
     DEFAULT_ROWS,
@@ -39,7 +39,7 @@ class Case:
     run: Run
     check: Check
     datasets: list[Dataset]
-    state: CheckState
+    state: ItemList
     fund: Callable[[], Awaitable[None]]  # sets a model's price aside, or raises why there can be none
     began: datetime
     room: int = ROOM

@@ -8,10 +8,10 @@ from automations.checks.reports import printing, rendering
 from automations.checks.reports.charts import MAX_POINTS
 from automations.model.checks import state
 from automations.model.checks.report import EVIDENCE_KEPT, Evidence, Measurement
-from automations.model.checks.state import CheckState
 from automations.model.definition.automation import Automation
 from automations.model.execution import runs
 from automations.model.execution.runs import File, Result, Run
+from automations.model.items.item import ItemList
 from automations.runs.verdicts import (
     POINTS_KEPT,
     datasets_of,
@@ -28,8 +28,8 @@ SPARK_POINTS = 14
 RUNS_SEARCHED = 20  # for previous runs that have a verdict
 
 
-async def state_of(service: Service, run: Run) -> CheckState:
-    return state_for(await service.store.get(CheckState, run.automation), run)
+async def state_of(service: Service, run: Run) -> ItemList:
+    return state_for(await service.store.get(ItemList, run.automation), run)
 
 
 async def previous(service: Service, run: Run, limit: int) -> list[Run]:

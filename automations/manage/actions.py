@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from automations.checks import findings, reporting, uploads
+from automations.checks import reporting, uploads
 from automations.connections import connector_admin
 from automations.drafts import approval, check_trials, previews
 from automations.drafts.drafting import Proposal
@@ -13,7 +13,7 @@ from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Card
-from automations.runs import browsing, result_review, webhooks
+from automations.runs import browsing, items, result_review, webhooks
 from automations.runs.cards import checks, reviews
 from automations.store.context import Service
 from automations.support.errors import Invalid
@@ -96,20 +96,17 @@ async def press(
             return await uploads.as_dataset(service, actor, value)
         case "add_template":
             return await uploads.as_template(service, actor, value)
+        case _ if action in items.MARKS:
+            id, _, key = value.partition(":")
+            return await items.MARKS[action](service, actor, id, key)
         case _:
             id, _, part = value.partition(":")
             return await _about_a_report(service, actor, action, id, part)
 
 
 async def _about_a_report(service: Service, actor: str, action: str, run: str, part: str) -> Card:
-    """`part` is a finding's key or a step's id."""
+    """`part` is a step's id."""
     match action:
-        case "acknowledge":
-            return await findings.acknowledge(service, actor, run, part)
-        case "snooze":
-            return await findings.snooze(service, actor, run, part)
-        case "assign":
-            return await findings.assign(service, actor, run, part)
         case "render":
             return await reporting.press_render(service, actor, run)
         case "evidence" if part:

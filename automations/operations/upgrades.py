@@ -42,8 +42,16 @@ def _list_sources(record: Json) -> None:
     ]
 
 
+def _findings_as_items(state: Json) -> None:
+    state["items"] = state.pop("findings")
+    state["sources"] = [
+        {"kind": "dataset", "id": name.casefold(), "name": name} for name in state.pop("datasets")
+    ]
+
+
 # In the order in which they are taken.
 STEPS = [
     *(rewriting(2, "list sources", kind, _list_sources) for kind in ("automation", "draft", "run")),
     rewriting(2, "list sources", "trial", lambda trial: _list_sources(trial["run"])),
+    rewriting(2, "findings as items", "watch", _findings_as_items),
 ]

@@ -2,8 +2,9 @@
 
 from automations.model.checks import state, wording
 from automations.model.checks.report import Measurement, Report
-from automations.model.checks.state import CheckState
 from automations.model.execution.runs import Result, Run
+from automations.model.items.carrying import list_for
+from automations.model.items.item import ItemList
 from automations.store import layout
 from automations.store.transaction import Transaction
 
@@ -13,7 +14,7 @@ POINTS_KEPT = 1_000  # a full chart for the oldest run in Redis; each report als
 async def concluded(tx: Transaction, run: Run, result: Result) -> Result:
     """Part of the run's last commit, so that a button pressed meanwhile is neither lost nor ignored."""
     assert result.report
-    before = state_for(await tx.get(CheckState, run.automation), run)
+    before = state_for(await tx.get(ItemList, run.automation), run)
     after, report = state.reconciled(before, result.report, tx.now)
     tx.put(after)
     if report.values:
@@ -22,12 +23,12 @@ async def concluded(tx: Transaction, run: Run, result: Result) -> Result:
 
 
 def forget(tx: Transaction, automation: str) -> None:
-    tx.remove(CheckState, automation)
+    tx.remove(ItemList, automation)
     layout.trend(automation).delete(tx)
 
 
-def state_for(stored: CheckState | None, run: Run) -> CheckState:
-    return state.carried(stored, run.automation, datasets_of(run), run.reach.private_to)
+def state_for(stored: ItemList | None, run: Run) -> ItemList:
+    return list_for(stored, run.automation, run.reach, run.keeper)
 
 
 def datasets_of(run: Run) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Data checks: a run's evidence, findings and PDF."""
+"""Data checks: a run's evidence and PDF."""
 
 import asyncio
 from pathlib import Path
@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from automations.checks import findings, reporting
+from automations.checks import reporting
 from automations.model.checks import rules, wording
 from automations.model.checks.report import EXPIRED, Step
 from automations.model.execution.runs import Run
-from automations.model.messaging.places import Ref
 from automations.runs import browsing
 from automations.store.context import Service
 from automations.support.errors import Invalid
+from bot.cli.items import item_json
 from bot.cli.output import json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service
 
@@ -69,27 +69,6 @@ async def pdf(service: Service, id: str, path: Path | None, as_json: bool) -> No
         print_json({"path": str(path), "pages": len(pages)})
 
 
-@click.command()
-@click.argument("action", type=click.Choice(["acknowledge", "snooze", "assign"]))
-@run_argument
-@click.argument("key", default="")
-@click.option("--to", metavar="PERSON", help="Whom to assign it to.")
-@json_option
-@with_service
-async def finding(service: Service, action: str, id: str, key: str, to: str | None, as_json: bool) -> None:
-    """Acknowledge, snooze or assign a run's open findings, or the one with KEY from `daybook runs --json`."""
-    if (action == "assign") != bool(to and to.lstrip("@#").strip()):
-        raise Invalid("--to names the person for assign, and is only for that.")
-    if to:
-        card = await findings.assign(service, OPERATOR, id, key, to=Ref.model_validate(to))
-    else:
-        mark = findings.snooze if action == "snooze" else findings.acknowledge
-        card = await mark(service, OPERATOR, id, key)
-    if as_json:
-        return print_json([{"title": row.label, "state": row.text} for row in card.rows])
-    return say("\n".join(f"{row.label}: {row.text}" for row in card.rows))
-
-
 def check_json(run: Run) -> dict[str, Any]:
     """What a data check adds to a run's JSON."""
     report, last = run.report, run.last_verdict
@@ -97,15 +76,7 @@ def check_json(run: Run) -> dict[str, Any]:
         "verdict": report and report.verdict,
         "summary": report and report.summary,
         "last_verdict": last and {"verdict": last.verdict, "at": stamp(last.at, run.zone)},
-        "findings": [
-            {
-                **one.model_dump(include={"key", "title", "detail", "evidence", "state"}),
-                "acknowledged_by": one.acknowledged_by and one.acknowledged_by.label,
-                "snoozed_until": stamp(one.snoozed_until, run.zone),
-                "assignee": one.assignee and one.assignee.label,
-            }
-            for one in (report.findings if report else ())
-        ],
+        "findings": [item_json(one, run.zone) for one in (report.findings if report else ())],
         "values": [
             {
                 "name": one.name,

@@ -6,11 +6,13 @@ from typing import Any
 from mcp.types import BlobResourceContents, ContentBlock, EmbeddedResource, TextContent
 from pydantic import BaseModel, Field
 
-from automations.checks import check_runs, findings, reporting, templates
+from automations.checks import check_runs, reporting, templates
 from automations.checks.reports import printing
-from automations.model.checks.report import EXPIRED, Evidence, Finding, Step, Value, Verdict
+from automations.model.checks.report import EXPIRED, Evidence, Step, Value, Verdict
 from automations.model.execution.runs import Run
+from automations.model.items.item import Item
 from automations.notebooks.reading.formats import PDF
+from automations.runs import items
 from automations.store.context import Service
 from automations.support.errors import Failure, NotFound
 
@@ -33,7 +35,7 @@ class CheckAnswer(BaseModel):
     """All of it is empty for a run of tasks."""
 
     verdict: Verdict | None = None
-    findings: list[Finding] = Field([], description="Each cites steps of `evidence` by id")
+    findings: list[Item] = Field([], description="Each cites steps of `evidence` by id")
     values: tuple[Value, ...] = Field((), description="What each pinned rule measured")
     evidence: list[StepAnswer] = []
 
@@ -43,7 +45,7 @@ async def check_answer(service: Service, run: Run) -> CheckAnswer:
     steps = [step_answer(step, kept.get(step.evidence or ""), slice(FIRST_ROWS)) for step in run.trail]
     if run.report is None:
         return CheckAnswer(evidence=steps)
-    standing = await findings.as_they_stand(service, run)
+    standing = await items.as_they_stand(service, run)
     return CheckAnswer(
         verdict=run.report.verdict,
         findings=[standing.get(one.key, one).but(**_as_found(one)) for one in run.report.findings],
@@ -102,6 +104,6 @@ def _block(run: Run, index: int, data: bytes | None) -> ContentBlock:
     return EmbeddedResource(type="resource", resource=BlobResourceContents(uri=uri, mime_type=PDF, blob=blob))
 
 
-def _as_found(finding: Finding) -> dict[str, Any]:
+def _as_found(finding: Item) -> dict[str, Any]:
     """What this run said, as against what people have done about it since, or a later run said."""
     return {name: getattr(finding, name) for name in ("title", "detail", "evidence", "state")}

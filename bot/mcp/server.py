@@ -3,7 +3,7 @@
 from typing import Any
 
 from automations.store.context import Service
-from bot.mcp import reading, sharing, writing
+from bot.mcp import items, reading, sharing, writing
 from bot.mcp.door import Door
 
 
@@ -11,6 +11,7 @@ def build(service: Service, *, key: str | None = None, **options: Any) -> Door:
     door = Door(service, key, **options)
     reading.offer_automations(door)
     reading.offer_notebooks(door)
+    items.offer_items(door)
     writing.offer_changes(door)
     sharing.offer_sharing(door)
     return door

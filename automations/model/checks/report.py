@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import FiniteFloat
 
 from automations.model.definition.fields import About
-from automations.model.messaging.places import Ref
+from automations.model.items.item import Item
 from automations.support.errors import Failure
 from automations.support.values import Frozen, Record
 
@@ -72,24 +72,10 @@ class Value(Frozen):
         return self.number is not None and self.threshold.tripped_by(self.number)
 
 
-class Finding(Frozen):
-    key: str  # the same from run to run
-    title: str
-    detail: str = ""
-    evidence: tuple[str, ...] = ()  # ids of steps; none if this run did not see it
-    state: Literal["new", "open", "resolved"] = "new"
-    acknowledged_by: Ref | None = None
-    snoozed_until: datetime | None = None
-    assignee: Ref | None = None
-
-    def snoozed(self, now: datetime) -> bool:
-        return bool(self.snoozed_until and self.snoozed_until > now)
-
-
 class Report(Frozen):
     verdict: Verdict
     summary: str
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Item, ...] = ()
     markdown: str = ""
     trail: tuple[Step, ...] = ()
     values: tuple[Value, ...] = ()

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from hashlib import sha256
 
-from automations.model.checks.report import COMPARISONS, Finding, Threshold, Value
+from automations.model.checks.report import COMPARISONS, Threshold, Value
 from automations.model.definition.check import Check, Rule
+from automations.model.items.item import Item
 
 KEY_LENGTH = 12
 _BARS = "▁▂▃▄▅▆▇█"
@@ -46,9 +47,9 @@ def summary(values: Sequence[Value]) -> str:
     return " ".join(map(sentence, [value for value in values if value.tripped] or values))
 
 
-def finding(value: Value) -> Finding:
+def finding(value: Value) -> Item:
     """Two rules may share a query, as a warning and an alarm do, so the threshold is part of its key."""
-    return Finding(
+    return Item(
         key=key_of(value.key, condition(value.threshold)),
         title=value.name,
         detail=f"It is {standing(value)}.",

@@ -5,12 +5,12 @@ import re
 from datetime import tzinfo
 from typing import Any
 
-from automations.model.checks.report import VERDICTS, Evidence, Finding, LastVerdict, Report, Step
+from automations.model.checks.report import VERDICTS, Evidence, LastVerdict, Report, Step
+from automations.model.items.wording import detail_of, state_of
 from automations.model.messaging.words import counted, moment
 from automations.support.spreadsheets import csv_of
 from automations.support.text import clipped
 
-STATES = {"new": "New", "open": "Still open", "resolved": "Resolved"}
 MAX_CELL = 120  # characters shown; the CSV has them all
 MAX_COLUMNS = 20  # as many as Slack's tables take
 _MARKUP = re.compile(r"[\\`*_~\[\]<>|&#]")
@@ -30,24 +30,6 @@ def text_of(report: Report, zone: tzinfo) -> str:
 def body_of(report: Report) -> str:
     trail = "\n".join(f"- {escaped(step_line(step))}" for step in report.trail)
     return "\n\n".join(filter(None, [report.markdown, "### Trail", trail]))
-
-
-def state_of(finding: Finding, zone: tzinfo) -> str:
-    parts = [STATES[finding.state]]
-    if finding.acknowledged_by:
-        parts.append(f"acknowledged by @{finding.acknowledged_by.label}")
-    if finding.snoozed_until and finding.state != "resolved":
-        parts.append(f"snoozed until {moment(finding.snoozed_until, zone)}")
-    if finding.assignee:
-        parts.append(f"assigned to @{finding.assignee.label}")
-    return ", ".join(parts)
-
-
-def detail_of(finding: Finding) -> str:
-    if finding.state == "resolved":
-        return "It is no longer found."
-    cited = f"[{', '.join(finding.evidence)}]" if finding.evidence else "(Not looked at again in this run.)"
-    return f"{finding.detail} {cited}".strip()
 
 
 def step_line(step: Step) -> str:

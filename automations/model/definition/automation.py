@@ -1,7 +1,8 @@
 """An automation: an approved spec, and where it stands."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from automations import schedule as schedules
 from automations.model.checks.report import LastVerdict
@@ -62,6 +63,10 @@ class Automation(Record, stored_as="automation"):
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.spec.schedule.tzinfo if self.spec.schedule else ZoneInfo(self.timezone)
 
     @property
     def owners(self) -> list[str]:

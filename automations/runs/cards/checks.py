@@ -1,15 +1,14 @@
 """Cards and rows about data checks."""
 
 from collections.abc import Sequence
-from datetime import tzinfo
 
 from automations.model.checks import rules, wording
-from automations.model.checks.report import EXPIRED, VERDICTS, Evidence, Finding, Report, Step, Value
-from automations.model.checks.state import SNOOZE
+from automations.model.checks.report import EXPIRED, VERDICTS, Evidence, Report, Step, Value
 from automations.model.execution.runs import Result, Run
 from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.words import LOCAL_MODEL
+from automations.runs.cards.items import item_buttons, item_row
 
 ROWS_SHOWN = 20
 DATA_FILES = (
@@ -25,7 +24,6 @@ DATA_FILES = (
     ".sqlite3",
     ".db",
 )
-FINDING_ACTIONS = {"acknowledge": "Acknowledge", "snooze": f"Snooze {SNOOZE.days} days", "assign": "Assign"}
 NO_RULE = "No rule is pinned, so a model decides every run. A threshold would let code decide, at no cost."
 
 
@@ -53,39 +51,20 @@ def report_card(run: Run, result: Result, report: Report, title: str) -> Card:
         for value in report.values
         if len(numbers := report.trends.get(value.key, ())) > 1
     )
-    still = any(one.state != "resolved" for one in report.findings)
+    still = any(one.is_open for one in report.findings)
     return Card(
         title=title,
         status=report.headline,
         mentions=tuple(dict.fromkeys([*run.spec.mentions, *assignees])) if report.news else (),
-        rows=(*(finding_row(one, run.zone) for one in report.findings), *trends),
+        rows=(*(item_row(one, run.zone, run.due) for one in report.findings), *trends),
         markdown=wording.body_of(report),
         files=result.files,
         footer=(*result.gaps, *([LOCAL_MODEL] if result.local_model else []), f"Run {run.id}"),
         buttons=(
-            *(finding_buttons(run.id) if still else ()),
+            *(item_buttons(run.id) if still else ()),
             Button(action="evidence", label="Evidence", value=run.id),
             *pdf_buttons(run),
         ),
-    )
-
-
-def finding_row(finding: Finding, zone: tzinfo) -> Row:
-    return Row(
-        label=finding.title,
-        text=f"{wording.state_of(finding, zone)}. {wording.detail_of(finding)}",
-        warning=finding.state == "new",
-    )
-
-
-def finding_buttons(value: str) -> tuple[Button, ...]:
-    """`value` is a run's id, followed by ":" and a key for only one of its findings."""
-    return tuple(Button(action=action, label=label, value=value) for action, label in FINDING_ACTIONS.items())
-
-
-def marked_card(run: Run, findings: Sequence[Finding], status: str) -> Card:
-    return Card(
-        title=run.spec.name, status=status, rows=tuple(finding_row(one, run.zone) for one in findings)
     )
 
 

@@ -20,6 +20,7 @@ from automations.support.errors import NotFound
 from bot.slack.blocks import card_blocks
 from bot.slack.markdown import Block
 from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, section, warning
+from bot.slack.views.items import items_section
 from bot.slack.views.overview import RUN_MARKS, badges, timing
 from bot.slack.views.routes import Route, link, pager, part_of, parts, pressable
 
@@ -64,6 +65,7 @@ async def automation_page(service: Service, member: Member, route: Route) -> lis
             f"Id {automation.id}",
         )
     )
+    blocks += await items_section(service, member, route)
     blocks += await _runs(service, member, automation, route)
     blocks += _unrun(automation, await browsing.slots(service, member.id, automation.id, limit=SLOTS_READ))
     if automation.builtin:

@@ -8,7 +8,7 @@ from automations.people import members
 from automations.store.context import Service
 from automations.support.errors import DaybookError, NotFound
 from bot.slack.markdown import Block
-from bot.slack.views import automation, builtins, data, keys, notebooks, overview, owners, report, run
+from bot.slack.views import automation, builtins, data, items, keys, notebooks, overview, owners, report, run
 from bot.slack.views.elements import DIVIDER, TEXT_SIZE, actions, literal, section, warning
 from bot.slack.views.interactions import Interaction
 from bot.slack.views.routes import Route, link
@@ -34,6 +34,7 @@ PAGES: dict[str, tuple[Page, str | None]] = {
     "definition": (automation.definition_page, "automation"),
     "versions": (automation.versions_page, "automation"),
     "version": (automation.version_page, "automation"),
+    "items": (items.items_page, "automation"),
     "run": (run.run_page, "automation"),
     "result": (run.result_page, "run"),
     "evidence": (report.evidence_page, "run"),

@@ -2,12 +2,12 @@ from datetime import time
 
 import pytest
 
-from automations.checks import datasets, findings, reporting, templates
+from automations.checks import datasets, reporting, templates
 from automations.checks.reports.rendering import default_template
 from automations.model.definition.drafts import Draft
 from automations.model.messaging.places import OPERATOR, Ref
 from automations.people import credits
-from automations.runs import browsing
+from automations.runs import browsing, items
 from automations.support.errors import Invalid, NotFound
 from tests.automations.checks.suppliers import COUNT, RULE, answer, csv, query
 from tests.bot.slack.clicking import cast
@@ -42,7 +42,7 @@ def test_it_posts_once_when_it_trips_and_once_when_it_recovers(
 
     slack.click(team.editor, alert, "Acknowledge")
     whispered(slack, team.editor, "Acknowledged by @editor")
-    daybook.call(findings.assign, team.editor, runs[1].id, to=Ref(id=team.owner))
+    daybook.call(items.assign, team.editor, runs[1].id, to=Ref(id=team.owner))
     slack.wait_for_post(slack.dm(team.owner), "assigned this to you")
     asked = len(model.requests)
     known = suppliers.fire(5)
@@ -174,7 +174,7 @@ def test_a_file_shared_in_a_private_channel_stays_its_own(daybook, slack, team, 
     with pytest.raises(NotFound):
         daybook.call(reporting.opened, team.owner, run.id, "E1")
     with pytest.raises(Invalid, match="cannot see this check"):
-        daybook.call(findings.assign, team.editor, run.id, to=Ref(id=team.owner))
+        daybook.call(items.assign, team.editor, run.id, to=Ref(id=team.owner))
     assert not daybook.call(browsing.page, team.owner, limit=5).automations
 
     model.script("Nothing here.")

@@ -59,6 +59,7 @@ def test_it_opens_whole_through_the_commands(restored):
     assert shown("search", "Lisbon", field="source")[0] == "plan.md"
     assert shown("search", "walrus", field="text") == ["The walrus arrived."]
     assert shown("sql", "SELECT count(*) FROM suppliers")["rows"] == [[5]]
+    assert shown("items", "VAT", field="title") == ["No VAT ID"]
     tripped, healthy = shown("runs", "VAT", field="id")
     assert shown("evidence", tripped, "E1")["rows"] == [[3]]
     assert shown("evidence", healthy, "E1")["rows"] == [[0]]

@@ -1,8 +1,9 @@
 import base64
 
-from automations.checks import findings, reporting, templates
+from automations.checks import reporting, templates
 from automations.checks.reports.rendering import default_template
 from automations.model.messaging.places import OPERATOR
+from automations.runs import items
 from tests.automations.checks.suppliers import RULE, Suppliers, answer, query
 from tests.bot.mcp.client import text_of
 
@@ -27,7 +28,7 @@ def test_a_check_made_with_a_template_gives_its_findings_evidence_and_pdf(
     served.call(write, "create_automation", spec=spec, template="default")
     changed = served.call(write, "update_automation", automation="VAT", template="ours")["automation"]
     id = suppliers.run().id
-    daybook.call(findings.acknowledge, OPERATOR, id)
+    daybook.call(items.acknowledge, OPERATOR, id)
     result = served.result(read, "get_automation_run", run=id)
 
     run = result.structured_content

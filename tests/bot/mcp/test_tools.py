@@ -6,12 +6,14 @@ import pytest
 
 from automations.drafts import approval
 from automations.manage import admin, controls
+from automations.model.checks.rules import key_of
 from automations.model.messaging.places import OPERATOR
 from automations.notebooks import documents
 from tests.automations.checks.suppliers import Suppliers, answer
 from tests.bot.mcp.client import connected, new_key, text_of
 
 SPEC = {"name": "Standup", "schedule": {"when": "weekdays at 9"}, "tasks": [{"instruction": "Say hello."}]}
+KEY = key_of("unnamed", "suppliers")
 # Every tool: whether it only reads, a call to it, and something that its answer holds.
 CALLS = {
     "whoami": (True, {}, "operator"),
@@ -20,6 +22,8 @@ CALLS = {
     "list_automation_runs": (True, {"automation": "Digest"}, "The printer is down."),
     "get_automation_run": (True, {"run": "{id}-1"}, "The printer is down."),
     "get_automation_run_evidence": (True, {"run": "{check}-1", "step": "E1"}, "count"),
+    "list_automation_items": (True, {"automation": "VAT"}, "Unnamed suppliers"),
+    "update_automation_item": (False, {"automation": "VAT", "key": KEY, "action": "snooze"}, "snoozed_until"),
     "list_notebooks": (True, {}, "Digests"),
     "search_notebooks": (True, {"query": "printer"}, "The printer is down."),
     "list_notes": (True, {"notebook": "Digests"}, "The printer is down."),
@@ -45,9 +49,9 @@ def digest(daybook, model):
     daybook.call(controls.run_now, OPERATOR, "Digest")
     daybook.wait_for_run()
     suppliers = Suppliers(daybook)
-    suppliers.missing(0)
+    suppliers.missing(3)
     check = suppliers.save()
-    model.responder = lambda request: answer("healthy")
+    model.responder = lambda request: answer("needs_attention", "Unnamed suppliers")
     suppliers.run()
     daybook.stop()
     return saved.id, check.id

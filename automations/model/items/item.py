@@ -1,0 +1,75 @@
+"""An item, and the list in which an automation keeps its own."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from automations.model.execution.evidence import Cited
+from automations.model.messaging.places import Ref
+from automations.model.workspace.audiences import SourceRef
+from automations.support.values import Frozen, Record
+
+SNOOZE = timedelta(days=7)
+
+
+class Settled(Frozen):
+    at: datetime
+    how: str = ""  # such as "Marked done by @sam"; none for a finding that is no longer found
+    source: Cited | None = None  # the message that settled it
+    reported: bool = False  # a run has said so
+
+
+class Item(Frozen):
+    key: str  # the same from run to run
+    title: str
+    detail: str = ""
+    state: Literal["new", "open", "resolved"] = "new"
+    since: datetime | None = None  # None until a run has carried it, and for a finding stored in format 1
+    source: Cited | None = None  # the message or passage that raised it
+    evidence: tuple[str, ...] = ()  # ids of a check's steps; none if this run did not see it
+    waits_on: tuple[Ref, ...] = ()
+    settled: Settled | None = None
+    # What people have done about it.
+    acknowledged_by: Ref | None = None
+    snoozed_until: datetime | None = None
+    assignee: Ref | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.state != "resolved"
+
+    @property
+    def people(self) -> tuple[Ref, ...]:
+        """Whose it is to deal with."""
+        return (self.assignee,) if self.assignee else self.waits_on
+
+    def snoozed(self, now: datetime) -> bool:
+        return bool(self.snoozed_until and self.snoozed_until > now)
+
+    def with_marks_of(self, other: "Item") -> "Item":
+        return self.but(
+            acknowledged_by=other.acknowledged_by, snoozed_until=other.snoozed_until, assignee=other.assignee
+        )
+
+    def resolved(self, settled: Settled) -> "Item":
+        """An acknowledgement is of one occurrence, and ends with it."""
+        return self.but(state="resolved", settled=settled, acknowledged_by=None)
+
+
+class ItemList(Record, stored_as="watch"):
+    """Under its automation's id."""
+
+    items: tuple[Item, ...] = ()  # those that are open, then resolved ones that are still remembered
+    # What they were made from, the circles that this was private to, and whose rights it was read with.
+    sources: tuple[SourceRef, ...] = ()
+    private_to: tuple[str, ...] = ()
+    keeper: str = ""
+    # Only for a data check: what its readers believe. Silence means Healthy.
+    told: Literal["healthy", "needs_attention"] = "healthy"
+
+    @property
+    def open(self) -> list[Item]:
+        return [item for item in self.items if item.is_open]
+
+    def handled(self, key: str, now: datetime) -> bool:
+        """Whether somebody has said that they know about this item."""
+        return any(one.key == key and (one.acknowledged_by or one.snoozed(now)) for one in self.items)
