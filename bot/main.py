@@ -16,7 +16,8 @@ from pydantic import SecretStr
 from automations.model.messaging.places import PlaceKind
 from automations.model.ports import Messenger
 from automations.operations.presence import BEAT_SECONDS, Process
-from automations.store.context import Service, file_store, opened_store, vault
+from automations.store.context import Service, opened_store, vault
+from automations.store.files import WorkspaceFiles
 from automations.support.errors import Failure, Invalid
 from bot.settings import Settings, load_catalogue
 from jobs.doorbell import QueueBell
@@ -48,7 +49,7 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
         bell = QueueBell(url)
         stack.push_async_callback(bell.close)
         messengers: dict[PlaceKind, Messenger] = {}
-        files = file_store(settings.files)
+        files = WorkspaceFiles(settings.files, store)
         service = Service(
             store,
             bell,

@@ -89,7 +89,7 @@ class Monitor:
     async def health(self, request: web.Request) -> web.Response:
         try:
             async with asyncio.timeout(REDIS_SECONDS):
-                await diagnostics.reachable(self._service)
+                await diagnostics.writable(self._service)
         except (Failure, TimeoutError):
             return web.json_response({"status": "waiting for Redis", **self._about}, status=503)
         return await self.live(request)

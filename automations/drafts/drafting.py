@@ -8,7 +8,7 @@ from automations.drafts.resolving import resolve
 from automations.model.definition import drafts
 from automations.model.definition.automation import Automation
 from automations.model.definition.declaration import FIXED, ID_PREFIX
-from automations.model.definition.drafts import Draft, Target
+from automations.model.definition.drafts import Draft, Start, Target
 from automations.model.definition.spec import Spec
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place
@@ -75,6 +75,7 @@ async def compose(
         needs_another=policy.second_approver or not author.may("approve"),
         price=_price(service, resolved.spec),
         local_model=proposal.local_model,
+        starts=replacing.starts if replacing else Start(),
         basis=replacing.basis if replacing else None,
         expires_at=service.clock() + drafts.LIFETIME,
     )

@@ -63,9 +63,13 @@ async def install(service: Service, tx: Transaction, draft: Draft, keeper: Membe
             requester=draft.requester,
             timezone=draft.timezone,
             created_at=tx.now,
-            schedule_on=spec.lane == "cloud",  # a device automation's schedule is kept by each device
+            status=draft.starts.status,
+            # A device automation's schedule is kept by each device.
+            schedule_on=spec.lane == "cloud" and draft.starts.schedule_on,
         )
         automation = rules.rearmed(fresh, tx.now)
+        if fresh.status == "completed" and automation.status != "completed":
+            automation = fresh.but(status_reason="It had already ended when it was exported.")
     version = Version(
         number=automation.version, spec=spec, by=keeper.ref, at=tx.now, private_to=draft.reach.private_to
     )

@@ -6,12 +6,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import ValidationError
+
 from automations import schedule as schedules
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.model.definition.automation import Automation
-from automations.model.definition.drafts import Draft
-from automations.model.definition.parsing import Reading, read_spec
+from automations.model.definition.drafts import Draft, Start
+from automations.model.definition.parsing import Reading, explained, read_spec
 from automations.model.workspace.members import Member
 from automations.people import members
 from automations.runs import browsing
@@ -40,7 +42,11 @@ class Imported:
 
 def exported(automation: Automation) -> dict[str, Any]:
     """Defaults are written out, because another release may choose others."""
-    return {"id": automation.id, **automation.spec.written(exclude_none=True)}
+    start = Start(
+        status=automation.status, schedule_on=automation.schedule_on or automation.spec.lane != "cloud"
+    )
+    stopped = start.model_dump(exclude_defaults=True)
+    return {"id": automation.id, **stopped, **automation.spec.written(exclude_none=True)}
 
 
 def parse(content: bytes | str) -> Any:
@@ -146,6 +152,7 @@ class _Reader:
         id = entry.pop("id", None) if isinstance(entry, dict) else None
         if id is not None and not (isinstance(id, str) and id.isprintable()):
             raise Invalid("id: must be the text that `daybook export` gave, or be left out.")
+        starts = _start(entry) if isinstance(entry, dict) else Start()
         worded = (
             isinstance(entry, dict)
             and isinstance(entry.get("schedule"), dict)
@@ -170,6 +177,7 @@ class _Reader:
             version=target.version if target else None,
         )
         draft = await approval.prepare(self.service, self.member.id, proposal)
+        draft = draft.but(starts=starts)
         if from_elsewhere:
             draft = draft.but(spec=draft.spec.but(schedule=spec.schedule), exported=True)
         # Every draft is held until the commit, and most of each is the same as in the one before.
@@ -204,6 +212,14 @@ class _Reader:
         if len(matches) > 1:
             raise browsing.Ambiguous(matches)
         return matches[0] if matches else None
+
+
+def _start(entry: dict[str, Any]) -> Start:
+    """Takes these fields out of the entry, since they are no part of its spec."""
+    try:
+        return Start.model_validate({name: entry.pop(name) for name in Start.model_fields if name in entry})
+    except ValidationError as error:
+        raise explained(error) from None
 
 
 def _label(number: int, entry: Any) -> str:

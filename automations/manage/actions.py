@@ -8,7 +8,7 @@ from automations.drafts import approval, check_trials, previews
 from automations.drafts.drafting import Proposal
 from automations.manage import admin, controls
 from automations.manage.cards import controls as cards
-from automations.manage.remedies import REMEDIES
+from automations.manage.remedies import REMEDIES, allowing
 from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
@@ -69,6 +69,13 @@ async def press(
             return reviews.review_card((await result_review.waiting(service, actor, value))[1])
         case "remedy":
             return _saved(await _remedied(service, actor, value))
+        case "allow":
+            run = await browsing.run(service, actor, value)
+            proposal = Proposal(allowing(run), target=run.automation, version=run.version)
+            return _saved(await approval.submit(service, actor, proposal))
+        case "confirm_restore":
+            await admin.set_policy(service, actor, unconfirmed=False)
+            return Card(status="Keys and roles are on again.")
         case "resume_everything":
             await admin.set_policy(service, actor, paused=False)
             return Card(status="Everything is resumed. Each automation keeps its own status.")

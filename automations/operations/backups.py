@@ -1,16 +1,17 @@
-"""Backing up and restoring. Neither knows any kind of record: they carry every key and every file."""
+"""Backing up and restoring. Both carry every key and every file."""
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 from zipfile import ZipFile
 
-from automations.operations import diagnostics, migrations, presence
+from automations.operations import diagnostics, migrations, presence, withdrawals
 from automations.store import backup_file, snapshot, vault
 from automations.store.backup_file import FILES, KEYS, MANIFEST, Backup, Manifest
 from automations.store.context import Service
+from automations.store.files import WITNESS
 from automations.support.errors import Invalid, NotFound
 
 FILES_AT_ONCE = 16  # a bucket answers each request in tens of milliseconds
@@ -23,6 +24,7 @@ class Summary:
     secrets: int  # tokens and addresses that are stored encrypted
     unreadable: int  # of those, with this process's key
     replaced: Path | None = None  # a backup of what was there before
+    confirmed: bool = True  # otherwise keys and roles are off until an Owner confirms them
 
 
 async def back_up(service: Service, path: Path) -> Summary:
@@ -63,7 +65,9 @@ async def restore(service: Service, path: Path, *, keep_replaced_in: Path | None
             raise Invalid(f"Stop Daybook before restoring. Still running: {', '.join(running)}.")
         before = await service.files.sizes()
         # Files that the backup has as well may be left from a restore that was cut short.
-        others = sorted(key for key in before.keys() - set(backup.files) if not key.startswith("witness/"))
+        others = sorted(key for key in before.keys() - set(backup.files) if not key.startswith(f"{WITNESS}/"))
+        if others:  # they are about to be deleted
+            await service.files.require_own(settle=False)
         if not others and await snapshot.is_empty(service.store):
             keep_replaced_in = None
         elif keep_replaced_in is None:
@@ -73,24 +77,24 @@ async def restore(service: Service, path: Path, *, keep_replaced_in: Path | None
             )
         else:
             await _back_up(service, keep_replaced_in)
-        async with snapshot.replacing(
-            service.store, backup.entries(), int(service.clock().timestamp() * 1000)
-        ):
+        standing = await withdrawals.standing(service)
+        entries = withdrawals.unconfirmed(backup.entries())
+        async with snapshot.replacing(service.store, entries, int(service.clock().timestamp() * 1000)):
             await _put_files(service, backup)
         # Run numbers go back too, and a new note must not find the passages of an old one with its id.
         for start in range(0, len(others), FILES_AT_ONCE):
-            await asyncio.gather(*map(service.files.delete, others[start : start + FILES_AT_ONCE]))
+            await asyncio.gather(*map(service.files.unchecked.delete, others[start : start + FILES_AT_ONCE]))
         await migrations.upgrade(service)
+        confirmed = await withdrawals.carry_over(service, standing)
         sealed = {entry.key: vault.sealed_in(backup_file.line(entry)) for entry in backup.entries()}
-    return _summary(
-        service, backup.manifest, [s for found in sealed.values() for s in found], keep_replaced_in
-    )
+    summary = _summary(service, backup.manifest, [one for found in sealed.values() for one in found])
+    return replace(summary, replaced=keep_replaced_in, confirmed=confirmed)
 
 
 async def _copy_files(service: Service, archive: ZipFile) -> list[int]:
     async def fetched(key: str) -> bytes | None:
         try:
-            return await service.files.get(key)
+            return await service.files.unchecked.get(key)
         except NotFound:  # it was on its way out before the backup began
             return None
 
@@ -105,7 +109,7 @@ async def _copy_files(service: Service, archive: ZipFile) -> list[int]:
 
 async def _put_files(service: Service, backup: Backup) -> None:
     for keys in _batches(backup.sizes):
-        await asyncio.gather(*(service.files.put(key, backup.read(key)) for key in keys))
+        await asyncio.gather(*(service.files.unchecked.put(key, backup.read(key)) for key in keys))
 
 
 def _batches(sizes: dict[str, int]) -> list[list[str]]:
@@ -120,10 +124,8 @@ def _batches(sizes: dict[str, int]) -> list[list[str]]:
     return batches
 
 
-def _summary(
-    service: Service, manifest: Manifest, sealed: Sequence[str], replaced: Path | None = None
-) -> Summary:
-    return Summary(manifest, len(sealed), service.vault.unreadable(sealed), replaced)
+def _summary(service: Service, manifest: Manifest, sealed: Sequence[str]) -> Summary:
+    return Summary(manifest, len(sealed), service.vault.unreadable(sealed))
 
 
 def _require_outside(service: Service, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Literal, get_args
 
 from automations.model.ports import Agenda
@@ -11,15 +12,13 @@ from automations.model.workspace.webhooks import Hook
 from automations.operations import presence
 from automations.store import layout, snapshot, vault
 from automations.store.context import Service
-from automations.store.files import FileStore
-from automations.store.structures import PREFIX
+from automations.store.files import WITNESS, FileStore, ForeignStore
 from automations.support.errors import Failure, NotFound
 from automations.support.values import new_id
 
 MIN_REDIS = 7
 FULL = 0.8  # of maxmemory: rewriting the append-only file needs room too
 BEHIND_SECONDS = 60  # work is normally taken within a second, and a dead worker's within twenty
-WITNESS = "witness"  # the folder of the file by which a process knows the workspace's own file store
 SEALING = (Connector, Dataset, Hook)  # the records that hold a secret
 
 
@@ -37,8 +36,9 @@ class Queue:
     oldest_seconds: float
 
 
-async def reachable(service: Service) -> None:
-    await layout.STORED_FORMAT.exists(service.store)
+async def writable(service: Service) -> None:
+    """A Redis that is full, or a replica, still answers reads while no work can be done."""
+    await service.store.write(lambda tx: layout.HEALTH_PROBE.set(tx, 1, kept=timedelta(seconds=1)))
 
 
 async def redis(service: Service) -> list[Diagnosis]:
@@ -98,22 +98,11 @@ async def files_work(files: FileStore) -> Diagnosis:
 
 async def files_shared(service: Service, *, settle: bool) -> Diagnosis:
     """Whether this file store is the workspace's. With `settle`, it becomes that if there is none yet."""
-    known = await layout.WITNESS.get(service.store)
-    if known is None and not settle:
-        return Diagnosis("shared files", "skipped", "No process has run on this Redis yet.")
     try:
-        if known is None:
-            await service.files.put(f"{WITNESS}/{(name := new_id())}", b"Daybook keeps its files here.\n")
-            known = await layout.WITNESS.get_or_set(service.store, name)
-        await service.files.get(f"{WITNESS}/{known}")
-    except NotFound:
-        return Diagnosis(
-            "shared files",
-            "failed",
-            "This is not the file store that the workspace began with, so files will seem to be missing.",
-            "Give every process the same DAYBOOK_FILES, such as s3://bucket/daybook. To move the store, copy "
-            f"all of it. If it is lost for good, delete the Redis key {PREFIX}{layout.WITNESS.name}.",
-        )
+        if not await service.files.require_own(settle=settle):
+            return Diagnosis("shared files", "skipped", "No process has run on this Redis yet.")
+    except ForeignStore:
+        return Diagnosis("shared files", "failed", ForeignStore.CAUSE, ForeignStore.FIX)
     except Failure as failure:
         return Diagnosis("shared files", "failed", str(failure), "Repair the file store first.")
     return Diagnosis("shared files", "ok", "This is the workspace's file store.")

@@ -6,7 +6,7 @@ from automations.model.messaging.card import Card
 from automations.model.messaging.places import OPERATOR, Ref, privately
 from automations.model.workspace import keys as rules
 from automations.model.workspace.keys import MAX_LABEL, Key, Scope
-from automations.model.workspace.members import Member
+from automations.model.workspace.members import UNCONFIRMED, Member
 from automations.people import audit, members
 from automations.store import layout, outbox
 from automations.store.context import Service
@@ -15,13 +15,12 @@ from automations.support.errors import Forbidden, Invalid, NotFound
 from automations.support.values import new_id
 
 NO_KEY = "There is no key with that id. It may have been revoked."
+NOT_VALID = "That key is not valid: it is mistyped or revoked, or its member has no role any more."
 
 
 class BadKey(Forbidden):
-    def __init__(self) -> None:
-        super().__init__(
-            "That key is not valid: it is mistyped or revoked, or its member has no role any more."
-        )
+    def __init__(self, why: str = NOT_VALID) -> None:
+        super().__init__(why)
 
 
 @dataclass(frozen=True)
@@ -119,6 +118,8 @@ async def holder(service: Service, text: str) -> Holder:
     key = await service.store.get(Key, id) if id else None
     if key is None or not rules.opens(key, text):
         raise BadKey
+    if (await members.policy(service)).unconfirmed:
+        raise BadKey(UNCONFIRMED)
     member = await members.member(service, key.member.id)
     if member.role == "none":
         raise BadKey

@@ -16,13 +16,15 @@ async def member(service: Service, actor: str) -> Member:
     person = await service.slack.person(Ref(id=actor))
     if person is None:
         return Member(id=actor, name=actor, role="none", timezone=service.timezone, full=False)
+    chosen = await policy(service)
     return Member(
         id=actor,
         name=person.name,
         role=role_of(person, await service.store.get(Grant, actor)),
         timezone=person.timezone or service.timezone,
         full=person.standing in ("admin", "member"),
-        editors_delete=(await policy(service)).editors_delete,
+        editors_delete=chosen.editors_delete,
+        unconfirmed=chosen.unconfirmed and person.standing != "admin",
     )
 
 

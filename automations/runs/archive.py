@@ -6,7 +6,7 @@ from automations.model.execution.runs import Run
 from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
-from automations.support.errors import NotFound
+from automations.support.errors import Failure, NotFound
 
 AT_ONCE = 100
 
@@ -34,7 +34,9 @@ async def find(service: Service, id: str) -> Run | None:
     try:
         return await service.store.get(Run, id) or Run.model_validate_json(await service.files.get(_key(id)))
     except NotFound:
-        return None
+        raise Failure(
+            f"The report of {id} is missing from the file store. Restore it from a backup."
+        ) from None
 
 
 async def exist(service: Service, automation: str) -> bool:

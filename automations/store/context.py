@@ -15,7 +15,7 @@ from automations.model.ports import Bell, Directory, Messenger
 from automations.model.workspace.credits import Catalogue
 from automations.model.workspace.web import Web
 from automations.store.database import Store
-from automations.store.files import FileStore
+from automations.store.files import WorkspaceFiles
 from automations.store.transaction import Transaction
 from automations.store.vault import Vault
 from automations.support.errors import Failure
@@ -34,7 +34,7 @@ class Service:
     store: Store
     bell: Bell
     catalogue: Catalogue
-    files: FileStore
+    files: WorkspaceFiles
     cache: Path  # for what any process can download or rebuild
     timezone: str  # the operator's, and that of anyone whose own is unknown
     vault: Vault
@@ -64,10 +64,6 @@ class Service:
                         self.observe(event)
                 return result
         raise Failure("Too many changes were made at once, so this one was not saved. Try again.")
-
-
-def file_store(url: str) -> FileStore:
-    return FileStore(url)
 
 
 def vault(key: SecretStr | None, key_file: Path, *, one_host: bool) -> Vault:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from importlib.resources import files
 from itertools import islice
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from redis import exceptions
 from redis.asyncio import BlockingConnectionPool, Redis
+from redis.commands.core import AsyncScript
 
 from automations.model.ports import Agenda
 from automations.store import indexes, layout
@@ -41,6 +43,8 @@ RECOVERY_SECONDS = 2  # for those holders to renew them
 # Redis refuses with these before it has changed anything, and only for as long as its state lasts.
 _PASSING_STATES = (exceptions.OutOfMemoryError, exceptions.ReadOnlyError, exceptions.MasterDownError)
 _PASSING_CODES = ("BUSY ", "MISCONF ", "NOREPLICAS ")
+_EVEN_IF_FULL = "#!lua flags=allow-oom\n"
+_SET_PART = f"{_EVEN_IF_FULL}return redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])"
 _LAST = b"\xff"  # sorts after any UTF-8
 
 
@@ -71,12 +75,16 @@ class Store:
         self._away = False
         self._steady_at = 0.0
         scripts = files(__package__)
-        self._commit = self._redis.register_script(scripts.joinpath("commit.lua").read_text())
+        commit = scripts.joinpath("commit.lua").read_text()
         self._lease = self._redis.register_script(scripts.joinpath("lease.lua").read_text())
         self._allow = self._redis.register_script(scripts.joinpath("allowance.lua").read_text())
         self._beside: set[asyncio.Task[None]] = set()
         self.reads = Batcher(self._read_batch)
-        self.commits = Batcher(self._commit_batch)
+        self.commits = Batcher(partial(self._commit_batch, self._redis.register_script(commit)))
+        # Deleting is the way out of a full Redis, so a transaction that removes a record is let through.
+        self.removals = Batcher(
+            partial(self._commit_batch, self._redis.register_script(_EVEN_IF_FULL + commit))
+        )
 
     async def open(self) -> None:
         try:
@@ -123,6 +131,7 @@ class Store:
         await asyncio.gather(*self._beside, return_exceptions=True)
         await self.reads.close()
         await self.commits.close()
+        await self.removals.close()
         await self._redis.aclose()
 
     async def server_facts(self) -> dict[str, Any]:
@@ -143,6 +152,13 @@ class Store:
     async def call(self, command: str, key: str, *arguments: Any) -> Any:
         """One command on one key, for `structures`. It may be sent twice."""
         return await self._send(lambda: self._redis.execute_command(command, PREFIX + key, *arguments))
+
+    async def send_ahead(self, key: str, part: bytes, seconds: int, *, even_if_full: bool) -> None:
+        """A part of a large transaction."""
+        if even_if_full:
+            await self.server("EVAL", _SET_PART, 1, PREFIX + key, part, seconds)
+        else:
+            await self.call("SET", key, part, "EX", seconds)
 
     async def server(self, command: str, *arguments: Any) -> Any:
         """One command, as it is given. It may be sent twice."""
@@ -223,11 +239,11 @@ class Store:
         values = iter(await self._send(lambda: self._redis.mget(keys)))
         return [list(islice(values, len(request))) for request in requests]
 
-    async def _commit_batch(self, transactions: list[Any]) -> list[bool]:
+    async def _commit_batch(self, script: AsyncScript, transactions: list[Any]) -> list[bool]:
         receipt = PREFIX + layout.receipt(secrets.token_hex(8)).name
         arguments: list[bytes | int] = [to_json(transactions), RECEIPT_SECONDS, layout.FORMAT]
         keys = [receipt, PREFIX + layout.BACKUP_JOURNAL.name, PREFIX + layout.STORED_FORMAT.name]
-        outcomes = await self._send(lambda: self._commit(keys, arguments))
+        outcomes = await self._send(lambda: script(keys, arguments))
         if isinstance(outcomes, int):
             raise NewerData(outcomes, layout.FORMAT)
         return [outcome == "1" for outcome in outcomes.decode()]

@@ -15,6 +15,7 @@ FORMAT = 2
 STORED_FORMAT = Text("format")
 MIGRATION = Text("migration")  # how far an upgrade has come, while it is unfinished
 WITNESS = Text("witness")  # the name of a file that the workspace's own file store has
+HEALTH_PROBE = Text("alive:probe")
 BACKUP_LOCK = Text("backup:lock")
 BACKUP_JOURNAL = Set("backup:changed")  # the keys that commits have changed since a backup began
 # These describe the processes of the moment and not the workspace, so a backup leaves them out.

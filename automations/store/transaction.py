@@ -31,6 +31,7 @@ class Transaction:
         self._guarded: set[str] = set()
         self._read: dict[str, Record | None] = {}
         self._written: dict[str, tuple[Record | None, timedelta | None]] = {}
+        self._removes = False
         self._ceilings: list[tuple[str, str, int]] = []
         self._plans: dict[tuple[Agenda, str], datetime | None] = {}
         self._commands: list[list[str]] = []
@@ -73,6 +74,7 @@ class Transaction:
 
     def remove(self, kind: type[Record], id: str) -> None:
         self._written[layout.record_key(kind, id)] = (None, None)
+        self._removes = True
 
     def do(self, command: str, key: str, *arguments: object) -> None:
         if len(self._commands) == PART_COMMANDS:
@@ -105,7 +107,8 @@ class Transaction:
         if not self._commands:
             return True
         unchanged = [(PREFIX + key, _digest(self._raw[key])) for key in self._guarded]
-        return await self._store.commits.submit((unchanged, self._ceilings, self._commands, sent))
+        batch = self._store.removals if self._removes else self._store.commits
+        return await batch.submit((unchanged, self._ceilings, self._commands, sent))
 
     async def _guard(self, key: str) -> bytes | None:
         await self.fetch(key)
@@ -115,9 +118,8 @@ class Transaction:
     async def _send_parts(self) -> list[str]:
         keys = []
         while self._parts:
-            await self._store.call(
-                "SET", key := layout.part(new_id()).name, self._parts.pop(0), "EX", PART_SECONDS
-            )
+            key = layout.part(new_id()).name
+            await self._store.send_ahead(key, self._parts.pop(0), PART_SECONDS, even_if_full=self._removes)
             keys.append(PREFIX + key)
         return keys
 

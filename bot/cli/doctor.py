@@ -11,7 +11,7 @@ from automations.model.workspace.credits import Catalogue, Model
 from automations.operations import diagnostics
 from automations.operations.diagnostics import Diagnosis
 from automations.operations.presence import Process
-from automations.store.context import file_store
+from automations.store.files import FileStore
 from automations.support.errors import DaybookError
 from bot.cli.output import json_option, plain, print_json
 from bot.main import opened
@@ -86,7 +86,7 @@ async def _workspace(settings: Settings) -> list[Diagnosis]:
 
 
 async def _files(settings: Settings) -> list[Diagnosis]:
-    return [await diagnostics.files_work(file_store(settings.files))]
+    return [await diagnostics.files_work(FileStore(settings.files))]
 
 
 def _models(catalogue: Catalogue) -> list[Awaitable[list[Diagnosis]]]:

@@ -73,6 +73,15 @@ async def resume(service: Service, as_json: bool) -> None:
     await _report(service, as_json)
 
 
+@workspace.command()
+@json_option
+@with_service
+async def confirm(service: Service, as_json: bool) -> None:
+    """Switch keys and roles back on after a restore, once you have looked them over."""
+    await admin.set_policy(service, OPERATOR, unconfirmed=False)
+    await _report(service, as_json)
+
+
 @click.group()
 def role() -> None:
     """List and set people's roles. Slack's admins start as Owners, and other full members as Editors."""
@@ -186,6 +195,7 @@ async def _report(service: Service, as_json: bool) -> None:
     return fields(
         [
             ("Everything paused", "yes" if policy.paused else "no"),
+            ("Keys and roles", "off since a restore: see `daybook workspace confirm`" * policy.unconfirmed),
             ("Second approver", "on" if policy.second_approver else "off"),
             ("Approvals channel", desk or "none"),
             ("Editors delete", "on" if policy.editors_delete else "off"),

@@ -40,9 +40,18 @@ def spec_schema(*, whole: bool) -> dict[str, Any]:
     found: dict[str, Any] = inlined(schema)
     if whole:
         return found
-    # A client that filled in defaults would undo settings that it was not asked to touch.
+    partial = _optional(found)
+    fields = partial["properties"]
+    fields["tasks"]["anyOf"][0]["items"] = _optional(found["properties"]["tasks"]["items"])
+    for name in ("check", "trigger"):
+        fields[name] = {"anyOf": [_optional(found["properties"][name]["anyOf"][0]), {"type": "null"}]}
+    return partial
+
+
+def _optional(schema: dict[str, Any]) -> dict[str, Any]:
+    """A client that filled in defaults would undo settings that it was not asked to touch."""
     fields = {
         name: {"anyOf": [{key: value for key, value in field.items() if key != "default"}, {"type": "null"}]}
-        for name, field in found["properties"].items()
+        for name, field in schema["properties"].items()
     }
-    return {**found, "properties": fields, "required": []}
+    return {**schema, "properties": fields, "required": []}

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from automations.model.checks.report import Value
+from automations.model.definition.automation import Status
 from automations.model.definition.spec import Spec
 from automations.model.messaging.places import Place, Ref
 from automations.model.workspace.audiences import Reach
@@ -30,6 +31,13 @@ class Target(Frozen):
     private_to: tuple[str, ...] = ()
 
 
+class Start(Frozen):
+    """How a new automation begins. An export carries this, so that what was stopped stays stopped."""
+
+    status: Status = "active"
+    schedule_on: bool = True
+
+
 class Draft(Record, stored_as="draft"):
     revision: int = 1
     card: int = 1  # a redraft gets a new card; an edit or a decision updates the current one
@@ -51,6 +59,7 @@ class Draft(Record, stored_as="draft"):
     replay: str = ""  # what its schedule would have found in the last weeks
     basis: str | None = None  # the run whose result it was asked for under, and whose period a preview covers
     exported: bool = False  # its schedule was saved before, elsewhere, so it keeps its anchor and count
+    starts: Start = Start()
     expires_at: datetime
     status: Literal["open", "approved", "rejected", "expired"] = "open"
     decided_by: Ref | None = None

@@ -23,6 +23,10 @@ _NEEDS: dict[Action, Role] = {
     "administer": "owner",
 }
 _STARTS_AS: dict[Standing, Role] = {"admin": "owner", "member": "editor"}
+UNCONFIRMED = (
+    "Daybook has been restored from a backup, so keys and roles are off until an Owner confirms them, on the card "
+    "that they were sent or with `daybook workspace confirm`."
+)
 
 
 class Person(Frozen):
@@ -43,6 +47,7 @@ class Policy(Record, stored_as="policy"):
     approvals_channel: Place | None = None
     editors_delete: bool = False
     paused: bool = False
+    unconfirmed: bool = False  # a restore may have brought back keys and roles that had been withdrawn
 
 
 class Grant(Record, stored_as="grant"):
@@ -60,17 +65,22 @@ class Member(Frozen):
     timezone: str
     full: bool = True  # a full member of the workspace, who can open any public channel
     editors_delete: bool = False
+    unconfirmed: bool = False  # their role came from a backup. Only their automations still run with it
 
     @property
     def ref(self) -> Ref:
         return Ref(id=self.id, name=self.name)
 
     def may(self, action: Action) -> bool:
+        if self.unconfirmed and action not in ("view", "ask", "run"):
+            return False
         return ROLES.index(self.role) >= ROLES.index(self._needs(action))
 
     def require(self, action: Action) -> None:
         if self.role == "none":
             raise Forbidden("You have no role in Daybook here. Ask one of its Owners for one.")
+        if self.unconfirmed and not (self.full and action in ("view", "ask")):
+            raise Forbidden(UNCONFIRMED)
         if not self.may(action):
             raise Forbidden(
                 f"You need to be an {self._needs(action).title()} to {action} this, and your role is "

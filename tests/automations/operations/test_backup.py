@@ -102,7 +102,7 @@ def test_a_source_removed_during_a_backup_keeps_its_files_until_the_end(
     elsewhere.cli("restore", tmp_path / "saved.zip")
 
     assert elsewhere.cli("search", "launch", "--json")[0]["source"] == "plan.md"
-    assert files_of(filled) == {}
+    assert [key for key in files_of(filled) if not key.startswith("witness/")] == []
 
 
 def test_a_host_that_lacks_the_files_makes_no_backup_without_them(filled, tmp_path):
@@ -140,9 +140,19 @@ def test_data_is_replaced_only_when_asked_and_can_be_had_back(filled, saved, els
     assert (keys_of(elsewhere.redis), files_of(elsewhere)) == before
     replaced = elsewhere.cli("restore", saved, "--replace", "--json")["replaced"]
     assert [one["name"] for one in elsewhere.cli("list", "--json")] == ["Digest"]
-    assert files_of(elsewhere) == files_of(filled)
+    assert _data(files_of(elsewhere)) == _data(files_of(filled))
     elsewhere.cli("restore", replaced, "--replace")
-    assert (keys_of(elsewhere.redis), files_of(elsewhere)) == before
+    assert (keys_of(elsewhere.redis), _data(files_of(elsewhere))) == (before[0], _data(before[1]))
+
+
+def _data(files):
+    return {key: content for key, content in files.items() if not key.startswith("witness/")}
+
+
+def test_a_folder_that_is_missing_is_made(filled, tmp_path):
+    filled.cli("backup", f"{tmp_path}/backups/")
+
+    assert len(list((tmp_path / "backups").glob("daybook-*.zip"))) == 1
 
 
 def test_nothing_is_restored_under_running_processes(saved, elsewhere):

@@ -65,6 +65,8 @@ def test_a_real_process_reports_its_work_and_health_and_none_of_the_words(
     assert counted["daybook_processes", "worker"] == 1
     assert httpx.get(f"{url}/health", trust_env=False).status_code == 200
 
+    redis_server.client.config_set("maxmemory-policy", "noeviction", "maxmemory", 1)
+    assert httpx.get(f"{url}/health", trust_env=False).status_code == 503
     redis_server.kill()
     assert httpx.get(f"{url}/health", trust_env=False).status_code == 503
     assert httpx.get(f"{url}/live", trust_env=False).status_code == 200

@@ -89,13 +89,17 @@ def test_a_run_and_the_next_firing_ride_out_an_outage(daybook, model, redis_serv
     assert (steps.saved_notes(daybook), len(model.requests)) == (["Again.", "Late."], 2)
 
 
-def test_a_command_reads_from_a_full_redis_and_explains_why_it_cannot_write(daybook, redis_server):
+def test_a_command_reads_and_deletes_from_a_full_redis_and_explains_why_it_cannot_write(
+    daybook, redis_server
+):
     daybook.save()
     redis_server.client.config_set("maxmemory", 1)
 
     assert "Digest" in daybook.cli("list")
     refused = daybook.invoke("run", "Digest")
     assert refused.exit_code and "maxmemory" in refused.stderr
+    daybook.cli("delete", "Digest", "--yes")
+    assert daybook.cli("list", "--json") == []
 
 
 def test_an_unexpected_error_is_logged_and_ends_no_loop(daybook, model, redis_server, caplog):

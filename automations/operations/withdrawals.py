@@ -1,0 +1,133 @@
+"""What people withdrew after a backup was made, and which restoring it must not bring back.
+
+Where the data being replaced is a later state of the same workspace, it says what was withdrawn. Otherwise
+nothing does, so keys and roles are off until an Owner has looked them over.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from automations.model.definition.automation import Automation
+from automations.model.messaging.card import Button, Card, Row
+from automations.model.messaging.places import OPERATOR, Place
+from automations.model.workspace.audit import DAYBOOK
+from automations.model.workspace.audit import Entry as Audited
+from automations.model.workspace.keys import Key
+from automations.model.workspace.members import Grant, Policy
+from automations.model.workspace.webhooks import Hook
+from automations.people import audit
+from automations.runs import engine
+from automations.store import layout, outbox, snapshot
+from automations.store.context import Service
+from automations.store.snapshot import Entry
+from automations.store.transaction import Transaction
+from automations.support.values import Record
+
+R = TypeVar("R", bound=Record)
+
+REVIEW = (
+    "A key that was revoked, a role that was removed or an automation that was paused after the backup is in it "
+    "as it was before. Keys are off, and only Slack's admins and the operator can change anything, until an Owner "
+    "has looked over the keys, roles and automations and confirmed them."
+)
+_POLICY = layout.record_key(Policy, "workspace")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The decisions in force just before a restore."""
+
+    history: set[tuple[datetime, str, str]]  # of each audit entry
+    keys: list[Key]
+    grants: list[Grant]
+    hooks: list[Hook]
+    halted: list[Automation]
+    policy: Policy | None
+
+
+async def standing(service: Service) -> Standing:
+    automations = await _every(service, Automation)
+    return Standing(
+        history=set(map(_identity, await layout.AUDIT.between(service.store))),
+        keys=await _every(service, Key),
+        grants=await _every(service, Grant),
+        hooks=await _every(service, Hook),
+        halted=[one for one in automations if one.status in ("paused", "archived") or not one.schedule_on],
+        policy=await service.store.get(Policy, "workspace"),
+    )
+
+
+def unconfirmed(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """A backup's keys, with access switched off in the same step if anyone but the operator had any."""
+    policy, shared = {}, False
+    for entry in entries:
+        yield entry
+        shared |= entry.key.startswith((layout.record_key(Key, ""), layout.record_key(Grant, "")))
+        if entry.key == layout.AUDIT.name:
+            shared |= any(json.loads(one)["by"]["id"] not in (OPERATOR, DAYBOOK.id) for one in entry.values)
+        elif entry.key == _POLICY and entry.values:
+            policy = json.loads(entry.values[0])
+    if shared:
+        yield Entry(_POLICY, "string", None, [json.dumps({**policy, "unconfirmed": True})])
+
+
+async def carry_over(service: Service, before: Standing) -> bool:
+    """Withdraw again, from the restored data, what had been withdrawn. False if an Owner has to confirm it."""
+    latest = await layout.AUDIT.between(service.store, 0, 0)
+    continued = any(_identity(entry) in before.history for entry in latest)
+    keys = await _every(service, Key)
+
+    async def work(tx: Transaction) -> bool:
+        policy = await tx.get(Policy, "workspace") or Policy()
+        for grant in before.grants:
+            await tx.get(Grant, grant.id)
+            tx.put(grant)
+        for hook in before.hooks:
+            if await tx.get(Hook, hook.id):
+                tx.put(hook)
+        for halted in before.halted:
+            await _halt(service, tx, halted)
+        if continued:
+            for id in {key.id for key in keys} - {key.id for key in before.keys}:
+                tx.remove(Key, id)
+                layout.KEYS.remove(tx, id)
+            if (current := before.policy or Policy()) != policy:
+                tx.put(policy := current.but(paused=current.paused or policy.paused))
+        if policy.unconfirmed:
+            audit.log(tx, DAYBOOK, "switched keys and roles off", detail="after a restore")
+            outbox.post(tx, Place(kind="owners"), _review_card())
+        return not policy.unconfirmed
+
+    return await service.transact(work)
+
+
+async def _halt(service: Service, tx: Transaction, halted: Automation) -> None:
+    if (restored := await tx.get(Automation, halted.id)) is None:
+        return
+    restored = restored.but(schedule_on=restored.schedule_on and halted.schedule_on, next_run=None)
+    if halted.status not in ("paused", "archived"):
+        engine.arm(tx, restored)
+        return
+    restored = engine.arm(tx, restored.but(status=halted.status, status_reason=halted.status_reason))
+    await engine.cancel_all(service, tx, restored, f"It was {halted.status} after the backup was made.")
+
+
+def _review_card() -> Card:
+    return Card(
+        title="Daybook was restored from a backup",
+        rows=(Row(label="To do", text=REVIEW, warning=True),),
+        buttons=(Button(action="confirm_restore", label="Confirm keys and roles", value="workspace"),),
+    )
+
+
+def _identity(entry: Audited) -> tuple[datetime, str, str]:
+    return entry.at, entry.action, entry.subject
+
+
+async def _every(service: Service, kind: type[R]) -> list[R]:
+    start = layout.record_key(kind, "")
+    keys = await snapshot.keys_from(service.store, start)
+    return await service.store.get_many(kind, [key.removeprefix(start) for key in keys])
