@@ -2,16 +2,17 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx2
 import openai
 from langchain_core.messages import AIMessage, BaseMessage
-from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
+from agent.client import Client
+from agent.final import final_text, require_whole
 from agent.meter import Meter
 from automations.model.workspace.credits import Model
 from automations.support.errors import Failure, ProviderFailure
@@ -44,14 +45,14 @@ class Models:
         # The number of runs in flight is the limit on connections. To aiohttp 0 is none, and None is 100.
         limits = httpx2.Limits(max_connections=0)
         self._http = openai.DefaultAioHttpClient(limits=limits)
-        self._clients: dict[str, ChatOpenAI] = {}
+        self._clients: dict[str, Client] = {}
 
     async def close(self) -> None:
         await self._http.aclose()
 
-    def client(self, model: Model) -> ChatOpenAI:
+    def client(self, model: Model) -> Client:
         if model.name not in self._clients:
-            self._clients[model.name] = ChatOpenAI(
+            self._clients[model.name] = Client(
                 model=model.model or model.name,
                 base_url=model.endpoint or OPENAI,
                 api_key=model.key or SecretStr("none"),  # servers that need no key still expect the header
@@ -69,14 +70,22 @@ class Models:
         _ = (sdk.responses if client.use_responses_api else sdk.chat.completions).with_raw_response
 
     async def ask(
-        self, model: Model, messages: Sequence[BaseMessage], meter: Meter, **options: Any
+        self,
+        model: Model,
+        messages: Sequence[BaseMessage],
+        meter: Meter,
+        *,
+        on_text: Callable[[str], None] | None = None,
+        **options: Any,
     ) -> AIMessage:
-        """One call. `options` go into the request (`tools`, `reasoning_effort`, …) unless they are None."""
+        """One call. `options` go into the request (`tools`, `reasoning_effort`, …) unless they are None.
+
+        With `on_text` the answer is streamed, and that is given all its text so far whenever there is more.
+        """
         meter.model_call()
+        options = {name: value for name, value in options.items() if value is not None}
         try:
-            answer = await self.client(model).ainvoke(
-                messages, **{name: value for name, value in options.items() if value is not None}
-            )
+            answer = await self.client(model).answer(messages, options, on_text)
         except openai.OpenAIError as error:
             raise translated(error, model) from error
         except UNREADABLE as error:
@@ -85,13 +94,12 @@ class Models:
         answer.content = json.loads(json.dumps(answer.content, ensure_ascii=False).encode(errors="replace"))
         if usage := answer.usage_metadata:
             meter.tokens(usage["input_tokens"], usage["output_tokens"])
+        require_whole(answer, model)
+        if not (
+            answer.tool_calls or answer.invalid_tool_calls
+        ):  # a message with calls is sent back as it came
+            answer.content = final_text(answer)
         return answer
-
-
-def cut_off(answer: AIMessage) -> bool:
-    """Whether the model ran out of room before it had finished."""
-    facts = answer.response_metadata
-    return facts.get("finish_reason") == "length" or facts.get("status") == "incomplete"
 
 
 def translated(error: openai.OpenAIError, model: Model) -> Failure:

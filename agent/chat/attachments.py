@@ -43,7 +43,7 @@ async def take_in(exchange: Exchange) -> None:
         await documents.add(service, exchange.actor, exchange.notebook, _downloads(exchange), report)
     except DaybookError as error:
         await show(f"I could not add {'the rest' if outcomes else files}. {error}")
-        exchange.background.append("The files shared with this message could not be added.")
+        exchange.update(background=["The files shared with this message could not be added."])
         return
     added = [one.source for one in outcomes if one.source]
     remark = searching.shortfall(service) if added else ""
@@ -53,13 +53,11 @@ async def take_in(exchange: Exchange) -> None:
         f"The {exchange.notebook} notebook now has {which} that you shared. {remark}".strip(),
         upload_buttons(turn),
     )
-    exchange.background += [one.words for one in outcomes if not one.source]
+    exchange.update(background=[one.words for one in outcomes if not one.source])
     for source in added:
         text = exchange.fitted(await documents.text(service, source), share=len(added))
-        exchange.background.append(
-            f"Shared with this message, and now in the notebook: {source.name}\n{text}"
-        )
-        exchange.exposed = True
+        shared = f"Shared with this message, and now in the notebook: {source.name}\n{text}"
+        exchange.update(background=[shared], exposed=True)
 
 
 async def _downloads(exchange: Exchange) -> AsyncIterator[Incoming | Outcome]:

@@ -22,25 +22,19 @@ NO_DATA = (
 
 
 async def usable(exchange: Exchange) -> list[Dataset]:
-    if exchange.datasets is None:
-        every = await datasets.listed(exchange.service, exchange.actor)
-        exchange.datasets = [
-            one for one in every if await access.may_quote(exchange.service, one, exchange.turn.place)
-        ]
-    return exchange.datasets
+    every = await datasets.listed(exchange.service, exchange.actor)
+    return [one for one in every if await access.may_quote(exchange.service, one, exchange.turn.place)]
 
 
-async def table_names(exchange: Exchange) -> str:
-    listed = (
-        f"{one.name} ({', '.join(table.name for table in one.tables)})" for one in await usable(exchange)
-    )
+def table_names(exchange: Exchange) -> str:
+    listed = (f"{one.name} ({', '.join(table.name for table in one.tables)})" for one in exchange.datasets)
     return "; ".join(listed)[:MAX_TABLE_NAMES]
 
 
 async def describe(exchange: Exchange, call: DataCall) -> str:
-    if not (found := await usable(exchange)):
+    if not (found := list(exchange.datasets)):
         raise NotFound(NO_DATA)
-    exchange.exposed = True
+    exchange.update(exposed=True)
     return described([named(found, call.dataset)] if call.dataset else found, exchange.room // 2)
 
 
@@ -61,7 +55,7 @@ async def check_for(exchange: Exchange, call: DraftCall, before: Check | None, a
     check = Check.model_validate(data)
     if before and not (goal or given.datasets is not None or given.rules):
         return check
-    if not (found := await usable(exchange)):
+    if not (found := list(exchange.datasets)):
         raise Question(NO_DATA)
     try:
         chosen = [named(found, name) for name in check.datasets] or [likeliest(found, check.goal)]

@@ -28,7 +28,7 @@ class Original:
 
 
 async def draft(exchange: Exchange, call: DraftCall) -> str:
-    if len(exchange.drafts) >= MAX_DRAFTS:
+    if len(exchange.state["drafts"]) >= MAX_DRAFTS:
         raise Question(f"I draft at most {MAX_DRAFTS} automations at once. Ask again for the rest.")
     original = await _original(exchange, call.changes) if call.changes else None
     before = original.spec if original else None
@@ -61,10 +61,10 @@ async def draft(exchange: Exchange, call: DraftCall) -> str:
             and _writing(made.spec) != _writing(before)
             and exchange.opened.member.may("run")
         ):
-            exchange.previewed = made.id
-    if twin := next((one for one in exchange.drafts.values() if one.spec == made.spec), None):
+            exchange.update(previewed=made.id)
+    if twin := next((one for one in exchange.state["drafts"].values() if one.spec == made.spec), None):
         made = twin
-    exchange.drafts[made.id], exchange.doubts[made.id], exchange.subject = made, doubts, made.id
+    exchange.update(drafts={made.id: made}, doubts={made.id: doubts}, subject=made.id)
     return f"The person will see a card for draft {made.id}. Nothing is saved until it is approved."
 
 
@@ -106,11 +106,13 @@ def _schedule(exchange: Exchange, call: DraftCall, before: Spec | None) -> Readi
             before=before.schedule if before else None,
         )
     except timing.Unreadable:
-        exchange.refused.append(when)
+        exchange.update(refused=[when])
         raise
     # A second try may get past the grammar by leaving out what it refused.
     longer = [
-        copy for copy in exchange.refused if when and when != copy and when.casefold() in copy.casefold()
+        copy
+        for copy in exchange.state["refused"]
+        if when and when != copy and when.casefold() in copy.casefold()
     ]
     notes = [f"The schedule is interpreted: I read “{copy}” as “{restated or when}”." for copy in longer]
     return Reading(reading.schedule, (*notes, *reading.assumed))
@@ -146,7 +148,7 @@ async def _original(exchange: Exchange, words: str) -> Original:
 
 def _redrafted(exchange: Exchange, stored: Draft) -> Original:
     """Two calls that change one draft add up to one new card."""
-    return Original(exchange.drafts.get(stored.id, stored).spec, draft=stored)
+    return Original(exchange.state["drafts"].get(stored.id, stored).spec, draft=stored)
 
 
 def is_open(exchange: Exchange, one: Draft) -> bool:

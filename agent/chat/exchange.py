@@ -1,11 +1,13 @@
-"""One turn in progress: who is asking, where, and what has been made for the reply so far."""
+"""One turn in progress: who is asking and where, and the state that its graph holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from operator import add, or_
+from typing import Annotated, Protocol, TypeVar, Unpack
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from agent.loop import Call, Talk, calls_in
 from agent.meter import Meter
 from agent.models import Models
 from automations.drafts.chat import OpenTurn
@@ -21,6 +23,8 @@ from automations.model.workspace.credits import Model
 from automations.model.workspace.datasets import Dataset
 from automations.store.context import Service
 from automations.support.errors import DaybookError
+
+T = TypeVar("T")
 
 TERMINAL_NOTEBOOK = "Notes"
 
@@ -54,7 +58,39 @@ class ChatStyle(Protocol):
         """The check, with rules that have been tried on these datasets."""
 
 
-@dataclass
+def _latest(_: object, newer: T) -> T:
+    return newer
+
+
+class State(Talk, total=False):
+    """The graph's state. An update is added to a list, merged into a dict, and cannot unset a flag."""
+
+    rounds: int
+    corrections: int  # earlier rounds that the model was asked to mend
+    refused: Annotated[list[str], add]  # the schedules that the grammar could not read
+
+    # What the model has been given.
+    opening: list[BaseMessage]  # the same for each of a turn's calls
+    background: Annotated[list[str], add]  # what it is told besides the conversation
+    citations: Annotated[list[str], add]  # the source of each passage
+    recalled: Annotated[dict[int, Cited], or_]  # the passages that a result cites, which come first
+    behind_item: Annotated[list[int], add]  # the numbers that the item asked about cites
+    exposed: Annotated[bool, or_]  # it has read text that the person did not write
+
+    # What the reply is made of.
+    said: Annotated[list[str], add]  # by the model
+    questions: Annotated[list[str], add]  # by code
+    asking: Annotated[bool, or_]
+    remarks: Annotated[list[str], add]  # under the answer
+    cards: Annotated[list[Card], add]
+    drafts: Annotated[dict[str, Draft], or_]
+    doubts: Annotated[dict[str, tuple[str, ...]], or_]  # about each new draft's schedule
+    previewed: str  # the draft that changes how the result above is written
+    subject: Annotated[str, _latest]  # the id of the draft or automation that "it" means next
+    moved_on: Annotated[bool, or_]  # the message is not about the result that it follows
+
+
+@dataclass(frozen=True)
 class Exchange:
     service: Service
     opened: OpenTurn
@@ -62,32 +98,38 @@ class Exchange:
     models: Models
     meter: Meter
     style: ChatStyle
-    drafts: dict[str, Draft] = field(default_factory=dict)
-    cards: list[Card] = field(default_factory=list)
-    said: list[str] = field(default_factory=list)  # by the model
-    questions: list[str] = field(default_factory=list)  # by code
-    asking: bool = False
-    copies: list[str] = field(
-        default_factory=list
-    )  # every schedule that the model copied out of this request
-    refused: list[str] = field(default_factory=list)  # those that the grammar could not read
-    subject: str | None = None  # the id of the draft or automation that "it" means next
-    doubts: dict[str, tuple[str, ...]] = field(default_factory=dict)  # about each new draft's schedule
-    citations: list[str] = field(default_factory=list)  # the source of each passage that the model was given
-    recalled: dict[int, Cited] = field(default_factory=dict)  # those that a result cites, which come first
-    behind_item: list[int] = field(default_factory=list)  # the numbers that the item asked about cites
-    remarks: list[str] = field(default_factory=list)  # under the answer
-    previewed: str | None = None  # the draft that changes how the result above is written
-    moved_on: bool = False  # the message is not about the result that it follows
-    exposed: bool = False  # the model has read text that the person did not write
-    connected: bool = False  # an outside tool has been used, and may have posted a card of its own
-    background: list[str] = field(default_factory=list)  # what the model is told besides the conversation
-    opening: list[BaseMessage] = field(default_factory=list)  # the same for each of a turn's calls
-
-    datasets: list[Dataset] | None = None  # those that may be used here, once they have been looked up
-
+    datasets: Sequence[Dataset] = ()  # those that may be used here
+    outside: Sequence[Tool] = ()  # the web's and the connectors' tools
     readings: Readings = field(default_factory=Readings)
-    outside: dict[str, Tool] = field(default_factory=dict)  # the web's and the connectors' tools
+    state: State = field(default_factory=State)  # as it was when this step began
+    updates: list[tuple[str, object]] = field(default_factory=list)
+
+    def at(self, state: State) -> "Exchange":
+        """For one step of the graph."""
+        return replace(self, state=state, updates=[])
+
+    def update(self, **changes: Unpack[State]) -> None:
+        """The graph applies these when the step ends, even if its tool went on to refuse."""
+        self.updates.extend(changes.items())
+
+    def is_outside(self, call: Call) -> bool:
+        return call.arguments is not None and any(tool.name == call.name for tool in self.outside)
+
+    @property
+    def has_acted(self) -> bool:
+        """An outside tool counts, because it may have posted a card of its own."""
+        calls = (call for message in self.state["talk"] for call in calls_in(message))
+        return bool(self.state["cards"] or self.state["drafts"]) or any(map(self.is_outside, calls))
+
+    @property
+    def copies(self) -> list[str]:
+        """Every schedule that the model copied out of this request, without those that it has had to replace."""
+        *earlier, latest = [
+            [str(call.arguments.get("when") or "").strip() for call in calls if call.arguments]
+            for calls in filter(None, map(calls_in, self.state["talk"]))
+        ]
+        kept = [when for whens in earlier for when in whens if when not in self.state["refused"]]
+        return [when for when in (*kept, *latest) if when]
 
     @property
     def room(self) -> int:

@@ -63,7 +63,7 @@ async def only(exchange: Exchange, words: str) -> Automation:
         raise NotFound(NOT_HERE)
     if len(matches) > 1:
         raise which([f"{one.name}: {when_words(one.spec)}, id {one.id}" for one in matches])
-    exchange.subject = matches[0].id
+    exchange.update(subject=matches[0].id)
     return matches[0]
 
 

@@ -1,24 +1,28 @@
 """Answers one chat turn: the model thinks, code acts, and the model is asked again only if it has more to learn."""
 
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, Literal, TypedDict
+from dataclasses import replace
+from typing import Any, Literal
 
-from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
-from langgraph.graph import END, START, StateGraph, add_messages
-from langgraph.runtime import Runtime
+from langchain_core.messages import ToolMessage
+from langgraph.graph import END
+from langgraph.types import Command
 from pydantic import ValidationError
 
 from agent.chat import attachments, checks, drafting, knowledge, managing, results, tools
-from agent.chat.exchange import Exchange, Question
+from agent.chat.exchange import Exchange, Question, State
 from agent.chat.replies import reply_of
 from agent.chat.timing import Unreadable
+from agent.final import cut_off
+from agent.loop import ACT, THINK, Call, Node, ToolLoop, calls_in, last_round, report, use_tool
 from agent.meter import Meter
-from agent.models import Models, cut_off
+from agent.models import Models
 from agent.styles import styles_of
 from automations.drafts.chat import OpenTurn
 from automations.model.definition.parsing import explained
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Reply
+from automations.runs.live import Broadcast
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Failure, Invalid
 
@@ -29,20 +33,20 @@ TOO_LONG = "I stopped before I had an answer, because it was taking too many ste
 
 
 async def _say(exchange: Exchange, call: tools.SayCall) -> str:
-    exchange.said.append(call.text)
-    exchange.asking |= call.needs_answer
+    exchange.update(said=[call.text], asking=call.needs_answer)
     return "The person will see this."
 
 
-_HANDLERS: dict[str, Callable[[Exchange, Any], Awaitable[str]]] = {
-    "draft": drafting.draft,
-    "manage": managing.manage,
-    "list": managing.list_automations,
-    "look_up": managing.look_up,
-    "search": knowledge.search_documents,
-    "read_channel": knowledge.read_channel,
-    "data": checks.describe,
-    "say": _say,
+# For each tool: what the person is shown meanwhile, and what carries it out.
+_HANDLERS: dict[str, tuple[str, Callable[[Exchange, Any], Awaitable[str]]]] = {
+    "draft": ("Drafting", drafting.draft),
+    "manage": ("Finding the automation", managing.manage),
+    "list": ("Listing automations", managing.list_automations),
+    "look_up": ("Looking up automations", managing.look_up),
+    "search": ("Searching the notebooks", knowledge.search_documents),
+    "read_channel": ("Reading the channel", knowledge.read_channel),
+    "data": ("Looking at the datasets", checks.describe),
+    "say": ("Writing", _say),
 }
 _FINAL = ("draft", "manage", "list", "say")  # their results are for the person, not for the model
 
@@ -50,88 +54,104 @@ _FINAL = ("draft", "manage", "list", "say")  # their results are for the person,
 _FOR_MODEL = object()  # marks a result that the model has to read
 
 
-class _State(TypedDict):
-    steps: Annotated[list[AnyMessage], add_messages]
-    rounds: int
-    corrections: int
-    again: bool
-
-
 class ChatAgent:
     def __init__(self, service: Service, models: Models) -> None:
         self._service = service
         self._models = models
-        graph = StateGraph(_State, context_schema=Exchange)
-        graph.add_node("think", _think)
-        graph.add_node("act", _act)
-        graph.add_edge(START, "think")
-        graph.add_conditional_edges("think", lambda state: "act" if state["again"] else END, ["act", END])
-        graph.add_conditional_edges("act", lambda state: "think" if state["again"] else END, ["think", END])
-        self._graph = graph.compile()
+        nodes = {"recall": _node(_recall), "take_in": _node(_take_in), THINK: _node(_think)}
+        self._loop = ToolLoop(State, nodes, _use, _after_calls)
 
     async def answer(self, opened: OpenTurn) -> Reply:
         model = self._service.catalogue.choose(None)
         exchange = Exchange(self._service, opened, model, self._models, Meter(), styles_of(model).chat)
-        await results.recall(exchange)
-        if opened.turn.attachments:
-            await attachments.take_in(exchange)
-            if not opened.turn.text.replace("@Daybook", "").strip():
-                return Reply(free=True)
-        start: _State = {"steps": [], "rounds": 0, "corrections": 0, "again": True}
+        exchange = replace(exchange, datasets=await checks.usable(exchange))
+        if model.uses_tools:
+            exchange = replace(exchange, outside=await knowledge.outside_tools(exchange))
+        start = State(talk=[], rounds=0, corrections=0)
         try:
-            await self._graph.ainvoke(start, {"recursion_limit": 2 * MAX_ROUNDS + 2}, context=exchange)
+            await self._loop.run(
+                start, exchange, Broadcast(self._service, opened.turn.id), latest=exchange.state
+            )
         except Failure as failure:
-            if not (exchange.cards or exchange.drafts or exchange.connected):
+            if not exchange.has_acted:
                 raise
             # What has been done has to be confirmed, and must not be done again by a retry.
-            exchange.cards.append(Card(status=f"I could not finish the rest. {failure}"))
-        return reply_of(exchange)
+            exchange.state["cards"].append(Card(status=f"I could not finish the rest. {failure}"))
+        return Reply(free=True) if _only_files(exchange) else reply_of(exchange)
 
 
-async def _think(state: _State, runtime: Runtime[Exchange]) -> dict[str, Any]:
-    exchange = runtime.context
+def _node(step: Callable[[Exchange], Awaitable[str]]) -> Node[State, Exchange]:
+    """`step` names the node that follows it."""
+
+    async def node(state: State, context: Exchange) -> Command[str]:
+        following = await step(exchange := context.at(state))
+        return Command(goto=following, update=exchange.updates)
+
+    return node
+
+
+def _only_files(exchange: Exchange) -> bool:
+    return bool(exchange.turn.attachments) and not exchange.turn.text.replace("@Daybook", "").strip()
+
+
+async def _recall(exchange: Exchange) -> str:
+    await results.recall(exchange)
+    return "take_in"
+
+
+async def _take_in(exchange: Exchange) -> str:
+    if (run := exchange.opened.run) and run.output:
+        exchange.style.recall(exchange, run)
+    if exchange.turn.attachments:
+        report("Reading the files")
+        await attachments.take_in(exchange)
+    return END if _only_files(exchange) else THINK
+
+
+async def _think(exchange: Exchange) -> str:
+    state = exchange.state
     if state["rounds"] >= MAX_ROUNDS:
-        exchange.cards.append(Card(status=TOO_LONG))
-        return {"again": False}
-    answer = await exchange.style.ask(exchange, state["steps"])
-    calls = bool(answer.tool_calls or answer.invalid_tool_calls)
-    if not calls and (text := answer.text.strip()):
-        # Words beside a call are left out: they were written before its outcome was known.
-        exchange.said.append(f"{text} … (cut off)" if cut_off(answer) else text)
-        exchange.asking |= text.endswith(("?", "？", "؟"))
-    return {"steps": [answer], "rounds": state["rounds"] + 1, "again": calls}
-
-
-async def _act(state: _State, runtime: Runtime[Exchange]) -> dict[str, Any]:
-    exchange, answer = runtime.context, state["steps"][-1]
-    assert isinstance(answer, AIMessage)
-    calls = [*answer.tool_calls]
-    calls += [
-        ToolCall(name=bad["name"] or "", args={"": None}, id=bad["id"]) for bad in answer.invalid_tool_calls
-    ]
+        exchange.update(cards=[Card(status=TOO_LONG)])
+        return END
+    report("Thinking")
+    answer = await exchange.style.ask(exchange, state["talk"])
+    calls = calls_in(answer)
     if len(calls) > MAX_CALLS:
         raise Failure(
             f"That takes more than {MAX_CALLS} steps at once. Ask for fewer things.", permanent=True
         )
-    exchange.copies = [copy for copy in exchange.copies if copy not in exchange.refused]
-    exchange.copies += [
-        when.strip() for call in calls if isinstance(when := call["args"].get("when"), str) and when.strip()
-    ]
-    may_correct = state["corrections"] < MAX_CORRECTIONS
-    outcomes = [await _result(exchange, call, may_correct) for call in calls]
-    correcting = any(result.status == "error" for result in outcomes)
-    return {
-        "steps": outcomes,
-        "corrections": state["corrections"] + correcting,
-        "again": correcting or any(result.artifact is _FOR_MODEL for result in outcomes),
-    }
+    if not calls and (text := answer.text.strip()):
+        # Words beside a call are left out: they were written before its outcome was known.
+        said = f"{text} … (cut off)" if cut_off(answer) else text
+        exchange.update(said=[said], asking=text.endswith(("?", "？", "؟")))
+    corrections = state["corrections"] + bool(state["talk"] and any(map(_is_mistake, _answers(state))))
+    exchange.update(talk=[*state["talk"], answer], rounds=state["rounds"] + 1, corrections=corrections)
+    return ACT if calls else END
 
 
-async def _result(exchange: Exchange, call: ToolCall, may_correct: bool) -> ToolMessage:
+async def _use(state: State, context: Exchange, call: Call) -> Command[str]:
+    answer = await _result(exchange := context.at(state), call)
+    exchange.update(talk=[*state["talk"], answer])
+    return Command(update=exchange.updates)
+
+
+def _after_calls(state: State, _: Exchange) -> str:
+    return THINK if any(_is_mistake(one) or one.artifact is _FOR_MODEL for one in _answers(state)) else END
+
+
+def _answers(state: State) -> list[ToolMessage]:
+    return [one for one in last_round(state["talk"])[1] if isinstance(one, ToolMessage)]
+
+
+def _is_mistake(answer: ToolMessage) -> bool:
+    return answer.status == "error"
+
+
+async def _result(exchange: Exchange, call: Call) -> ToolMessage:
     def result(text: str, status: Literal["success", "error"] = "success", about: Any = None) -> ToolMessage:
-        return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status=status, artifact=about)
+        return ToolMessage(text, tool_call_id=call.id, name=call.name, status=status, artifact=about)
 
-    reading = call["name"] in exchange.outside or (call["name"] in _HANDLERS and call["name"] not in _FINAL)
+    reading = exchange.is_outside(call) or (call.name in _HANDLERS and call.name not in _FINAL)
     try:
         return result(await _carry_out(exchange, call), about=_FOR_MODEL if reading else None)
     except DaybookError as error:
@@ -139,30 +159,32 @@ async def _result(exchange: Exchange, call: ToolCall, may_correct: bool) -> Tool
             raise
         if reading and exchange.style.copes_with_errors:
             return result(str(error), about=_FOR_MODEL)
-        if isinstance(error, Invalid) and may_correct:
+        if isinstance(error, Invalid) and exchange.state["corrections"] < MAX_CORRECTIONS:
             advice = (
                 "Give `restated`, or ask the person." if isinstance(error, Unreadable) else "Mend this call."
             )
             return result(f"{error} {advice} Do not repeat calls that worked.", "error", error)
         if isinstance(error, Unreadable):
-            exchange.questions.append(f"{error} When should it run?")
+            exchange.update(questions=[f"{error} When should it run?"])
         elif isinstance(error, Question):
-            exchange.questions.append(str(error))
+            exchange.update(questions=[str(error)])
         else:
-            exchange.cards.append(Card(status=str(error)))
+            exchange.update(cards=[Card(status=str(error))])
         return result(f"Not done. The person will see: {error}")
 
 
-async def _carry_out(exchange: Exchange, call: ToolCall) -> str:
-    if call["name"] in exchange.outside and "" not in call["args"]:
-        exchange.exposed = exchange.connected = True
-        return exchange.fitted(await exchange.outside[call["name"]].use(call["args"]))
-    if call["name"] not in _HANDLERS or "" in call["args"]:
+async def _carry_out(exchange: Exchange, call: Call) -> str:
+    if exchange.is_outside(call):
+        exchange.update(exposed=True)
+        return exchange.fitted(await use_tool(exchange.outside, call))
+    if call.name not in _HANDLERS or call.arguments is None:
         raise Invalid("The model asked for something that I cannot do, or in a form that I cannot read.")
     # Some models fill in every text field, with nothing.
-    given = {name: value for name, value in call["args"].items() if value != "" or name == "description"}
+    given = {name: value for name, value in call.arguments.items() if value != "" or name == "description"}
     try:
-        arguments = tools.TOOLS[call["name"]].model_validate(given)
+        arguments = tools.TOOLS[call.name].model_validate(given)
     except ValidationError as error:
         raise Invalid(f"The model's request could not be used ({explained(error)}).") from None
-    return await _HANDLERS[call["name"]](exchange, arguments)
+    step, handler = _HANDLERS[call.name]
+    report(step)
+    return await handler(exchange, arguments)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from agent.chat import checks, finding, knowledge, results, tools
+from agent.chat import checks, finding, results, tools
 from agent.chat.drafting import is_open
 from agent.chat.exchange import Exchange
 from agent.chat.managing import outline
+from agent.loop import text_reporter
 from automations.checks import validation
 from automations.model.definition.check import Check
 from automations.model.execution.runs import Run
@@ -32,13 +33,13 @@ class HostedChat:
         return await _ask(exchange, steps)
 
     def recall(self, exchange: Exchange, run: Run) -> None:
-        exchange.background += [
+        background = [
             f"They are writing under a result of automation {run.automation}. Answer a question about it from "
             "the result and its sources, and cite those like [1]. For a wish about its future results, call "
             "`draft` with `changes` and `also`.",
             results.as_material(exchange, run),
         ]
-        exchange.exposed = True
+        exchange.update(background=background, exposed=True)
 
     def means(self, exchange: Exchange, name: str) -> bool:
         return True
@@ -58,18 +59,13 @@ class HostedChat:
 
 
 async def _ask(exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
-    if not exchange.opening:
-        exchange.outside = {tool.name: tool for tool in await knowledge.outside_tools(exchange)}
-        rules = "\n\n".join(
-            map(prompt, ["chat", "chat_check"] if await checks.usable(exchange) else ["chat"])
-        )
-        exchange.opening = [SystemMessage(rules), *_history(exchange), HumanMessage(await _request(exchange))]
-    offered = [
-        *tools.definitions(data=bool(exchange.datasets)),
-        *(tool.schema for tool in exchange.outside.values()),
-    ]
+    if not (opening := exchange.state.get("opening")):
+        rules = "\n\n".join(map(prompt, ["chat", "chat_check"] if exchange.datasets else ["chat"]))
+        opening = [SystemMessage(rules), *_history(exchange), HumanMessage(await _request(exchange))]
+        exchange.update(opening=opening)
+    offered = [*tools.definitions(data=bool(exchange.datasets)), *(tool.schema for tool in exchange.outside)]
     return await exchange.models.ask(
-        exchange.model, [*exchange.opening, *steps], exchange.meter, tools=offered
+        exchange.model, [*opening, *steps], exchange.meter, on_text=await text_reporter(), tools=offered
     )
 
 
@@ -79,6 +75,8 @@ def _history(exchange: Exchange) -> list[BaseMessage]:
     for line in reversed(exchange.opened.conversation.lines):
         if room <= 0:
             break
+        if not line.text.strip():  # a file shared with no words; some providers refuse an empty message
+            continue
         text = line.text if len(line.text) <= room else f"{line.text[:room]} […]"
         room -= len(text)
         kept.insert(0, HumanMessage(text) if line.role == "user" else AIMessage(text))
@@ -100,10 +98,8 @@ async def _request(exchange: Exchange) -> str:
             facts.append(
                 f"Automation {id}, {saved.status}: {json.dumps(outline(saved.spec), ensure_ascii=False)}"
             )
-    facts.append(
-        f"Datasets for data checks: {await checks.table_names(exchange) or 'none here; Home adds them'}."
-    )
-    facts += exchange.background
+    facts.append(f"Datasets for data checks: {checks.table_names(exchange) or 'none here; Home adds them'}.")
+    facts += exchange.state["background"]
     return "<context>\n{}\n</context>\n{}".format(
         "\n".join(facts).replace("</context", "< /context"), exchange.turn.text
     )

@@ -32,8 +32,8 @@ async def search_documents(exchange: Exchange, call: SearchCall) -> str:
     hits = await searching.passages(service, call.query, list(names), exchange.style.passages)
     if not hits:
         raise NotFound(NOTHING_FOUND)
-    exchange.exposed = True
-    found = []
+    exchange.update(exposed=True)
+    found: list[str] = []
     first = (
         await searching.first_mention(service, call.query, list(names))
         if any(one.at for one in hits)
@@ -41,9 +41,10 @@ async def search_documents(exchange: Exchange, call: SearchCall) -> str:
     )
     for hit in dict.fromkeys([*hits, *filter(None, [first])]):
         name = f"{hit.source} ({hit.url})" if hit.at and hit.url else hit.url or hit.source
-        exchange.citations.append(f"{name}, in {names[hit.notebook]}")
+        exchange.update(citations=[f"{name}, in {names[hit.notebook]}"])
+        number = len(exchange.state["citations"]) + len(found) + 1
         earliest = " (the earliest note found with these words)" if hit == first else ""
-        found.append(f"[{len(exchange.citations)}] {hit.source}{earliest}\n{hit.text}")
+        found.append(f"[{number}] {hit.source}{earliest}\n{hit.text}")
     return "\n\n".join(found)
 
 
@@ -69,7 +70,7 @@ async def read_channel(exchange: Exchange, call: ReadChannelCall) -> str:
         [f"{part}{counted(len(history.messages), 'message')} in #{channel.name}", *history.gaps]
     )
     exchange.readings.got(channel.id, phrase)
-    exchange.exposed = True
+    exchange.update(exposed=True)
     return "\n".join([f"This is {phrase}.", *reversed(lines)])
 
 

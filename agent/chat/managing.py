@@ -31,13 +31,13 @@ _CHANGES = {"pause": controls.pause, "resume": controls.resume, "archive": contr
 async def manage(exchange: Exchange, call: ManageCall) -> str:
     found = await finding.only(exchange, call.automation)
     # A document may have put the idea in the model's head.
-    sure = not exchange.exposed and exchange.style.means(exchange, found.name)
+    sure = not exchange.state["exposed"] and exchange.style.means(exchange, found.name)
     if found.builtin and call.action in ("resume", "schedule_on") and sure:
         card = await _switched_on(exchange, found, call.channel)
     else:
         card = await _done(exchange, call.action, found, sure=sure)
-    if card not in exchange.cards:
-        exchange.cards.append(card)
+    if card not in exchange.state["cards"]:
+        exchange.update(cards=[card])
     return f"The person will see a card: {card.title}. {card.status}"
 
 
@@ -78,7 +78,7 @@ async def list_automations(exchange: Exchange, call: ListCall) -> str:
     footer = ["There are more in Daybook's Home tab, and in daybook list."] if more else []
     if exchange.here.kind == "channel":
         footer.append("Private automations are listed only where they are private, or in a direct message.")
-    exchange.cards.append(cards.list_card(found).but(footer=tuple(footer)))
+    exchange.update(cards=[cards.list_card(found).but(footer=tuple(footer))])
     return f"The person will see a list of: {json.dumps([one.name for one in found], ensure_ascii=False)}"
 
 
@@ -97,7 +97,8 @@ async def look_up(exchange: Exchange, call: LookUpCall) -> str:
             runs = await _runs(exchange, one)
             facts[-1] |= {**outline(one.spec), "runs": [cards.run_line(run) for run in runs]}
             if runs and runs[0].output:
-                facts[-1]["latest_result"], exchange.exposed = runs[0].output[:MAX_OUTPUT], True
+                facts[-1]["latest_result"] = runs[0].output[:MAX_OUTPUT]
+                exchange.update(exposed=True)
         else:
             facts[-1]["schedule"] = when_words(one.spec)
     return json.dumps({"automations": facts, "more": more or len(found) > MAX_LISTED}, ensure_ascii=False)

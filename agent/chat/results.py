@@ -21,24 +21,32 @@ async def recall(exchange: Exchange) -> None:
     run = exchange.opened.run
     if not (run and run.output):
         return
+    recalled = {}
     try:
         await access.check_delivery(exchange.service, run, exchange.turn.place)
     except Failure as failure:
         if not failure.permanent:
             raise
-        exchange.remarks += [WITHHELD] if run.cited else []
+        exchange.update(remarks=[WITHHELD] if run.cited else [])
     else:
         # A reviewer may have taken an item out so that this audience would not see it.
-        exchange.recalled = {one.number: one for one in _behind(run.output, run.cited)}
-    exchange.citations += [
-        exchange.recalled[number].label if number in exchange.recalled else ""
-        for number in range(1, max((one.number for one in run.cited), default=0) + 1)
+        recalled = {one.number: one for one in _behind(run.output, run.cited)}
+    numbers = range(1, max((one.number for one in run.cited), default=0) + 1)
+    exchange.update(
+        recalled=recalled, citations=[recalled[n].label if n in recalled else "" for n in numbers]
+    )
+
+
+def behind_item(exchange: Exchange, run: Run, item: int) -> list[int]:
+    """The numbers that one item of the result cites."""
+    return [
+        one.number
+        for one in _behind("\n".join(_items(run, item)[1]), list(exchange.state["recalled"].values()))
     ]
-    exchange.style.recall(exchange, run)
 
 
-def as_material(exchange: Exchange, run: Run, item: int = 0) -> str:
-    """Items are numbered by code, because a model miscounts bullets and confuses them with citations."""
+def _items(run: Run, item: int) -> tuple[list[str], list[str]]:
+    """All its lines, and this item's. Code numbers them, because a model confuses bullets with citations."""
     lines, wanted, count, current = [], [], 0, 0
     for line in evidence.numbered(run.output or "").splitlines():
         if start := _ITEM.match(line):
@@ -48,9 +56,13 @@ def as_material(exchange: Exchange, run: Run, item: int = 0) -> str:
             current = 0
         lines.append(line)
         wanted += [line] if item and current == item else []
+    return lines, wanted
+
+
+def as_material(exchange: Exchange, run: Run, item: int = 0) -> str:
+    lines, wanted = _items(run, item)
     text = "\n".join(wanted or lines)
-    behind = _behind(text, list(exchange.recalled.values()))
-    exchange.behind_item = [one.number for one in behind] if wanted else []
+    behind = _behind(text, list(exchange.state["recalled"].values()))
     sources = [
         f"[{one.number}] {one.label}{f', {moment(one.at, run.zone)}' if one.at else ''}: {one.excerpt}"
         for one in behind

@@ -3,27 +3,25 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, TypedDict
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
-from langgraph.graph import START, StateGraph
-from langgraph.runtime import Runtime
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.types import Command
 
 from agent.check.answer import Answer, checked
 from agent.check.case import Case
 from agent.check.style import CheckStyle
+from agent.loop import ACT, THINK, Call, Talk, ToolLoop, calls_in, report, use_tool
 from agent.meter import Meter
 from agent.models import Models
 from agent.task.fitting import fenced
 from automations.model.checks.limits import MAX_TOOL_CALLS, WRITE_AFTER, allowed
 from automations.model.workspace.credits import Model
+from automations.runs.live import Broadcast
 from automations.sources.material import Piece
 from automations.support.errors import Failure, Invalid
 
 
-class State(TypedDict, total=False):
-    talk: list[BaseMessage]
+class State(Talk, total=False):
     calls: int
     rejections: int
     answer: Answer
@@ -48,29 +46,22 @@ class Context:
 
 class Investigation:
     def __init__(self) -> None:
-        graph = StateGraph(State, context_schema=Context)
-        graph.add_node("think", _think)
-        graph.add_node("act", _act)
-        graph.add_edge(START, "think")
-        graph.add_edge("act", "think")
-        self._graph = graph.compile()
+        self._loop = ToolLoop(State, {THINK: _think}, _use)
 
     async def answer(self, context: Context) -> Answer:
-        steps = 2 * (MAX_TOOL_CALLS + context.style.rejections + 2)
-        start = State(talk=[], calls=0, rejections=0)
-        state = await self._graph.ainvoke(start, {"recursion_limit": steps}, context=context)
-        answer: Answer = state["answer"]
-        return answer
+        broadcast = Broadcast(context.case.service, context.case.run.id)
+        return (await self._loop.run(State(talk=[], calls=0, rejections=0), context, broadcast))["answer"]
 
 
-async def _think(state: State, runtime: Runtime[Context]) -> Command[Literal["act", "think"]]:
-    context, case, talk = runtime.context, runtime.context.case, state["talk"]
+async def _think(state: State, context: Context) -> Command[str]:
+    case, talk = context.case, state["talk"]
     last = state["calls"] >= MAX_TOOL_CALLS or context.seconds_left <= 0
     if last and not case.grounds:
         raise _nothing_checked(case)
+    report("Writing the report" if last else "Investigating")
     said = await context.style.ask(case, context.models, context.model, context.meter, talk, last=last)
-    if (said.tool_calls or said.invalid_tool_calls) and not last:
-        return Command(goto="act", update={"talk": [*talk, said]})
+    if calls_in(said) and not last:
+        return Command(goto=ACT, update={"talk": [*talk, said]})
     try:
         return Command(update={"answer": checked(said.text, case)})
     except Invalid as error:
@@ -79,30 +70,24 @@ async def _think(state: State, runtime: Runtime[Context]) -> Command[Literal["ac
                 raise _nothing_checked(case) from None
             raise Failure(f"The model's report was rejected. {error}", permanent=True) from None
         talk = [*talk, AIMessage(said.text or "…"), HumanMessage(f"That report was rejected. {error}")]
-        return Command(goto="think", update={"talk": talk, "rejections": state["rejections"] + 1})
+        return Command(goto=THINK, update={"talk": talk, "rejections": state["rejections"] + 1})
 
 
-async def _act(state: State, runtime: Runtime[Context]) -> State:
-    context, case, talk, made = runtime.context, runtime.context.case, list(state["talk"]), state["calls"]
-    asked, tools = talk[-1], {tool.name: tool for tool in case.tools()}
-    assert isinstance(asked, AIMessage)
-    calls: list[Any] = [*asked.tool_calls, *asked.invalid_tool_calls]
-    for call in calls:
-        try:
-            if made >= MAX_TOOL_CALLS or context.seconds_left <= 0:
-                raise Invalid("Not run: the limit has been reached.")
-            made += 1
-            context.meter.tool_call()
-            if call["name"] not in tools or not isinstance(call["args"], dict):
-                raise Invalid(f"The tools are {', '.join(tools)}, and each takes a JSON object.")
-            async with asyncio.timeout(context.seconds_left):
-                text = await tools[call["name"]].use(call["args"])
-        except TimeoutError:
-            text = "Stopped: the time for queries is over."
-        except Invalid as error:
-            text = f"That failed. {error}"
-        talk.append(ToolMessage(fenced([Piece(str(call["name"]), [text])]), tool_call_id=call["id"]))
-    return State(talk=talk, calls=made)
+async def _use(state: State, context: Context, call: Call) -> Command[str]:
+    made = state["calls"]
+    try:
+        if made >= MAX_TOOL_CALLS or context.seconds_left <= 0:
+            raise Invalid("Not run: the limit has been reached.")
+        made += 1
+        context.meter.tool_call()
+        async with asyncio.timeout(context.seconds_left):
+            text = await use_tool(context.case.tools(), call)
+    except TimeoutError:
+        text = "Stopped: the time for queries is over."
+    except Invalid as error:
+        text = f"That failed. {error}"
+    answer = ToolMessage(fenced([Piece(call.name, [text])]), tool_call_id=call.id)
+    return Command(update=State(talk=[*state["talk"], answer], calls=made))
 
 
 def _nothing_checked(case: Case) -> Failure:

@@ -11,15 +11,16 @@ from typing import Any, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
 
-from agent.chat import checks, finding
+from agent.chat import checks, finding, results
 from agent.chat.exchange import Exchange
 from agent.chat.timing import Unreadable
 from agent.chat.tools import ListCall, ManageCall
 from agent.check.relevance import likeliest
+from agent.final import cut_off
 from agent.local import chat_checks, replies
 from agent.local.examples import examples
 from agent.local.questions import exactly
-from agent.models import cut_off
+from agent.loop import text_reporter
 from automations.model.definition.check import Check
 from automations.model.execution.runs import Run
 from automations.model.workspace.datasets import Dataset
@@ -103,7 +104,13 @@ async def _ask(exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
         # As `response_format`, the client would parse the answer itself, and raise if it was cut off.
         shape = schema and {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
         return await exchange.models.ask(
-            exchange.model, messages, exchange.meter, temperature=0, max_tokens=most, extra_body=shape
+            exchange.model,
+            messages,
+            exchange.meter,
+            on_text=None if schema else await text_reporter(),
+            temperature=0,
+            max_tokens=most,
+            extra_body=shape,
         )
 
     async def answered(material: str, rules: str = "chat_local_answer") -> AIMessage:
@@ -116,15 +123,14 @@ async def _ask(exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
         reply = _parsed(await written(asked, MAX_PHRASE, replies.SORTED))
         if reply["kind"] == "question":
             material = await replies.material_for(exchange, run, reply["item"])
-            return await answered(
-                material, "chat_local_item" if exchange.behind_item else "chat_local_answer"
-            )
+            exchange.update(behind_item=(cited := results.behind_item(exchange, run, reply["item"])))
+            return await answered(material, "chat_local_item" if cited else "chat_local_answer")
         if wanted := await replies.call_for(exchange, run, reply["kind"]):
             return AIMessage("", tool_calls=[_call(wanted[0], **wanted[1])])
-        exchange.moved_on = True
+        exchange.update(moved_on=True)
     if not steps:
         names = await _names(exchange)
-        if tables := await checks.table_names(exchange):
+        if tables := checks.table_names(exchange):
             # Asked apart, because among the examples of tasks it takes a check for one more of them.
             request = HumanMessage(f"Tables: {tables}\n{' '.join(exchange.request[-MAX_REQUEST:].split())}")
             said = _parsed(
@@ -137,8 +143,8 @@ async def _ask(exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
             [*names.prompts, HumanMessage(_request(exchange))], MAX_WRITTEN, _schema(names)
         )
         calls = _calls(_parsed(answer), names)
-        if exchange.background and [call["name"] for call in calls] in (["search"], ["say"]):
-            return await answered("\n".join(exchange.background))
+        if exchange.state["background"] and [call["name"] for call in calls] in (["search"], ["say"]):
+            return await answered("\n".join(exchange.state["background"]))
         return AIMessage("", tool_calls=calls)
     made = {call["id"]: call for step in steps if isinstance(step, AIMessage) for call in step.tool_calls}
     outcomes = [step for step in steps if isinstance(step, ToolMessage)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage
 
-from agent.models import cut_off
+from agent.final import cut_off
 from agent.task import attachments, style
 from agent.task.citing import Citations
 from agent.task.work import Work

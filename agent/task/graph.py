@@ -1,20 +1,20 @@
 """One task: write the result from the material, using tools and condensing in parts where that is needed.
 
-Code fetches whatever the spec names beforehand, so most tasks are one pass through `write` and one model call.
+Code fetches whatever the spec names beforehand, so most tasks are one pass through `_write` and one model call.
 """
 
 import asyncio
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from langgraph.graph import END, START, StateGraph
-from langgraph.runtime import Runtime
+from langgraph.graph import END
 from langgraph.types import Command
 
+from agent.final import cut_off
+from agent.loop import ACT, THINK, Call, Talk, ToolLoop, calls_in, last_round, report, text_reporter, use_tool
 from agent.meter import Meter
-from agent.models import Models, TooLong, cut_off
+from agent.models import Models, TooLong
 from agent.styles import styles_of
 from agent.task.answers import CONCLUDE, Answer, answer_of, complaint
 from agent.task.ending import result_of
@@ -25,6 +25,7 @@ from automations.model.execution.runs import Result, Run
 from automations.model.execution.tools import Tool
 from automations.model.messaging.words import moment
 from automations.people import access
+from automations.runs.live import Broadcast
 from automations.sources import kinds
 from automations.sources.earlier_results import earlier_tasks
 from automations.sources.ledger import confined
@@ -33,6 +34,7 @@ from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
 from prompts import prompt
 
+CONDENSE = "condense"
 ANSWER_SHARE = 0.25  # of the context, kept free for the answer
 MIN_ROOM = 400  # tokens of material; smaller parts would say nothing
 MAX_ROUNDS = 8  # of condensing or halving; each shrinks the material several times over
@@ -40,10 +42,11 @@ MAX_NOTE_WORDS = 1_500
 MAX_CALL_SHOWN = 200  # characters of a call's arguments, where its answer is given as material
 
 
-class State(TypedDict, total=False):
+class State(Talk, total=False):
+    """The talk begins anew after each condensing."""
+
     pieces: list[Piece]
-    talk: list[BaseMessage]  # the model's tool calls and their answers, since the last condensing
-    answers: list[Piece]  # those same answers, as material
+    answers: list[Piece]  # the answers in the talk, as material
     done: list[str]  # every call so far, so that condensing cannot make the model repeat one
     room: int  # tokens of material that one request can hold
     rounds: int
@@ -55,13 +58,7 @@ class TaskAgent:
     def __init__(self, service: Service, models: Models) -> None:
         self._service = service
         self._models = models
-        graph = StateGraph(State, context_schema=Work)
-        graph.add_node("write", _write)
-        graph.add_node("act", _act)
-        graph.add_node("condense", _condense)
-        graph.add_edge(START, "write")
-        graph.add_edge("condense", "write")
-        self._graph = graph.compile()
+        self._loop = ToolLoop(State, {THINK: _write, CONDENSE: _condense}, _use, _after_calls)
 
     async def perform(self, run: Run, meter: Meter) -> Result:
         """Do the run's task in progress."""
@@ -92,9 +89,8 @@ class TaskAgent:
             work.style.system(work) + _task(work) + "".join(json.dumps(tool.schema) for tool in work.tools)
         )
         room = int(work.model.context_tokens * (1 - ANSWER_SHARE)) - tokens(fixed)
-        state = await self._graph.ainvoke(
-            State(pieces=[*work.recalled, *earlier, *work.pieces], room=room), context=work
-        )
+        start = State(pieces=[*work.recalled, *earlier, *work.pieces], room=room)
+        state = await self._loop.run(start, work, Broadcast(service, run.id))
         return await result_of(work, state.get("answer"))
 
 
@@ -108,55 +104,54 @@ def _own_tools(work: Work) -> Iterator[Tool]:
         yield CONCLUDE
 
 
-async def _write(state: State, runtime: Runtime[Work]) -> Command[Literal["act", "condense", "write"]]:
-    work, material = runtime.context, fenced(state["pieces"])
+async def _write(state: State, work: Work) -> Command[str]:
+    material = fenced(state["pieces"])
     used = tokens(material + fenced(state.get("answers", [])))
     if (material or state.get("answers")) and used > state["room"]:
-        return Command(goto="condense")
+        return Command(goto=CONDENSE)
     talk = state.get("talk", [])
     request = [material, *(f"Not read: {gap}" for gap in work.readings.gaps if not state.get("answers"))]
     if earlier_calls := state.get("done", [])[: -len(state.get("answers", [])) or None]:
         request.append(fenced([Piece("The tool calls that you have already made", earlier_calls)]))
     request.append(_task(work))
+    report("Writing")
     try:
         message = await _ask(work, work.style.system(work), "\n\n".join(request), talk, final=True)
     except TooLong:
-        return Command(goto="condense", update={"room": min(state["room"], used) // 2})
+        return Command(goto=CONDENSE, update={"room": min(state["room"], used) // 2})
     if (answer := answer_of(work, message)) is None:
-        return Command(goto="act", update={"talk": [*talk, message]})
+        return Command(goto=ACT, update={"talk": [*talk, message]})
     if not state.get("sent_back") and (fault := complaint(work, answer)):
         talk = [*talk, *([answer.message] if answer.message.text else []), HumanMessage(fault)]
-        return Command(goto="write", update={"talk": talk, "sent_back": True})
+        return Command(goto=THINK, update={"talk": talk, "sent_back": True})
     return Command(update={"answer": answer})
 
 
-async def _act(state: State, runtime: Runtime[Work]) -> Command[str]:
-    """One call at a time and in order, because a later one may rely on what an earlier one changed."""
-    work, talk, answers = runtime.context, list(state["talk"]), list(state.get("answers", []))
-    asked, done = talk[-1], list(state.get("done", []))
-    assert isinstance(asked, AIMessage)
-    tools = {tool.name: tool for tool in work.tools}
-    calls: list[Any] = [*asked.tool_calls, *asked.invalid_tool_calls]
-    for call in calls:
-        work.meter.tool_call()
-        try:
-            if call["name"] not in tools:
-                raise Invalid("There is no such tool in this task.")
-            if not isinstance(call["args"], dict):
-                raise Invalid("The arguments were not a JSON object.")
-            text = await tools[call["name"]].use(call["args"])
-        except Invalid as error:
-            text = str(error)
-        done.append(f"{call['name']} {json.dumps(call['args'], ensure_ascii=False)}"[:MAX_CALL_SHOWN])
-        answers.append(Piece(f"The answer to {done[-1]}", text.splitlines()))
-        talk.append(ToolMessage(fenced(answers[-1:]), tool_call_id=call["id"]))
-    work.quiet &= len(calls) == 1  # it cannot know that nothing is new before it has seen the other answers
-    update = State(talk=talk, answers=answers, done=done, rounds=0)
-    return Command(goto=END if work.quiet else "write", update=update)
+async def _use(state: State, work: Work, call: Call) -> Command[str]:
+    work.meter.tool_call()
+    try:
+        text = await use_tool(work.tools, call)
+    except Invalid as error:
+        text = str(error)
+    # It cannot know that nothing is new before it has seen the other answers.
+    work.quiet &= len(last_round(state["talk"])[0]) == 1
+    shown = f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"[:MAX_CALL_SHOWN]
+    answer = Piece(f"The answer to {shown}", text.splitlines())
+    update = State(
+        talk=[*state["talk"], ToolMessage(fenced([answer]), tool_call_id=call.id)],
+        answers=[*state.get("answers", []), answer],
+        done=[*state.get("done", []), shown],
+        rounds=0,
+    )
+    return Command(update=update)
 
 
-async def _condense(state: State, runtime: Runtime[Work]) -> State:
-    work, room, rounds = runtime.context, state["room"], state.get("rounds", 0) + 1
+def _after_calls(_: State, work: Work) -> str:
+    return END if work.quiet else THINK
+
+
+async def _condense(state: State, work: Work) -> Command[str]:
+    room, rounds = state["room"], state.get("rounds", 0) + 1
     if room < MIN_ROOM or rounds > MAX_ROUNDS:
         raise TooLong(work.model)
     parts = divided([*state["pieces"], *state.get("answers", [])], room)
@@ -165,6 +160,7 @@ async def _condense(state: State, runtime: Runtime[Work]) -> State:
 
     async def noted(number: int, part: list[Piece]) -> Piece:
         async with turn:
+            report(f"Condensing part {number} of {len(parts)}")
             task, material = work.run.task, fenced(part)
             request = f"{material}\n\nThe task that your notes are for:\n{task.instruction}"
             request += f"\nIt matters most whether: {task.condition}" if task.condition else ""
@@ -177,12 +173,13 @@ async def _condense(state: State, runtime: Runtime[Work]) -> State:
 
     notes = [asyncio.create_task(noted(number, part)) for number, part in enumerate(parts, 1)]
     try:
-        return State(pieces=await asyncio.gather(*notes), talk=[], answers=[], rounds=rounds)
+        update = State(pieces=await asyncio.gather(*notes), talk=[], answers=[], rounds=rounds)
     except TooLong:
-        return State(room=room // 2, rounds=rounds)
+        update = State(room=room // 2, rounds=rounds)
     finally:
         for unfinished in notes:
             unfinished.cancel()
+    return Command(goto=THINK, update=update)
 
 
 def _task(work: Work) -> str:
@@ -206,9 +203,11 @@ async def _ask(
     options = work.style.options(work.run, final=final)
     if final and work.tools:
         options["tools"] = [tool.schema for tool in work.tools]
+    if final and not work.run.task.condition:  # a verdict comes as JSON
+        options["on_text"] = await text_reporter()
     shown = work.style.examples(work.run) if final else []
     messages = [SystemMessage(system), *shown, HumanMessage(request.strip()), *talk]
     answer = await work.models.ask(work.model, messages, work.meter, **options)
-    if not (answer.text.strip() or (final and (answer.tool_calls or answer.invalid_tool_calls))):
+    if not (answer.text.strip() or (final and calls_in(answer))):
         raise Failure(f'The model "{work.model.name}" gave an empty answer.')
     return answer

@@ -19,7 +19,7 @@ HEALTH_PROBE = Text("alive:probe")
 BACKUP_LOCK = Text("backup:lock")
 BACKUP_JOURNAL = Set("backup:changed")  # the keys that commits have changed since a backup began
 # These describe the processes of the moment and not the workspace, so a backup leaves them out.
-TRANSIENT = ("alive:", "receipt:", "part:", "backup:", "allowance:")
+TRANSIENT = ("alive:", "receipt:", "part:", "live:", "backup:", "allowance:")
 
 
 def record_key(kind: type[Record], id: str) -> str:
@@ -57,6 +57,15 @@ def alive(process: str) -> SortedSet:
 
 def allowance(name: str) -> Key:
     return Key(f"allowance:{name}")
+
+
+def followed(id: str) -> Text:
+    """Set while a door follows this turn or run."""
+    return Text(f"live:followed:{id}")
+
+
+def progress(id: str) -> Text:
+    return Text(f"live:progress:{id}")
 
 
 # People.

@@ -26,6 +26,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from tests.standins import streaming
 from tests.standins.loopback import Loopback
 from tests.standins.strict_schema import fault_in
 
@@ -54,6 +55,7 @@ class Reply:
     calls: list = field(default_factory=list)
     delay: float | None = None
     hold: bool = False
+    midway: str | None = None  # a streamed reply can "hold" or "break" half way
     finish_reason: str | None = None
     usage: tuple[int, int] | None = None
     error: str | None = None
@@ -172,7 +174,23 @@ class Model(Loopback):
         written = len(reply.text or "") + sum(len(given) for _, _, given in calls)
         usage = reply.usage or (request.tokens, written // CHARACTERS_PER_TOKEN + 1)
         shape = _response if http.path.endswith("responses") else _completion
-        return web.json_response({"model": request.body["model"], **shape(number, reply, calls, *usage)})
+        whole = {"model": request.body["model"], **shape(number, reply, calls, *usage)}
+        return await self._send(http, request, reply, whole)
+
+    async def _send(self, http, request, reply, whole):
+        if not request.body.get("stream"):
+            return web.json_response(whole)
+        stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await stream.prepare(http)
+        events = list(streaming.events(whole, request.body))
+        for number, event in enumerate(events):
+            if number == len(events) // 2 and reply.midway:
+                if reply.midway == "break":
+                    return stream
+                await asyncio.shield(asyncio.wrap_future(reply._released))
+            await stream.write(f"data: {json.dumps(event)}\n\n".encode())
+        await stream.write(b"data: [DONE]\n\n")
+        return stream
 
     def _choose(self, request, authorization):
         if self.key and authorization != f"Bearer {self.key}":
@@ -200,8 +218,6 @@ def _words(message):
 def _fault_in_request(request):
     if not request.body.get("model") or not request.messages:
         return "A model and at least one message are required."
-    if request.body.get("stream"):
-        return "The stand-in does not stream."
     for item in [request.format, *(tool.get("function", tool) for tool in request.body.get("tools") or [])]:
         if item.get("strict") and (fault := fault_in(item.get("schema") or item.get("parameters") or {})):
             what = "response_format" if "schema" in item else "function"
