@@ -11,10 +11,10 @@ from automations.manage.cards.controls import zone_of
 from automations.manage.declared.loading import load
 from automations.model.definition import device_lane
 from automations.model.execution.runs import status_words
-from automations.model.messaging.words import moment, schedule_words
+from automations.model.messaging.words import moment
 from automations.support.errors import Invalid
 from automations.support.toml_files import read_toml
-from bot.cli.output import stamp
+from bot.json_views import AutomationView, RunDetail
 from bot.settings import Settings
 from jobs.device import builtins, environment
 from jobs.device.context import Device, folder_in
@@ -62,13 +62,7 @@ def automation_json(device: Device, automation: DeviceAutomation) -> dict[str, A
     project = device.store.get(Project, automation.project)
     last = device.store.runs(automation.id, 1)
     return {
-        "id": automation.id,
-        "name": automation.name,
-        "lane": "device",
-        "status": automation.status,
-        "status_reason": automation.status_reason,
-        "next_run": stamp(automation.next_run, zone_of(automation)),
-        "schedule_words": schedule_words(spec.schedule),
+        **AutomationView.of(automation).as_json(),
         "description": spec.description,
         "prompt": spec.tasks[0].instruction,
         "model": spec.model,
@@ -82,25 +76,13 @@ def automation_json(device: Device, automation: DeviceAutomation) -> dict[str, A
         "origin": automation.origin,
         "shared_by": automation.requester.label if automation.origin == "shared" else None,
         "sharing": published and published.status,
-        "version": automation.version,
         "last_run": run_json(last[0]) if last else None,
     }
 
 
 def run_json(run: DeviceRun) -> dict[str, Any]:
-    return {
-        "id": run.id,
-        "name": run.spec.name,
-        "status": run.outcome,
-        "trigger": run.trigger,
-        "due": stamp(run.due, run.zone),
-        "started_at": stamp(run.started_at, run.zone),
-        "ended_at": stamp(run.ended_at, run.zone),
-        "attempts": sum(len(task.attempts) for task in run.tasks),
-        "output": run.output,
-        "reason": run.reason,
-        "credits": run.credits,
-    }
+    attempts = sum(len(task.attempts) for task in run.tasks)
+    return RunDetail.of(run).as_json() | {"status": run.outcome, "attempts": attempts}
 
 
 def standing(automation: DeviceAutomation) -> str:

@@ -1,24 +1,20 @@
-"""What the tools answer with. These models are their output schemas. Times are in the automation's own zone."""
+"""What the tools answer with. These models are their output schemas."""
 
-from datetime import datetime, tzinfo
-from typing import Any, Literal
+from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from automations.manage.cards.controls import offered_card, saved_card, zone_of
-from automations.model.definition import automation as automations
+from automations.manage.cards.controls import offered_card, saved_card
 from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
-from automations.model.execution import runs
-from automations.model.execution.runs import Run, TaskRun, Usage
 from automations.model.workspace.keys import Scope
 from automations.model.workspace.members import Role
 from automations.model.workspace.notebooks import Note, Notebook
 from automations.notebooks.searching import Hit
-from automations.runs.cards.triggers import when_words
+from automations.support.text import clipped
+from bot.json_views import EXCERPT, AutomationDetail, AutomationView, RunDetail, RunView
 from bot.mcp.reports import CheckAnswer, StepAnswer
-
-EXCERPT = 500  # characters of a result or a note in a list
 
 
 class Identity(BaseModel):
@@ -29,75 +25,8 @@ class Identity(BaseModel):
     timezone: str
 
 
-class AutomationAnswer(BaseModel):
-    id: str
-    name: str
-    status: automations.Status
-    status_reason: str | None = Field(description="Why it paused itself")
-    lane: Literal["cloud", "device"]
-    kind: Literal["tasks", "check"]
-    builtin: bool
-    version: int
-    tags: tuple[str, ...]
-    schedule_words: str
-    next_run: datetime | None
-    last_run: runs.Status | None
-    summary: str
-
-
-class AutomationDetail(AutomationAnswer):
-    schedule_on: bool
-    keeper: str = Field(description="Whose rights it runs with")
-    requester: str
-    private: bool
-    spec: dict[str, Any]
-
-
-class RunAnswer(BaseModel):
-    id: str
-    automation: str
-    name: str
-    status: runs.Status
-    trigger: str
-    due: datetime
-    output: str | None = Field(description=f"In a list, its first {EXCERPT} characters and then …")
-    quiet: bool = Field(description="Its sources held nothing new")
-    reason: str | None
-    credits: int
-
-
-class TaskAnswer(BaseModel):
-    status: runs.Status
-    output: str | None
-    read: tuple[str, ...] = Field(description="What code fetched for it")
-    gaps: tuple[str, ...] = Field(description="What could not be read")
-    changes: list[str] = Field(description="What it did through its connectors")
-    errors: list[str]
-
-
-class FileAnswer(BaseModel):
-    name: str
-    media_type: str
-    size: int
-
-
-class DeliveryAnswer(BaseModel):
-    to: str
-    status: str
-    link: str | None
-    reason: str | None
-
-
-class RunDetail(CheckAnswer, RunAnswer):
-    version: int
-    since: datetime | None = Field(description="It covers the period from here to `due`")
-    started_at: datetime | None
-    ended_at: datetime | None
-    local_model: bool = Field(description="It was written by a small local model, which makes mistakes")
-    usage: Usage
-    tasks: list[TaskAnswer]
-    files: list[FileAnswer]
-    deliveries: list[DeliveryAnswer]
+class CheckedRun(CheckAnswer, RunDetail):
+    """A run in full, with what a data check adds."""
 
 
 class NoteAnswer(BaseModel):
@@ -129,11 +58,11 @@ class Paged(BaseModel):
 
 
 class Automations(Paged):
-    automations: list[AutomationAnswer]
+    automations: list[AutomationView]
 
 
 class Runs(Paged):
-    runs: list[RunAnswer]
+    runs: list[RunView]
 
 
 class Notebooks(Paged):
@@ -153,83 +82,20 @@ class Passages(BaseModel):
     remark: str | None
 
 
-def automation(one: Automation) -> AutomationAnswer:
-    return AutomationAnswer(
-        id=one.id,
-        name=one.name,
-        status=one.status,
-        status_reason=one.status_reason,
-        lane=one.spec.lane,
-        kind="check" if one.spec.check else "tasks",
-        builtin=one.builtin is not None,
-        version=one.version,
-        tags=one.spec.tags,
-        schedule_words=when_words(one.spec),
-        next_run=_local(one.next_run, zone_of(one)),
-        last_run=one.recent[-1] if one.recent else None,
-        summary=one.summary,
-    )
-
-
-def automation_detail(one: Automation) -> AutomationDetail:
-    return AutomationDetail(
-        **dict(automation(one)),
-        schedule_on=one.schedule_on,
-        keeper=one.keeper.label,
-        requester=one.requester.label,
-        private=bool(one.reach.private_to),
-        spec=one.spec.written(exclude_none=True),
-    )
-
-
 def saved(result: Automation | Draft, draft: Draft) -> Saved:
     done = result if isinstance(result, Automation) else None
     return Saved(
         outcome="saved" if done else "awaiting_approval",
         message=(saved_card(done) if done else offered_card(draft)).status,
-        automation=automation_detail(done) if done else None,
+        automation=AutomationDetail.of(done) if done else None,
         draft=None if done else draft.id,
         assumed=draft.assumed,
         warnings=draft.warnings,
     )
 
 
-def run(one: Run) -> RunAnswer:
-    return RunAnswer(
-        id=one.id,
-        automation=one.automation,
-        name=one.spec.name,
-        status=one.status,
-        trigger=one.trigger,
-        due=one.due.astimezone(one.zone),
-        output=one.output and _excerpt(one.output),
-        quiet=one.quiet,
-        reason=one.reason,
-        credits=one.credits,
-    )
-
-
-def run_detail(one: Run, check: CheckAnswer) -> RunDetail:
-    return RunDetail(
-        **dict(run(one)) | {"output": one.output},
-        **dict(check),
-        version=one.version,
-        since=_local(one.since, one.zone),
-        started_at=_local(one.started_at, one.zone),
-        ended_at=_local(one.ended_at, one.zone),
-        local_model=any(result.local_model for result in one.results),
-        usage=one.usage,
-        tasks=[_task(task) for task in one.tasks],
-        files=[FileAnswer(name=file.name, media_type=file.media_type, size=file.size) for file in one.files],
-        deliveries=[
-            DeliveryAnswer(to=sent.place.words, status=sent.status, link=sent.link, reason=sent.reason)
-            for sent in one.deliveries
-        ],
-    )
-
-
 def note(one: Note, *, whole: bool) -> NoteAnswer:
-    text = one.text if whole else _excerpt(one.text)
+    text = one.text if whole else clipped(one.text, EXCERPT)
     return NoteAnswer(
         id=one.id,
         title=one.title,
@@ -238,23 +104,3 @@ def note(one: Note, *, whole: bool) -> NoteAnswer:
         run=one.run,
         created_at=one.created_at,
     )
-
-
-def _task(task: TaskRun) -> TaskAnswer:
-    result = task.result
-    return TaskAnswer(
-        status=task.status,
-        output=result.text if result else None,
-        read=result.read if result else (),
-        gaps=result.gaps if result else (),
-        changes=[change.words for change in task.changes],
-        errors=[attempt.error for attempt in task.attempts if attempt.error],
-    )
-
-
-def _excerpt(text: str) -> str:
-    return text if len(text) <= EXCERPT else f"{text[:EXCERPT]}…"
-
-
-def _local(at: datetime | None, zone: tzinfo) -> datetime | None:
-    return at.astimezone(zone) if at else None

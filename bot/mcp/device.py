@@ -15,6 +15,7 @@ from pydantic import Field
 
 from automations.connections import mcp_client
 from automations.support.errors import DaybookError, Forbidden
+from automations.support.text import clipped
 from bot.device import automation_json
 from jobs.device import background, managing, workspace
 from jobs.device.context import Device
@@ -97,8 +98,8 @@ def _add_list(server: MCPServer, device: Device) -> None:
             automations = managing.listed(device)
             rows = [automation_json(device, one) for one in automations[offset : offset + limit]]
         for run in (row["last_run"] for row in rows):
-            if run and len(run["output"] or "") > MAX_OUTPUT:
-                run["output"] = run["output"][:MAX_OUTPUT] + "…"
+            if run and run["output"]:
+                run["output"] = clipped(run["output"], MAX_OUTPUT)
         return {"automations": rows, "total": len(automations)}
 
 

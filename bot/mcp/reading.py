@@ -12,17 +12,17 @@ from automations.model.messaging.places import MAX_NAME
 from automations.notebooks import notes, searching
 from automations.runs import archive, browsing
 from automations.support.errors import Invalid
+from bot.json_views import AutomationDetail, AutomationView, RunView
 from bot.mcp import answers, reports
 from bot.mcp.answers import (
-    AutomationDetail,
     Automations,
+    CheckedRun,
     EvidencePage,
     Identity,
     NoteAnswer,
     Notebooks,
     Notes,
     Passages,
-    RunDetail,
     Runs,
 )
 from bot.mcp.door import READS, Door
@@ -64,14 +64,14 @@ def offer_automations(door: Door) -> None:
             service, door.actor, f"tag:{tag}" if tag else view, after=after, limit=limit
         )
         return Automations(
-            automations=[answers.automation(one) for one in page.automations],
+            automations=[AutomationView.of(one) for one in page.automations],
             next_cursor=_sealed("after", page.more) if page.more else None,
         )
 
     @door.offer(READS)
     async def get_automation(automation: Which) -> AutomationDetail:
         """An automation in full. Its `spec` is in the form that update_automation takes."""
-        return answers.automation_detail(await browsing.automation(service, door.actor, automation))
+        return AutomationDetail.of(await browsing.automation(service, door.actor, automation))
 
     @door.offer(READS)
     async def list_automation_runs(automation: Which, limit: Limit = PAGE, cursor: Cursor = None) -> Runs:
@@ -82,18 +82,18 @@ def offer_automations(door: Door) -> None:
         page = await browsing.runs(service, door.actor, found.id, limit=limit, newest=top)
         oldest = 1 if await archive.exist(service, found.id) else found.first_run
         return Runs(
-            runs=[answers.run(one) for one in page],
+            runs=[RunView.of(one) for one in page],
             next_cursor=_sealed("run", top - limit) if top - limit >= oldest else None,
         )
 
     @door.offer(READS)
-    async def get_automation_run(run: Id, include_pdf: bool = True) -> Annotated[CallToolResult, RunDetail]:
+    async def get_automation_run(run: Id, include_pdf: bool = True) -> Annotated[CallToolResult, CheckedRun]:
         """A run in full, by its id: its result, what it read, its deliveries, and a data check's findings and evidence.
 
         The PDF of a data check that has a template follows as an embedded resource.
         """
         found = await browsing.run(service, door.actor, run)
-        detail = answers.run_detail(found, await reports.check_answer(service, found))
+        detail = answers.CheckedRun.of(found, **dict(await reports.check_answer(service, found)))
         text = TextContent(type="text", text=detail.model_dump_json())
         return CallToolResult(
             content=[text, *(await reports.pdf_blocks(service, found) if include_pdf else [])],

@@ -12,8 +12,9 @@ from automations.model.definition.fields import Name
 from automations.model.definition.parsing import read_spec
 from automations.runs import browsing
 from automations.support.errors import Invalid
+from bot.json_views import AutomationView, RunView
 from bot.mcp import answers
-from bot.mcp.answers import AutomationAnswer, Deleted, RunAnswer, Saved
+from bot.mcp.answers import Deleted, Saved
 from bot.mcp.door import Door, writes
 from bot.mcp.reading import Which
 from bot.mcp.schema import spec_schema
@@ -74,22 +75,22 @@ def offer_changes(door: Door) -> None:
         return await save(data, template, before, version or before.version)
 
     @door.offer(writes(destructive=True, idempotent=False, open_world=True))
-    async def run_automation(automation: Which) -> RunAnswer:
+    async def run_automation(automation: Which) -> RunView:
         """Start a run now. It spends credits, posts its result and may act through connectors.
 
         It returns at once: follow it with get_automation_run. The next scheduled firing does not move.
         """
-        return answers.run(await controls.run_now(service, door.actor, automation))
+        return RunView.of(await controls.run_now(service, door.actor, automation))
 
     @door.offer(writes(destructive=True, idempotent=True, open_world=False))
-    async def pause_automation(automation: Which) -> AutomationAnswer:
+    async def pause_automation(automation: Which) -> AutomationView:
         """Stop an automation firing, and cancel its runs in progress or waiting. It switches a built-in off."""
-        return answers.automation(await controls.pause(service, door.actor, automation))
+        return AutomationView.of(await controls.pause(service, door.actor, automation))
 
     @door.offer(writes(destructive=False, idempotent=True, open_world=True))
-    async def resume_automation(automation: Which) -> AutomationAnswer:
+    async def resume_automation(automation: Which) -> AutomationView:
         """Let a paused or archived automation fire again, or switch a built-in on. Missed firings are not made up."""
-        return answers.automation(await controls.resume(service, door.actor, automation))
+        return AutomationView.of(await controls.resume(service, door.actor, automation))
 
     @door.offer(writes(destructive=True, idempotent=True, open_world=False))
     async def delete_automation(automation: Which) -> Deleted:

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 from automations.model.workspace.datasets import BadQuery, Column, literal
+from automations.support.text import clipped
 
 BYTES_PER_RESULT = 16 * 2**20  # as text, roughly; it crosses a pipe and is kept as evidence
 BATCH = 200  # rows fetched at a time, so that little is read past the limit
@@ -90,4 +91,4 @@ def _spelled(value: Any) -> str:
     if isinstance(value, int | float):
         return str(value).lower()
     text = str(value)
-    return literal(" ".join(text[:SAMPLE_CHARACTERS].splitlines()) + "…" * (len(text) > SAMPLE_CHARACTERS))
+    return literal(" ".join(clipped(text, SAMPLE_CHARACTERS).splitlines()))

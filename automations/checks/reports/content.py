@@ -9,6 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from automations.checks.reports.charts import plotted
 from automations.checks.reports.report import Report, Step
+from automations.support.text import clipped
 
 # What fits on a page and can be taken in. The evidence itself has the rest.
 SHOWN_ROWS = 10
@@ -90,4 +91,4 @@ def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.15g}"
     text = "NULL" if value is None else value if isinstance(value, str) else json.dumps(value, default=str)
-    return " ".join(text[:SHOWN_CHARACTERS].split()) + "…" * (len(text) > SHOWN_CHARACTERS)
+    return " ".join(clipped(text, SHOWN_CHARACTERS).split())
