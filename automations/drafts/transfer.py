@@ -42,8 +42,10 @@ class Imported:
 
 def exported(automation: Automation) -> dict[str, Any]:
     """Defaults are written out, because another release may choose others."""
+    over = automation.status == "completed" and not automation.status_reason  # which its schedule says too
     start = Start(
-        status=automation.status, schedule_on=automation.schedule_on or automation.spec.lane != "cloud"
+        status="active" if over else automation.status,
+        schedule_on=automation.schedule_on or automation.spec.lane != "cloud",
     )
     stopped = start.model_dump(exclude_defaults=True)
     return {"id": automation.id, **stopped, **automation.spec.written(exclude_none=True)}
