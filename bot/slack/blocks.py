@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from automations.model.messaging.card import Button, Card, Row
+from automations.support.text import clipped
 from bot.slack import markdown, markup
 from bot.slack.markdown import HEADER_SIZE, JOINER, PAGE_SIZE, Block, Surface, inert, plain_text, width
 from bot.slack.outline import Span, linked
@@ -166,7 +167,7 @@ def _packed(groups: list[list[Block]]) -> list[list[Block]]:
 
 
 def _clipped(text: str, size: int) -> str:
-    return markdown.clipped(str(plain_text(text)["text"]), size)
+    return clipped(str(plain_text(text)["text"]), size)
 
 
 def _words(blocks: list[Block]) -> str:

@@ -105,10 +105,6 @@ def head(text: str, size: int) -> str:
     return text.encode("utf-16-le")[: size * 2].decode("utf-16-le", "ignore")
 
 
-def clipped(text: str, size: int) -> str:
-    return text if width(text) <= size else f"{head(text, size - 1)}…"
-
-
 def _span_size(span: Span) -> int:
     return width(_defused(span.text)) + len(span.url) + SPAN_COST
 

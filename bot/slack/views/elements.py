@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from automations.support.text import clipped
 from bot.slack.blocks import QUESTION_SIZE
-from bot.slack.markdown import HEADER_SIZE, JOINER, Block, clipped, inert
+from bot.slack.markdown import HEADER_SIZE, JOINER, Block, inert
 from bot.slack.outline import outline
 
 # Slack's limits.
