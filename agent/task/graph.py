@@ -86,7 +86,9 @@ class TaskAgent:
             return await result_of(work, None)
         work.tools = [*work.tools, *_own_tools(work)] if model.uses_tools else []
         fixed = (
-            work.style.system(work) + _task(work) + "".join(json.dumps(tool.schema) for tool in work.tools)
+            work.style.system(work)
+            + _task(work)
+            + "".join(json.dumps(tool.schema) for tool in work.tools if tool.offered)
         )
         room = int(work.model.context_tokens * (1 - ANSWER_SHARE)) - tokens(fixed)
         start = State(pieces=[*work.recalled, *earlier, *work.pieces], room=room)
@@ -202,7 +204,7 @@ async def _ask(
 ) -> AIMessage:
     options = work.style.options(work.run, final=final)
     if final and work.tools:
-        options["tools"] = [tool.schema for tool in work.tools]
+        options["tools"] = [tool.schema for tool in work.tools if tool.offered]
     if final and not work.run.task.condition:  # a verdict comes as JSON
         options["on_text"] = await text_reporter()
     shown = work.style.examples(work.run) if final else []

@@ -10,6 +10,7 @@ from automations.manage import admin, controls
 from automations.model.definition.automation import Automation
 from automations.model.definition.fields import Name
 from automations.model.definition.parsing import read_spec
+from automations.model.definition.patching import patched
 from automations.runs import browsing
 from automations.support.errors import Invalid
 from bot.json_views import AutomationView, RunView
@@ -65,13 +66,14 @@ def offer_changes(door: Door) -> None:
     ) -> Saved:
         """Save the next version of an automation, which then runs with your member's rights.
 
-        Each field given in `spec` is replaced whole, null resets one, and the rest stay. Its status and history are
-        kept. Where the change needs approval, a card is posted instead: see `outcome`.
+        Only what `spec` names changes, inside `check`, `trigger` and each task too, and null resets a field. A list
+        is replaced, so give every task that is to stay: `{}` keeps the one in that place as it is. Its status and
+        history are kept. Where the change needs approval, a card is posted instead: see `outcome`.
         """
         if not (spec or template):
             raise Invalid("Give the fields to change in spec, or a template.")
         before = await browsing.automation(service, door.actor, automation)
-        data = {name: value for name, value in (before.spec.written() | spec).items() if value is not None}
+        data = patched(before.spec.written(), spec)
         return await save(data, template, before, version or before.version)
 
     @door.offer(writes(destructive=True, idempotent=False, open_world=True))

@@ -13,6 +13,7 @@ from automations.people import audit
 from automations.runs.cards.results import ending_card
 from automations.support.errors import Forbidden, Invalid, NotFound, Stale
 from tests.agent.task.cards import card_rows
+from tests.harness import wait_for
 from tests.standins.model import call, error
 from tests.standins.slack import text_of
 from tests.standins.tracker import Tracker
@@ -139,6 +140,25 @@ def test_a_change_is_never_repeated_and_is_shown_though_the_run_fails(daybook, p
     assert (run.status, len(run.tasks[0].attempts)) == ("failed", 1)
     assert "already acted" in run.reason
     assert "Changed Tracker: close_ticket" in ending_card(run).rows[-1].text
+
+
+@pytest.mark.parametrize(
+    "asking", [[CLOSE], [call("ask_permission"), call("ask_permission", tool="Tracker.close_ticket")]]
+)
+def test_a_tool_that_the_card_does_not_name_is_withheld_until_a_button_allows_it(
+    daybook, perform, again, model, tracker, slack, team, asking
+):
+    assert card_rows(daybook, TASK)["Connectors"] == "Tracker. It may only read."
+    daybook.start("bot")
+    model.script(*asking, "I could not close it.", CLOSE, "I closed it.")
+
+    run = perform(TASK, actor=team.editor, destinations=["#general"])
+
+    assert "close_ticket" not in json.dumps(model.requests[0].body)
+    assert (run.status, tracker.closed) == ("needs_attention", [])
+    slack.click(team.editor, slack.wait_for_post(team.general, "could not close"), "Allow this tool")
+    wait_for(lambda: daybook.show().spec.tasks[0].may_change == ("Tracker.close_ticket",))
+    assert (again().status, tracker.closed) == ("succeeded", ["T-1"])
 
 
 def test_a_tool_that_does_not_exist_is_refused_with_those_that_do(perform, tracker):

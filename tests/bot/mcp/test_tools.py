@@ -149,6 +149,30 @@ def test_an_update_changes_only_what_it_names_and_never_overwrites_a_newer_versi
     )
 
 
+def test_an_update_inside_a_check_or_a_task_keeps_the_rest_of_it(daybook, served, write, tmp_path):
+    (tmp_path / "sales.csv").write_text("amount\n1")
+    daybook.cli("dataset", "add", tmp_path / "sales.csv")
+    rule = {"name": "Any", "sql": "SELECT count(*) FROM sales", "comparison": ">", "limit": 0}
+    check = {"goal": "Look.", "datasets": ["sales"], "rules": [rule]}
+    served.call(write, "create_automation", spec={"name": "Sales", "check": check})
+    daybook.save(tasks=[{"instruction": "One.", "save_to": "A"}, {"instruction": "Two.", "save_to": "B"}])
+    before = daybook.show("Sales").spec
+
+    def tasks_after(*tasks):
+        served.call(write, "update_automation", automation="Digest", spec={"tasks": tasks})
+        return [(task.instruction, task.save_to) for task in daybook.show().spec.tasks]
+
+    served.call(write, "update_automation", automation="Sales", spec={"check": {"goal": "Look again."}})
+
+    assert daybook.show("Sales").spec == before.but(check=before.check.but(goal="Look again."))
+    assert tasks_after({}, {"instruction": "Second."}) == [("One.", "A"), ("Second.", "B")]
+    assert tasks_after({"instruction": "Second."}, {"instruction": "One."}) == [
+        ("Second.", "B"),
+        ("One.", "A"),
+    ]
+    assert tasks_after({"instruction": "One.", "save_to": None}) == [("One.", None)]
+
+
 def test_bad_input_is_refused_with_its_cause_and_saves_nothing(daybook, served, write):
     deep = {}
     for _ in range(40):
