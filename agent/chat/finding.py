@@ -25,7 +25,11 @@ _FILLER = {"the", "my", "our", "a", "that", "automation", "one"}
 
 async def fits(exchange: Exchange, automation: Automation) -> bool:
     return await access.fit_for(
-        exchange.service, exchange.turn.place, automation.spec, automation.reach.private_to
+        exchange.service,
+        exchange.turn.place,
+        automation.spec,
+        automation.reach.private_to,
+        automation.reach.sources,
     )
 
 

@@ -25,17 +25,15 @@ async def search_documents(exchange: Exchange, call: SearchCall) -> str:
     # A wrong name widens the search rather than revealing whether such a notebook exists.
     wanted = (call.notebook or "").casefold().lstrip("#")
     notebooks = [one for one in notebooks if one.name.casefold().lstrip("#") == wanted] or notebooks
-    if exchange.here.kind == "channel":
-        pairs = zip(notebooks, await access.notebook_audiences(service, notebooks), strict=True)
-        notebooks = [one for one, audience in pairs if await _quotable(exchange, audience)]
-    names = {one.id: one.name for one in notebooks}
-    hits = await searching.passages(service, call.query, list(names), exchange.style.passages)
+    readers = await access.readers_at(service, exchange.opened.member, exchange.turn.place)
+    names = {one.id: one.name for one in await access.open_to(readers, notebooks)}
+    hits = await searching.passages(service, readers, call.query, list(names), exchange.style.passages)
     if not hits:
         raise NotFound(NOTHING_FOUND)
     exchange.update(exposed=True)
     found: list[str] = []
     first = (
-        await searching.first_mention(service, call.query, list(names))
+        await searching.first_mention(service, readers, call.query, list(names))
         if any(one.at for one in hits)
         else None
     )

@@ -131,10 +131,13 @@ async def _listed(exchange: Exchange, view: str) -> tuple[list[Automation], bool
 async def _runs(exchange: Exchange, automation: Automation, limit: int = RUNS_SHOWN) -> list[Run]:
     """An earlier version may have been more private than the automation is now."""
     runs = await browsing.runs(exchange.service, exchange.actor, automation.id, limit=limit)
+    service, place = exchange.service, exchange.turn.place
+    if place.kind != "channel":
+        return runs
     return [
-        run
+        run.as_published() if await access.may_show(service, run, place) else run.without_text()
         for run in runs
-        if await access.fit_for(exchange.service, exchange.turn.place, run.spec, run.reach.private_to)
+        if await access.fit_for(service, place, run.spec, run.reach.private_to, run.sources)
     ]
 
 

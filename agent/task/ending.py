@@ -65,7 +65,7 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         files=files,
         attention=" ".join(attention) or None,
         private_to=tuple(dict.fromkeys(readings.circles)),
-        notebooks=tuple(dict.fromkeys(work.notebooks)),
+        sources=tuple(one for one in dict.fromkeys(work.sources) if one not in work.run.reach.sources),
         wanted=wanted,
         local_model=work.style.caveat and answer is not None,
         cited=check.cited,

@@ -113,7 +113,7 @@ async def scratch(service: Service) -> AsyncIterator[Path]:
 async def _visible(service: Service, member: Member, names: Sequence[str]) -> list[Dataset]:
     ids = await layout.DATASETS.members(service.store)
     every = await service.store.get_many(Dataset, ids)
-    visible = [one for one in every if await access.in_circles(service, member, one.private_to)]
+    visible = await access.seen_datasets(service, member, every)
     return list({one.id: one for one in (named(visible, name) for name in names)}.values()) or visible
 
 

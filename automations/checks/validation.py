@@ -19,11 +19,9 @@ TODAY_SECONDS = 10  # someone is waiting for the card; a run allows a query long
 
 async def datasets_for(service: Service, check: Check, people: Sequence[Member]) -> list[Dataset]:
     """With none named, those of the whole workspace: a private one is never read unless it was chosen."""
-    visible = [
-        one
-        for one in await datasets.listed(service, people[0].id)
-        if all([await access.in_circles(service, person, one.private_to) for person in people])
-    ]
+    visible = await datasets.listed(service, people[0].id)
+    for person in people[1:]:
+        visible = await access.seen_datasets(service, person, visible)
     if check.datasets:
         return list({one.id: one for one in (named(visible, name) for name in check.datasets)}.values())
     shared = [one for one in visible if not one.private_to]

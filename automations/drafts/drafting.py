@@ -10,6 +10,7 @@ from automations.model.definition.automation import Automation
 from automations.model.definition.declaration import FIXED, ID_PREFIX
 from automations.model.definition.drafts import Draft, Start, Target
 from automations.model.definition.spec import Spec
+from automations.model.execution import provenance
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place
 from automations.model.workspace.audit import DAYBOOK
@@ -161,7 +162,9 @@ async def _visible(service: Service, member: Member, draft: Draft) -> bool:
     involved = member.id in (draft.requester.id, draft.author.id) or (
         draft.needs_another and member.may("approve")
     )
-    return await access.in_circles(service, member, draft.private_to, keeper=member.id if involved else "")
+    owners = [draft.requester.id, draft.author.id]
+    made = provenance.of_spec(draft.spec, draft.reach, member.id if involved else "", owners)
+    return await access.may_see(service, member, made._replace(private_to=draft.private_to))
 
 
 async def _places(service: Service, draft: Draft, place: Place, policy: Policy) -> tuple[Place, ...]:

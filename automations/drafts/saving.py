@@ -6,6 +6,7 @@ from automations.model.definition import automation as rules
 from automations.model.definition.automation import Automation, Version
 from automations.model.definition.drafts import Draft
 from automations.model.definition.spec import Spec
+from automations.model.execution import provenance
 from automations.model.execution.arrivals import topic_of
 from automations.model.workspace.members import Member
 from automations.people import audit
@@ -46,8 +47,9 @@ async def install(service: Service, tx: Transaction, draft: Draft, keeper: Membe
             own_failures=0,
             undelivered={},
         )
-        if set(before.reach.private_to) - set(draft.reach.private_to):
-            automation = automation.but(summary="")  # it quotes a run that fewer people could see
+        moved = set(provenance.homes(before.spec, before.reach)) - set(provenance.homes(spec, draft.reach))
+        if moved or set(before.reach.private_to) - set(draft.reach.private_to):
+            automation = automation.but(summary="")  # it quotes a run that was for other people
         if topic_of(spec, draft.reach) != topic_of(before.spec, before.reach):
             backlog.forget(tx, before.id)
         if _threads(spec) - _threads(before.spec):

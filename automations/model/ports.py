@@ -37,8 +37,8 @@ class Directory(Protocol):
     async def joined(self) -> list[Channel]:
         """The channels that the bot is in, for the price of one list however many they are."""
 
-    async def private_channels(self, person: str) -> frozenset[str]:
-        """The ids of the private channels that this person shares with the bot."""
+    async def channels_of(self, person: str) -> frozenset[str]:
+        """The ids of this person's public channels, and of the private ones that they share with the bot."""
 
     async def has_outsiders(self, channel: str) -> bool:
         """Whether it has guests or another organisation in it."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Protocol, cast
 
 from automations.model.messaging.card import Card
-from automations.model.messaging.places import OPERATOR, privately
+from automations.model.messaging.places import OPERATOR, Place, privately
 from automations.model.workspace.notebooks import Mirror, Note
 from automations.notebooks import notes
 from automations.people import access, members
@@ -75,8 +75,10 @@ async def refresh(service: Service, canvases: Canvases, channel: str) -> None:
 
 
 async def _shown(service: Service, canvases: Canvases, mirror: Mirror) -> bool:
+    readers = await access.readers_at(service, None, Place(kind="canvas", id=mirror.id))
+    shown = await notes.newest(service, readers, mirror.id, limit=MAX_NOTES)
     try:
-        await canvases.show(mirror.canvas, await notes.newest(service, mirror.id, limit=MAX_NOTES))
+        await canvases.show(mirror.canvas, shown)
     except NotFound:
         return False
     return True

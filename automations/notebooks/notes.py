@@ -1,13 +1,18 @@
 """Notebooks and their notes."""
 
+import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 
+from automations.model.execution.provenance import Provenance
 from automations.model.messaging.places import MAX_NAME, OPERATOR, Ref
 from automations.model.workspace.members import Member
 from automations.model.workspace.notebooks import Note, Notebook, shared_notebook
 from automations.notebooks import old_notes
 from automations.people import access, members
-from automations.store import indexes, layout
+from automations.people.access import Readers
+from automations.people.sight import Sight
+from automations.store import indexes, layout, note_index
 from automations.store.context import Service
 from automations.support.errors import Invalid, NotFound
 
@@ -66,21 +71,49 @@ async def notes(
     service: Service, actor: str, name: str, *, offset: int = 0, limit: int | None = None
 ) -> list[Note]:
     """Newest first."""
-    return await newest(service, (await notebook(service, actor, name)).id, offset=offset, limit=limit)
+    found, readers = (
+        await notebook(service, actor, name),
+        Readers(service, await members.member(service, actor)),
+    )
+    return await newest(service, readers, found.id, offset=offset, limit=limit)
 
 
 async def newest(
-    service: Service, notebook_id: str, *, offset: int = 0, limit: int | None = None
+    service: Service, readers: Readers, notebook_id: str, *, offset: int = 0, limit: int | None = None
 ) -> list[Note]:
-    """The caller has checked access."""
-    ids = await layout.notes(notebook_id).highest(service.store, offset=offset, limit=limit)
-    return await old_notes.wherever(service, ids)
+    """Those that these readers may have. The caller has checked that the notebook is open to them."""
+    listed = layout.notes(notebook_id)
+    if closed := await withheld(service, readers, [notebook_id]):
+        ids = await listed.highest(service.store, limit=limit and offset + limit + len(closed))
+        ids = [id for id in ids if id not in closed][offset:][:limit]
+    else:
+        ids = await listed.highest(service.store, offset=offset, limit=limit)
+    return await allowed(readers, await old_notes.wherever(service, ids))
 
 
-async def size(service: Service, notebook: Notebook) -> tuple[int, int]:
-    """How many sources and notes it has."""
+async def withheld(service: Service, readers: Readers, notebook_ids: Sequence[str]) -> set[str]:
+    """The ids of these notebooks' notes to leave out unread. `allowed` still has the last word on the rest."""
+    groups = await asyncio.gather(*(note_index.groups(service.store, id) for id in notebook_ids))
+    readers.sight.expect(Provenance(sources) for some in groups for sources in some)
+    found: set[str] = set()
+    for id, some in zip(notebook_ids, groups, strict=True):
+        closed = [sources for sources in some if not await readers.may_have(sources)]
+        found |= await note_index.notes_in(service.store, id, closed)
+    return found
+
+
+async def allowed(readers: Readers, found: Sequence[Note]) -> list[Note]:
+    answers = {sources: await readers.may_have(sources) for sources in {note.sources for note in found}}
+    return [note for note in found if answers[note.sources]]
+
+
+async def size(service: Service, notebook: Notebook, actor: str = OPERATOR) -> tuple[int, int]:
+    """How many sources it has, and how many notes that this person may see."""
     store = service.store
-    return await layout.documents(notebook.id).size(store), await layout.notes(notebook.id).size(store)
+    closed = await withheld(service, Readers(service, await members.member(service, actor)), [notebook.id])
+    return await layout.documents(notebook.id).size(store), await layout.notes(notebook.id).size(store) - len(
+        closed
+    )
 
 
 async def _personal(service: Service, member: Member, name: str) -> Notebook:
@@ -95,12 +128,13 @@ async def _personal(service: Service, member: Member, name: str) -> Notebook:
 async def _seen(service: Service, member: Member, notebooks: list[Notebook]) -> list[Notebook]:
     if member.id == OPERATOR:
         return notebooks
-    return [notebook for notebook, _ in await access.seen_notebooks(service, member, notebooks)]
+    return await access.seen_notebooks(Sight(service), member, notebooks)
 
 
 async def note(service: Service, actor: str, id: str) -> Note:
     for found in await old_notes.wherever(service, [id]):
         with suppress(NotFound):
             await notebook(service, actor, found.notebook)
-            return found
+            if await Readers(service, await members.member(service, actor)).may_have(found.sources):
+                return found
     raise NotFound("There is no note with that id that you can see.")

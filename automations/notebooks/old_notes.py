@@ -26,6 +26,10 @@ async def wherever(service: Service, ids: Sequence[str]) -> list[Note]:
     return [found[id] for id in ids if id in found]
 
 
+async def write(service: Service, note: Note) -> None:
+    await service.files.put(_key(note.id), note.model_dump_json().encode())
+
+
 async def move_old(service: Service) -> None:
     """Harmless when cut short, or done by several schedulers at once."""
     until = (service.clock() - IN_REDIS).timestamp()
@@ -40,7 +44,7 @@ async def move_old(service: Service) -> None:
 async def _move(service: Service, ids: list[str]) -> bool:
     """False if one of them changed on the way, and is left for the next time."""
     copied = await service.store.get_many(Note, ids)
-    await asyncio.gather(*(service.files.put(_key(n.id), n.model_dump_json().encode()) for n in copied))
+    await asyncio.gather(*(write(service, note) for note in copied))
 
     async def work(tx: Transaction) -> bool:
         await tx.fetch(*(layout.record_key(Note, note.id) for note in copied))

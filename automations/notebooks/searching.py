@@ -5,10 +5,15 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from automations.model.execution.runs import Run
 from automations.model.workspace.documents import Document
 from automations.model.workspace.notebooks import Note
+from automations.model.workspace.sources import SourceRef
 from automations.notebooks import notes, old_notes
+from automations.people import members
+from automations.people.access import Readers
 from automations.runs import earlier
 from automations.store.context import Service
 from automations.support.errors import Invalid
@@ -32,6 +37,7 @@ class Hit(Frozen):
     folder: str = ""
     url: str | None = None  # a page's address, or the post of a note's result
     at: datetime | None = None  # when a note was saved
+    sources: tuple[SourceRef, ...] = Field((), exclude=True)  # what a note was made from
 
 
 async def search(
@@ -49,11 +55,13 @@ async def search(
         if notebook
         else await notes.notebooks(service, actor)
     )
-    return await passages(service, query, [one.id for one in seen], limit)
+    readers = Readers(service, await members.member(service, actor))
+    return await passages(service, readers, query, [one.id for one in seen], limit)
 
 
 async def passages(
     service: Service,
+    readers: Readers,
     query: str,
     notebook_ids: Sequence[str],
     limit: int = DEFAULT_LIMIT,
@@ -61,7 +69,7 @@ async def passages(
     only: Collection[str] | None = None,
     without_automation: str | None = None,
 ) -> list[Hit]:
-    """The best passages of these notebooks' notes and switched-on sources. The caller has checked access.
+    """The best passages of these notebooks' notes and switched-on sources, which have to be open to `readers`.
 
     `only` narrows it to the sources and notes with these ids; `without_automation` leaves out that one's notes.
     """
@@ -71,19 +79,26 @@ async def passages(
     from automations.notebooks.search.index import Scope
 
     query = query[:MAX_QUERY].encode(errors="replace").decode()
-    found = await indexing.find(service, query, Scope(notebook_ids, only, without_automation), limit)
+    scope = Scope(
+        notebook_ids, only, without_automation, await notes.withheld(service, readers, notebook_ids)
+    )
+    found = await indexing.find(service, query, scope, limit)
     ids = list({one.entry for one in found})
     records: dict[str, Document | Note] = {one.id: one for one in await service.store.get_many(Document, ids)}
-    saved = await old_notes.wherever(service, [id for id in ids if id not in records])
+    saved = await notes.allowed(
+        readers, await old_notes.wherever(service, [id for id in ids if id not in records])
+    )
     records |= {note.id: note for note in saved}
     runs = await earlier.runs_of(service, saved)
     return [_hit(records[one.entry], one.position, one.text, runs) for one in found if one.entry in records]
 
 
-async def first_mention(service: Service, query: str, notebook_ids: Sequence[str]) -> Hit | None:
+async def first_mention(
+    service: Service, readers: Readers, query: str, notebook_ids: Sequence[str]
+) -> Hit | None:
     """The oldest note's passage that has all these words, unless so many have them that one may be missed."""
     words = re.findall(r"\w+", query.casefold())
-    hits = await passages(service, query, notebook_ids, MENTIONS)
+    hits = await passages(service, readers, query, notebook_ids, MENTIONS)
     having = [hit for hit in hits if words and all(word in hit.text.casefold() for word in words)]
     dated = {hit.at: hit for hit in reversed(having) if hit.at}
     return dated[min(dated)] if dated and len(having) < MENTIONS // 2 else None
@@ -99,6 +114,11 @@ def shortfall(service: Service) -> str:
 def _hit(record: Document | Note, position: int, text: str, runs: dict[str, Run]) -> Hit:
     hit = Hit(source="", text=text, kind="note", id=record.id, notebook=record.notebook, position=position)
     if isinstance(record, Note):
-        return hit.but(source=record.title, at=record.created_at, url=earlier.link_to(runs.get(record.run)))
+        return hit.but(
+            source=record.title,
+            at=record.created_at,
+            sources=record.sources,
+            url=earlier.link_to(runs.get(record.run)),
+        )
     url = record.origin if record.origin.startswith(("http://", "https://")) else None
     return hit.but(source=record.name, kind="source", folder=record.folder, url=url)

@@ -5,9 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from automations.model.definition.spec import Spec
-from automations.model.workspace.notebooks import Notebook
-from automations.sources import kinds
+from automations.operations import upgrade_sources as sources
 from automations.store.context import Service
 from automations.store.structures import Text
 from automations.store.transaction import Transaction
@@ -34,14 +32,6 @@ def rewriting(format: int, name: str, kind: str, change: Callable[[Json], object
     return Step(format, f"{name} ({kind})", f"{kind}:", rewrite)
 
 
-def _list_sources(record: Json) -> None:
-    reach = record["reach"]
-    notebooks = {name: Notebook.model_validate(one) for name, one in reach["notebooks"].items()}
-    reach["sources"] = [
-        ref.model_dump() for ref in kinds.refs_of(Spec.model_validate(record["spec"]), notebooks)
-    ]
-
-
 def _findings_as_items(state: Json) -> None:
     state["items"] = state.pop("findings")
     state["sources"] = [
@@ -51,7 +41,13 @@ def _findings_as_items(state: Json) -> None:
 
 # In the order in which they are taken.
 STEPS = [
-    *(rewriting(2, "list sources", kind, _list_sources) for kind in ("automation", "draft", "run")),
-    rewriting(2, "list sources", "trial", lambda trial: _list_sources(trial["run"])),
+    *(rewriting(2, "list sources", kind, sources.list_named) for kind in ("automation", "draft", "run")),
+    rewriting(2, "list sources", "trial", lambda trial: sources.list_named(trial["run"])),
     rewriting(2, "findings as items", "watch", _findings_as_items),
+    Step(2, "trace sources (run)", "run:", sources.trace_run),
+    Step(2, "trace sources (trial)", "trial:", sources.trace_run),
+    Step(2, "trace sources (report)", "archived:", sources.trace_reports),
+    # These two read runs as today's records, so they come after every step that changes a run.
+    Step(2, "trace sources (automation)", "automation:", sources.trace_automation),
+    Step(2, "trace sources (note)", "notes:", sources.trace_notes),
 ]

@@ -1,9 +1,10 @@
-"""Who may see what, checked against Slack as it is now."""
+"""The rules for runs, deliveries and chat, each of which asks `Sight` who may see what."""
 
 from collections.abc import Iterable, Sequence
 from typing import assert_never
 
 from automations.model.definition.spec import Spec
+from automations.model.execution.provenance import Provenance
 from automations.model.execution.runs import Run
 from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.model.workspace.audiences import (
@@ -13,17 +14,20 @@ from automations.model.workspace.audiences import (
     SourceRef,
     Widening,
     Width,
-    widening,
+    dataset_audiences,
+    of_channel,
+    of_person,
+    of_workspace,
 )
+from automations.model.workspace.audiences import connector_audience as connector_audience
 from automations.model.workspace.channels import Channel
 from automations.model.workspace.datasets import Dataset
 from automations.model.workspace.members import Member
 from automations.model.workspace.notebooks import Notebook
 from automations.people import members
+from automations.people.sight import Sight
 from automations.store.context import Service
 from automations.support.errors import Failure
-
-FEW = 3  # more channels than this are found in a list, because Slack answers about 50 lookups a minute
 
 
 async def in_circles(service: Service, member: Member, circles: Iterable[str], *, keeper: str = "") -> bool:
@@ -42,94 +46,46 @@ async def in_circles(service: Service, member: Member, circles: Iterable[str], *
     return True
 
 
+async def may_see(service: Service, member: Member, made: Provenance) -> bool:
+    """For one thing. A list shares one `Sight`."""
+    return await Sight(service).may_see(member, made)
+
+
 async def can_open(service: Service, member: Member, channel: Channel) -> bool:
-    return (member.full and not channel.private) or await in_circles(service, member, [channel.id])
+    return await sees(service, member, of_channel(channel))
 
 
 async def sees(service: Service, member: Member, source: Audience) -> bool:
-    if source.private or not member.full:
-        return await in_circles(service, member, [source.circle])
-    return True
+    return await Sight(service).is_in(member, source)
+
+
+async def seen_datasets(service: Service, member: Member, datasets: Iterable[Dataset]) -> list[Dataset]:
+    sight = Sight(service)
+    return [
+        dataset
+        for dataset in datasets
+        if all([await sight.is_in(member, audience) for audience in dataset_audiences(dataset)])
+    ]
+
+
+async def seen_notebooks(sight: Sight, member: Member, notebooks: Sequence[Notebook]) -> list[Notebook]:
+    made = [Provenance((notebook.ref,)) for notebook in notebooks]
+    sight.expect(made)
+    return [
+        notebook for notebook, one in zip(notebooks, made, strict=True) if await sight.may_see(member, one)
+    ]
 
 
 async def channel_audience(service: Service, channel: Channel, *, receiving: bool) -> Audience:
     """Outsiders matter only where material arrives, and finding them costs calls."""
-    if receiving and await service.slack.has_outsiders(channel.id):
-        width = Width.OUTSIDE
-    else:
-        width = Width.PRIVATE if channel.private else Width.WORKSPACE
-    return Audience(id=channel.id, label=f"#{channel.name}", width=width, private=channel.private)
+    outside = receiving and await service.slack.has_outsiders(channel.id)
+    return of_channel(channel).but(width=Width.OUTSIDE) if outside else of_channel(channel)
 
 
 async def notebook_audience(service: Service, notebook: Notebook, *, receiving: bool) -> Audience:
-    if notebook.kind == "shared":
-        return Audience(
-            id=notebook.id, label=f"the {notebook.name} notebook", width=Width.WORKSPACE, private=False
-        )
     if notebook.kind == "channel" and (channel := await service.slack.channel(Ref(id=notebook.id))):
         return await channel_audience(service, channel, receiving=receiving)
-    # Nobody can be shown to belong to a channel that the bot has lost sight of.
-    width = Width.PERSON if notebook.kind == "person" else Width.PRIVATE
-    return Audience(id=notebook.id, label=notebook.name, width=width, private=True)
-
-
-async def notebook_audiences(service: Service, notebooks: Sequence[Notebook]) -> list[Audience]:
-    """Each one's audience as a source."""
-    many = sum(notebook.kind == "channel" for notebook in notebooks) > FEW
-    joined = {channel.id: channel for channel in await service.slack.joined()} if many else {}
-    return [
-        await channel_audience(service, joined[notebook.id], receiving=False)
-        if notebook.id in joined
-        else await notebook_audience(service, notebook, receiving=False)
-        for notebook in notebooks
-    ]
-
-
-async def seen_notebooks(
-    service: Service, member: Member, notebooks: Sequence[Notebook]
-) -> list[tuple[Notebook, Audience]]:
-    """Those that this person may see, each with its audience as a source."""
-    pairs = list(zip(notebooks, await notebook_audiences(service, notebooks), strict=True))
-    closed = {notebook.id for notebook, source in pairs if notebook.kind == "channel" and source.private}
-    listed = len(closed) > FEW and member.id != OPERATOR
-    theirs = await service.slack.private_channels(member.id) if listed else None
-    return [
-        (notebook, source)
-        for notebook, source in pairs
-        if (
-            notebook.id in theirs
-            if theirs is not None and notebook.id in closed
-            else await sees(service, member, source)
-        )
-    ]
-
-
-def connector_audience(name: str) -> Audience:
-    """An Owner registers a connector for the whole workspace, which does not include its guests."""
-    id = f"connector:{name.casefold()}"
-    return Audience(id=id, label=f"the {name} connector", width=Width.WORKSPACE, private=False)
-
-
-def webhook_audience() -> Audience:
-    """What a team's own systems send is for the workspace, which does not include its guests."""
-    return Audience(id="webhook", label="its webhook", width=Width.WORKSPACE, private=False)
-
-
-def dataset_audiences(dataset: Dataset) -> list[Audience]:
-    """Whoever is in the private channel or DM that it came from, or else the workspace without its guests."""
-    label = f"the {dataset.name} dataset"
-    private = [
-        Audience(
-            id=circle.removeprefix("@"),
-            label=label,
-            width=Width.PERSON if circle.startswith("@") else Width.PRIVATE,
-            private=True,
-        )
-        for circle in dataset.private_to
-    ]
-    return private or [
-        Audience(id=f"dataset:{dataset.id}", label=label, width=Width.WORKSPACE, private=False)
-    ]
+    return (await Sight(service).audiences(notebook.ref))[0]
 
 
 async def may_quote(service: Service, dataset: Dataset, place: Place) -> bool:
@@ -144,49 +100,30 @@ async def place_audience(service: Service, place: Place) -> Audience | None:
         case "terminal":
             return None
         case "dm" | "email":
-            return Audience(id=place.id, label=f"@{place.ref.label}", width=Width.PERSON, private=True)
+            return of_person(place.id, place.ref.label)
         case "channel" | "canvas":
             return await channel_audience(service, await _channel(service, place.ref), receiving=True)
         case "owners":
-            return Audience(id="owners", label=place.words, width=Width.WORKSPACE, private=False)
+            return of_workspace("owners", place.words)
         case _:
             assert_never(place.kind)
 
 
 async def source_audiences(service: Service, source: SourceRef) -> list[Audience]:
-    """Who may see it now. Someone has to be in all of these."""
-    match source.kind:
-        case "channel":
-            channel = await _channel(service, Ref(id=source.id, name=source.name))
-            return [await channel_audience(service, channel, receiving=False)]
-        case "notebook":
-            return [await notebook_audience(service, source.notebook, receiving=False)]
-        case "dataset":
-            if (dataset := await service.store.get(Dataset, source.id)) is None:
-                why = f"The dataset {source.name} has been removed. Add it again."
-                raise Failure(why, permanent=True, own=True)
-            return dataset_audiences(dataset)
-        case "connector":
-            return [connector_audience(source.name)]
-        case "webhook":
-            return [webhook_audience()]
-        case _:
-            assert_never(source.kind)
+    """Who may see something that is about to be read, and so has to be there."""
+    if source.kind == "channel":
+        return [of_channel(await _channel(service, Ref(id=source.id, name=source.name)))]
+    if source.kind == "dataset" and await service.store.get(Dataset, source.id) is None:
+        raise Failure(f"The dataset {source.name} has been removed. Add it again.", permanent=True, own=True)
+    return await Sight(service).audiences(source)
 
 
 async def widenings(
     service: Service, sources: Iterable[Audience], targets: Iterable[Audience]
 ) -> list[Widening]:
-    found = {}
-    sources = list(sources)
-    for target in targets:
-        person = (
-            await members.member(service, target.id) if sources and target.width is Width.PERSON else None
-        )
-        for source in sources:
-            if not (person and await sees(service, person, source)) and (wider := widening(source, target)):
-                found[source.id, target.id] = wider
-    return list(found.values())
+    sight, sources = Sight(service), list(sources)
+    found = [await sight.widening(source, target) for target in targets for source in sources]
+    return list({(one.source, one.target): one for one in found if one}.values())
 
 
 async def may_flow(service: Service, source: Audience, targets: Iterable[Audience], reach: Reach) -> bool:
@@ -203,14 +140,41 @@ async def check_run(service: Service, run: Run) -> tuple[str, ...]:
     for source in sources:
         if not await sees(service, keeper, source):
             raise AccessLost(f"@{keeper.name}, whose rights it runs with, can no longer see {source.label}.")
-    if sources:
-        await _require_approved(service, sources, await _saved_to(service, run), run.reach)
+    for target in await _saved_to(service, run) if run.sources else ():
+        await _require_approved(service, run, target)
     return tuple(source.circle for source in sources if source.private)
 
 
-async def open_to(service: Service, run: Run, notebooks: Iterable[Notebook]) -> dict[str, str | None]:
-    """Those that "any notebook" may draw on in this run, by id, each with the circle that it is private to."""
-    keeper = await members.member(service, run.keeper)
+class Readers:
+    """Everyone whom some material will reach: the person whose rights are used, and each audience."""
+
+    def __init__(
+        self,
+        service: Service,
+        member: Member | None,
+        targets: Iterable[Audience] = (),
+        approved: Reach | None = None,
+    ) -> None:
+        self.sight = Sight(service)
+        self.member = member
+        self._targets = list(targets)
+        self._approved = approved or Reach()
+
+    async def may_have(self, sources: Iterable[SourceRef]) -> bool:
+        """Whether something made from these sources may be given to them all."""
+        made = Provenance(tuple(sources))
+        if self.member and not await self.sight.may_see(self.member, made):
+            return False
+        return not any([await self.sight.barred(made.sources, one, self._approved) for one in self._targets])
+
+
+async def readers_at(service: Service, member: Member | None, place: Place) -> Readers:
+    """Of a chat answer, or a canvas."""
+    return Readers(service, member, filter(None, [await place_audience(service, place)]))
+
+
+async def readers_of(service: Service, run: Run, *, named: bool = True) -> Readers:
+    """Of what a run will write. What its card approved holds only for material that the card `named`."""
     targets = await _saved_to(service, run)
     for place in run.spec.destinations:
         try:
@@ -219,13 +183,14 @@ async def open_to(service: Service, run: Run, notebooks: Iterable[Notebook]) -> 
             if not failure.permanent:
                 raise
     # With no private audience, the result's audience is everyone who can open its history.
-    confined = bool(targets and run.reach.private_to)
-    allowed = {}
-    for notebook, source in await seen_notebooks(service, keeper, list(notebooks)):
-        # No card named these notebooks, so nothing that was approved widens them.
-        if (confined or not source.private) and await may_flow(service, source, targets, Reach()):
-            allowed[notebook.id] = source.circle if source.private else None
-    return allowed
+    if not (named or (targets and run.reach.private_to)):
+        targets.append(of_workspace("history", "its history"))
+    return Readers(service, await members.member(service, run.keeper), targets, run.reach if named else None)
+
+
+async def open_to(readers: Readers, notebooks: Sequence[Notebook]) -> list[Notebook]:
+    readers.sight.expect(Provenance((notebook.ref,)) for notebook in notebooks)
+    return [notebook for notebook in notebooks if await readers.may_have([notebook.ref])]
 
 
 async def check_delivery(service: Service, run: Run, place: Place) -> None:
@@ -239,11 +204,14 @@ async def check_delivery(service: Service, run: Run, place: Place) -> None:
             raise Failure(
                 f"@{keeper.name}, whose rights it runs with, has left {target.label}.", permanent=True
             )
-    sources = await _sources(service, run.reach)
-    searched = list({id for result in run.results for id in result.notebooks})
-    for notebook in await service.store.get_many(Notebook, searched):
-        sources.append(await notebook_audience(service, notebook, receiving=False))
-    await _require_approved(service, sources, [target], run.reach)
+    await _sources(service, run.reach)  # they all have to be there
+    await _require_approved(service, run, target)
+
+
+async def may_show(service: Service, run: Run, place: Place) -> bool:
+    """Whether its result may be quoted there now."""
+    target = await place_audience(service, place)
+    return target is None or not await Sight(service).barred(run.sources, target, run.reach)
 
 
 async def needs_no_approval(service: Service, run: Run, place: Place) -> bool:
@@ -259,12 +227,21 @@ async def needs_no_approval(service: Service, run: Run, place: Place) -> bool:
     return True
 
 
-async def fit_for(service: Service, place: Place, spec: Spec, private_to: Iterable[str]) -> bool:
+async def fit_for(
+    service: Service, place: Place, spec: Spec, private_to: Iterable[str], sources: Iterable[SourceRef] = ()
+) -> bool:
     """Whether everyone at `place` may be shown an automation that the person asking there may see."""
     if place.kind != "channel":
         return True
     if set(private_to) - {place.id}:
         return False
+    sight = Sight(service)
+    named = [one.id for one in sources if one.is_channel]
+    for id in {*named, *(one.id for one in spec.destinations if one.kind == "channel" and one.id)} - {
+        place.id
+    }:
+        if (channel := await sight.channel(id)) and channel.private:
+            return False
     posts_here = any(other.id == place.id for other in spec.destinations)
     return posts_here or not await service.slack.has_outsiders(place.id)
 
@@ -297,10 +274,8 @@ async def _saved_to(service: Service, run: Run) -> list[Audience]:
     return [await notebook_audience(service, notebook, receiving=True) for notebook in saved]
 
 
-async def _require_approved(
-    service: Service, sources: list[Audience], targets: list[Audience], reach: Reach
-) -> None:
-    if wider := reach.unapproved(await widenings(service, sources, targets)):
+async def _require_approved(service: Service, run: Run, target: Audience) -> None:
+    if wider := await Sight(service).barred(run.sources, target, run.reach):
         raise Failure(
             f"The audience has changed since this was approved. {wider[0].words} Edit the automation and "
             "approve that, or send it somewhere else.",

@@ -1,15 +1,19 @@
 """Finding and reading automations and runs. What a person may not see reads as if it did not exist."""
 
+import asyncio
 from collections import defaultdict
 from dataclasses import dataclass
 
 from automations.model.definition.automation import Automation, Version
+from automations.model.execution import provenance
 from automations.model.execution import runs as run_rules
+from automations.model.execution.provenance import Provenance
 from automations.model.execution.runs import Run
 from automations.model.execution.slots import Slot, outcome_of
 from automations.model.messaging.places import OPERATOR
 from automations.model.workspace.members import Member
 from automations.people import access, members
+from automations.people.sight import Sight
 from automations.runs import archive
 from automations.store import indexes, layout
 from automations.store.context import Service
@@ -42,7 +46,20 @@ class Shelf:
 
 
 async def visible(service: Service, member: Member, automation: Automation) -> bool:
-    return await access.in_circles(service, member, automation.reach.private_to, keeper=automation.keeper.id)
+    return await access.may_see(service, member, provenance.of_automation(automation))
+
+
+async def _seen(sight: Sight, member: Member, automations: list[Automation]) -> list[Automation]:
+    """Those that this person may see, each without its summary if that quotes what they may not."""
+    if member.id == OPERATOR:
+        return automations
+    made = [provenance.of_automation(one) for one in automations]
+    sight.expect(made)
+    return [
+        one if await sight.may_see(member, provenance.of_summary(one)) else one.but(summary="")
+        for one, whence in zip(automations, made, strict=True)
+        if await sight.may_see(member, whence)
+    ]
 
 
 async def find(service: Service, member: Member, name: str) -> Automation:
@@ -52,7 +69,7 @@ async def find(service: Service, member: Member, name: str) -> Automation:
     name = " ".join(name.split())
     ids = [] if by_id else await store.named(EVERY, name) or await store.named(BUILTINS, name)
     candidates = [by_id] if by_id else await store.get_many(Automation, ids)
-    matches = [automation for automation in candidates if await visible(service, member, automation)]
+    matches = await _seen(Sight(service), member, candidates)
     matches = [automation for automation in matches if not automation.builtin] or matches
     if not matches:
         raise NotFound(NO_AUTOMATION)
@@ -72,14 +89,13 @@ async def page(
     member = await members.allowed(service, actor, "view")
     index = _index(actor, view)
     found: list[tuple[str, Automation]] = []
-    size, hidden = limit + 1, None
+    size, hidden, sight = limit + 1, None, Sight(service)
     while len(found) <= limit and (entries := await service.store.listed(index, after=after, limit=size)):
         if hidden is None and size > limit + 1:
-            hidden = await _hidden(service, member)
+            hidden = await _hidden(sight, member)
         cursors = {id: cursor for cursor, id in entries if id not in (hidden or ())}
-        for one in await service.store.get_many(Automation, list(cursors)[: limit + 1]):
-            if len(found) <= limit and await visible(service, member, one):
-                found.append((cursors[one.id], one))
+        some = await service.store.get_many(Automation, list(cursors)[: limit + 1])
+        found += [(cursors[one.id], one) for one in await _seen(sight, member, some)]
         after = list(cursors.values())[limit] if len(cursors) > limit else entries[-1][0]
         size *= 2
     return Page([one for _, one in found[:limit]], found[limit - 1][0] if len(found) > limit else None)
@@ -88,38 +104,47 @@ async def page(
 async def shelf(service: Service, actor: str, view: str = "listed", *, offset: int = 0, limit: int) -> Shelf:
     """A numbered page of one of `page`'s views, with the total. An offset past the end gives the last page."""
     member = await members.allowed(service, actor, "view")
-    hidden = await _hidden(service, member)
+    hidden = await _hidden(sight := Sight(service), member)
     ids = [id for _, id in await service.store.listed(_index(actor, view)) if id not in hidden]
     offset = min(offset, max(len(ids) - 1, 0) // limit * limit)
     found = await service.store.get_many(Automation, ids[offset : offset + limit])
-    return Shelf([one for one in found if await visible(service, member, one)], offset, len(ids))
+    return Shelf(await _seen(sight, member, found), offset, len(ids))
 
 
 async def tags(service: Service, actor: str) -> list[str]:
     """The tags of the automations that this person may see, in lower case."""
-    hidden = await _hidden(service, await members.allowed(service, actor, "view"))
+    hidden = await _hidden(Sight(service), await members.allowed(service, actor, "view"))
     entries = await service.store.listed(indexes.TAGS)
     return list(dict.fromkeys(_listed_as(entry) for entry, id in entries if id not in hidden))
 
 
-async def _hidden(service: Service, member: Member) -> set[str]:
-    """The ids to leave out of a list unread. `visible` still has the last word on the rest."""
+async def _hidden(sight: Sight, member: Member) -> set[str]:
+    """The ids to leave out of a list unread. `_seen` still has the last word on the rest."""
     if member.id == OPERATOR:
         return set()
-    audiences: dict[str, list[str]] = defaultdict(list)
-    for entry, id in await service.store.listed(indexes.PRIVATE):
-        audiences[_listed_as(entry)].append(id)
-    hidden: set[str] = set()
-    joined = None
-    for audience, ids in audiences.items():
-        keeper, *circles = audience.split()
-        channels = {circle for circle in circles if not circle.startswith("@")}
-        if channels and joined is None:
-            joined = await service.slack.private_channels(member.id)
-        people = set(circles) - channels
-        if channels.difference(joined or ()) or not await access.in_circles(
-            service, member, people, keeper=keeper
-        ):
+    service, store = sight.service, sight.service.store
+    theirs = await sight.channels_of(member)
+
+    async def touching(circles: set[str]) -> set[str]:
+        found = await asyncio.gather(*(store.named(indexes.CIRCLES, circle) for circle in circles))
+        return {id for ids in found for id in ids}
+
+    own = {id for _, id in await store.listed(_index(member.id, "mine"))}
+    if not member.full:
+        near = await store.get_many(Automation, list(own | await touching({*theirs, f"@{member.id}"})))
+        return {id for _, id in await store.listed(EVERY)} - {
+            one.id for one in await _seen(sight, member, near)
+        }
+    hidden = await touching({one.id for one in await service.slack.joined() if one.private} - theirs) - own
+    groups: dict[str, list[str]] = defaultdict(list)
+    for entry, id in await store.listed(indexes.PRIVATE):
+        groups[_listed_as(entry)].append(id)
+    made = {
+        group: Provenance(keeper=group.split()[0], private_to=tuple(group.split()[1:])) for group in groups
+    }
+    sight.expect(made.values())
+    for group, ids in groups.items():
+        if not await sight.may_see(member, made[group]):
             hidden.update(ids)
     return hidden
 
@@ -137,9 +162,8 @@ async def versions(service: Service, actor: str, name: str) -> list[Version]:
     member = await members.allowed(service, actor, "view")
     found = await find(service, member, name)
     every = await layout.versions(found.id).between(service.store)
-    return [
-        one for one in every if await access.in_circles(service, member, one.private_to, keeper=one.by.id)
-    ]
+    sight = Sight(service)
+    return [one for one in every if await sight.may_see(member, provenance.of_version(one, found))]
 
 
 async def runs(
@@ -154,20 +178,19 @@ async def runs(
     every = await service.store.get_many(Run, ids[:recent])
     if ids[recent:] and await archive.exist(service, found.id):
         every += filter(None, [await archive.find(service, id) for id in ids[recent:]])
-    return [
-        one
-        for one in every
-        if await access.in_circles(service, member, one.reach.private_to, keeper=one.keeper)
-    ]
+    sight = Sight(service)
+    return [_as_shown(one, member) for one in every if await sight.may_see(member, provenance.of_run(one))]
+
+
+def _as_shown(run: Run, member: Member) -> Run:
+    return run if run.reviewed_by(member.id) else run.as_published()
 
 
 async def find_run(service: Service, member: Member, id: str) -> Run:
     found = await service.store.get(Run, id) or await archive.find(service, id)
-    if found is None or not await access.in_circles(
-        service, member, found.reach.private_to, keeper=found.keeper
-    ):
+    if found is None or not await access.may_see(service, member, provenance.of_run(found)):
         raise NotFound(NO_RUN)
-    return found
+    return _as_shown(found, member)
 
 
 async def run(service: Service, actor: str, id: str) -> Run:

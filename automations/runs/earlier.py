@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Run, run_id
 from automations.model.workspace.notebooks import Note
+from automations.people import access
 from automations.store.context import Service
 
 RUNS_AT_ONCE = 50  # most of an hourly watch's are quiet
@@ -15,9 +16,11 @@ async def runs_before(service: Service, run: Run, most: int) -> list[Run]:
     automation = await service.store.get(Automation, run.automation)
     numbers = range(automation.last_run, automation.first_run - 1, -1) if automation else range(0)
     found: list[Run] = []
+    readers = await access.readers_of(service, run)
     for start in range(0, len(numbers), RUNS_AT_ONCE):
         ids = [run_id(run.automation, number) for number in numbers[start : start + RUNS_AT_ONCE]]
-        found += [other for other in await service.store.get_many(Run, ids) if _may_inform(other, run)]
+        others = [other for other in await service.store.get_many(Run, ids) if _may_inform(other, run)]
+        found += [other.as_published() for other in others if await readers.may_have(other.sources)]
         if len(found) >= most:
             break
     return found[:most][::-1]
@@ -35,7 +38,7 @@ def link_to(run: Run | None) -> str | None:
 
 
 def _may_inform(other: Run, run: Run) -> bool:
-    """An edit may have dropped a private source and added an audience, who must not get what it said then."""
+    """Only what these same audiences were meant to get is old news to them."""
     return (
         other.due < run.due
         and other.status in ("succeeded", "needs_attention")

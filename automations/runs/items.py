@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
 from automations.model.definition.automation import Automation
+from automations.model.execution import provenance
 from automations.model.execution.runs import Run
 from automations.model.items.item import SNOOZE, Item, ItemList, Settled
 from automations.model.messaging.card import Card
@@ -129,9 +130,10 @@ async def _listing(service: Service, member: Member, id: str) -> Listing:
     stored = await service.store.get(ItemList, automation.id)
     if stored and not run:
         keeper = stored.keeper or automation.keeper.id
-        stored = (
-            stored if await access.in_circles(service, member, stored.private_to, keeper=keeper) else None
+        made = provenance.of_automation(automation)._replace(
+            sources=stored.sources, private_to=stored.private_to, keeper=keeper, quotes=True
         )
+        stored = stored if await access.may_see(service, member, made) else None
     zone = run.zone if run else automation.zone
     return Listing(automation, _in_words_of(run, stored.open if stored else []), zone, run, stored)
 

@@ -1,11 +1,12 @@
 """Saving a task's result as a dated note, in the commit that ends the task."""
 
+from automations.model.execution import provenance
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place
-from automations.model.workspace.notebooks import Note
+from automations.model.workspace.notebooks import Note, Notebook
 from automations.runs.cards.results import dated_title
-from automations.store import layout, outbox
+from automations.store import layout, note_index, outbox
 from automations.store.transaction import Transaction
 from automations.support.values import new_id
 
@@ -24,14 +25,20 @@ def save(tx: Transaction, run: Run, index: int) -> None:
         run=run.id,
         automation=run.automation,
         created_at=tx.now,
+        sources=provenance.saved_in(notebook.id, run.sources, run.reach),
+        authors=tuple(dict.fromkeys(one.author for one in result.cited if one.author)),
     )
     tx.put(notebook)
     tx.put(note)
-    layout.notes(notebook.id).put(tx, note.id, tx.now.timestamp())
+    note_index.add(tx, note)
+    changed(tx, notebook)
+
+
+def changed(tx: Transaction, notebook: Notebook) -> None:
+    """Have search and the canvas follow a change to its notes."""
     touch(tx, notebook.id)
-    if (
-        notebook.kind == "channel"
-    ):  # whether it is mirrored is looked up when sending, to keep this commit cheap
+    # Whether it is mirrored is looked up when sending, to keep this commit cheap.
+    if notebook.kind == "channel":
         outbox.post(tx, Place(kind="canvas", id=notebook.id, name=notebook.name[1:]), Card())
 
 

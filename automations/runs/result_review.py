@@ -10,14 +10,17 @@ from automations.runs.cards.reviews import decided_card
 from automations.store import outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
-from automations.support.errors import Invalid, Stale
+from automations.support.errors import Forbidden, Invalid, Stale
 
 MAX_EDITED = 50_000  # characters; at three bytes each, a Slack form still holds them
 
 
 async def waiting(service: Service, actor: str, id: str) -> tuple[Member, Run]:
     member = await members.allowed(service, actor, "approve")
-    return member, _undecided(await browsing.find_run(service, member, id))
+    run = _undecided(await browsing.find_run(service, member, id))
+    if not run.reviewed_by(member.id):
+        raise Forbidden("Only whoever asked for this automation or approved it can review its results.")
+    return member, run
 
 
 def editable(run: Run) -> str:
@@ -40,8 +43,6 @@ async def post(service: Service, actor: str, id: str, text: str | None = None) -
     async def work(tx: Transaction) -> Run:
         run = await _decided(tx, found, member, status="posted", text=edited)
         automation = await engine.stored(tx, run.automation)
-        if edited and automation.summary == rules.summary_of(found):
-            tx.put(automation.but(summary=rules.summary_of(run)))
         tx.put(run := engine.released(tx, run, automation))
         return run
 
@@ -56,10 +57,12 @@ async def discard(service: Service, actor: str, id: str) -> Run:
 async def _decided(
     tx: Transaction, found: Run, member: Member, *, status: str, text: str | None = None
 ) -> Run:
-    await engine.stored(tx, found.automation)
+    automation = await engine.stored(tx, found.automation)
     run = _undecided(await tx.get(Run, found.id) or found)
     assert run.review
     tx.put(run := run.but(review=run.review.but(status=status, by=member.ref, text=text)))
+    if automation.summary == rules.summary_of(found):
+        tx.put(rules.summarising(automation, run))
     what = f"{run.spec.name}, run {run.id}"
     audit.log(
         tx, member.ref, f"edited and {status}" if text else status, run.automation, what, run.reach.private_to

@@ -6,6 +6,7 @@ from datetime import timedelta
 from automations.model.definition.automation import FAILURES_TO_PAUSE, Automation
 from automations.model.definition.drafts import KEPT as CARD_KEPT
 from automations.model.execution.events import DeliveryEnded
+from automations.model.execution.provenance import Provenance
 from automations.model.execution.runs import Receipt, Run
 from automations.model.messaging import conversations, deliveries
 from automations.model.messaging.conversations import Origin
@@ -72,9 +73,11 @@ async def failed(service: Service, delivery: Delivery, failure: Failure) -> floa
 
 
 async def _wanted(service: Service, delivery: Delivery) -> bool:
-    if delivery.private_to and delivery.place.kind != "channel":
+    if (delivery.private_to or delivery.sources) and delivery.place.kind != "channel":
         recipient = await members.member(service, delivery.place.id)
-        if not await access.in_circles(service, recipient, delivery.private_to):
+        if not await access.may_see(
+            service, recipient, Provenance(delivery.sources, private_to=delivery.private_to)
+        ):
             return False
     if delivery.run:
         run = await service.store.get(Run, delivery.run)

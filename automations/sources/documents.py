@@ -68,7 +68,10 @@ class NamedDocuments(TaskSource):
         scopes += [(notebooks[task.notebook].id, "")] if task.notebook else []
         found = [await _changes(service, task, scopes, since)]
         if task.notebook:
-            saved = await notes.newest(service, notebooks[task.notebook].id, limit=MAX_NOTES_REPLAYED)
+            readers = await access.readers_of(service, run)
+            saved = await notes.newest(
+                service, readers, notebooks[task.notebook].id, limit=MAX_NOTES_REPLAYED
+            )
             times = [note.created_at for note in saved if note.automation != run.automation]
             known_from = saved[-1].created_at if len(saved) == MAX_NOTES_REPLAYED else since
             found.append(PastNews("note", times, known_from, task.look_back_hours))
@@ -102,8 +105,9 @@ class AnyNotebook(TaskSource):
     async def past_news(self, service: Service, run: Run, task: Task, since: datetime) -> list[PastNews]:
         if not task.only_new:
             return []
-        allowed = await access.open_to(service, run, await documents.stocked(service))
-        return [await _changes(service, task, [(id, "") for id in allowed], since)]
+        readers = await access.readers_of(service, run, named=False)
+        allowed = await access.open_to(readers, await documents.stocked(service))
+        return [await _changes(service, task, [(one.id, "") for one in allowed], since)]
 
     async def read(self, material: Material) -> None:
         wanted = material.run.task.only_new or not material.follows_silence

@@ -41,7 +41,7 @@ class EarlierResults(TaskSource):
 
     async def read(self, material: Material) -> None:
         for run in await earlier.runs_before(material.service, material.run, material.run.task.earlier_runs):
-            material.notebooks += [id for result in run.results for id in result.notebooks]
+            material.sources += run.sources
             source = Cited(kind="note", label=dated_title(run), link=earlier.link_to(run), at=run.due)
             title = f"What this automation already said on {moment(run.due, material.run.zone)}"
             material.recalled.append(Piece(title, _lines(material, source, run.output or "", run)))
@@ -66,6 +66,7 @@ async def note_pieces(material: Material, notes: Sequence[Note]) -> list[Piece]:
     runs, pieces = await earlier.runs_of(material.service, notes), []
     for note in notes:
         run = runs.get(note.run)
+        material.sources += note.sources
         source = Cited(kind="note", label=note.title, link=earlier.link_to(run), at=note.created_at)
         pieces.append(Piece(f"The note {note.title}", _lines(material, source, note.text, run)))
     return pieces

@@ -53,9 +53,10 @@ class Library:
     async def read_any(self) -> None:
         """What is new in, or bears on the task from, every notebook that all of its audience may see."""
         material = self._material
-        allowed = await access.open_to(
-            material.service, material.run, await documents.stocked(material.service)
-        )
+        readers = await access.readers_of(material.service, material.run, named=False)
+        allowed = {
+            one.id: one for one in await access.open_to(readers, await documents.stocked(material.service))
+        }
         if not allowed:
             return
         if self._period:
@@ -64,35 +65,37 @@ class Library:
                 if new := await self._documents(
                     await documents.switched_on(material.service, id, period=self._period)
                 ):
-                    self._draw_on(id, allowed[id])
+                    await self._draw_on(allowed[id], readers)
                     found += new
             material.readings.read.append(f"{counted(found, 'document')} in any notebook{self._when}")
             return
 
         async def search_documents(arguments: Arguments) -> str:
-            pieces = await self._search(text_of(arguments, "query"), allowed)
+            pieces = await self._search(text_of(arguments, "query"), allowed, readers)
             return (
                 "\n\n".join("\n".join([f"{one.title}:", *one.lines]) for one in pieces)
                 or "Nothing was found."
             )
 
         if not material.run.results:  # a later task usually works on an earlier one's result
-            material.pieces += await self._search(self._task.instruction, allowed)
+            material.pieces += await self._search(self._task.instruction, allowed, readers)
         material.tools.append(
             Tool("search_documents", "Search the team's documents.", takes("query"), search_documents)
         )
 
-    async def _search(self, query: str, allowed: dict[str, str | None]) -> list[Piece]:
+    async def _search(self, query: str, allowed: dict[str, Notebook], readers: access.Readers) -> list[Piece]:
         material = self._material
         hits = await searching.passages(
             material.service,
+            readers,
             query,
             list(allowed),
             material.passages,
             without_automation=material.run.automation,
         )
         for hit in hits:
-            self._draw_on(hit.notebook, allowed[hit.notebook])
+            await self._draw_on(allowed[hit.notebook], readers)
+            material.sources += hit.sources
         # Passages that merely came up do not make good a page or a connector that the task named.
         material.readings.grounded |= bool(hits) and self._task.needs_search
         if names := list(dict.fromkeys(hit.source for hit in hits)):
@@ -112,10 +115,10 @@ class Library:
             for hit in hits
         ]
 
-    def _draw_on(self, notebook: str, circle: str | None) -> None:
-        self._material.notebooks.append(notebook)
-        if circle:
-            self._material.readings.circles.append(circle)
+    async def _draw_on(self, notebook: Notebook, readers: access.Readers) -> None:
+        self._material.sources.append(notebook.ref)
+        audiences = await readers.sight.audiences(notebook.ref)
+        self._material.readings.circles += [one.circle for one in audiences if one.private]
 
     async def _notebook(self, notebook: Notebook) -> None:
         material = self._material
@@ -141,9 +144,10 @@ class Library:
         """Other automations' notes, oldest first. Its own would only feed it its own words."""
         material, found = self._material, list[Note]()
         since, until = self._period or (None, None)
+        readers = await access.readers_of(material.service, material.run)
         for offset in count(0, NOTES_A_PAGE):
-            page = await notes.notes(
-                material.service, material.run.keeper, notebook.id, offset=offset, limit=NOTES_A_PAGE
+            page = await notes.newest(
+                material.service, readers, notebook.id, offset=offset, limit=NOTES_A_PAGE
             )
             page = [note for note in page if not since or note.created_at > since]
             for note in page:

@@ -8,6 +8,7 @@ from automations.model.execution.runs import Run
 from automations.model.execution.tools import Readings, Tool
 from automations.model.messaging.words import moment
 from automations.model.workspace.credits import Model
+from automations.model.workspace.sources import SourceRef
 from automations.sources.ledger import Ledger
 from automations.store.context import Service
 
@@ -46,7 +47,7 @@ class Material(ABC):
     )  # what the automation said before, which is never news
     tools: list[Tool] = field(default_factory=list)
     can_find_more: bool = False  # with those tools
-    notebooks: list[str] = field(default_factory=list)  # the ids of those that "any notebook" drew on
+    sources: list[SourceRef] = field(default_factory=list)  # what it has drawn on that its spec does not name
 
     @abstractmethod
     async def describe_image(self, data: bytes) -> str:

@@ -3,16 +3,23 @@
 import unicodedata
 
 from automations.model.definition.automation import Automation
+from automations.model.definition.spec import Spec
+from automations.model.execution import provenance
 from automations.model.execution.arrivals import topic_of
+from automations.model.execution.evidence import message_of
+from automations.model.execution.runs import Run
+from automations.model.workspace.audiences import Reach
 from automations.model.workspace.members import Grant
 from automations.model.workspace.notebooks import Notebook
 from automations.support.values import Record
 
 SEPARATOR = "\x01"  # between a name and an id in an index; it sorts before every character of a name
 
+CIRCLES = "circles"  # the automations that read, post in or save to each channel, or send to each person
 GRANTS = "grants"
 NOTEBOOKS = "notebooks"
 PRIVATE = "private"
+QUOTING = "quoting"  # the runs whose evidence quotes each message in Slack
 TAGS = "tags"
 TRIGGERS = "triggers"
 
@@ -43,13 +50,25 @@ def index_entries(record: Record | None) -> set[tuple[str, str]]:
             if circles := record.reach.private_to:
                 # Who may see it, so that a list can leave it out without reading it.
                 entries.add((PRIVATE, f"{' '.join((record.keeper.id, *circles))}{SEPARATOR}{record.id}"))
-            return entries
+            return entries | circle_entries(record.id, record.spec, record.reach)
+        case Run():
+            links = (one.link for result in record.results for one in result.cited)
+            return {quoting(*message, record.id) for message in filter(None, map(message_of, links))}
         case Notebook():
             return {(NOTEBOOKS, f"{folded(record.name)}{SEPARATOR}{record.id}")}
         case Grant():
             return {(GRANTS, f"{SEPARATOR}{record.id}")}
         case _:
             return set()
+
+
+def circle_entries(id: str, spec: Spec, reach: Reach) -> set[tuple[str, str]]:
+    named = provenance.circles_of(provenance.of_spec(spec, reach, "", ()))
+    return {(CIRCLES, f"{folded(circle)}{SEPARATOR}{id}") for circle in named}
+
+
+def quoting(channel: str, ts: str, run: str) -> tuple[str, str]:
+    return QUOTING, f"{folded(channel)}:{ts}{SEPARATOR}{run}"
 
 
 def _views(automation: Automation) -> list[str]:

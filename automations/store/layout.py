@@ -130,6 +130,15 @@ def notes(notebook: str) -> SortedSet:
     return SortedSet(f"notes:{notebook}")
 
 
+def note_groups(notebook: str) -> Set:
+    """Each combination of sources that some of its notes were made from."""
+    return Set(f"note-groups:{notebook}")
+
+
+def note_group(notebook: str, digest: str) -> Set:
+    return Set(f"note-group:{notebook}:{digest}")
+
+
 def documents(notebook: str) -> SortedSet:
     return SortedSet(f"sources:{notebook}")
 

@@ -8,6 +8,7 @@ from automations.model.execution.runs import Receipt, Run
 from automations.model.messaging.card import Card
 from automations.model.messaging.deliveries import Delivery
 from automations.model.messaging.places import Place, privately
+from automations.model.workspace.sources import SourceRef
 from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
@@ -25,9 +26,17 @@ def post(
     run: str | None = None,
     key: str | None = None,
     private_to: tuple[str, ...] = (),
+    sources: tuple[SourceRef, ...] = (),
 ) -> Receipt:
     delivery = Delivery(
-        id=new_id(), place=place, card=card, created_at=tx.now, run=run, key=key, private_to=private_to
+        id=new_id(),
+        place=place,
+        card=card,
+        created_at=tx.now,
+        run=run,
+        key=key,
+        private_to=private_to,
+        sources=sources,
     )
     if place.kind == "terminal":
         layout.INBOX.append(tx, delivery, keep=INBOX_KEPT)
@@ -46,7 +55,8 @@ def tell_owners(tx: Transaction, automation: Automation, card: Card) -> None:
 def tell_reviewers(tx: Transaction, run: Run, card: Card) -> None:
     """Show this card to each, in place of the one that they have for this run."""
     for reviewer in run.review.reviewers if run.review else ():
-        post(tx, privately(reviewer), card, key=f"review:{run.id}:{reviewer}", private_to=run.reach.channels)
+        key = f"review:{run.id}:{reviewer}"
+        post(tx, privately(reviewer), card, key=key, private_to=run.reach.channels, sources=run.sources)
 
 
 async def inbox(service: Service) -> AsyncIterator[Delivery]:

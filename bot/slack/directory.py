@@ -50,13 +50,13 @@ class SlackDirectory:
         self._members = Lookups(self._fetch_members, allowance=TIER_4, busy_seconds=BUSY_SECONDS)
         self._histories = Lookups(self._fetch_history, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
         self._joined = Lookups(self._fetch_list, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
-        self._private = Lookups(self._fetch_private, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
+        self._theirs = Lookups(self._fetch_theirs, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
         self._public = Lookups(self._fetch_list, allowance=TIER_2, busy_seconds=LISTS_BUSY_SECONDS)
         self._roster = Lookups(self._fetch_roster, allowance=TIER_2, busy_seconds=LISTS_BUSY_SECONDS)
 
     def forget(self) -> None:
         """Make the next answers about access current even in a burst. People click seldom enough for that."""
-        for lookups in (self._people, self._channels, self._members, self._joined, self._private):
+        for lookups in (self._people, self._channels, self._members, self._joined, self._theirs):
             lookups.forget()
 
     async def learn_names(self) -> None:
@@ -95,8 +95,8 @@ class SlackDirectory:
     async def joined(self) -> list[Channel]:
         return list((await self._joined.get("users.conversations")).values())
 
-    async def private_channels(self, person: str) -> frozenset[str]:
-        return await self._private.get(person)
+    async def channels_of(self, person: str) -> frozenset[str]:
+        return await self._theirs.get(person)
 
     async def has_outsiders(self, channel: str) -> bool:
         info = await self._channels.get(channel)
@@ -183,8 +183,10 @@ class SlackDirectory:
     async def _fetch_members(self, channel: str) -> frozenset[str]:
         return frozenset(await self._all("conversations.members", "members", channel=channel))
 
-    async def _fetch_private(self, person: str) -> frozenset[str]:
-        shared = await self._all("users.conversations", "channels", user=person, types="private_channel")
+    async def _fetch_theirs(self, person: str) -> frozenset[str]:
+        shared = await self._all(
+            "users.conversations", "channels", user=person, types="public_channel,private_channel"
+        )
         return frozenset(info["id"] for info in shared)
 
     async def _all(self, method: str, key: str, **arguments: str) -> list[Any]:

@@ -12,7 +12,7 @@ from automations.model.execution import runs
 from automations.model.execution.opening import opening_words
 from automations.model.execution.runs import Run
 from automations.model.messaging.places import Ref
-from automations.model.workspace.audiences import Reach
+from automations.model.workspace.audiences import Reach, SourceRef
 from automations.support.text import shortened
 from automations.support.values import Frozen, Record
 
@@ -57,6 +57,7 @@ class Automation(Record, stored_as="automation"):
     undelivered: dict[str, int] = {}  # noqa: RUF012  # refusals in a row, by the destination's id
     recent: tuple[runs.Status, ...] = ()  # oldest first
     summary: str = ""
+    summary_sources: tuple[SourceRef, ...] = ()  # what the run that it quotes was made from
     verdict: LastVerdict | None = None  # a data check's latest
     builtin: Staged | None = None
 
@@ -145,11 +146,10 @@ def first_period_start(run: Run) -> datetime:
 
 def after_run(automation: Automation, run: Run) -> Automation:
     """Take in a run that has ended."""
-    automation = automation.but(
+    automation = summarising(automation, run).but(
         active=tuple(other for other in automation.active if other != run.id),
         waiting=tuple(other for other in automation.waiting if other != run.id),
         recent=(*automation.recent, run.status)[-RECENT:],
-        summary=summary_of(run),
     )
     if run.report:
         automation = automation.but(verdict=LastVerdict(verdict=run.report.verdict, at=run.due))
@@ -192,7 +192,13 @@ def _completed_if_over(automation: Automation) -> Automation:
     return automation.but(status="completed", status_reason=reason)
 
 
+def summarising(automation: Automation, run: Run) -> Automation:
+    return automation.but(summary=summary_of(run), summary_sources=run.sources if run.results else ())
+
+
 def summary_of(run: Run) -> str:
+    if run.review and run.review.status != "posted":
+        return f"{run.review.words}."
     if run.quiet:
         return (
             "Its condition was not met." if any(one.met is False for one in run.results) else "Nothing new."

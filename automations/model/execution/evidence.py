@@ -12,6 +12,7 @@ MAX_CITED = 40
 MAX_EXCERPT = 320  # characters
 
 LINKED_MARK = re.compile(r" ?\[\[(\d{1,6})\]\]\((https?://[^\s()]{1,2000})\)")
+_PERMALINK = re.compile(r"https?://[^\s/]{1,255}/archives/([A-Z0-9]+)/p(\d+)(\d{6})\b")
 
 Kind = Literal["message", "passage", "note", "page", "answer"]
 
@@ -27,9 +28,23 @@ class Cited(Frozen):
     at: datetime | None = None
 
     @property
+    def author(self) -> str:
+        """A message's, by name."""
+        return self.label.rpartition(" in #")[0] if self.kind == "message" else ""
+
+    @property
     def mark(self) -> str:
         """As Markdown."""
         return f"[[{self.number}]]({self.link})" if self.link else f"[{self.number}]"
+
+
+def quoted_messages(text: str) -> list[tuple[str, str]]:
+    """The channel and the timestamp of each message in Slack that it links to."""
+    return [(channel, f"{seconds}.{rest}") for channel, seconds, rest in _PERMALINK.findall(text)]
+
+
+def message_of(link: str | None) -> tuple[str, str] | None:
+    return next(iter(quoted_messages(link or "")), None)
 
 
 def uncited(text: str) -> str:

@@ -1,5 +1,6 @@
 """A run: the record of one execution of an automation."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -10,8 +11,8 @@ from automations.model.definition.declaration import Computed
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
 from automations.model.execution.evidence import Cited
-from automations.model.messaging.places import Place, Ref
-from automations.model.workspace.audiences import Reach
+from automations.model.messaging.places import OPERATOR, Place, Ref
+from automations.model.workspace.audiences import Reach, SourceRef
 from automations.model.workspace.connectors import Change
 from automations.support.values import Frozen, Record
 
@@ -66,7 +67,9 @@ class Result(Frozen):
     files: tuple[File, ...] = ()
     attention: str | None = None  # why a person should look
     private_to: tuple[str, ...] = ()  # the circles that its sources were private to when they were read
-    notebooks: tuple[str, ...] = ()  # the ids of those that "any notebook" drew on, checked again at delivery
+    sources: tuple[
+        SourceRef, ...
+    ] = ()  # what it drew on beyond its spec's: through notes, results or a search
     wanted: tuple[str, ...] = ()  # tools that change things, which it asked for and its card does not name
     local_model: bool = False
     free: bool = False  # no model's work is in it
@@ -175,6 +178,12 @@ class Run(Record, stored_as="run"):
         return [task.result for task in self.tasks if task.result]
 
     @property
+    def sources(self) -> tuple[SourceRef, ...]:
+        """All that it was made from."""
+        drawn_on = (source for result in self.results for source in result.sources)
+        return tuple(dict.fromkeys([*self.reach.sources, *drawn_on]))
+
+    @property
     def quiet(self) -> bool:
         silent = self.unmet or all(result.quiet for result in self.results)
         return self.status == "succeeded" and silent and not self.changes
@@ -218,6 +227,32 @@ class Run(Record, stored_as="run"):
     @property
     def in_review(self) -> bool:
         return self.review is not None and self.review.status == "waiting"
+
+    def reviewed_by(self, actor: str) -> bool:
+        return actor in (OPERATOR, *(self.review.reviewers if self.review else [self.keeper]))
+
+    def with_results(self, change: Callable[[Result], Result]) -> "Run":
+        return self.but(
+            tasks=tuple(task.but(result=task.result and change(task.result)) for task in self.tasks)
+        )
+
+    def without_text(self) -> "Run":
+        """With only what code says of its results."""
+        kept = ("quiet", "read", "gaps", "attention", "met", "private_to", "sources")
+        return self.with_results(lambda one: Result(**{name: getattr(one, name) for name in kept}))
+
+    def as_published(self) -> "Run":
+        """As anyone but its reviewers may see it: without what they have held back or taken out."""
+        review = self.review if self.review and self.review.status == "posted" else None
+        if not self.spec.review_before_posting or (review and not review.text):
+            return self
+        if not (review and (text := review.text)):
+            return self.without_text()
+        last = next((one for one in reversed(self.results) if not one.quiet), None)
+        cited = tuple(one for one in self.cited if f"[{one.number}]" in text)
+        return self.with_results(
+            lambda one: one.but(text=text, cited=cited) if one is last else one.but(text="", cited=())
+        )
 
     @property
     def is_trial(self) -> bool:

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place
+from automations.model.workspace.sources import SourceRef
 from automations.support.values import Frozen, Record
 
 PACE_SECONDS = 1.0  # Slack allows about one post a second in a channel
@@ -28,6 +29,7 @@ class Delivery(Record, stored_as="delivery"):
     created_at: datetime
     run: str | None = None  # the run whose result this is
     private_to: tuple[str, ...] = ()  # a person who receives it has to be in these circles
+    sources: tuple[SourceRef, ...] = ()  # and be able to see these
     key: str | None = None  # a later delivery with the same key replaces this one's message
     posts: tuple[Post, ...] = ()  # the parts sent so far
     sending_since: datetime | None = None  # the next part may or may not have arrived

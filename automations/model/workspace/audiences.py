@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import Literal
 
+from automations.model.workspace.channels import Channel
+from automations.model.workspace.datasets import Dataset
 from automations.model.workspace.notebooks import Notebook
+from automations.model.workspace.sources import SourceRef as SourceRef
 from automations.support.errors import Failure
 from automations.support.values import Frozen
 
@@ -27,6 +29,11 @@ class Audience(Frozen):
         """How `Reach.private_to` names it: a channel's id, or "@" and a person's."""
         return f"@{self.id}" if self.width is Width.PERSON else self.id
 
+    @property
+    def is_channel(self) -> bool:
+        """Slack's ids are upper case, and those of the workspace's own things are not."""
+        return self.width is not Width.PERSON and self.id[:1].isupper()
+
 
 class Widening(Frozen):
     """Material going to people who could not see it at its source. It needs approval on a card."""
@@ -35,21 +42,7 @@ class Widening(Frozen):
     target: str
     width: Width
     words: str
-
-
-class SourceRef(Frozen):
-    """Something that is read, by what decides who may see it. A public web page needs none."""
-
-    kind: Literal["channel", "notebook", "dataset", "connector", "webhook"]
-    id: str = ""
-    name: str = ""
-
-    @property
-    def notebook(self) -> Notebook:
-        """Only a channel's notebook has a name that begins with "#", and only a person's one with "@"."""
-        if self.name.startswith("#"):
-            return Notebook(id=self.id, name=self.name, kind="channel")
-        return Notebook(id=self.id, name=self.name, kind="person" if self.name.startswith("@") else "shared")
+    private: bool = False  # the source, as the card said
 
 
 class Reach(Frozen):
@@ -66,8 +59,15 @@ class Reach(Frozen):
         return tuple(circle for circle in self.private_to if not circle.startswith("@"))
 
     def unapproved(self, needed: Iterable[Widening]) -> list[Widening]:
-        approved = {(w.source, w.target): w.width for w in self.widenings}
-        return [w for w in needed if approved.get((w.source, w.target), -1) < w.width]
+        """What was approved for a public source does not hold once that is private."""
+        approved = {(one.source, one.target): one for one in self.widenings}
+        return [
+            one
+            for one in needed
+            if (given := approved.get((one.source, one.target))) is None
+            or given.width < one.width
+            or (one.private and not given.private)
+        ]
 
 
 class AccessLost(Failure):
@@ -75,6 +75,40 @@ class AccessLost(Failure):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, permanent=True, own=True)
+
+
+def of_workspace(id: str, label: str) -> Audience:
+    """Its full members, and not its guests."""
+    return Audience(id=id, label=label, width=Width.WORKSPACE, private=False)
+
+
+def of_person(id: str, name: str) -> Audience:
+    return Audience(id=id, label=f"@{name}", width=Width.PERSON, private=True)
+
+
+def of_channel(channel: Channel) -> Audience:
+    """As a source. Where material arrives, it matters too whether there are outsiders."""
+    width = Width.PRIVATE if channel.private else Width.WORKSPACE
+    return Audience(id=channel.id, label=f"#{channel.name}", width=width, private=channel.private)
+
+
+def connector_audience(name: str) -> Audience:
+    return of_workspace(f"connector:{name.casefold()}", f"the {name} connector")
+
+
+def dataset_audiences(dataset: Dataset) -> list[Audience]:
+    """Whoever is in the private channel or DM that it came from, or else the workspace."""
+    label = f"the {dataset.name} dataset"
+    private = [
+        Audience(
+            id=circle.removeprefix("@"),
+            label=label,
+            width=Width.PERSON if circle.startswith("@") else Width.PRIVATE,
+            private=True,
+        )
+        for circle in dataset.private_to
+    ]
+    return private or [of_workspace(f"dataset:{dataset.id}", label)]
 
 
 _WHO = {
@@ -93,4 +127,6 @@ def widening(source: Audience, target: Audience) -> Widening | None:
         return None
     origin = f"{source.label} (private)" if source.private else source.label
     words = f"Material from {origin} goes to {target.label}, {_WHO[target.width]}."
-    return Widening(source=source.id, target=target.id, width=target.width, words=words)
+    return Widening(
+        source=source.id, target=target.id, width=target.width, words=words, private=source.private
+    )

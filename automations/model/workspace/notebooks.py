@@ -4,6 +4,7 @@ import hashlib
 from datetime import datetime
 from typing import Literal
 
+from automations.model.workspace.sources import SourceRef
 from automations.support.values import Record
 
 
@@ -13,6 +14,10 @@ class Notebook(Record, stored_as="notebook"):
     name: str
     kind: Literal["channel", "person", "shared"]
 
+    @property
+    def ref(self) -> SourceRef:
+        return SourceRef(kind="notebook", id=self.id, name=self.name)
+
 
 class Note(Record, stored_as="note"):
     notebook: str
@@ -21,6 +26,9 @@ class Note(Record, stored_as="note"):
     run: str
     automation: str
     created_at: datetime
+    sources: tuple[SourceRef, ...] = ()  # all that its run was made from
+    authors: tuple[str, ...] = ()  # the names of those whose messages it cites
+    revision: int = 0  # how many times it has been edited
 
 
 def shared_notebook(name: str) -> Notebook:

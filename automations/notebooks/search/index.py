@@ -33,6 +33,7 @@ class Scope:
     notebooks: Sequence[str]
     only: Collection[str] | None = None  # entries
     without_automation: str | None = None
+    without: Collection[str] = ()  # entries
 
 
 class Found(NamedTuple):
@@ -77,7 +78,7 @@ class Index:
     def find(self, query: str, vector: Vectors | None, scope: Scope, limit: int) -> list[Found]:
         """The best passages in scope. Without a vector, by keywords alone."""
         with self._lock:
-            without = list(self._written.get(scope.without_automation or "", ()))
+            without = [*self._written.get(scope.without_automation or "", ()), *scope.without]
             only = None if scope.only is None else list(scope.only)
             depth = max(CANDIDATES, limit)
             words = self._keywords.best(query, depth, notebooks=scope.notebooks, only=only, without=without)

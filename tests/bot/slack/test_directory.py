@@ -132,7 +132,7 @@ def test_a_change_of_access_is_seen_by_the_next_lookup(ask, slack, team):
 
     slack.join(slack.bot, room)
     assert ask("channel", Ref(name="Room")).private
-    assert ask("private_channels", team.editor) == {room, team.secret}
+    assert ask("channels_of", team.editor) == {room, team.secret, team.general, team.support, team.partners}
 
     slack.leave(team.editor, room)
     assert ask("members", room) == {slack.bot}

@@ -1,0 +1,28 @@
+"""How a source is named by whatever reads it, or was made from it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from automations.support.values import Frozen
+
+
+def _unset(value: object) -> bool:
+    return not value
+
+
+class SourceRef(Frozen):
+    """Something that is read, by what decides who may see it. A public web page needs none."""
+
+    kind: Literal["channel", "notebook", "dataset", "connector", "webhook"]
+    id: str = ""
+    name: str = ""
+    # For material in a note, or that came through one: its notebook's id, and what a card approved on the way there.
+    via: str = Field("", exclude_if=_unset)
+    private_approved: bool = Field(False, exclude_if=_unset)  # though the source is private
+    outsiders_approved: bool = Field(False, exclude_if=_unset)  # though the notebook's channel has guests
+
+    @property
+    def is_channel(self) -> bool:
+        """Only a channel's notebook has a name that begins with "#", and only a person's one with "@"."""
+        return self.kind == "channel" or (self.kind == "notebook" and self.name.startswith("#"))
