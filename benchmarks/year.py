@@ -28,6 +28,7 @@ from automations.model.messaging.deliveries import Post
 from automations.model.messaging.places import OPERATOR, Place
 from automations.notebooks import notes, old_notes, searching
 from automations.operations import backups
+from automations.people.access import Readers
 from automations.runs import archive, firing, history, running, sending
 from automations.store import agendas
 from benchmarks.rig import rigged
@@ -165,7 +166,8 @@ async def afterwards(rig, service):
     every = await timed("Opening all of a notebook's notes", notes.notes(service, OPERATOR, "Notebook 0"))
     oldest = every[-1]
     hits = await timed(
-        "Its first search", searching.passages(service, oldest.text[:80], [oldest.notebook], 3)
+        "Its first search",
+        searching.passages(service, Readers(service, None), oldest.text[:80], [oldest.notebook], 3),
     )
     assert hits[0].id == oldest.id
     path = rig.folder / "year.zip"

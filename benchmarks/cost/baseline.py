@@ -77,7 +77,9 @@ class Baseline:
         notebook = await notes.notebook(service, OPERATOR, name)
         new = await documents.switched_on(service, notebook.id, period=(start, service.clock()))
         texts = [f"{one.path}\n{await documents.text(service, one)}" for one in new]
-        saved = [note for note in await notes.newest(service, notebook.id) if note.created_at > start]
+        saved = [
+            note for note in await notes.notes(service, OPERATOR, notebook.id) if note.created_at > start
+        ]
         texts += [f"{note.title}\n{note.text if self._links else uncited(note.text)}" for note in saved]
         return "\n\n".join(texts) or "Nothing new."
 

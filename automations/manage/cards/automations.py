@@ -125,7 +125,7 @@ def run_card(run: Run, member: Member) -> Card:
     if member.may("run") and any(receipt.status == "not_delivered" for receipt in run.deliveries):
         buttons.append(Button(action="resend", label="Resend", value=run.id, style="primary"))
     if member.may("approve"):
-        buttons += review_buttons(run)
+        buttons += review_buttons(run) if run.reviewed_by(member.id) else ()
     footer = [f"Run {run.id}", f"Version {run.version}"]
     if any(result.local_model for result in run.results):
         footer.append(LOCAL_MODEL)

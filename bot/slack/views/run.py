@@ -36,7 +36,9 @@ async def run_page(service: Service, member: Member, route: Route) -> list[Block
     run = await browsing.run(service, member.id, route.id)
     card = run_card(run, member)
     deciding = [pressable(one) for one in card.buttons if one.action in ("cancel", "render")]
-    deciding += map(pressable, review_buttons(run) if member.may("approve") else ())
+    deciding += map(
+        pressable, review_buttons(run) if member.may("approve") and run.reviewed_by(member.id) else ()
+    )
     top = [header(card.title), section(f"{RUN_MARKS[run.status]} *{literal(card.status)}*")]
     if words := run.report.summary if run.report else run.reason:
         top.append(section(literal(words, TEXT_SIZE)))

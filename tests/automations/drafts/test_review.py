@@ -4,7 +4,7 @@ import pytest
 
 from automations.manage import admin
 from automations.model.messaging.places import OPERATOR, Ref
-from automations.runs import result_review
+from automations.runs import browsing, result_review
 from automations.support.errors import Forbidden, Stale
 from tests.agent.chat.scripts import changes, drafts, manages
 from tests.automations.drafts.conftest import reply, run_digest, save_digest
@@ -86,28 +86,31 @@ def test_a_discarded_result_is_never_sent_and_a_viewer_decides_nothing(card, sce
     assert not (scene.settle() or daybook.cli("notebook", "list", "--json"))
 
 
-def test_another_editor_is_shown_it_privately_and_told_of_their_decision(card, scene, slack, team, model):
+def test_only_its_reviewers_can_read_it_or_decide(card, scene, slack, team, model, daybook):
     model.script(manages("history", "Digest"))
     scene.mention("why didn't the digest post?", team.owner)
     why = card_in(slack, team.general, "Review")
+    (run,) = daybook.call(browsing.runs, team.owner, "Digest")
 
-    assert "Refunds are slow" in scene.told(team.owner, why, "Review") and "Refunds" not in text_of(why)
-    assert "Posted by @owner" in scene.told(team.owner, slack.ephemerals(team.owner)[-1], "Post")
-    scene.changed(card, "Posted by @owner")
+    assert "Only whoever asked for" in scene.told(team.owner, why, "Review")
+    assert "Refunds" not in f"{text_of(why)} {run} {daybook.call(browsing.automation, team.owner, 'Digest')}"
+    with pytest.raises(Forbidden):
+        daybook.call(result_review.post, team.owner, run.id)
+    assert "Refunds are slow" in scene.told(team.editor, why, "Review")
 
 
 def test_it_can_be_edited_from_its_runs_page(card, slack, team, daybook):
     def page(words):
-        return slack.wait_for(lambda: words in text_of(home := slack.home(team.owner) or []) and home)
+        return slack.wait_for(lambda: words in text_of(home := slack.home(team.editor) or []) and home)
 
-    slack.open_home(team.owner)
-    slack.click(team.owner, page("Digest"), "Open")
-    slack.click(team.owner, page("waiting for review"), "Open")
-    editing(slack, team.owner, page("Discard"))
+    slack.open_home(team.editor)
+    slack.click(team.editor, page("Digest"), "Open")
+    slack.click(team.editor, page("waiting for review"), "Open")
+    editing(slack, team.editor, page("Discard"))
 
-    slack.submit(team.owner, {"Text": "All is well."})
+    slack.submit(team.editor, {"Text": "All is well."})
 
-    assert slack.wait_for_post(team.general, "All is well.") and page("Edited and posted by @owner")
+    assert slack.wait_for_post(team.general, "All is well.") and page("Edited and posted by @editor")
 
 
 def test_the_preview_of_a_change_does_not_pass_review_by(card, scene, slack, team, model):

@@ -6,6 +6,7 @@ from automations.model.messaging.places import OPERATOR
 from automations.model.workspace.notebooks import shared_notebook
 from automations.notebooks import documents, searching
 from automations.notebooks.search import index, passages
+from automations.people.access import Readers
 from tests.automations.notebooks import files
 
 TOPICS = ("car automobile", "doctor physician")
@@ -53,7 +54,12 @@ def test_filters_apply_before_ranking(meaning, daybook, add, monkeypatch):
     both = [shared_notebook(name).id for name in ("Team", "Other")]
 
     assert [hit.id for hit in daybook.call(searching.search, OPERATOR, "car", "Team", 2)] == [weak.id]
-    assert [hit.id for hit in daybook.call(searching.passages, "car", both, 2, only=[weak.id])] == [weak.id]
+    assert [
+        hit.id
+        for hit in daybook.call(
+            searching.passages, Readers(daybook.service, None), "car", both, 2, only=[weak.id]
+        )
+    ] == [weak.id]
 
 
 def test_a_running_process_sees_what_another_one_changes(meaning, daybook, add, tmp_path):
@@ -77,9 +83,18 @@ def test_notes_are_kept_and_searched_and_an_automation_can_leave_out_its_own(mea
     digests = [shared_notebook("Digests").id]
 
     assert [one["run"] for one in daybook.cli("notes", "Digests", "--json")] == [second.id, first.id]
-    best = daybook.call(searching.passages, "physician", digests)[0]
+    best = daybook.call(searching.passages, Readers(daybook.service, None), "physician", digests)[0]
     assert (best.kind, best.text) == ("note", "The doctor called.")
-    assert daybook.call(searching.passages, "doctor", digests, without_automation=first.automation) == []
+    assert (
+        daybook.call(
+            searching.passages,
+            Readers(daybook.service, None),
+            "doctor",
+            digests,
+            without_automation=first.automation,
+        )
+        == []
+    )
 
 
 def test_a_query_is_only_words_in_any_script(add, found):
