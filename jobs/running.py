@@ -10,12 +10,14 @@ from agent.meter import Meter
 from agent.models import Models
 from agent.task.graph import TaskAgent
 from automations.manage import health
-from automations.model.execution.progress import Done, Erred, Event, HandedBack, RanOut
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.progress import Done, Erred, Event, HandedBack, RanOut, Resumed
+from automations.model.execution.runs import Result, Run, Wait
 from automations.runs import running
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Failure
+from automations.support.waiting import on_behalf_of
 from jobs.tracing import current_run
+from jobs.waiting import RunWaiter
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ async def carry_out(service: Service, agent: Agents, run: Run | None) -> None:
         current_run.set(run.id)
         meter = Meter(run.usage)
         try:
-            event = await _attempt(service, agent, run, meter)
+            event = await (_sit_out(service, run.wait) if run.wait else _attempt(service, agent, run, meter))
         except asyncio.CancelledError:
             # After a cancel by a person the token is gone, and this changes nothing.
             await running.report(service, run, HandedBack(meter.usage))
@@ -47,22 +49,32 @@ async def carry_out(service: Service, agent: Agents, run: Run | None) -> None:
         run = await running.report(service, run, event)
 
 
+async def _sit_out(service: Service, wait: Wait) -> Event:
+    while True:
+        seconds = ((wait.until or wait.since) - service.clock()).total_seconds()
+        if seconds <= 0:
+            return Resumed()
+        await asyncio.sleep(min(seconds, 1))
+
+
 async def _attempt(service: Service, agent: Agents, run: Run, meter: Meter) -> Event:
-    now = service.clock()
-    whole_run = asyncio.timeout((run.deadline - now).total_seconds())
-    this_task = None
+    now, waiter = service.clock(), RunWaiter(service, run)
+    whole_run = this_task = None
     try:
-        async with whole_run:
+        async with waiter.timeout((run.deadline - now).total_seconds()) as whole_run:
             if (backoff := (run.tasks[-1].attempts[-1].started_at - now).total_seconds()) > 0:
                 await asyncio.sleep(backoff)
-            async with asyncio.timeout(run.step_timeout) as this_task:
-                result = await (health.report(service, run) if run.computed else agent.perform(run, meter))
+            async with waiter.timeout(run.step_timeout) as this_task:
+                with on_behalf_of(waiter):
+                    result = await (
+                        health.report(service, run) if run.computed else agent.perform(run, meter)
+                    )
     except Failure as failure:
         return Erred(failure, meter.usage)
     except DaybookError as error:
         return Erred(Failure(str(error), permanent=True), meter.usage)
     except Exception as error:
-        if whole_run.expired() or (this_task and this_task.expired()):
+        if whole_run and (whole_run.expired() or (this_task and this_task.expired())):
             return RanOut(meter.usage, whole_run=whole_run.expired())
         log.exception("Run %s met an unexpected error", run.id)
         reason = (

@@ -23,7 +23,7 @@ from automations.model.ports import Agenda
 from automations.notebooks import old_notes
 from automations.operations import presence
 from automations.people import credits
-from automations.runs import archive, history
+from automations.runs import archive, history, outages
 from automations.store import agendas
 from automations.store.context import Service
 from jobs import doorbell
@@ -58,6 +58,7 @@ async def run_scheduler(service: Service, url: str) -> None:
             await asyncio.gather(
                 for_ever("fire what is due", partial(_tick, service, scheduler)),
                 for_ever("check the credits", partial(credits.warn_if_low, service), every=CHORE_SECONDS),
+                for_ever("report outages", partial(outages.announce, service), every=CHORE_SECONDS),
                 for_ever("move old reports", partial(archive.move, service), every=CHORE_SECONDS),
                 for_ever("move old notes", partial(old_notes.move_old, service), every=SHELVE_SECONDS),
                 for_ever("delete old files", partial(history.delete_files, service), every=CHORE_SECONDS),

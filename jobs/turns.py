@@ -10,13 +10,13 @@ from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Reply, Turn
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Failure
+from automations.support.waiting import PERSON
 
 log = logging.getLogger(__name__)
 
 Answer = Callable[[OpenTurn], Awaitable[Reply]]
 
-RETRY_WAITS = (1, 3)  # seconds; someone is waiting, so a longer outage is reported instead
-MAX_RETRY_AFTER = 20
+RETRY_WAITS = (0.5, 1.5)  # seconds; someone is waiting, so a longer outage is reported instead
 TURN_SECONDS = 900  # the local model may have to finish a run's request first
 TOO_SLOW = f"I had no answer after {TURN_SECONDS // 60} minutes, so I stopped. Please ask again."
 
@@ -51,6 +51,6 @@ async def _reply(service: Service, answer: Answer, turn: Turn) -> Reply:
                 return await answer(opened)
             except Failure as failure:
                 wait = next(waits, None)
-                if failure.permanent or wait is None or (failure.retry_after or 0) > MAX_RETRY_AFTER:
+                if failure.permanent or wait is None or (failure.retry_after or 0) > PERSON.seconds:
                     raise
                 await asyncio.sleep(max(wait, failure.retry_after or 0))

@@ -7,20 +7,22 @@ from automations.model.definition.automation import Automation
 from automations.model.execution import progress
 from automations.model.execution.events import RunMoved
 from automations.model.execution.progress import Cancelled, Ended, Event, Reserve, SaveNote, Settle
-from automations.model.execution.runs import Receipt, Review, Run
+from automations.model.execution.runs import MAX_WAIT, Receipt, Review, Run
 from automations.model.messaging.places import OPERATOR, Place, privately
 from automations.model.workspace.audit import DAYBOOK
 from automations.model.workspace.credits import month_of
 from automations.people import audit, credits
-from automations.runs import backlog, history, noting
+from automations.runs import backlog, history, noting, outages
 from automations.runs.cards import results, reviews
 from automations.runs.cards.triggers import completed_card
 from automations.store import layout, outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 from automations.support.errors import NotFound
+from automations.support.waiting import PERSON
 
 STOPPED_KEPT = timedelta(minutes=2)  # a worker that has not looked for this long has lost its leases anyway
+ONE_DOWNTIME = timedelta(minutes=1)  # slots that are found missed this close together share a notice
 INCIDENT_KEPT = timedelta(days=35)  # after its last failure, so that a monthly run does not report it twice
 INCIDENT_OVER = timedelta(minutes=15)  # after a success, so that a flapping provider is one incident
 
@@ -68,9 +70,13 @@ async def apply(service: Service, tx: Transaction, before: Run, event: Event) ->
     if run is before:
         return run
     tx.put(run)
-    if run.status != before.status:
+    if run.overdue_at != before.overdue_at or run.status != before.status:
         tx.plan("deadlines", run.id, run.overdue_at)
+    if run.status != before.status:
         tx.events.append(RunMoved(run))
+    outages.track(tx, before, run)
+    if run.wait != before.wait or (isinstance(event, progress.Erred) and not run.finished):
+        await _show_wait(tx, run, event)
     for effect in effects:
         match effect:
             case Reserve():
@@ -126,8 +132,21 @@ def tell_if_ended(tx: Transaction, before: Automation, after: Automation) -> boo
     return ended
 
 
+async def _show_wait(tx: Transaction, run: Run, event: Event) -> None:
+    """A wait shows in lists of automations, and whoever started the run hears of it at once."""
+    automation = await stored(tx, run.automation)
+    tx.put(rules.with_wait(automation, run))
+    reason = run.wait and run.wait.reason
+    if isinstance(event, progress.Erred) and (event.failure.retry_after or 0) > PERSON.seconds:
+        reason = str(event.failure)
+    if reason and run.started_by and await tx.once(f"waiting:{run.id}", MAX_WAIT):
+        card = results.waiting_card(run, reason)
+        outbox.post(tx, privately(run.started_by), card, private_to=run.reach.channels)
+
+
 async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
     tx.plan("runs", run.id, None)
+    layout.condensed(run.id).delete(tx)
     before = await stored(tx, run.automation)
     tx.put(run := _held(tx, run, before) or _delivered(tx, run, before))
     automation = await history.trimmed(tx, rules.after_run(before, run))
@@ -145,7 +164,7 @@ async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
         outbox.tell_owners(
             tx, automation, (results.failure_card if automation.failing else results.recovery_card)(run)
         )
-    elif run.cause == "late" and run.spec.schedule and run.spec.schedule.one_off:
+    elif run.cause == "late" and not (before.missed_at and tx.now - before.missed_at < ONE_DOWNTIME):
         outbox.tell_owners(tx, automation, results.missed_card(run))
     elif run.wanted and not run.spec.destinations and before.recent[-1:] != (run.status,):  # no post says so
         outbox.tell_owners(tx, automation, results.ending_card(run).but(buttons=results.allow_buttons(run)))
@@ -194,7 +213,7 @@ def _delivered(tx: Transaction, run: Run, automation: Automation) -> Run:
 async def _track_incident(tx: Transaction, run: Run) -> None:
     """Tell the workspace's Owners, once, about trouble that is no one automation's."""
     provider = f"provider:{run.spec.model or ''}"
-    if run.cause in ("provider", "credits"):
+    if run.cause in ("provider", "credits") and run.waited < outages.LASTING:  # or they have heard already
         incident = provider if run.cause == "provider" else f"credits:{month_of(tx.now)}"
         if await tx.once(incident, INCIDENT_KEPT):
             outbox.post(tx, Place(kind="owners"), results.incident_card(run.reason or ""))

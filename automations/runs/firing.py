@@ -15,6 +15,8 @@ from automations.store import agendas, layout, outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 
+OVERTAKEN = f"{NOT_STARTED}: Daybook was not running, and only the latest missed firing is made up."
+
 
 async def fire(service: Service, id: str, *, claim: bool = False) -> Run | None:
     """Harmless when called early, late or twice.
@@ -47,17 +49,19 @@ async def catch_up(service: Service, tx: Transaction, automation: Automation) ->
     due = slots.arrears(schedule, first, tx.now)
     policy = await tx.get(Policy, "workspace")
     if policy and policy.paused:
+        automation = rules.owing(automation, first)
         history.record(
             tx, automation.id, Slot(due=first, outcome="paused", through=due.latest if due.missed else None)
         )
     else:
         automation = await _without_overdue_runs(service, tx, automation)
+        too_late = tx.now - due.latest > MAX_LATENESS
         for slot in due.missed:
-            reason = f"{NOT_STARTED}: Daybook was not running, and only the latest missed firing is made up."
+            reason = TOO_LATE if too_late else OVERTAKEN
             if slot.through:
                 reason += f" This stands for every firing up to {moment(slot.through, schedule.tzinfo)}."
             automation = await _miss(service, tx, automation, slot, reason)
-        if tx.now - due.latest > MAX_LATENESS:
+        if too_late:
             automation = await _miss(
                 service, tx, automation, Slot(due=due.latest, outcome="missed"), TOO_LATE
             )
@@ -67,6 +71,7 @@ async def catch_up(service: Service, tx: Transaction, automation: Automation) ->
             automation = await engine.stored(tx, automation.id)
         else:
             history.record(tx, automation.id, Slot(due=due.latest, outcome="skipped"))
+            automation = rules.owing(automation, due.latest)
             if schedule.one_off:
                 outbox.tell_owners(tx, automation, skipped_card(automation, due.latest))
     engine.tell_if_ended(tx, automation, after := rules.rearmed(automation, due.latest))

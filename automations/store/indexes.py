@@ -78,7 +78,7 @@ def _views(automation: Automation) -> list[str]:
         views.append("paused")
     if automation.failing:
         views.append("failed")
-    if automation.recent[-1:] == ("needs_attention",) or automation.undelivered:
+    if automation.recent[-1:] == ("needs_attention",) or automation.undelivered or automation.missed_at:
         views.append("needs_attention")
     if automation.spec.lane == "device":
         views.append("device")

@@ -19,7 +19,7 @@ HEALTH_PROBE = Text("alive:probe")
 BACKUP_LOCK = Text("backup:lock")
 BACKUP_JOURNAL = Set("backup:changed")  # the keys that commits have changed since a backup began
 # These describe the processes of the moment and not the workspace, so a backup leaves them out.
-TRANSIENT = ("alive:", "receipt:", "part:", "live:", "backup:", "allowance:")
+TRANSIENT = ("alive:", "receipt:", "part:", "live:", "backup:", "allowance:", "condensed:")
 
 
 def record_key(kind: type[Record], id: str) -> str:
@@ -90,6 +90,9 @@ def form(actor: str, digest: str) -> Text:
 STOPPED = SortedSet("stopped")  # runs that were ended from outside their worker
 ARCHIVING = Set("archiving")  # runs to move to the file store, which cannot take part in a commit
 DISCARDED = Set("discarded")  # files to delete from it, for the same reason
+STALLED = SortedSet("stalled")  # runs that are waiting out an outage, by when they began to
+OUTAGE = SortedSet("outage")  # the models of those that the Owners were told about, by when each worked again
+OUTAGE_TOLD = Text("outage:told")
 INBOX = Stream("inbox")  # cards for the terminal
 INBOX_SEEN = Text("inbox:seen")
 WEBHOOK_ADDRESS = Text("webhooks:address")
@@ -101,6 +104,16 @@ def versions(automation: str) -> List[Version]:
 
 def slots(automation: str) -> List[Slot]:
     return List(f"slots:{automation}", Slot, exclude_none=True)
+
+
+def condensed(run: str) -> Hash:
+    """The notes on each part of its material, by a digest of the request for them."""
+    return Hash(f"condensed:{run}")
+
+
+def kept_for_automations(month: str) -> Text:
+    """The credits that they are expected to need for the rest of it."""
+    return Text(f"forecast:{month}")
 
 
 def archived_files(automation: str) -> Set:

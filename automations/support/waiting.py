@@ -11,13 +11,19 @@ from math import inf
 class Waiter:
     rank: float  # the lowest goes first; a run's is its due time in Unix seconds
     seconds: float
+    unattended: bool = False  # nobody is waiting for it, so it sits out outages
 
     def patience(self) -> float:
         """The longest that it would wait from now, in seconds."""
         return self.seconds
 
-    def waiting(self, reason: str) -> AbstractContextManager[None]:
-        """Marks a wait for an outside service. A run shows the reason, and its time limits stand still."""
+    def waiting(
+        self, reason: str, *, outage: bool = False, already: float = 0
+    ) -> AbstractContextManager[None]:
+        """Marks a wait for an outside service. A run shows the reason, and its time limits stand still.
+
+        `already` is the seconds just lost to a request that the service never answered properly.
+        """
         return nullcontext()
 
 

@@ -52,6 +52,8 @@ class Automation(Record, stored_as="automation"):
     last_run: int = 0
     active: tuple[str, ...] = ()  # runs that are running, or ready to
     waiting: tuple[str, ...] = ()  # runs queued behind those, oldest first
+    waits: dict[str, str] = {}  # noqa: RUF012  # why each active run is held up by an outside service
+    missed_at: datetime | None = None  # when a slot was last found missed, if no run has succeeded since
     failing: bool = False
     own_failures: int = 0  # in a row
     undelivered: dict[str, int] = {}  # noqa: RUF012  # refusals in a row, by the destination's id
@@ -68,6 +70,11 @@ class Automation(Record, stored_as="automation"):
     @property
     def zone(self) -> tzinfo:
         return self.spec.schedule.tzinfo if self.spec.schedule else ZoneInfo(self.timezone)
+
+    @property
+    def waiting_for(self) -> str | None:
+        """Why a run of it is held up."""
+        return next(iter(self.waits.values()), None)
 
     @property
     def owners(self) -> list[str]:
@@ -129,6 +136,18 @@ def with_turn(automation: Automation, run: Run, at: datetime) -> tuple[Automatio
     return automation.but(active=(*automation.active, run.id), waiting=automation.waiting[1:]), run
 
 
+def with_wait(automation: Automation, run: Run) -> Automation:
+    others = {id: reason for id, reason in automation.waits.items() if id != run.id}
+    return automation.but(waits={**others, run.id: run.wait.reason} if run.wait else others)
+
+
+def owing(automation: Automation, due: datetime) -> Automation:
+    """The slot that is due then will not run. If it is the first, the next has to cover its period too."""
+    if automation.covered_until:
+        return automation
+    return automation.but(covered_until=first_period_start(with_run(automation, due)[1]))
+
+
 def _period_start(automation: Automation, run: Run) -> datetime:
     """The end of the last successful scheduled run's period or, before there is one, a cadence back."""
     if automation.covered_until:
@@ -158,12 +177,16 @@ def after_run(automation: Automation, run: Run) -> Automation:
         private_to = (*automation.reach.private_to, *sorted(circles))
         automation = automation.but(reach=automation.reach.but(private_to=private_to))
     if run.status in ("succeeded", "needs_attention"):
-        automation = automation.but(failing=False, own_failures=0, last_success=run.due)
+        automation = automation.but(failing=False, own_failures=0, missed_at=None, last_success=run.due)
         if run.trigger == "schedule" or run.spec.schedule is None:
             automation = automation.but(
                 covered_until=max(run.due, automation.covered_until or run.due),
                 behind={source: at for result in run.results for source, at in result.behind.items()},
             )
+    elif run.cause == "late":
+        automation = (owing(automation, run.due) if run.trigger == "schedule" else automation).but(
+            missed_at=run.ended_at
+        )
     elif run.status != "cancelled":
         streak = automation.own_failures + 1 if run.cause == "own" else 0
         automation = automation.but(failing=True, own_failures=streak)

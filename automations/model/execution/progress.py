@@ -6,17 +6,19 @@ from typing import assert_never
 
 from automations.model.checks.report import NoVerdict
 from automations.model.checks.wording import no_verdict
-from automations.model.execution.runs import Attempt, Cause, Hold, Result, Run, Status, TaskRun, Usage
+from automations.model.execution.runs import Attempt, Cause, Hold, Result, Run, Status, TaskRun, Usage, Wait
 from automations.model.workspace.audiences import AccessLost
 from automations.model.workspace.connectors import Change
 from automations.model.workspace.credits import OutOfCredits
-from automations.support.errors import Failure, ProviderFailure
+from automations.support.errors import Failure, ProviderFailure, Unavailable
 
 BACKOFF_SECONDS = 1.0  # the first wait; most provider hiccups are over by then
 MAX_BACKOFF_SECONDS = 60.0
+WAIT_SHARE = 0.1  # of an outage so far, between tries; so its end is noticed at most that much late
 MAX_INTERRUPTIONS = 10  # a task that has outlived this many workers may be what kills them
 NOT_STARTED = "Not started"
 TOO_LATE = f"{NOT_STARTED}: it would have begun more than an hour late."
+WAITED_TOO_LONG = "A run waits for an hour at most."
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,20 @@ class Acted:
     """The task in progress is about to change the outside world, or has learnt how that went."""
 
     changes: tuple[Change, ...] = ()  # all of the task's so far
+
+
+@dataclass(frozen=True)
+class Waits:
+    """The task in progress is held up by an outside service."""
+
+    reason: str
+    outage: bool = False
+    already: timedelta = timedelta()
+
+
+@dataclass(frozen=True)
+class Resumed:
+    """Its wait is over."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +109,21 @@ class Checked:
     """Nobody has reported on the run in time."""
 
 
-Event = Claimed | Began | Barred | Funded | Acted | Done | Erred | RanOut | HandedBack | Cancelled | Checked
+Event = (
+    Claimed
+    | Began
+    | Barred
+    | Funded
+    | Acted
+    | Waits
+    | Resumed
+    | Done
+    | Erred
+    | RanOut
+    | HandedBack
+    | Cancelled
+    | Checked
+)
 
 
 @dataclass(frozen=True)
@@ -146,19 +176,25 @@ def advance(run: Run, event: Event, now: datetime) -> Step:
             )
         case Acted():
             return _with_task(run, acted=True, changes=event.changes), ()
+        case Waits():
+            return _resumed(run, now).but(
+                wait=Wait(reason=event.reason, since=now - event.already, outage=event.outage)
+            ), ()
+        case Resumed():
+            return _resumed(run, now), ()
         case Done():
-            return _done(run.but(usage=run.usage + event.usage), event.result, now)
+            return _done(_resumed(run, now).but(usage=run.usage + event.usage), event.result, now)
         case Erred():
-            return _retry(run.but(usage=run.usage + event.usage), event.failure, "failed", now)
+            return _retry(_resumed(run, now).but(usage=run.usage + event.usage), event.failure, "failed", now)
         case RanOut():
-            run = run.but(usage=run.usage + event.usage)
+            run = _resumed(run, now).but(usage=run.usage + event.usage)
             if event.whole_run:
                 return _give_up(run, now)
             limit = f"Task {len(run.tasks)} reached its limit of {run.step_timeout} s."
             return _retry(run, Failure(limit), "timed_out", now)
         case HandedBack():
             run = run.but(usage=run.usage + event.usage, token=None)
-            backing_off = run.tasks[-1].attempts[-1].started_at > now
+            backing_off = run.wait or run.tasks[-1].attempts[-1].started_at > now
             return run if backing_off else _close(run, "Its worker shut down.", now, interrupted=True), ()
         case _:
             assert_never(event)
@@ -173,6 +209,11 @@ def backoff(run: Run, failures: int) -> float:
     return float(min(BACKOFF_SECONDS * growth, MAX_BACKOFF_SECONDS))
 
 
+def pause_after(seconds: float) -> float:
+    """How long to leave a service alone that has been failing for this long."""
+    return min(max(BACKOFF_SECONDS, seconds * WAIT_SHARE), MAX_BACKOFF_SECONDS)
+
+
 def _claim(run: Run, claim: Claimed, now: datetime) -> Step:
     if run.status == "pending":
         if run.overdue_at is None:
@@ -184,6 +225,8 @@ def _claim(run: Run, claim: Claimed, now: datetime) -> Step:
         return _give_up(run, now)
     if run.hold is None:
         return run.but(token=claim.token), ()
+    if run.wait and not run.tasks[-1].acted:  # nothing was under way, so nothing was interrupted
+        return _waiting_on(run.but(token=claim.token), now), ()
     start = max(now, run.tasks[-1].attempts[-1].started_at)  # a backoff outlives its worker
     run = _close(run, "Its worker stopped.", now, interrupted=True)
     if run.tasks[-1].acted:
@@ -196,6 +239,16 @@ def _claim(run: Run, claim: Claimed, now: datetime) -> Step:
         reason = f"Its worker stopped {MAX_INTERRUPTIONS} times during task {len(run.tasks)}. Check the workers' logs."
         return _end(run, "failed", reason, "other", now)
     return _open(run.but(token=claim.token), start), ()
+
+
+def _waiting_on(run: Run, now: datetime) -> Run:
+    """A place in line is lost with its worker, and a time to try again is not."""
+    assert run.wait
+    return run.but(wait=run.wait.but(until=run.wait.until or now))
+
+
+def _resumed(run: Run, now: datetime) -> Run:
+    return run.but(wait=None, waited=run.waited + max(now - run.wait.since, timedelta())) if run.wait else run
 
 
 def _begin(run: Run, event: Began | Barred, now: datetime) -> Step:
@@ -230,6 +283,8 @@ def _done(run: Run, result: Result, now: datetime) -> Step:
 def _retry(run: Run, failure: Failure, otherwise: Status, now: datetime) -> Step:
     if isinstance(failure, NoVerdict):
         run, failure = _with_task(run, trail=failure.trail), failure.cause
+    if isinstance(failure, Unavailable) and run.unattended and not run.tasks[-1].acted:
+        return _wait(run, failure, now)
     run = _close(run, str(failure), now)
     failures = sum(not attempt.interrupted for attempt in run.tasks[-1].attempts)
     wait = max(backoff(run, max(failures, 1)), failure.retry_after or 0)
@@ -241,6 +296,16 @@ def _retry(run: Run, failure: Failure, otherwise: Status, now: datetime) -> Step
             return _open(run, now + timedelta(seconds=wait)), ()
         reason += " There was no time left to try again."
     return _end(run, otherwise, reason, _cause(failure), now)
+
+
+def _wait(run: Run, failure: Unavailable, now: datetime) -> Step:
+    pause = pause_after(run.waited.total_seconds())
+    until = now + timedelta(seconds=max(pause, failure.retry_after or 0))
+    if until - now > run.patience(now):
+        return _end(run, "failed", f"{failure} {WAITED_TOO_LONG}", _cause(failure), now)
+    return run.but(
+        wait=Wait(reason=str(failure), since=now, outage=failure.retry_after is None, until=until)
+    ), ()
 
 
 def _give_up(run: Run, now: datetime) -> Step:
@@ -257,7 +322,9 @@ def _end(run: Run, status: Status, reason: str, cause: Cause | None, now: dateti
         run = _with_task(_close(run, reason, now), status=status)
     if run.spec.check and status != "cancelled":
         reason = f"{reason} {no_verdict(run.last_verdict, run.zone)}"
-    run = run.but(status=status, reason=reason, cause=cause, ended_at=now, token=None, hold=None)
+    run = _resumed(run, now).but(
+        status=status, reason=reason, cause=cause, ended_at=now, token=None, hold=None
+    )
     return run, (*effects, Ended())
 
 

@@ -22,6 +22,7 @@ Cause = Literal["own", "access", "provider", "credits", "late", "other"]
 
 MAX_TOKENS = 3_000_000  # for one run: a month of a busy channel, condensed in parts
 MAX_LATENESS = timedelta(hours=1)  # after that, a morning digest does more harm than good
+MAX_WAIT = timedelta(hours=1)  # in all, for outside services that are down or at their limits
 BACKSTOP = timedelta(minutes=3)  # past the limit: a live worker would have stopped the run by then
 
 
@@ -111,6 +112,15 @@ class Hold(Frozen):
     month: str
 
 
+class Wait(Frozen):
+    """A run is held up by an outside service."""
+
+    reason: str
+    since: datetime
+    outage: bool = False  # rather than a limit
+    until: datetime | None = None  # when it tries again, unless it is in line for an allowance
+
+
 class Receipt(Frozen):
     """What became of one delivery of a run's result."""
 
@@ -158,6 +168,8 @@ class Run(Record, stored_as="run"):
     last_success: datetime | None = None
     token: str | None = None  # every write by a worker presents it
     hold: Hold | None = None
+    wait: Wait | None = None
+    waited: timedelta = timedelta()  # in the waits that are over
     tasks: tuple[TaskRun, ...] = ()
     usage: Usage = Usage()
     reason: str | None = None
@@ -172,6 +184,19 @@ class Run(Record, stored_as="run"):
     @property
     def finished(self) -> bool:
         return self.status not in ("pending", "running")
+
+    @property
+    def standing(self) -> str:
+        """Its status as people are shown it."""
+        return "waiting" if self.wait else self.status
+
+    @property
+    def unattended(self) -> bool:
+        """Whether nobody is waiting for it, so that it may wait out an outage."""
+        return self.trigger != "manual" and not self.is_trial
+
+    def patience(self, now: datetime) -> timedelta:
+        return MAX_WAIT - self.waited - (now - self.wait.since if self.wait else timedelta())
 
     @property
     def results(self) -> list[Result]:
@@ -318,7 +343,11 @@ class Run(Record, stored_as="run"):
 
     @property
     def deadline(self) -> datetime:
-        return (self.started_at or self.due).astimezone(UTC) + self.limit
+        return (
+            (self.started_at or self.due).astimezone(UTC)
+            + self.limit
+            + (MAX_WAIT if self.wait else self.waited)
+        )
 
     @property
     def overdue_at(self) -> datetime | None:

@@ -91,7 +91,21 @@ def failure_card(run: Run) -> Card:
 
 
 def missed_card(run: Run) -> Card:
-    return ending_card(run).but(buttons=(_run_now(run),))
+    recurs = run.spec.schedule and not run.spec.schedule.one_off
+    return ending_card(run).but(
+        status=f"Missed: the run due {moment(run.due, run.zone)}",
+        footer=("The next run covers its period too.",) if recurs and run.reach.sources else (),
+        buttons=(_run_now(run),),
+    )
+
+
+def waiting_card(run: Run, reason: str) -> Card:
+    return Card(
+        title=run.spec.name,
+        status="Waiting: the run that you started goes on as soon as it can",
+        rows=(Row(label="Why", text=reason, warning=True),),
+        buttons=(Button(action="cancel", label="Cancel this run", value=run.id),),
+    )
 
 
 def skipped_card(automation: Automation, due: datetime) -> Card:
