@@ -1,3 +1,4 @@
+web: daybook web --only
 bot: daybook bot
 scheduler: daybook scheduler
 worker: daybook worker

@@ -15,6 +15,7 @@ from pydantic import SecretStr
 
 from automations.model.messaging.places import PlaceKind
 from automations.model.ports import Messenger
+from automations.operations import presence
 from automations.operations.presence import BEAT_SECONDS, Process
 from automations.store.context import Service, opened_store, vault
 from automations.store.files import WorkspaceFiles
@@ -33,6 +34,7 @@ class Daybook:
     settings: Settings
     service: Service
     redis_url: str
+    beside_web: bool = False  # this process also has the web pages' task, which then holds PORT
 
 
 @asynccontextmanager
@@ -115,7 +117,7 @@ async def stage_builtins(daybook: Daybook, *, only_missing: bool = False) -> Non
 
 
 async def run_process(daybook: Daybook, kind: Process, *, drain_seconds: float = DRAIN_SECONDS) -> None:
-    """Be a bot, a scheduler or a worker until cancelled. A worker needs `with_local_model` first."""
+    """Be one kind of process until cancelled. A worker needs `with_local_model` first."""
     process = asyncio.create_task(_be(daybook, kind, drain_seconds))
     try:
         while not (await asyncio.wait([process], timeout=BEAT_SECONDS))[0]:
@@ -128,31 +130,54 @@ async def run_process(daybook: Daybook, kind: Process, *, drain_seconds: float =
             process.result()
 
 
+def everything(settings: Settings) -> list[Process]:
+    """What one host runs. A bot that Slack reaches over HTTP holds PORT, and so serves the pages itself."""
+    bot: list[Process] = ["bot"] if settings.slack_bot_token else []
+    web: list[Process] = [] if _slack_over_http(settings) else ["web"]
+    return [*bot, *web, "scheduler", "worker"]
+
+
+def _slack_over_http(settings: Settings) -> bool:
+    token = settings.slack_app_token
+    return bool(settings.slack_bot_token) and not (token and token.get_secret_value().strip())
+
+
 async def _be(daybook: Daybook, kind: Process, drain_seconds: float) -> None:
-    if kind == "bot":
-        from bot.slack.app import serve_slack
+    from bot.web import port
+    from jobs.repeating import beside
 
-        await serve_slack(daybook.settings, daybook.service)
-    elif kind == "scheduler":
-        from bot.webhooks import serve_webhooks
-        from jobs.repeating import beside
-        from jobs.scheduler import run_scheduler
+    settings, service = daybook.settings, daybook.service
+    # With no web process beside it, the bot serves webhooks or, without Slack, the scheduler.
+    stands_in = kind == ("bot" if settings.slack_bot_token else "scheduler") and not (
+        daybook.beside_web or _slack_over_http(settings)
+    )
+    async with beside(port.hold_for_webhooks(settings, service)) if stands_in else nullcontext():
+        if kind == "bot" or (kind == "web" and _slack_over_http(settings)):
+            from bot.slack.app import serve_slack
 
-        # With Slack the bot serves webhooks, because it may need PORT itself.
-        alone = not daybook.settings.slack_bot_token
-        async with beside(serve_webhooks(daybook.settings, daybook.service)) if alone else nullcontext():
-            await run_scheduler(daybook.service, daybook.redis_url)
-    else:
-        from agent.models import Models
-        from jobs.worker import Worker
+            await serve_slack(settings, service)
+        elif kind == "web":
+            async with presence.announced(service, "web"):
+                await port.hold(settings, service)
+        elif kind == "scheduler":
+            from jobs.scheduler import run_scheduler
 
-        _allow_many_sockets()
-        models = Models()
-        try:
-            worker = Worker(daybook.service, models, concurrency=daybook.settings.daybook_concurrency)
-            await worker.work(daybook.redis_url, drain_seconds=drain_seconds)
-        finally:
-            await models.close()
+            await run_scheduler(service, daybook.redis_url)
+        else:
+            await _work(daybook, drain_seconds)
+
+
+async def _work(daybook: Daybook, drain_seconds: float) -> None:
+    from agent.models import Models
+    from jobs.worker import Worker
+
+    _allow_many_sockets()
+    models = Models()
+    try:
+        worker = Worker(daybook.service, models, concurrency=daybook.settings.daybook_concurrency)
+        await worker.work(daybook.redis_url, drain_seconds=drain_seconds)
+    finally:
+        await models.close()
 
 
 async def serve(settings: Settings, kinds: list[Process]) -> None:
@@ -165,6 +190,7 @@ async def serve(settings: Settings, kinds: list[Process]) -> None:
         daybook = await stack.enter_async_context(opened(settings, patient=True))
         await stack.enter_async_context(monitored(settings, daybook.service, kinds))
         await stage_builtins(daybook)
+        daybook = replace(daybook, beside_web="web" in kinds)
         if "worker" in kinds:
             daybook = await stack.enter_async_context(with_local_model(daybook))
         running = [asyncio.create_task(run_process(daybook, kind)) for kind in kinds]

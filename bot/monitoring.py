@@ -1,16 +1,16 @@
 """What a process tells its operator: a line and a count for what it does, and its health, over HTTP.
 
-It has a port of its own, on loopback, because the port for Slack and webhooks faces the internet.
+It has a port of its own, on loopback, because the port for the pages, Slack and webhooks faces the internet.
 """
 
 import asyncio
 import logging
+import socket
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from importlib.metadata import version
 from typing import get_args
 
-from aiohttp import web
 from prometheus_client import (
     CONTENT_TYPE_PLAIN_0_0_4,
     CollectorRegistry,
@@ -20,6 +20,10 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from automations.model.execution.events import Charged, Committed, DeliveryEnded, RunMoved, SlotPassed
 from automations.model.execution.runs import Run, Status
@@ -83,18 +87,18 @@ class Monitor:
                 facts = {"run": delivery.run, "delivery": delivery.id, "kind": kind, "outcome": outcome}
                 log.log(logging.INFO if sent else logging.WARNING, "Delivery ended", extra={"facts": facts})
 
-    async def live(self, _: web.Request) -> web.Response:
-        return web.json_response({"status": "ok", **self._about})
+    async def live(self, _: Request) -> Response:
+        return JSONResponse({"status": "ok", **self._about})
 
-    async def health(self, request: web.Request) -> web.Response:
+    async def health(self, request: Request) -> Response:
         try:
             async with asyncio.timeout(REDIS_SECONDS):
                 await diagnostics.writable(self._service)
         except (Failure, TimeoutError):
-            return web.json_response({"status": "waiting for Redis", **self._about}, status=503)
+            return JSONResponse({"status": "waiting for Redis", **self._about}, status_code=503)
         return await self.live(request)
 
-    async def metrics(self, _: web.Request) -> web.Response:
+    async def metrics(self, _: Request) -> Response:
         shared = CollectorRegistry()
         up = Gauge("daybook_redis_up", "Whether Redis answered this scrape.", registry=shared)
         with suppress(Failure, TimeoutError):
@@ -102,7 +106,7 @@ class Monitor:
                 await self._read_workspace(shared)
             up.set(1)
         body = generate_latest(self._registry) + generate_latest(shared)
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+        return Response(body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     def _ended(self, run: Run) -> None:
         self._runs[run.status].inc()
@@ -146,18 +150,17 @@ async def monitored(settings: Settings, service: Service, kinds: Sequence[str]) 
     """Serve /live, /health and /metrics for as long as the block lasts. Having no port stops nothing else."""
     monitor = Monitor(service, kinds)
     service.observe = monitor.observe
-    site = web.Application()
-    site.add_routes(
-        [
-            web.get("/live", monitor.live),
-            web.get("/health", monitor.health),
-            web.get("/metrics", monitor.metrics),
+    site = Starlette(
+        routes=[
+            Route("/live", monitor.live),
+            Route("/health", monitor.health),
+            Route("/metrics", monitor.metrics),
         ]
     )
-    async with http_server.running(site, drain_seconds=REDIS_SECONDS) as runner:
+    bound = _bound(settings.daybook_health_bind, settings.daybook_health_port)
+    async with http_server.serving(site, bound, drain_seconds=REDIS_SECONDS) if bound else nullcontext():
         warning = asyncio.create_task(_warn_of_risks(service))  # a slow bucket must not hold up the start
         try:
-            await _listen(runner, settings.daybook_health_bind, settings.daybook_health_port)
             yield
         finally:
             warning.cancel()
@@ -178,16 +181,18 @@ async def _own_setup(service: Service) -> list[diagnostics.Diagnosis]:
     return [await diagnostics.secrets(service), await diagnostics.files_shared(service, settle=True)]
 
 
-async def _listen(runner: web.AppRunner, host: str, first: int) -> None:
+def _bound(host: str, first: int) -> socket.socket | None:
     for port in range(first, min(first + PORTS, 65_536)):
         try:
-            bound = await http_server.listen(runner, host, port)
+            bound = http_server.bind(host, port)
         except OSError as error:
             cause = error.strerror
         else:
-            log.info("Serving /health and /metrics", extra={"facts": {"host": host, "port": bound}})
-            return
+            facts = {"host": host, "port": bound.getsockname()[1]}
+            log.info("Serving /health and /metrics", extra={"facts": facts})
+            return bound
     log.warning("Cannot serve /health: %s. Check DAYBOOK_HEALTH_BIND and DAYBOOK_HEALTH_PORT.", cause)
+    return None
 
 
 def _lateness(run: Run) -> float:

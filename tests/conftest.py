@@ -38,6 +38,7 @@ def daybook(request, redis_server, model, tmp_path, monkeypatch):
         "OPENAI_API_KEY": model.key,
         "DAYBOOK_MODEL": "scripted",
         "DAYBOOK_EMBEDDINGS": "off",
+        "PORT": "0",
     }
     if "slack" in request.fixturenames:
         env |= request.getfixturevalue("slack").env

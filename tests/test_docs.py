@@ -26,7 +26,7 @@ NOW = datetime(2027, 1, 6, 10, 20, tzinfo=UTC)  # the dates in the examples are 
 PROGRAMS = ("daybook", "./scripts/run", "scripts/run", ".venv/bin/daybook")
 # These need another host, someone's own files or an earlier state, or do not end. Only their options are checked.
 NOT_RUN = re.compile(
-    r"^$|^(serve|bot|scheduler|worker|mcp|device|doctor|restore|webhook|connector|dataset connect)\b|https?://"
+    r"^$|^(serve|web|bot|scheduler|worker|mcp|device|doctor|restore|webhook|connector|dataset connect)\b|https?://"
 )
 FILES = {"suppliers.csv": "name,active,vat_id\nAcme,true,DE1\nBolt,true,\n"}
 

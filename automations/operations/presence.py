@@ -14,7 +14,7 @@ from automations.support.values import new_id
 
 log = logging.getLogger(__name__)
 
-Process = Literal["bot", "scheduler", "worker"]
+Process = Literal["bot", "scheduler", "worker", "web"]
 
 BEAT_SECONDS = 2
 SILENT_SECONDS = 6  # three missed beats

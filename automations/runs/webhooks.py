@@ -55,7 +55,7 @@ async def access(service: Service, actor: str, name: str, *, rotate: bool = Fals
         tx.put(Hook(id=found.id, sealed=service.vault.seal(secret)))
         return secret
 
-    secret, base = await service.transact(work), await layout.WEBHOOK_ADDRESS.get(service.store)
+    secret, base = await service.transact(work), await address(service)
     return Access(found, secret, base)
 
 
@@ -82,10 +82,19 @@ async def exist(service: Service) -> bool:
 
 
 async def served_at(service: Service, base: str, *, seconds: int) -> None:
-    """Say where webhooks are being served, for whichever process is asked for an address."""
+    """Say where webhooks and the pages are being served, for whichever process is asked for an address."""
     await service.store.write(
         lambda tx: layout.WEBHOOK_ADDRESS.set(tx, base, kept=timedelta(seconds=seconds))
     )
+
+
+async def no_longer_served(service: Service) -> None:
+    """Another process that serves them says so again within seconds."""
+    await service.store.write(layout.WEBHOOK_ADDRESS.delete)
+
+
+async def address(service: Service) -> str | None:
+    return await layout.WEBHOOK_ADDRESS.get(service.store)
 
 
 def _secret(service: Service, hook: Hook) -> str:

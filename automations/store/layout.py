@@ -19,7 +19,17 @@ HEALTH_PROBE = Text("alive:probe")
 BACKUP_LOCK = Text("backup:lock")
 BACKUP_JOURNAL = Set("backup:changed")  # the keys that commits have changed since a backup began
 # These describe the processes of the moment and not the workspace, so a backup leaves them out.
-TRANSIENT = ("alive:", "receipt:", "part:", "live:", "backup:", "allowance:", "condensed:")
+TRANSIENT = (
+    "session",
+    "signin:",
+    "alive:",
+    "receipt:",
+    "part:",
+    "live:",
+    "backup:",
+    "allowance:",
+    "condensed:",
+)
 
 
 def record_key(kind: type[Record], id: str) -> str:
@@ -71,6 +81,7 @@ def progress(id: str) -> Text:
 # People.
 AUDIT = List("audit", Entry)
 KEYS = Set("keys")
+SESSIONS = SortedSet("sessions")  # in the web pages, scored by when each ends
 
 
 def committed_credits(month: str) -> Counter:

@@ -62,6 +62,7 @@ SECTIONS = {
     },
     "Workspace": {
         "workspace": ("workspace:workspace", "See and set its policy, or pause everything."),
+        "link": ("web:link", "Print a link that signs in to the web pages."),
         "role": ("workspace:role", "List and set people's roles."),
         "key": ("keys:key", "Create, list and revoke keys for MCP."),
         "credits": ("workspace:credits", "Show this month's spending."),
@@ -70,7 +71,8 @@ SECTIONS = {
         "completion": ("completion:completion", "Print the script for shell completion."),
     },
     "Processes": {
-        "serve": ("processes:serve", "Run the bot, a scheduler and a worker."),
+        "web": ("web:web", "Start what is needed, and open Daybook in the browser."),
+        "serve": ("processes:serve", "Run the bot, the web pages, a scheduler and a worker."),
         "bot": ("processes:bot", "Receive Slack's events and clicks."),
         "scheduler": ("processes:scheduler", "Fire automations when they come due."),
         "worker": ("processes:worker", "Carry out runs, chat turns and deliveries."),

@@ -17,29 +17,29 @@ SWITCH_SECONDS = 0.001
 @click.command()
 def bot() -> None:
     """Receive Slack's events and clicks."""
-    _alone("bot")
+    alone("bot")
 
 
 @click.command()
 def scheduler() -> None:
     """Fire automations when they come due."""
-    _alone("scheduler")
+    alone("scheduler")
 
 
 @click.command()
 def worker() -> None:
     """Carry out runs, chat turns and deliveries."""
-    _alone("worker")
+    alone("worker")
 
 
 @click.command()
 def serve() -> None:
-    """Run the bot (when Slack is configured), a scheduler and a worker."""
+    """Run the bot (when Slack is configured), the web pages, a scheduler and a worker."""
     settings = load_settings()
-    _run(settings, ["bot", "scheduler", "worker"] if settings.slack_bot_token else ["scheduler", "worker"])
+    _run(settings, main.everything(settings))
 
 
-def _alone(kind: Process) -> None:
+def alone(kind: Process) -> None:
     settings = load_settings()
     if settings.redis_url is None:
         raise Invalid(

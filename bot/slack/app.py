@@ -8,22 +8,25 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
-from aiohttp import web
-from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.adapter.starlette.async_handler import to_async_bolt_request, to_starlette_response
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
 
 from automations.operations import presence
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
-from bot import http_server, webhooks
+from bot import http_server
 from bot.settings import Settings
 from bot.slack.api import BAD_TOKEN, Api, Refused
 from bot.slack.connection import connection
 from bot.slack.directory import SlackDirectory
 from bot.slack.listeners import bolt_app
-from jobs.repeating import beside
+from bot.web import port
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +56,7 @@ async def serve_slack(settings: Settings, service: Service) -> None:
     # With this and SLACK_CLIENT_ID set, Bolt would turn to OAuth, and refuse to start with one workspace's token.
     os.environ.pop("SLACK_CLIENT_SECRET", None)
     app = bolt_app(service, connection(directory, service), await _once_reachable(directory.api.identity))
-    door = _socket_mode(app, token, settings, service) if token else _http(app, secret, settings, service)
+    door = _socket_mode(app, token, settings) if token else _http(app, secret, settings, service)
     gc.freeze()  # a full collection of the imported libraries would hold up acks for about 50 ms
     async with door, presence.announced(service, "bot"):
         while True:
@@ -76,9 +79,7 @@ async def _once_reachable(call: Callable[[], Awaitable[T]]) -> T:
 
 
 @asynccontextmanager
-async def _socket_mode(
-    app: AsyncApp, token: str, settings: Settings, service: Service
-) -> AsyncIterator[None]:
+async def _socket_mode(app: AsyncApp, token: str, settings: Settings) -> AsyncIterator[None]:
     # The SDK would retry a bad token for ever, so the first address is asked for here.
     api = Api(token, settings.slack_api_url)
     try:
@@ -97,41 +98,36 @@ async def _socket_mode(
     try:
         await handler.client.connect()  # type: ignore[no-untyped-call]
         log.info("Connected to Slack over Socket Mode")
-        async with beside(webhooks.serve_webhooks(settings, service)):
-            yield
+        yield
     finally:
         await handler.client.close()  # type: ignore[no-untyped-call]
 
 
 @asynccontextmanager
 async def _http(app: AsyncApp, secret: str, settings: Settings, service: Service) -> AsyncIterator[None]:
-    host, port = settings.daybook_bind, settings.port
     verifier = SignatureVerifier(secret)
 
-    async def receive(request: web.Request) -> web.Response:
+    async def receive(request: Request) -> Response:
         # Bolt would parse the body before checking who sent it.
         try:
-            async with asyncio.timeout(BODY_SECONDS):
-                signed = verifier.is_valid_request(await request.read(), dict(request.headers))
-        except TimeoutError:
-            raise web.HTTPRequestTimeout(text=f"The body did not arrive within {BODY_SECONDS} s.") from None
-        except (ValueError, TypeError):  # a body that is not text, or headers that are not Slack's
+            body = await http_server.limited(request, MAX_BODY, BODY_SECONDS).body()
+            signed = verifier.is_valid_request(body, dict(request.headers))
+        except (ValueError, TypeError, ClientDisconnect):  # a body that is not text, or not Slack's headers
             signed = False
         if not signed:
-            raise web.HTTPUnauthorized(text="The signature does not match SLACK_SIGNING_SECRET.")
+            raise HTTPException(401, "The signature does not match SLACK_SIGNING_SECRET.")
         try:
-            parsed = await to_bolt_request(request)
+            parsed = to_async_bolt_request(request, body)
         except (ValueError, RecursionError):
-            raise web.HTTPBadRequest(text="The body is not JSON that can be read.") from None
-        return await to_aiohttp_response(await app.async_dispatch(parsed))
+            raise HTTPException(400, "The body is not JSON that can be read.") from None
+        return to_starlette_response(await app.async_dispatch(parsed))
 
-    site = web.Application(client_max_size=MAX_BODY)
-    site.add_routes([web.post(PATH, receive), webhooks.route(service)])
-    async with http_server.running(site) as runner:
-        try:
-            bound = await http_server.listen(runner, host, port)
-        except OSError as error:
-            raise Invalid(f"The bot cannot listen on port {port}: {error.strerror}. Check PORT.") from None
-        log.info("Listening for Slack on port %s at %s", bound, PATH)
-        async with beside(webhooks.advertise(settings, service, bound)):
-            yield
+    try:
+        bound = http_server.bind(settings.daybook_bind, settings.port)
+    except OSError as error:
+        raise Invalid(
+            f"The bot cannot listen on port {settings.port}: {error.strerror}. Check PORT."
+        ) from None
+    async with port.served(settings, service, bound, [Route(PATH, receive, methods=["POST"])]):
+        log.info("Listening for Slack on port %s at %s", bound.getsockname()[1], PATH)
+        yield

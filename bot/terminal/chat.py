@@ -87,6 +87,9 @@ class Chat:
             await self._feed.check_runs()
 
     async def _converse(self) -> None:
+        if link := await self._processes.sign_in_link():
+            # On one line, so that it can be clicked or copied whole.
+            self._screen.console.print(f"In the browser: {link}\n", style="dim", markup=False, soft_wrap=True)
         await self._feed.catch_up()
         with suppress(EOFError):
             while (line := await self._keyboard.line()).casefold() not in ("/quit", "/exit"):

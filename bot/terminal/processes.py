@@ -1,20 +1,26 @@
-"""Runs, inside the chat, whichever processes are not running elsewhere."""
+"""Runs, inside the chat or `daybook web`, whichever processes are not running elsewhere."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
+from automations.model.messaging.places import OPERATOR
 from automations.operations import presence
 from automations.operations.presence import Process
+from automations.people import sessions
+from automations.runs import webhooks
 from automations.support.errors import DaybookError
-from bot.main import Daybook, run_process, stage_builtins, with_local_model
+from bot.main import Daybook, everything, run_process, stage_builtins, with_local_model
 
 DRAIN_SECONDS = 2  # someone is waiting to leave; what is unfinished is handed back
+PORT_SECONDS = 3  # for the pages to be served; a port that is free takes a moment
+POLL_SECONDS = 0.02
 
 
 class Processes:
     def __init__(self, daybook: Daybook, report: Callable[[str], None]) -> None:
-        self._daybook = daybook
+        self._daybook = replace(daybook, beside_web=True)
         self._report = report
         self._stack = AsyncExitStack()
         self._tasks: dict[Process, asyncio.Task[None]] = {}
@@ -24,12 +30,22 @@ class Processes:
         """Whether schedules stop when the chat does."""
         return bool(self._tasks.keys() & {"scheduler", "worker"})
 
+    @property
+    def any(self) -> bool:
+        return bool(self._tasks)
+
+    async def sign_in_link(self) -> str | None:
+        """The operator's, once the pages are served. None if their port cannot be had."""
+        service = self._daybook.service
+        for _ in range(round(PORT_SECONDS / POLL_SECONDS)):
+            if address := await webhooks.address(service):
+                return address + await sessions.link(service, OPERATOR)
+            await asyncio.sleep(POLL_SECONDS)
+        return None
+
     async def fill(self) -> None:
         """Start what is missing. Call it again and again, since a process elsewhere may stop."""
-        kinds: list[Process] = ["scheduler", "worker"]
-        if self._daybook.settings.slack_bot_token:
-            kinds.append("bot")
-        for kind in kinds:
+        for kind in everything(self._daybook.settings):
             if kind in self._tasks:
                 if self._tasks[kind].done():
                     self._tasks[kind].result()

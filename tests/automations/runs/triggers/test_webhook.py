@@ -69,9 +69,9 @@ def test_no_port_is_opened_without_a_webhook_and_a_taken_one_stops_nothing(daybo
         daybook.start()
         daybook.advance(hours=1)
         daybook.wait_for_run("Plain")
-        assert "Cannot serve webhooks" not in caplog.text
+        assert "Cannot serve the pages and webhooks" not in caplog.text
         save(daybook, "webhook")
-        wait_for(lambda: "Cannot serve webhooks" in caplog.text)
+        wait_for(lambda: "Cannot serve the pages and webhooks" in caplog.text)
         assert not daybook.cli("webhook", "show", "Digest", "--json")["listening"]
     assert Sender(daybook).send("x") == 202
 

@@ -1,0 +1,1 @@
+"""One module for each page. `bot.web.site` lists their `ROUTES`."""

@@ -1,0 +1,90 @@
+"""Holding PORT. Whichever process has it serves the pages and the webhooks, and says where."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING
+
+from automations.runs import webhooks
+from automations.store.context import Service
+from automations.support.errors import Failure
+from bot.settings import Settings
+from jobs.repeating import beside
+
+if TYPE_CHECKING:
+    from starlette.routing import Route
+
+log = logging.getLogger(__name__)
+
+LOOPBACK = "127.0.0.1"
+LOOK_SECONDS = 1  # for the first webhook: someone who has just saved it is about to ask for its address
+ADDRESS_SECONDS = 15  # how long the address outlives its process
+
+
+def address_of(settings: Settings, port: int) -> str:
+    host = settings.daybook_bind or LOOPBACK
+    host = LOOPBACK if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return str(settings.daybook_public_url or f"http://{host}:{port}").rstrip("/")
+
+
+async def hold(settings: Settings, service: Service) -> None:
+    """Until cancelled. A port that is taken stops nothing else: its holder may be another Daybook."""
+    from bot import http_server
+
+    host, warned = settings.daybook_bind or LOOPBACK, False
+    while True:
+        try:
+            bound = http_server.bind(host, settings.port)
+            break
+        except OSError as error:
+            if not warned:
+                log.warning(
+                    "Cannot serve the pages and webhooks on %s:%s: %s. Check PORT and DAYBOOK_BIND. Trying again.",
+                    *(host, settings.port, error.strerror),
+                )
+            warned = True
+            await asyncio.sleep(LOOK_SECONDS)
+    async with served(settings, service, bound):
+        await asyncio.Event().wait()
+
+
+async def hold_for_webhooks(settings: Settings, service: Service) -> None:
+    """For a bot or a scheduler on its own. It opens no port before a webhook or DAYBOOK_BIND asks for one."""
+    while not settings.daybook_bind:
+        with suppress(Failure):
+            if await webhooks.exist(service):
+                break
+        await asyncio.sleep(LOOK_SECONDS)
+    await hold(settings, service)
+
+
+@asynccontextmanager
+async def served(
+    settings: Settings, service: Service, bound: socket.socket, others: Sequence["Route"] = ()
+) -> AsyncIterator[None]:
+    """`others` check for themselves who is calling, as the webhooks do."""
+    from bot import http_server
+    from bot.web import site
+
+    address, closing = address_of(settings, bound.getsockname()[1]), asyncio.Event()
+    app = site.build(settings, service, closing, others)
+    async with http_server.serving(app, bound), beside(_advertise(service, address)):
+        log.info("Serving the pages and webhooks at %s", address)
+        try:
+            yield
+        finally:
+            closing.set()
+
+
+async def _advertise(service: Service, address: str) -> None:
+    try:
+        while True:
+            with suppress(Failure):
+                await webhooks.served_at(service, address, seconds=ADDRESS_SECONDS)
+            await asyncio.sleep(ADDRESS_SECONDS / 3)
+    finally:
+        with suppress(TimeoutError, Failure):  # otherwise it lapses by itself
+            async with asyncio.timeout(1):
+                await webhooks.no_longer_served(service)

@@ -1,0 +1,88 @@
+"""Someone who uses the pages over plain HTTP, by their links and buttons."""
+
+import json
+import re
+from urllib.parse import urljoin
+
+import httpx2
+from lxml import html
+
+from automations.runs import webhooks
+from tests.harness import wait_for
+
+
+def serve(daybook, *kinds):
+    """Start Daybook with its pages. Returns their address."""
+    daybook.start("web", *kinds)
+    return wait_for(lambda: daybook.call(webhooks.address))
+
+
+def text_of(element):
+    return " ".join(" ".join(element.itertext()).split())
+
+
+class Visitor:
+    def __init__(self, daybook, person=None):
+        link = daybook.cli("link", *(["--as", person] if person else []), "--json")["url"]
+        self.http = httpx2.Client(base_url=urljoin(link, "/"), trust_env=False, verify=False, timeout=60)
+        assert self.http.post(link).status_code == 303
+        self.token = self.open("/account").page.xpath("//input[@name='token']/@value")[0]
+
+    def open(self, path, status=200):
+        response = self.http.get(path)
+        assert response.status_code == status, response.text
+        self.path, self.page = path, html.fromstring(response.text)
+        return self
+
+    def status(self, path):
+        return self.http.get(path).status_code
+
+    @property
+    def sees(self):
+        return text_of(self.page.find(".//main"))
+
+    @property
+    def buttons(self):
+        return [
+            self._name(one)
+            for one in self.page.xpath("//main//button | //main//a[contains(@class, 'button')]")
+        ]
+
+    def follow(self, words):
+        link = next(one for one in self.page.iterfind(".//a") if words in self._name(one))
+        return self.open(urljoin(self.path, link.get("href")))
+
+    def post(self, path, files=None, **fields):
+        """The answer as the pages' script gets it."""
+        headers = {"Accept": "application/json"}
+        response = self.http.post(path, data={"token": self.token, **fields}, files=files, headers=headers)
+        return {"status": response.status_code, **response.json()}
+
+    def press(self, name, files=None, **entered):
+        """Send the form that has this button, and go where the answer says."""
+        button = next((one for one in self.page.iterfind(".//main//button") if self._name(one) == name), None)
+        assert button is not None, self.buttons
+        form, fields = next(button.iterancestors("form")), {}
+        for field, value in form.form_values():
+            fields.setdefault(field, []).append(value)
+        fields |= {button.get("name"): button.get("value")} if button.get("name") else {}
+        answer = self.post(button.get("formaction") or form.get("action"), files, **fields | entered)
+        if "html" in answer:
+            self.page.get_element_by_id(answer["into"])[:] = html.fragments_fromstring(answer["html"])
+        elif "error" not in answer:
+            self.open(answer["to"] or self.path)
+        return answer
+
+    def wait_to_see(self, words):
+        wait_for(lambda: words in self.open(self.path).sees)
+        return self
+
+    def drawings(self):
+        """What the page's live part is sent, as text, until it is refused."""
+        with self.http.stream("GET", self.page.xpath("//*/@data-live")[0]) as response:
+            for line in response.iter_lines():
+                if data := re.match("data: (.*)", line):
+                    yield text_of(html.fromstring(f"<div>{json.loads(data[1])}</div>"))
+
+    def _name(self, element):
+        return element.get("aria-label") or text_of(element)
