@@ -9,6 +9,7 @@ from automations.support.errors import Failure, ProviderFailure
 from automations.support.text import clipped
 
 MAX_REFUSAL = 300  # characters that are quoted
+WRITTEN_CALL = "It wrote a tool call as text. Switch on tool calling in its server, or choose another model."
 
 # A server with no parser for its model's format leaves the reasoning, or a tool call, in the text.
 _CODE = r"(?P<code>```.*?```|`[^`\n]*`)"

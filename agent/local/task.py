@@ -1,5 +1,6 @@
 """How the small local model is asked to do a task: with no tools, an example, and a bound on its answer."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -20,6 +21,7 @@ class LocalTask(TaskStyle):
     passages = 3  # a small model is distracted by more
     parts_at_once = 1
     stops_by_itself = False
+    one_word: Mapping[str, Any] = {"max_tokens": 8, "temperature": 0}
     verdict_rule = "Answer in JSON."
 
     def system(self, material: Material) -> str:

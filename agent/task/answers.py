@@ -1,21 +1,19 @@
 """What the model answered, and whether that is a result or has to be sent back."""
 
 import json
-import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from langchain_core.messages import AIMessage
 
-from agent.final import cut_off
-from agent.task import attachments, style
+from agent.final import cut_off, is_written_call
+from agent.task import attachments, promises, style
 from agent.task.citing import Citations
 from agent.task.work import Work
 from automations.model.execution.tools import Arguments, Tool
 from automations.sources.ledger import MARKER
 from automations.support.errors import Invalid
 
-MAX_PROMISE = 200  # characters; a longer answer has said something
 MAX_NAMED = 10  # invented sources, in the message that sends an answer back
 # The finding comes first, so that a model has looked before it decides.
 VERDICT = {
@@ -24,16 +22,6 @@ VERDICT = {
     "required": ["finding", "met"],
     "additionalProperties": False,
 }
-_AGREEING = r"(?:(?:sure|ok|okay|certainly|absolutely|of course|got it|understood|alright|great)\W+)*"
-_STARTING = (
-    r"(?:i['’]ll|i will|let me|i['’]m going to|i am going to) (?:now |first |go ahead and )?"
-    r"(?:get started|get (?:right )?(?:on|to)|start|begin|check|look|take a look|review|read|go through|"
-    r"summari[sz]e|fetch|gather|search|work on|prepare|compile|put together|analy[sz]e|do (?:that|this|it))\b"
-    r"|(?:i['’]m )?(?:working on|on) it\b|getting started\W*$|one moment\b"
-)
-_PROMISE = re.compile(
-    rf"{_AGREEING}(?P<promise>{_STARTING})[^\n.!:]*\W*$|here(?:['’]s| is| are) [^\n:]*:$", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
@@ -41,6 +29,7 @@ class Answer:
     text: str
     met: bool | None = None  # its verdict on the task's condition
     cut_off: bool = False
+    hollow: bool = False  # it has no words of its own, only promises the work, or is a tool call in words
 
     @property
     def message(self) -> AIMessage:
@@ -81,14 +70,13 @@ def is_silenced(work: Work, answer: Answer) -> bool:
     return answer.met is False and bool(work.run.task.only_if)
 
 
-def is_hollow(work: Work, answer: Answer) -> bool:
-    """Whether it has no words of its own, or only says that the work will be done."""
-    text = answer.text.strip()
-    if is_silenced(work, answer) or len(text) > MAX_PROMISE:
-        return False
-    promise = _PROMISE.match(text)
-    asked_for = promise and (promise["promise"] or text).casefold() in work.run.task.instruction.casefold()
-    return bool(promise and not asked_for) or not MARKER.sub("", text).strip()
+async def judged(work: Work, answer: Answer) -> Answer:
+    """A verdict on a condition was given on purpose, so only an empty one is hollow."""
+    if answer.met is not None:
+        hollow = not (is_silenced(work, answer) or MARKER.sub("", answer.text).strip())
+    else:
+        hollow = not answer.cut_off and await promises.is_promise(work, answer.text)
+    return replace(answer, text=promises.unmarked(answer.text), hollow=hollow or is_written_call(answer.text))
 
 
 def unchecked(work: Work, answer: Answer) -> bool:
@@ -99,7 +87,9 @@ def unchecked(work: Work, answer: Answer) -> bool:
 
 def complaint(work: Work, answer: Answer) -> str | None:
     """What to tell the model, if its answer has to be sent back."""
-    if is_hollow(work, answer):
+    if is_written_call(answer.text):
+        return "That call was not made, because it came as text. Call the tool properly, or give the result."
+    if answer.hollow:
         return "That is not a result, and nobody can reply to you. Do the task now, and give the result."
     if work.run.task.condition and answer.met is None:
         return 'Answer with "finding" and "met", as you were asked to.'

@@ -1,5 +1,6 @@
 """How a task ended, decided from the evidence and never from what the model says about itself."""
 
+from agent.final import WRITTEN_CALL, is_written_call
 from agent.task import answers, attachments
 from agent.task.answers import Answer
 from agent.task.outside import OUTSIDE
@@ -14,8 +15,9 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
     readings, task = work.readings, work.run.task
     if not readings.refused:
         readings.require_grounds()
-    if answer and answers.is_hollow(work, answer):
-        raise Failure(f'The model "{work.model.name}" twice answered without a result: {answer.text.strip()}')
+    if answer and answer.hollow:
+        said = WRITTEN_CALL if is_written_call(answer.text) else answer.text.strip()
+        raise Failure(f'The model "{work.model.name}" twice answered without a result: {said}')
     if answer and answers.unchecked(work, answer) and not readings.refused:
         raise Failure("Could not check its condition. The model answered without reading anything.")
     gaps, attention = readings.gaps, []

@@ -16,7 +16,8 @@ from agent.loop import ACT, THINK, Call, Talk, ToolLoop, calls_in, last_round, r
 from agent.meter import Meter
 from agent.models import Models, TooLong
 from agent.styles import styles_of
-from agent.task.answers import CONCLUDE, Answer, answer_of, complaint
+from agent.task import promises
+from agent.task.answers import CONCLUDE, Answer, answer_of, complaint, judged
 from agent.task.ending import result_of
 from agent.task.fitting import divided, fenced
 from agent.task.outside import OUTSIDE, image_tool, nothing_new_tool
@@ -123,6 +124,7 @@ async def _write(state: State, work: Work) -> Command[str]:
         return Command(goto=CONDENSE, update={"room": min(state["room"], used) // 2})
     if (answer := answer_of(work, message)) is None:
         return Command(goto=ACT, update={"talk": [*talk, message]})
+    answer = await judged(work, answer)
     if not state.get("sent_back") and (fault := complaint(work, answer)):
         talk = [*talk, *([answer.message] if answer.message.text else []), HumanMessage(fault)]
         return Command(goto=THINK, update={"talk": talk, "sent_back": True})
@@ -196,7 +198,7 @@ def _task(work: Work) -> str:
         parts.append(
             prompt("task_condition" if task.only_if else "task_until", condition=task.condition, how=how)
         )
-    return "\n\n".join(parts)
+    return "\n\n".join([*promises.rules(work), *parts])
 
 
 async def _ask(
@@ -205,8 +207,8 @@ async def _ask(
     options = work.style.options(work.run, final=final)
     if final and work.tools:
         options["tools"] = [tool.schema for tool in work.tools if tool.offered]
-    if final and not work.run.task.condition:  # a verdict comes as JSON
-        options["on_text"] = await text_reporter()
+    if final and not work.run.task.condition and (show := await text_reporter()):  # a verdict comes as JSON
+        options["on_text"] = lambda text: show(promises.unmarked(text))
     shown = work.style.examples(work.run) if final else []
     messages = [SystemMessage(system), *shown, HumanMessage(request.strip()), *talk]
     answer = await work.models.ask(work.model, messages, work.meter, **options)

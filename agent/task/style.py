@@ -1,5 +1,6 @@
 """How a capable model is asked to do a task. `agent.local.task` overrides what a small one needs otherwise."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -17,6 +18,7 @@ class TaskStyle:
     passages = 8  # a few thousand tokens: cheap enough to hand over before knowing that they are needed
     parts_at_once = 4  # when condensing
     stops_by_itself = True  # so notes that were cut off mean that their part was too long
+    one_word: Mapping[str, Any] = {}  # the options of a request whose answer is one word
     verdict_rule = f"Answer by calling `{CONCLUDE}`."
 
     def system(self, material: Material) -> str:

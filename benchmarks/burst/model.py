@@ -17,7 +17,11 @@ BODY = json.dumps(
         "created": 1,
         "model": "stand-in",
         "choices": [
-            {"index": 0, "message": {"role": "assistant", "content": "Hi."}, "finish_reason": "stop"}
+            {
+                "index": 0,
+                "message": {"role": "assistant", "content": "Hi. <finished/>"},
+                "finish_reason": "stop",
+            }
         ],
         "usage": {"prompt_tokens": 100, "completion_tokens": 2, "total_tokens": 102},
     }

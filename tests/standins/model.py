@@ -11,6 +11,8 @@
         held.release()                          # or cancel the client and see requests[0].hung_up
 
 A reply is a string, a dict (sent as JSON) or a `Reply`. A request with no reply to give gets a 400.
+Asked whether a short answer was a result, it says so unless that is in `promises`. Such requests are listed in
+`verdicts`, and use no scripted reply.
 As a process, `python -m tests.standins.model --delay 2` prints its URL, answers until its lifetime ends,
 and lists what arrived at GET /requests.
 """
@@ -22,7 +24,7 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from aiohttp import web
 
@@ -31,6 +33,7 @@ from tests.standins.loopback import Loopback
 from tests.standins.strict_schema import fault_in
 
 CHARACTERS_PER_TOKEN = 4
+FINISHED = "<finished/>"
 ERRORS = {
     "bad_key": (401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided."),
     "unknown_model": (404, "invalid_request_error", "model_not_found", "The model does not exist."),
@@ -60,6 +63,9 @@ class Reply:
     usage: tuple[int, int] | None = None
     error: str | None = None
     retry_after: float = 1
+    raw: tuple[int, object] | None = None  # an error's status and body, in another provider's words
+    refusal: str | None = None
+    finished: bool = True  # whether it marks its answer as finished, when it is asked to
     _released: Future = field(default_factory=Future, repr=False)
 
     def release(self):
@@ -110,6 +116,10 @@ class Request:
         return given.get("json_schema", given)
 
     @property
+    def wants_verdict(self):
+        return "\nPENDING: " in self.text
+
+    @property
     def tokens(self):
         return len(self.text) // CHARACTERS_PER_TOKEN + 1
 
@@ -123,6 +133,7 @@ class Model(Loopback):
         super().__init__(port)
         self.responder, self.delay, self.key = responder, delay, key
         self.models, self.context_tokens = models, context_tokens
+        self.verdicts, self.promises = [], []
         self.queue, self.requests, self.refusals = deque(replies), [], []
 
     @property
@@ -151,7 +162,7 @@ class Model(Loopback):
     async def _serve(self, http):
         arrived = time.time()
         request = Request(http.path, await http.json(), arrived)
-        self.requests.append(request)
+        (self.verdicts if request.wants_verdict else self.requests).append(request)
         number = len(self.requests)
         reply = self._choose(request, http.headers.get("Authorization"))
         try:
@@ -161,6 +172,9 @@ class Model(Loopback):
         except asyncio.CancelledError:
             request.hung_up = True
             raise
+        if reply.raw:
+            request.status, body = reply.raw
+            return web.json_response(body, status=request.status)
         if reply.error:
             request.status, kind, code, message = ERRORS[reply.error]
             body = {"error": {"message": reply.text or message, "type": kind, "param": None, "code": code}}
@@ -173,9 +187,15 @@ class Model(Loopback):
         ]
         written = len(reply.text or "") + sum(len(given) for _, _, given in calls)
         usage = reply.usage or (request.tokens, written // CHARACTERS_PER_TOKEN + 1)
+        if reply.text and reply.finished and not calls and FINISHED in request.text:
+            reply = replace(reply, text=f"{reply.text}\n{FINISHED}")
         shape = _response if http.path.endswith("responses") else _completion
         whole = {"model": request.body["model"], **shape(number, reply, calls, *usage)}
-        return await self._send(http, request, reply, whole)
+        return await self._send(http, request, reply, self.dressed(whole, request))
+
+    def dressed(self, whole, request):
+        """The answer, with whatever a provider adds to it."""
+        return whole
 
     async def _send(self, http, request, reply, whole):
         if not request.body.get("stream"):
@@ -199,6 +219,10 @@ class Model(Loopback):
             return error("unknown_model", delay=0)
         if self.context_tokens and request.tokens > self.context_tokens:
             return error("overflow", delay=0)
+        if request.wants_verdict:
+            return Reply(
+                "PENDING" if any(one in request.last for one in self.promises) else "RESULT", delay=0
+            )
         fault = _fault_in_request(request)
         if fault or not (self.queue or self.responder):
             self.refusals.append(fault or "The stand-in has no scripted reply left.")
@@ -238,7 +262,7 @@ def _fault_in_request(request):
 
 
 def _completion(number, reply, calls, read, written):
-    message = {"role": "assistant", "content": reply.text, "refusal": None}
+    message = {"role": "assistant", "content": reply.text, "refusal": reply.refusal}
     if calls:
         message["tool_calls"] = [
             {"id": id_, "type": "function", "function": {"name": name, "arguments": given}}
@@ -255,21 +279,22 @@ def _completion(number, reply, calls, read, written):
 
 
 def _response(number, reply, calls, read, written):
-    cut = reply.finish_reason == "length"
+    cut = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(reply.finish_reason)
     status = "incomplete" if cut else "completed"
     output = [
         {"type": "function_call", "id": f"fc_{id_}", "call_id": id_, "name": name, "arguments": given}
         for id_, name, given in calls
     ]
-    if reply.text is not None:
+    if reply.text is not None or reply.refusal:
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]
+        content = [{"type": "refusal", "refusal": reply.refusal}] if reply.refusal else content
         output.insert(0, {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content})
     return {
         "id": f"resp_{number}",
         "object": "response",
         "created_at": int(time.time()),
         "status": status,
-        "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
+        "incomplete_details": {"reason": cut} if cut else None,
         "output": [{**item, "status": status} for item in output],
         "usage": {
             "input_tokens": read,

@@ -11,7 +11,7 @@ from automations.runs.cards.results import result_card
 from automations.sources.ledger import MARKER, Ledger
 from bot.email.letter import letter
 from bot.terminal.screen import Screen
-from tests.standins.model import call
+from tests.standins.model import Reply, call
 from tests.standins.web import Tavily
 
 SUPPORT = {"channels": ["#support"]}
@@ -123,22 +123,30 @@ def test_a_task_with_no_sources_may_give_any_link_and_is_told_of_no_markers(perf
 
 
 @pytest.mark.parametrize(
-    "promise", ["Sure! I'll get started.", "Let me check the channel…", "Here is the digest:", "[s1]"]
+    "promise", ["Klar, ich schaue mir das gleich an.", "[s1]", '<tool_call>{"name": "read"}</tool_call>']
 )
-def test_a_promise_is_not_a_result(perform, model, said, promise):
+def test_a_promise_or_a_written_call_is_not_a_result(perform, model, said, promise):
     said("The printer is down")
-    model.responder = promise
+    model.responder, model.promises = promise, ["Klar"]
 
     run = perform(SUPPORT)
 
     assert (run.status, run.output, run.credits, len(model.requests)) == ("failed", None, 0, 2)
 
 
-@pytest.mark.parametrize("text", ["I'll be late today.", "I'll review the PRs at noon.", "🎉"])
-def test_a_short_message_that_was_asked_for_is_a_result(perform, model, text):
-    model.script(text)
+def test_only_an_answer_that_shows_no_work_costs_a_second_call(daybook, perform, again, model, said):
+    model.promises = ["On it."]
+    model.script(Reply("On it. I'll post shortly.", finished=False), "I'll review the PRs at noon.")
+    assert perform({}, name="Notice").output == "I'll review the PRs at noon."
+    assert len(model.verdicts) == 1
 
-    assert perform({"instruction": "Tell them that I'll review the PRs, or cheer."}).output == text
+    said("The printer is down")
+    model.script("The printer is down [s1]", "Nothing of note.")
+    assert (perform(SUPPORT).usage.model_calls, len(model.verdicts)) == (1, 1)
+
+    daybook.advance(minutes=1)
+    said("Good morning")
+    assert (again().output, len(model.verdicts)) == ("Nothing of note.", 2)
 
 
 def test_markers_survive_condensing_and_one_from_another_part_does_not(daybook, perform, model, said):

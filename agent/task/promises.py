@@ -1,0 +1,50 @@
+"""Telling a result from a promise of one, in any language.
+
+An ordinary answer shows by itself that the work was done: it cites what was read, gives a verdict, or is long.
+Where there was nothing to read, the model marks it as finished. Only the rest cost a second, small call.
+"""
+
+import re
+
+from langchain_core.messages import HumanMessage, SystemMessage
+
+from agent.task.fitting import fenced
+from agent.task.work import Work
+from automations.sources.ledger import MARKER
+from automations.sources.material import Piece
+from automations.support.text import clipped
+from prompts import prompt
+
+FINISHED = "<finished/>"
+MAX_PROMISE = 600  # characters: room for a plan of several steps
+MAX_INSTRUCTION = 2_000  # characters of the task that the second call is shown
+_FINISHED = re.compile(r"\s{0,4}`?</?finished ?/?>`?", re.IGNORECASE)
+
+
+def rules(work: Work) -> list[str]:
+    """What the request has to say for this."""
+    return [prompt("task_finished", mark=FINISHED)] if _has_nothing_to_read(work) else []
+
+
+def unmarked(text: str) -> str:
+    return _FINISHED.sub("", text)
+
+
+async def is_promise(work: Work, text: str) -> bool:
+    """`text` is as the model wrote it."""
+    words = unmarked(text).strip()
+    if not MARKER.sub("", words).strip():
+        return True
+    marked = words != text.strip() and _has_nothing_to_read(work)
+    if marked or len(words) > MAX_PROMISE or (work.ledger.sources and MARKER.search(words)):
+        return False
+    request = f"The task:\n{clipped(work.run.task.instruction, MAX_INSTRUCTION)}\n\n"
+    request += fenced([Piece("The reply", [words])])
+    messages = [SystemMessage(prompt("task_verdict")), HumanMessage(request)]
+    verdict = await work.models.ask(work.model, messages, work.meter, **work.style.one_word)
+    return re.findall("result|pending", verdict.text.lower())[:1] == ["pending"]
+
+
+def _has_nothing_to_read(work: Work) -> bool:
+    task = work.run.task
+    return not (work.ledger.sources or task.uses_web or task.connectors or task.condition)
