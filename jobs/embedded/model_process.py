@@ -1,7 +1,8 @@
 """The process that serves a GGUF file through llama.cpp's OpenAI-compatible server.
 
-It is run by path in the server's folder, as `model_process.py NAME FILE TEMPLATE`, where TEMPLATE is "own",
-"plain" or "thinks". Once it can answer, it writes its address to endpoint.json and holds a lock on that file.
+It is run by path in the server's folder, as `model_process.py NAME FILE TEMPLATE RUNTIME`, where TEMPLATE is
+"own", "plain" or "thinks", and RUNTIME is the folder that has xllamacpp. Once it can answer, it writes its address to
+endpoint.json and holds a lock on that file.
 """
 
 import fcntl
@@ -28,7 +29,8 @@ THREAD_SPINS = 3000
 PROPERTIES_SECONDS = 30
 
 
-def serve(name: str, file: str, template: str) -> None:
+def serve(name: str, file: str, template: str, runtime: str) -> None:
+    sys.path.append(runtime)
     os.environ.setdefault("GOMP_SPINCOUNT", str(THREAD_SPINS))  # Read when the library loads.
     import xllamacpp
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jobs.embedded import model_process
+from jobs.embedded import model_process, packages
 from jobs.embedded.model_files import model_file
 from jobs.embedded.sharing import shared_server
 from jobs.embedded.supervisor import is_held
@@ -32,12 +32,21 @@ class LocalModel:
 def local_model(home: Path, cache: Path, *, choice: str | None = None) -> Iterator[LocalModel]:
     """Yield a model that is ready to answer. `choice` is the setting DAYBOOK_LOCAL_MODEL."""
     model = model_file(cache, choice)
+    runtime = packages.provided("xllamacpp", cache)
     template = "own" if model.recipe is None else "thinks" if model.recipe.thinks else "plain"
     # A folder per file, so that a process is never handed a model other than the one it chose.
     folder = home.resolve() / f"model-{hashlib.sha256(os.fsencode(model.path)).hexdigest()[:12]}"
     endpoint = folder / model_process.ENDPOINT
     # -P keeps the script's own folder off the import path.
-    command = [sys.executable, "-P", model_process.__file__, model.name, str(model.path), template]
+    command = [
+        sys.executable,
+        "-P",
+        model_process.__file__,
+        model.name,
+        str(model.path),
+        template,
+        str(runtime),
+    ]
 
     title = f"The local model {model.name}"
     with shared_server(title, folder, lambda: command, lambda: is_held(endpoint), LINGER_SECONDS):

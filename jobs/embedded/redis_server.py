@@ -18,6 +18,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from automations.support.errors import Failure
+from jobs.embedded import packages
 from jobs.embedded.sharing import shared_server
 
 # Commands typed one after another find the server still up, and need not load the data again.
@@ -87,12 +88,14 @@ def _install(prefix: Path, finished: Path) -> None:
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
-    import rattler
     from filelock import FileLock
 
     downloads = prefix.with_name("redis-download")
 
     async def fetch() -> None:
+        sys.path.append(str(packages.provided("rattler", prefix.parent)))
+        import rattler
+
         records = await rattler.solve(
             ["conda-forge"],
             [f"redis-server >={MIN_MAJOR_VERSION}"],

@@ -10,8 +10,8 @@
 #let red = rgb("#b8352b")
 
 #let scripts = (
-  "Arabic", "Hebrew", "Devanagari", "Bengali", "Tamil", "Thai", "CJK JP",
-).map(name => "Noto Sans " + name) + ("Noto Emoji",)
+  "Arabic", "Hebrew", "Devanagari", "Bengali", "Tamil", "Thai",
+).map(name => "Noto Sans " + name) + ("WenQuanYi Micro Hei", "Noto Emoji")
 #set text(font: ("Noto Sans",) + scripts, size: 9.5pt, fill: ink)
 #show raw: set text(font: ("DejaVu Sans Mono",) + scripts)
 

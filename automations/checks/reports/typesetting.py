@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib.resources import files
 from operator import methodcaller
 from tempfile import TemporaryDirectory
@@ -16,11 +16,10 @@ from automations.checks.reports.content import content
 from automations.checks.reports.report import Rendered, Report, Trend
 from automations.support.errors import Failure
 
-FONT_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk")  # Noto, so that every host sets the same page
 MAX_PAGES = 60  # each becomes a picture
 PAGE_PPI = 110  # legible in Slack's preview
 CHART_PPI = 192  # sharp on a dense screen
-GLYPH_ROUNDS = 4  # typst may name only some of the missing characters at a time
+GLYPH_ROUNDS = 5  # typst may name only some of the missing characters at a time
 
 _CHART = "#set page(width: 16cm, height: auto, margin: 0.6cm, fill: white)\n#chart(report)"
 _MISSING = re.compile(r'the text `"(.+?)"` could not be displayed')
@@ -39,11 +38,12 @@ def chart(trend: Trend) -> bytes:
 
 def _typeset(template: str, data: dict[str, Any], ppi: int, timestamp: int) -> Rendered:
     prelude = files(__package__).joinpath("prelude.typ").read_text(encoding="utf-8")
-    fonts = typst.Fonts(include_system_fonts=False, font_paths=[str(files(name)) for name in FONT_PACKAGES])
+    with_system_fonts = False  # until a character needs them, so that every host sets the same page
     data = _each_text(data, lambda text: _UNPRINTABLE.sub("", text))
     with TemporaryDirectory() as empty:
-        compiled = partial(typst.compile, (prelude + template).encode(), root=empty, font_paths=fonts)
+        compiled = partial(typst.compile, (prelude + template).encode(), root=empty)
         for rounds_left in reversed(range(GLYPH_ROUNDS)):
+            compiled = partial(compiled, font_paths=_fonts(with_system_fonts))
             inputs = {"report": json.dumps(data)}
             try:
                 # As PDF/A, a character that no font has is an error. Otherwise it would be a silent box.
@@ -52,12 +52,19 @@ def _typeset(template: str, data: dict[str, Any], ppi: int, timestamp: int) -> R
             except typst.TypstError as error:
                 if not (rounds_left and (missing := _missing(error))):
                     raise _explained(error, prelude.count("\n")) from None
-                data = _each_text(data, methodcaller("translate", missing))
+                if with_system_fonts:
+                    data = _each_text(data, methodcaller("translate", missing))
+                with_system_fonts = True
         assert isinstance(pdf, bytes)
         if (count := len(re.findall(rb"/Type ?/Page\b", pdf))) > MAX_PAGES:
             raise Failure(f"The report comes to {count} pages, and the limit is {MAX_PAGES}.", permanent=True)
         pages = compiled(sys_inputs=inputs, format="png", ppi=ppi)
     return Rendered(pdf, (pages,) if isinstance(pages, bytes) else tuple(cast(list[bytes], pages)))
+
+
+@cache
+def _fonts(with_system_fonts: bool) -> typst.Fonts:
+    return typst.Fonts(include_system_fonts=with_system_fonts, font_paths=[str(files(__package__) / "fonts")])
 
 
 def _missing(error: typst.TypstError) -> dict[int, str]:

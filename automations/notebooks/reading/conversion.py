@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 from charset_normalizer.utils import any_specified_encoding
 
-from automations.notebooks.reading import formats, sheets
+from automations.notebooks.reading import formats, html_files, office, sheets
 from automations.notebooks.reading.decoding import Decoded, decoded
+from automations.notebooks.reading.outline import require_short
 from automations.support import children
 from automations.support.errors import Invalid
 
 MAX_PAGES = 2_000  # longer than nearly any manual
-MAX_UNPACKED = 200 * 2**20  # an Office file is a zip, and its XML is parsed in memory
-MAX_CHARACTERS = 5_000_000  # about 2,000 pages, and minutes of embedding
+MAX_UNPACKED = 200 * 2**20  # an Office file is a zip of XML, which is many times the size of its text
+MAX_SECONDS = 180  # the largest file that is accepted takes a fraction of this
 _OLE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, or from before 2007
 
 
@@ -27,7 +28,7 @@ class Converted:
 
 async def convert(data: bytes, kind: str, charset: str | None = None) -> Converted:
     """As `read`, in a child process with limits on its time and memory."""
-    document: Converted = await children.parse(f"{__name__}:read", data, kind, charset)
+    document: Converted = await children.parse(f"{__name__}:read", data, kind, charset, seconds=MAX_SECONDS)
     return document
 
 
@@ -42,8 +43,7 @@ def read(data: bytes, kind: str, charset: str | None = None) -> Converted:
     except Exception as error:  # each parser has errors of its own for a damaged file
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
         raise Invalid(f"It is damaged, or is not what its name says ({cause}). Save it again.") from error
-    if len(document.text) > MAX_CHARACTERS:
-        raise Invalid(f"It has more than {MAX_CHARACTERS:,} characters of text. Split it up.")
+    require_short(len(document.text))
     text = unicodedata.normalize("NFC", "\n".join(document.text.splitlines())).strip()
     if not (text or kind.startswith("image/")):
         raise Invalid("It has no text.")
@@ -62,32 +62,19 @@ def _read(data: bytes, kind: str, charset: str | None) -> Converted:
         return Converted(text, kind, remark)
     if kind == formats.HTML:
         text, remark = _text(data, charset or any_specified_encoding(data))
-        return Converted(_converted(text.encode(), kind), kind, remark)
+        return Converted(html_files.markdown(text), kind, remark)
     if kind == formats.OLD_EXCEL:
         return Converted(sheets.tables(sheets.xls(data)), kind)
     _check_package(data)
     if kind == formats.EXCEL:
         return Converted(sheets.tables(sheets.xlsx(data)), kind)
-    return Converted(_converted(data, kind), kind)
+    return Converted(office.word(data) if kind == formats.WORD else office.powerpoint(data), kind)
 
 
 def _text(data: bytes, charset: str | None) -> Decoded:
     if "\0" in (read := decoded(data, charset)).text:
         raise Invalid(f"It has NUL bytes, so it is not text. {formats.READABLE}")
     return read
-
-
-def _converted(data: bytes, kind: str) -> str:
-    # The converters are called directly: the library's front door guesses, and passes a damaged file as text.
-    from markitdown import StreamInfo, converters
-
-    converter = {
-        formats.WORD: converters.DocxConverter,
-        formats.POWERPOINT: converters.PptxConverter,
-        formats.HTML: converters.HtmlConverter,
-    }[kind]()
-    as_written = {"escape_underscores": False, "escape_asterisks": False}
-    return converter.convert(io.BytesIO(data), StreamInfo(charset="utf-8"), **as_written).markdown
 
 
 def _check_package(data: bytes) -> None:
@@ -106,10 +93,11 @@ def _pdf(data: bytes) -> Converted:
         with pypdfium2.PdfDocument(data) as pdf:
             if len(pdf) > MAX_PAGES:
                 raise Invalid(f"It has {len(pdf):,} pages, and the limit is {MAX_PAGES:,}. Split it up.")
-            pages = []
+            pages, characters = [], 0
             for page in pdf:
                 pages.append(page.get_textpage().get_text_bounded().strip())
                 page.close()
+                require_short(characters := characters + len(pages[-1]))
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
             raise Invalid("It has a password. Save a copy without one.") from error

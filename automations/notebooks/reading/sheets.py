@@ -1,6 +1,6 @@
 """A workbook as Markdown tables.
 
-The converter library reads workbooks through pandas, which turns "007" into 7, "NA" and blanks into NaN,
+Converter libraries read workbooks through pandas, which turns "007" into 7, "NA" and blanks into NaN,
 and a title into column names. So cells are read here, as they are.
 """
 
@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, time
 from typing import Any
 
+from automations.notebooks.reading.outline import require_short
 from automations.support.errors import Invalid
 
 MAX_CELLS = 2_000_000  # blank ones too: one stray cell in the far corner makes billions
@@ -18,7 +19,7 @@ Sheet = tuple[str, Iterable[list[str]]]
 
 
 def tables(sheets: Iterable[Sheet]) -> str:
-    parts, cells = [], 0
+    parts, cells, characters = [], 0, 0
     for name, rows in sheets:
         lines = []
         for row in rows:
@@ -28,6 +29,7 @@ def tables(sheets: Iterable[Sheet]) -> str:
                 row.pop()
             if row:
                 lines.append(f"| {' | '.join(row)} |")
+                require_short(characters := characters + sum(map(len, row)))
         if lines:
             parts.append("\n".join([f"## {name}", *lines]))
     return "\n\n".join(parts)

@@ -2,15 +2,22 @@ import io
 import json
 import zipfile
 from datetime import date
+from pathlib import Path
 
+import docx
+import pptx
 import pytest
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
 
 from automations.notebooks import documents
-from automations.notebooks.reading import conversion
-from automations.support import children
+from automations.notebooks.reading import conversion, html_files
 from tests.automations.notebooks import files
 
 SENTENCE = "The zeppelin leaves on Friday."
+TAGS = ["table", "tr", "td", "td colspan=3", "ol", "ul", "li", "a href=/x", "pre", "p", "h1", "s", "br"]
 
 
 def test_every_kind_of_file_can_be_found_by_its_words(daybook, tmp_path):
@@ -73,7 +80,7 @@ def test_each_unreadable_file_is_named_with_its_cause_and_the_rest_go_in(daybook
 
 
 def test_a_file_that_takes_too_long_is_given_up(add, monkeypatch):
-    monkeypatch.setitem(children.parse.__kwdefaults__, "seconds", 0)
+    monkeypatch.setattr(conversion, "MAX_SECONDS", 0)
 
     assert "took more than" in add("slow.pdf", files.pdf(SENTENCE)).remark
 
@@ -122,3 +129,60 @@ def test_a_guessed_encoding_is_named_and_a_declared_one_is_followed(daybook, add
 
     assert daybook.call(documents.text, guessed.source) == prose and "cp1252" in guessed.remark
     assert daybook.call(documents.text, declared.source) == "Zażółć gęślą" and not declared.remark
+
+
+def test_a_word_file_is_read_with_its_margins_notes_and_accepted_changes(daybook, add):
+    source = add("contract.docx", Path(__file__).with_name("contract.docx").read_bytes()).source
+
+    assert daybook.call(documents.text, source).split("\n\n")[:5] == [
+        "Header: HEADER Draft, replaced by the March contract",
+        "BODY Supply contract",
+        "The fee is INSERTED 700[^2]",
+        "TEXTBOX Notice is 60 days",
+        "[^2]: FOOTNOTE Prices exclude VAT",
+    ]
+    assert "Footer: FOOTER" in daybook.call(documents.text, source)
+
+
+def test_word_powerpoint_and_html_keep_their_structure(daybook, add):
+    document = docx.Document()
+    document.add_heading("Terms", 2)
+    for text, style in (("Pay", "List Number"), ("Ship", "List Number"), ("Soon", "List Bullet")):
+        document.add_paragraph(text, style)
+    document.add_paragraph().add_run("Void").font.strike = True
+    table = document.add_table(2, 3)
+    table.cell(0, 0).merge(table.cell(0, 1)).text, table.cell(0, 2).text, table.cell(1, 2).text = (
+        "A",
+        "B",
+        "1|2",
+    )
+    document.save(word := io.BytesIO())
+    deck, numbers = pptx.Presentation(), CategoryChartData()
+    slide = deck.slides.add_slide(deck.slide_layouts[5])
+    slide.shapes.title.text, slide.notes_slide.notes_text_frame.text = "Sales", "Say it slowly."
+    numbers.categories = ["May", "June"]
+    numbers.add_series("Units", (3, 4))
+    slide.shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, numbers)
+    deck.save(slides := io.BytesIO())
+    page = "<title>T</title><h2>Terms</h2><ol><li><p>Pay<li>Ship</ol><ul><li>Soon</ul><s>Void</s>"
+    page += "<table><tr><td colspan=2>A<td>B<tr><td><td><td>1|2</table>See <a href='/x'>this</a>."
+    made = {"a.docx": word.getvalue(), "b.pptx": slides.getvalue(), "c.html": page}
+
+    read = [daybook.call(documents.text, add(name, data).source) for name, data in made.items()]
+
+    terms = "## Terms\n\n1. Pay\n\n2. Ship\n\n- Soon\n\n~~Void~~\n\n"
+    terms += "| A |  | B |\n| --- | --- | --- |\n|  |  | 1\\|2 |"
+    assert read == [
+        terms,
+        "Slide 1\n\n# Sales\n\nChart\n\n- Units: May 3; June 4\n\nNotes: Say it slowly.",
+        f"{terms}\n\nSee [this](/x).",
+    ]
+
+
+@seed(1)
+@settings(max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from(TAGS + [f"/{tag.split()[0]}" for tag in TAGS]), max_size=30))
+def test_no_nesting_of_tags_loses_a_word(tags):
+    text = html_files.markdown("".join(f"<{tag}> w{number}w " for number, tag in enumerate(tags)))
+
+    assert [number for number in range(len(tags)) if text.count(f"w{number}w") != 1] == []

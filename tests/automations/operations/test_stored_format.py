@@ -14,7 +14,7 @@ from tests.automations.runs import steps
 
 FIXTURE = Path(__file__).with_name("format-1.zip")
 # Keys of these kinds hold a counter or a token, and any other string is a record.
-PLAIN = {"count", "credits", "format", "once", "receipt", "revision", "webhooks"}
+PLAIN = {"witness", "count", "credits", "format", "once", "receipt", "revision", "webhooks"}
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ async def test_text_stays_text_and_no_character_goes_missing_silently():
     nested = "\n\n" + "> " * 40 + "deep\n\n" + "".join("  " * n + "- item\n" for n in range(20))
     report = BARE.but(
         name=markup,
-        summary="日本語 简体 한국어 مرحبا नमस्ते ✅ \x00 𓀀 𓀁 ᠮ \U0010fffd",
+        summary="日本語 简体 한국어 مرحبا नमस्ते שלום ไทย Ελλάδα ሰላም ✅ \x00 \U000ffffd \U0010fffb \U0010fffc \U0010fffd",
         findings=(PrintedFinding(title=markup, detail=markup, evidence=(markup,)),),
         markdown=f"{markup} <b>tag</b> ![described](picture.png) [](https://example.com)\n\n#\n\n-\n\n|a|\n|-|{nested}",
         trail=(Step(id="E1", reason=markup, sql=markup, columns=(markup,), rows=((markup,), ())),),
@@ -56,8 +56,8 @@ async def test_text_stays_text_and_no_character_goes_missing_silently():
         "日本語",
         "한국어",
         "✅",
-        "[U+13000]",
-        "[U+182E]",
+        "[U+10FFFC]",
+        "[U+FFFFD]",
         "[U+10FFFD]",
         "<b>tag</b>",
         "described",
