@@ -16,7 +16,7 @@ from automations.model.definition.drafts import Draft
 from automations.model.messaging.card import Button
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.places import OPERATOR, Place
-from automations.runs import browsing
+from automations.runs import browsing, live
 from automations.support.errors import DaybookError, Invalid
 from automations.support.values import new_id
 from bot.cli.drafts import edit_draft
@@ -29,6 +29,7 @@ from bot.terminal.feed import Feed
 from bot.terminal.keyboard import Keyboard, Pipe, Prompt
 from bot.terminal.offers import Offers
 from bot.terminal.processes import Processes
+from bot.terminal.running import Running
 from bot.terminal.screen import Screen
 
 POLL_SECONDS = 0.05
@@ -49,6 +50,7 @@ class Chat:
         self._screen = screen = Screen()
         self._place = Place(kind="terminal", id=f"terminal-{new_id()}")
         self._feed = Feed(daybook.service, screen, self._place)
+        self._runs = Running(daybook.service)
         self._processes = Processes(daybook, screen.problem)
         self._device = DeviceRuntime(daybook.settings, screen)
         self._live = sys.stdin.isatty() and sys.stdout.isatty()
@@ -75,6 +77,7 @@ class Chat:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            self._runs.follow({})
             await self._device.close()
             await self._processes.close()
         if self._processes.keeps_time and (await browsing.page(self._service, OPERATOR, limit=1)).automations:
@@ -85,6 +88,8 @@ class Chat:
             await asyncio.sleep(UPKEEP_SECONDS)
             await self._processes.fill()
             await self._feed.check_runs()
+            if self._live:
+                self._runs.follow(self._feed.running)
 
     async def _converse(self) -> None:
         if link := await self._processes.sign_in_link():
@@ -99,6 +104,8 @@ class Chat:
                     await self._act(line)
                 except DaybookError as error:
                     self._screen.problem(str(error))
+                if self._live:
+                    self._runs.follow(self._feed.running)
                 await self._feed.catch_up()
                 if await trials.busy(self._service, OPERATOR):
                     await self._working("Trying it out…", self._tried())
@@ -138,9 +145,14 @@ class Chat:
             at=service.clock(),
             about=self._feed.about,
         )
+        if self._live:
+            await live.expect(service, turn.id)
         await turns.receive(service, turn)
 
         async def answered() -> None:
+            if self._live:
+                async for progress in live.of_turn(service, OPERATOR, turn.id):
+                    self._screen.progress(progress)
             while not await turns.answered(service, turn.id):  # noqa: ASYNC110  # the worker may be elsewhere
                 await asyncio.sleep(POLL_SECONDS)
 
@@ -206,7 +218,7 @@ class Chat:
         loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
         loop.add_signal_handler(signal.SIGINT, task.cancel)
         try:
-            with self._screen.console.status(words):
+            with self._screen.working(words):
                 await asyncio.wait([task])
         finally:
             task.cancel()
@@ -214,5 +226,5 @@ class Chat:
         return self._screen.say("\nStopped waiting.\n", "dim") if task.cancelled() else task.result()
 
     def _activity(self) -> str:
-        names = ", ".join(self._feed.running.values())
-        return names and f"{SPINNER[int(time.monotonic() * 10) % len(SPINNER)]} Running {names}"
+        spinner = SPINNER[int(time.monotonic() * 10) % len(SPINNER)]
+        return "\n".join(f"{spinner} {line}" for line in self._runs.lines(self._screen.console.width - 3))

@@ -5,6 +5,8 @@ from rich.console import Console, Group, RenderableType
 from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.panel import Panel
+from rich.segment import SegmentLines
+from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
@@ -12,6 +14,7 @@ from rich.theme import Theme
 from automations.model.execution.evidence import footnoted
 from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.words import counted
+from automations.runs.live import Progress
 from bot.cli.output import plain
 
 MAX_WIDTH = 100  # longer lines are hard to read
@@ -22,9 +25,23 @@ _THEME = Theme({"markdown.code": "cyan", "markdown.link_url": "blue", "markdown.
 class Screen:
     def __init__(self) -> None:
         self.console = Console(markup=False, emoji=False, highlight=False, theme=_THEME)
+        self._status: Status | None = None
 
     def say(self, text: str, style: str = "") -> None:
         self.console.print(_text(text, style), soft_wrap=True)
+
+    def working(self, words: str) -> Status:
+        """A spinner, for a `with` block. It leaves nothing behind."""
+        self._status = self.console.status(words)
+        return self._status
+
+    def progress(self, progress: Progress) -> None:
+        """In the spinner's place. Only the end of a long answer, because what scrolls away cannot be erased."""
+        options = self.console.options.update(width=min(self.console.width, MAX_WIDTH) - 2)
+        lines = self.console.render_lines(_markdown(progress.text), options) if progress.text else []
+        end = SegmentLines(lines[-max(1, self.console.height - 3) :], new_lines=True)
+        if self._status:
+            self._status.update(Group(_text(f"{progress.step}…"), end))
 
     def problem(self, text: str) -> None:
         self.say(text, "red")
