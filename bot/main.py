@@ -42,7 +42,7 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
     """A `patient` one, for a process that keeps running, waits for as long as Redis is away."""
     catalogue = load_catalogue(settings)
     async with AsyncExitStack() as stack:
-        url = settings.redis_url
+        url = settings.redis
         if url is None:
             from jobs.embedded.redis_server import embedded_redis
 

@@ -5,11 +5,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import urlencode
 
 import platformdirs
 import tzlocal
 from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FilePath, HttpUrl, SecretStr, ValidationError
 
 from automations.model.definition.parsing import explained
 from automations.model.workspace.credits import LOCAL, Catalogue, Endpoint, Key, Kind, Model
@@ -50,6 +51,7 @@ class Settings(BaseModel):
     daybook_log_format: Literal["json", "text"] | None = None
     daybook_log_level: Literal["debug", "info", "warning", "error"] = "info"
     daybook_log_unsafe: bool = False
+    daybook_redis_certificate: Literal["unchecked"] | FilePath | None = None
     redis_url: str | None = None
     openai_api_key: Key | None = None
     openai_base_url: Endpoint | None = None
@@ -70,6 +72,15 @@ class Settings(BaseModel):
     @property
     def home(self) -> Path:
         return self.daybook_home.expanduser().absolute()
+
+    @property
+    def redis(self) -> str | None:
+        """REDIS_URL, with what is to be trusted. Hosts that rotate the URL leave no way to add to it by hand."""
+        url, trusted = self.redis_url, self.daybook_redis_certificate
+        if not (url and trusted and url.startswith("rediss://")):
+            return url
+        options = {"ssl_cert_reqs": "none"} if trusted == "unchecked" else {"ssl_ca_certs": str(trusted)}
+        return f"{url}{'&' if '?' in url else '?'}{urlencode(options)}"
 
     @property
     def builtins(self) -> Path | None:

@@ -5,6 +5,7 @@ import itertools
 import logging
 import random
 import secrets
+import ssl
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
@@ -40,6 +41,10 @@ IMPATIENT_RETRIES = 3
 RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)  # the last repeats
 LONG_OUTAGE_SECONDS = 5  # leases may have lapsed although their holders are alive
 RECOVERY_SECONDS = 2  # for those holders to renew them
+UNTRUSTED = (
+    "Redis's certificate is not trusted: it is self-signed, expired or for another host. Set "
+    "DAYBOOK_REDIS_CERTIFICATE to the file of its authority, or to `unchecked` where there is none, as on Heroku."
+)
 # Redis refuses with these before it has changed anything, and only for as long as its state lasts.
 _PASSING_STATES = (exceptions.OutOfMemoryError, exceptions.ReadOnlyError, exceptions.MasterDownError)
 _PASSING_CODES = ("BUSY ", "MISCONF ", "NOREPLICAS ")
@@ -254,6 +259,8 @@ class Store:
             try:
                 answer = await _cancellable(request)
             except exceptions.RedisError as error:
+                if _is_untrusted(error):
+                    raise Failure(UNTRUSTED, permanent=True) from error
                 if not _may_pass(error) or (failures >= IMPATIENT_RETRIES and not self._patient):
                     cause = str(error).rstrip(".")
                     raise Failure(f"Cannot use Redis: {cause}. Check the server, and REDIS_URL.") from error
@@ -289,6 +296,12 @@ async def _cancellable(request: Callable[[], Awaitable[Any]]) -> Any:
     finally:
         if task.cancelling() > cancels:
             raise asyncio.CancelledError
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    return error is not None and (
+        isinstance(error, ssl.SSLCertVerificationError) or _is_untrusted(error.__cause__ or error.__context__)
+    )
 
 
 def _may_pass(error: exceptions.RedisError) -> bool:
