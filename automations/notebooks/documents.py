@@ -101,19 +101,17 @@ async def switch(service: Service, actor: str, notebook: str, name: str, *, on: 
 
 async def remove(service: Service, actor: str, notebook: str, name: str) -> list[Document]:
     """With every version. `name` is as for `switch`."""
-
-    def change(tx: Transaction, source: Document) -> Document:
-        tx.remove(Document, source.id)
-        layout.documents(source.notebook).remove(tx, source.id)
-        layout.searchable(source.notebook).remove(tx, source.id)
-        _count(tx, source, -1)
-        noting.touch(tx, source.notebook)
-        return source
-
-    removed = await _change(service, actor, notebook, name, change)
+    removed = await _change(service, actor, notebook, name, _drop)
     for source in removed:
         await _discard(service, source, source.versions)
     return removed
+
+
+async def remove_all(service: Service, notebook_id: str) -> None:
+    """The caller has checked access."""
+    ids = await layout.documents(notebook_id).between(service.store)
+    for source in await _change_each(service, ids, _drop):
+        await _discard(service, source, source.versions)
 
 
 async def referenced(service: Service, actor: str, name: str, notebook: str | None = None) -> Reference:
@@ -275,6 +273,15 @@ def _put(tx: Transaction, source: Document) -> Document:
     return source
 
 
+def _drop(tx: Transaction, source: Document) -> Document:
+    tx.remove(Document, source.id)
+    layout.documents(source.notebook).remove(tx, source.id)
+    layout.searchable(source.notebook).remove(tx, source.id)
+    _count(tx, source, -1)
+    noting.touch(tx, source.notebook)
+    return source
+
+
 def _count(tx: Transaction, source: Document, by: int) -> None:
     layout.DOCUMENT_COUNT.add(tx, by)
     layout.DOCUMENTS_BY_NOTEBOOK.raise_by(tx, source.notebook, by)
@@ -304,7 +311,12 @@ async def _change(
     held = await _held(service, found.id)
     meant = _only(_matches(found, held, name), name)
     ids = [meant.source] if meant.source else [source.id for source in held if source.within(meant.path)]
+    return await _change_each(service, ids, change)
 
+
+async def _change_each(
+    service: Service, ids: list[str], change: Callable[[Transaction, Document], Document]
+) -> list[Document]:
     async def work(tx: Transaction) -> list[Document]:
         current = await asyncio.gather(*(tx.get(Document, id) for id in ids))
         return [change(tx, source) for source in current if source]

@@ -28,7 +28,7 @@ BATCH = 2_000  # entries indexed in one step
 READERS = 16  # files open at once
 STEP = 32  # passages embedded in one call, which cannot be interrupted
 CATCH_UP = 200  # passages that one search embeds, a second or two; the rest are found by keyword meanwhile
-_NOTE = "note"  # a note's stamp: it never changes
+_NOTE = "note"  # how a note's stamp begins; its revision follows
 
 
 @dataclass
@@ -78,7 +78,10 @@ async def _refresh_one(service: Service, held: _Held, notebook: str, revision: b
         if held.revisions.get(notebook) == revision:
             return
         notes = await layout.notes(notebook).between(service.store)
-        wanted = dict.fromkeys(notes, _NOTE) | await layout.searchable(notebook).items(service.store)
+        edited = await layout.edited_notes(notebook).items(service.store)
+        wanted = {id: _NOTE + edited.get(id, "") for id in notes} | await layout.searchable(notebook).items(
+            service.store
+        )
         stamps = held.stamps.setdefault(notebook, {})
         removed = [id for id, stamp in stamps.items() if wanted.get(id) != stamp]
         if removed:
@@ -98,8 +101,8 @@ async def _refresh_one(service: Service, held: _Held, notebook: str, revision: b
 
 async def _load(service: Service, ids: list[str], stamps: dict[str, str]) -> list[tuple[Entry, str]]:
     records: list[Document | Note] = [
-        *await service.store.get_many(Document, [id for id in ids if stamps[id] != _NOTE]),
-        *await old_notes.wherever(service, [id for id in ids if stamps[id] == _NOTE]),
+        *await service.store.get_many(Document, [id for id in ids if not stamps[id].startswith(_NOTE)]),
+        *await old_notes.wherever(service, [id for id in ids if stamps[id].startswith(_NOTE)]),
     ]
     loaded = {}
     waiting = iter(records)
@@ -116,7 +119,11 @@ async def _load(service: Service, ids: list[str], stamps: dict[str, str]) -> lis
 
 
 async def _entry(service: Service, record: Document | Note) -> tuple[Entry, str]:
-    key = record.key("passages") if isinstance(record, Document) else f"notes/{record.id}.passages"
+    key = (
+        record.key("passages")
+        if isinstance(record, Document)
+        else old_notes.passages_key(record.id, record.revision)
+    )
     try:
         passages = unpacked(await service.files.get(key), model(service).tag)
     except NotFound:

@@ -5,14 +5,16 @@ the stored notes, so one that is late or doubled does no harm, and none can fail
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Protocol, cast
 
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import OPERATOR, Place, privately
 from automations.model.workspace.notebooks import Mirror, Note
-from automations.notebooks import notes
+from automations.notebooks import notes, old_notes
 from automations.people import access, members
-from automations.store import outbox
+from automations.runs import noting
+from automations.store import layout, outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 from automations.support.errors import Failure, Invalid, NotFound
@@ -47,7 +49,7 @@ async def switch(service: Service, actor: str, name: str, *, on: bool) -> None:
     async def work(tx: Transaction) -> None:
         if mirror:
             tx.put(notebook)
-            tx.put(mirror.but(on=on, by=actor))
+            tx.put(mirror.but(on=on, by=actor, off_at=tx.now if mirror.on else mirror.off_at))
 
     await service.transact(work)
     if on and mirror:
@@ -63,7 +65,7 @@ async def refresh(service: Service, canvases: Canvases, channel: str) -> None:
     """What a delivery does. A lasting refusal switches the mirror off, and tells whoever switched it on."""
     mirror = await service.store.get(Mirror, channel)
     if not (mirror and mirror.on):
-        return
+        return await _correct(service, canvases, mirror) if mirror and mirror.outdated else None
     try:
         await _require_insiders(service, channel)
         if not await _shown(service, canvases, mirror):
@@ -72,6 +74,30 @@ async def refresh(service: Service, canvases: Canvases, channel: str) -> None:
         if not failure.permanent:
             raise
         await _stop(service, mirror, str(failure))
+    return None
+
+
+async def _correct(service: Service, canvases: Canvases, mirror: Mirror) -> None:
+    """Write a canvas that is switched off once more, without what was taken back, and with nothing newer."""
+    revision, until = await layout.revision(mirror.id).get(service.store), mirror.off_at
+    ids = await layout.notes(mirror.id).between(service.store, high=until.timestamp()) if until else []
+    try:
+        readers = await access.readers_at(service, None, Place(kind="canvas", id=mirror.id))
+        shown = await notes.allowed(readers, await old_notes.wherever(service, ids[::-1][:MAX_NOTES]))
+        with suppress(NotFound):
+            await canvases.show(mirror.canvas, shown)
+    except Failure as failure:
+        if not failure.permanent:
+            raise
+
+    async def work(tx: Transaction) -> None:
+        if (
+            await tx.get(Mirror, mirror.id) == mirror
+            and await tx.text(layout.revision(mirror.id)) == revision
+        ):
+            tx.put(mirror.but(outdated=False))
+
+    await service.transact(work)
 
 
 async def _shown(service: Service, canvases: Canvases, mirror: Mirror) -> bool:
@@ -100,7 +126,10 @@ async def _stop(service: Service, mirror: Mirror, cause: str) -> None:
 
     async def work(tx: Transaction) -> None:
         if await tx.get(Mirror, mirror.id) == mirror:
-            tx.put(mirror.but(on=False))
+            tx.put(
+                mirror.but(on=False, off_at=tx.now, outdated=True)
+            )  # it may show what a guest must not see
+            noting.changed(tx, notebook)
             outbox.post(tx, privately(mirror.by), card, private_to=(mirror.id,))
 
     await service.transact(work)

@@ -135,6 +135,8 @@ async def note(service: Service, actor: str, id: str) -> Note:
     for found in await old_notes.wherever(service, [id]):
         with suppress(NotFound):
             await notebook(service, actor, found.notebook)
+            if await layout.notes(found.notebook).score(service.store, id) is None:
+                break  # it has been deleted, and its file is still to go
             if await Readers(service, await members.member(service, actor)).may_have(found.sources):
                 return found
     raise NotFound("There is no note with that id that you can see.")

@@ -27,7 +27,7 @@ async def wherever(service: Service, ids: Sequence[str]) -> list[Note]:
 
 
 async def write(service: Service, note: Note) -> None:
-    await service.files.put(_key(note.id), note.model_dump_json().encode())
+    await service.files.put(file_key(note.id), note.model_dump_json().encode())
 
 
 async def move_old(service: Service) -> None:
@@ -37,11 +37,11 @@ async def move_old(service: Service) -> None:
         since = float(await layout.NOTES_MOVED_UNTIL.get(service.store, notebook) or "-inf")
         old = await layout.notes(notebook).between(service.store, since, until)
         for start in range(0, len(old), AT_ONCE):
-            if not await _move(service, old[start : start + AT_ONCE]):
+            if not await move(service, old[start : start + AT_ONCE]):
                 break
 
 
-async def _move(service: Service, ids: list[str]) -> bool:
+async def move(service: Service, ids: list[str]) -> bool:
     """False if one of them changed on the way, and is left for the next time."""
     copied = await service.store.get_many(Note, ids)
     await asyncio.gather(*(write(service, note) for note in copied))
@@ -51,6 +51,9 @@ async def _move(service: Service, ids: list[str]) -> bool:
         if any([await tx.get(Note, note.id) not in (note, None) for note in copied]):
             return False
         for note in copied:
+            gone = await tx.get(Note, note.id) is None
+            if gone and await layout.notes(note.notebook).score(service.store, note.id) is None:
+                layout.DISCARDED.add(tx, file_key(note.id))  # it was deleted while it was being copied
             tx.remove(Note, note.id)
         if copied:
             layout.NOTES_MOVED_UNTIL.set(tx, copied[-1].notebook, copied[-1].created_at.timestamp())
@@ -61,10 +64,15 @@ async def _move(service: Service, ids: list[str]) -> bool:
 
 async def _moved(service: Service, id: str) -> Note | None:
     try:
-        return Note.model_validate_json(await service.files.get(_key(id)))
+        return Note.model_validate_json(await service.files.get(file_key(id)))
     except NotFound:
         return None
 
 
-def _key(id: str) -> str:
+def file_key(id: str) -> str:
     return f"notes/{id}.json"
+
+
+def passages_key(id: str, revision: int) -> str:
+    """Where the search index keeps a note's passages, with their vectors."""
+    return f"notes/{id}{f'.{revision}' if revision else ''}.passages"

@@ -1,10 +1,14 @@
 """Reports are kept for good: a run that has one leaves Redis for the file store, instead of being dropped."""
 
+from collections.abc import AsyncIterator
+from pathlib import PurePosixPath
+
 from automations.model.definition.automation import Automation
 from automations.model.execution import runs
 from automations.model.execution.runs import Run
-from automations.store import layout
+from automations.store import layout, snapshot
 from automations.store.context import Service
+from automations.store.structures import Set
 from automations.store.transaction import Transaction
 from automations.support.errors import Failure, NotFound
 
@@ -37,6 +41,18 @@ async def find(service: Service, id: str) -> Run | None:
         raise Failure(
             f"The report of {id} is missing from the file store. Restore it from a backup."
         ) from None
+
+
+async def every(service: Service) -> AsyncIterator[Run]:
+    for key in await snapshot.keys_from(service.store, layout.archived_files("").name):
+        for file in await Set(key).members(service.store):
+            if file == _key(id := PurePosixPath(file).stem) and (run := await find(service, id)):
+                yield run
+
+
+async def replace(service: Service, run: Run) -> None:
+    if await layout.archived_files(run.automation).has(service.store, _key(run.id)):
+        await service.files.put(_key(run.id), run.model_dump_json().encode())
 
 
 async def exist(service: Service, automation: str) -> bool:

@@ -5,6 +5,7 @@ writes the automation, which is how a reader of the front knows that it has not 
 """
 
 import asyncio
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Literal
 
@@ -82,6 +83,19 @@ async def hand_over(service: Service, tx: Transaction, run: Run) -> Run:
     tx.put(Batch(id=run.id, arrivals=taken, dropped=dropped))
     tx.put(run := run.but(set_off_by=arrived_words(trigger, len(taken))))
     return run
+
+
+async def withdraw(
+    service: Service, tx: Transaction, automation: Automation, unwanted: Callable[[Arrival], bool]
+) -> int:
+    """Take arrivals out of the backlog, and say how many."""
+    waiting = layout.backlog(automation.id)
+    texts = [text for text, arrival in await waiting.written(service.store) if unwanted(arrival)]
+    for text in texts:
+        waiting.remove(tx, text)
+    if texts:
+        tx.put(automation.but(withdrawn=automation.withdrawn + len(texts)))
+    return len(texts)
 
 
 async def given(service: Service, run: Run) -> Batch | None:

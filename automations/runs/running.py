@@ -1,11 +1,12 @@
 """What a worker reports about a run. Each report presents the token that its claim was given."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from automations.model.definition.automation import Automation
 from automations.model.execution import progress
 from automations.model.execution.progress import Barred, Began, Checked, Claimed, Done, Event, Funded
-from automations.model.execution.runs import Hold, Run
+from automations.model.execution.runs import Hold, Result, Run
 from automations.model.workspace.credits import month_of
 from automations.people import credits
 from automations.runs import engine, history, verdicts
@@ -49,6 +50,8 @@ async def report(service: Service, held: Run, event: Event) -> Run | None:
         happened = event
         if isinstance(event, Done) and event.result.report:
             happened = Done(await verdicts.concluded(tx, run, event.result), event.usage)
+        if isinstance(happened, Done):
+            happened = replace(happened, result=await _without_deleted(tx, happened.result))
         run = await engine.apply(service, tx, run, happened)
         return await _onward(service, tx, run) if run.token else None
 
@@ -83,6 +86,14 @@ async def check(service: Service, id: str) -> None:
 async def stopped(service: Service) -> set[str]:
     """The runs that were ended from outside in the last minutes."""
     return set(await layout.STOPPED.between(service.store))
+
+
+async def _without_deleted(tx: Transaction, result: Result) -> Result:
+    """A message may have been deleted since the task read it."""
+    marks = {message: layout.deleted_message(*message) for message in result.messages}
+    await tx.fetch(*marks.values())
+    deleted = {message for message, mark in marks.items() if await tx.text(mark)}
+    return result.without_messages(deleted) if deleted else result
 
 
 async def _onward(service: Service, tx: Transaction, run: Run) -> Run | None:

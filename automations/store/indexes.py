@@ -6,7 +6,6 @@ from automations.model.definition.automation import Automation
 from automations.model.definition.spec import Spec
 from automations.model.execution import provenance
 from automations.model.execution.arrivals import topic_of
-from automations.model.execution.evidence import message_of
 from automations.model.execution.runs import Run
 from automations.model.workspace.audiences import Reach
 from automations.model.workspace.members import Grant
@@ -52,8 +51,7 @@ def index_entries(record: Record | None) -> set[tuple[str, str]]:
                 entries.add((PRIVATE, f"{' '.join((record.keeper.id, *circles))}{SEPARATOR}{record.id}"))
             return entries | circle_entries(record.id, record.spec, record.reach)
         case Run():
-            links = (one.link for result in record.results for one in result.cited)
-            return {quoting(*message, record.id) for message in filter(None, map(message_of, links))}
+            return {quoting(*message, record.id) for result in record.results for message in result.messages}
         case Notebook():
             return {(NOTEBOOKS, f"{folded(record.name)}{SEPARATOR}{record.id}")}
         case Grant():

@@ -144,6 +144,10 @@ def replied_threads(channel: str) -> SortedSet:
     return SortedSet(f"replied:{channel}")
 
 
+def deleted_message(channel: str, ts: str) -> Text:
+    return Text(f"deleted:{channel}:{ts}")
+
+
 # Notebooks.
 DOCUMENT_COUNT = Counter("count:sources")
 DOCUMENTS_BY_NOTEBOOK = SortedSet("stocked")  # scored by how many each has
@@ -152,6 +156,11 @@ NOTES_MOVED_UNTIL = Hash("moved:notes")  # for each notebook, the time of the la
 
 def notes(notebook: str) -> SortedSet:
     return SortedSet(f"notes:{notebook}")
+
+
+def edited_notes(notebook: str) -> Hash:
+    """The revision of each note that has been edited."""
+    return Hash(f"edited:{notebook}")
 
 
 def note_groups(notebook: str) -> Set:

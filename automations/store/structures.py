@@ -142,6 +142,11 @@ class List(Queue, Generic[V]):
         if keep:
             tx.do("LTRIM", self.name, 0, keep - 1)
 
+    async def written(self, store: Reader) -> list[tuple[str, V]]:
+        """Each value with its text, which is what `remove` takes."""
+        raws = await store.call("LRANGE", self.name, 0, -1)
+        return [(raw.decode(), self.kind.model_validate_json(raw)) for raw in raws]
+
     def replace(self, tx: Writer, old: V, new: V) -> None:
         tx.do("LINSERT", self.name, "AFTER", self._json(old), self._json(new))
         tx.do("LREM", self.name, -1, self._json(old))
@@ -223,6 +228,14 @@ class Hash(Key):
 
 class Stream(Key):
     """`Store.follow` reads it."""
+
+    async def entries(self, store: Reader) -> list[tuple[str, bytes]]:
+        return [
+            (id.decode(), fields[b"json"]) for id, fields in await store.call("XRANGE", self.name, "-", "+")
+        ]
+
+    def remove(self, tx: Writer, id: str) -> None:
+        tx.do("XDEL", self.name, id)
 
     def append(self, tx: Writer, value: Frozen, *, keep: int) -> None:
         tx.do("XADD", self.name, "MAXLEN", "~", keep, "*", "json", value.model_dump_json())

@@ -14,6 +14,8 @@ MAX_EXCERPT = 320  # characters
 LINKED_MARK = re.compile(r" ?\[\[(\d{1,6})\]\]\((https?://[^\s()]{1,2000})\)")
 _PERMALINK = re.compile(r"https?://[^\s/]{1,255}/archives/([A-Z0-9]+)/p(\d+)(\d{6})\b")
 
+DELETED = "A message that has since been deleted"
+
 Kind = Literal["message", "passage", "note", "page", "answer"]
 
 
@@ -67,3 +69,11 @@ def linked(text: str, cited: Iterable[Cited]) -> str:
     """The reverse of `numbered`."""
     marks = {f"[{one.number}]": one.mark for one in cited}
     return re.sub(r"(?<!\[)\[\d{1,6}\](?!\()", lambda bare: marks.get(bare[0], bare[0]), text)
+
+
+def relinked(text: str, before: str) -> str:
+    """The reverse of `numbered`, where only the text that had the links is at hand."""
+    marks = LINKED_MARK.findall(before)
+    return linked(
+        text, (Cited(number=int(number), kind="note", label="", link=link) for number, link in marks)
+    )

@@ -1,6 +1,6 @@
 """A run: the record of one execution of an automation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -10,7 +10,7 @@ from automations.model.checks.report import LastVerdict, Report, Step
 from automations.model.definition.declaration import Computed
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
-from automations.model.execution.evidence import Cited
+from automations.model.execution.evidence import DELETED, Cited, message_of
 from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.model.workspace.audiences import Reach, SourceRef
 from automations.model.workspace.connectors import Change
@@ -79,6 +79,19 @@ class Result(Frozen):
     remarks: tuple[str, ...] = ()  # what the check of its citations found
     met: bool | None = None  # the model's verdict on the task's condition, if it gave one
     behind: dict[str, datetime] = {}  # noqa: RUF012  # sources that could not be read, and from when
+
+    @property
+    def messages(self) -> set[tuple[str, str]]:
+        """The channel and timestamp of each message in Slack that its evidence quotes."""
+        return {message for one in self.cited if one.excerpt and (message := message_of(one.link))}
+
+    def without_messages(self, deleted: Collection[tuple[str, str]]) -> "Result":
+        """Their links stay, since the text has them too."""
+        cited = (
+            one.but(label=DELETED, excerpt="", at=None) if message_of(one.link) in deleted else one
+            for one in self.cited
+        )
+        return self.but(cited=tuple(cited))
 
 
 class Pdf(Frozen):

@@ -15,6 +15,11 @@ class Notebook(Record, stored_as="notebook"):
     kind: Literal["channel", "person", "shared"]
 
     @property
+    def circles(self) -> tuple[str, ...]:
+        """Whose it is, unless it is the workspace's."""
+        return {"channel": (self.id,), "person": (f"@{self.id}",), "shared": ()}[self.kind]
+
+    @property
     def ref(self) -> SourceRef:
         return SourceRef(kind="notebook", id=self.id, name=self.name)
 
@@ -43,3 +48,5 @@ class Mirror(Record, stored_as="mirror"):
     canvas: str
     by: str  # who switched it on, and hears if it stops
     on: bool = True
+    off_at: datetime | None = None  # while it is off, the canvas has the notes up to then
+    outdated: bool = False  # one of those may have been taken back

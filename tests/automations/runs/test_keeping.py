@@ -17,7 +17,7 @@ from tests.harness import wait_for
 from tests.standins.model import error
 
 # The workspace's own. Notes stay for good, and each of the others is of a bounded size.
-NOTES = r"daybook:(note|notes|notebook|revision|touched)(:.*)?|daybook:index:notebooks"
+NOTES = r"daybook:(note|notes|note-groups?|notebook|revision|touched)(:.*)?|daybook:index:notebooks"
 BOUNDED = r"daybook:(format|audit|inbox|inbox:seen|alive:\w+)|rq:(queues|workers(:.*)?|queue:.*)"
 
 
