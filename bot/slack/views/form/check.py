@@ -1,8 +1,6 @@
 """A data check's part of the form. One rule or query is unfolded at a time, as with tasks."""
 
-from typing import Any
 
-from automations.checks.reports.report import DEFAULT_TEMPLATE
 from automations.model.definition.check import MAX_RULES, Check, Query, Rule
 from automations.model.definition.fields import MAX_LISTED, described
 from automations.model.definition.spec import Spec
@@ -13,10 +11,6 @@ from bot.slack.views.form.state import Form
 MAX_SPARE = 5  # with the first input, room for the longest report instructions
 LONG_SQL = 15_000  # characters; its inputs then leave no room in the form's 100 blocks for the other queries
 _KINDS = {"rules": MAX_RULES, "queries": MAX_LISTED}
-
-
-def blank() -> dict[str, Any]:
-    return Check(goal="-", template=DEFAULT_TEMPLATE).model_dump(mode="json") | {"goal": ""}
 
 
 def check(sheet: Sheet) -> list[Item]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from automations.drafts.form.state import LANES
 from automations.model.definition import device_lane
 from automations.model.definition.fields import MAX_INSTRUCTION, described
 from automations.model.definition.spec import Spec
@@ -12,17 +13,12 @@ from bot.slack.views.form.controls import Fields, Item, Sheet
 from bot.slack.views.form.tasks import MAX_SPARE
 from bot.slack.views.overview import LANE_BADGES
 
-WHERE = {
-    "cloud": "On the workspace's own workers, whether or not you are online.",
-    "device": device_lane.SHARED,
-}
-
 
 def lane(sheet: Sheet) -> list[Item]:
     """It can be chosen only for a new automation."""
     data, as_json = sheet.form.data, button("Edit as JSON", "form:json")
     if sheet.form.purpose != "create" or data.get("check"):
-        return [section(f"*Where it runs*\n{LANE_BADGES[data['lane']]}: {WHERE[data['lane']]}", as_json)]
+        return [section(f"*Where it runs*\n{LANE_BADGES[data['lane']]}: {LANES[data['lane']]}", as_json)]
     choice = Fields(data).choice("lane", described(Spec)["lane"].label, LANE_BADGES, live=True)
 
     def take(value: Any) -> None:
@@ -31,7 +27,7 @@ def lane(sheet: Sheet) -> list[Item]:
 
     return [
         replace(choice, take=take),
-        section(f"{WHERE[data['lane']]} This cannot be changed later.", as_json),
+        section(f"{LANES[data['lane']]} This cannot be changed later.", as_json),
     ]
 
 

@@ -1,26 +1,14 @@
 """Edit as JSON: the whole spec as text, over as many inputs as it takes, or as a file."""
 
-import json
-from datetime import datetime
 
-from automations.drafts import transfer
-from automations.model.definition.parsing import Reading, read_spec
 from bot.slack.markdown import width
 from bot.slack.views.elements import actions, button, context, section
 from bot.slack.views.form.controls import FIELD, Control, Fields, Item, Sheet
-from bot.slack.views.form.state import Form
 
 INLINE_SIZE = 60_000  # at three bytes a character, this still fits a view's 250 kB
 MAX_FILE_BYTES = 2_000_000  # twenty of the longest instructions, with every character escaped
 MAX_SPARE = 20  # inputs; with the fifty that the longest text takes, a view has room for them
 FILE = "file"
-
-
-def text_of(form: Form) -> str:
-    data = dict(form.in_its_lane)
-    if form.rescheduled:
-        data["schedule"] = {"when": form.timing.text, "timezone": form.timing.zone}
-    return json.dumps(data, indent=2, ensure_ascii=False)
 
 
 def document(sheet: Sheet) -> list[Item]:
@@ -43,8 +31,3 @@ def document(sheet: Sheet) -> list[Item]:
         # Its content has to be fetched, so the form's flow takes it.
         Control(FILE, "Upload a JSON file", upload, [], lambda files: None, hint="It replaces the text."),
     ]
-
-
-def read(form: Form, content: str | bytes, now: datetime) -> Reading:
-    transfer.check_shape(data := transfer.parse(content))
-    return read_spec(data, zone=form.timing.zone, now=now)

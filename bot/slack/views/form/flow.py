@@ -1,21 +1,17 @@
 """Opening the form, answering its buttons, and saving it."""
 
 from collections.abc import Sequence
+from typing import Literal
 
-from automations.drafts import approval, check_trials, drafting, forms
+from automations.drafts import approval, check_trials, forms
 from automations.drafts.approval import Refused
-from automations.drafts.drafting import Proposal
+from automations.drafts.form import saving
 from automations.manage import actions
 from automations.manage.cards.controls import offered_card, saved_card
-from automations.model.definition.automation import Automation
-from automations.model.definition.check import Check
 from automations.model.definition.drafts import Draft, Problem
 from automations.model.definition.parsing import Reading
-from automations.model.definition.spec import CHECK_AT, Spec
-from automations.model.definition.task import Task
 from automations.model.messaging.card import Card
 from automations.people import members
-from automations.runs import browsing
 from automations.runs.cards.checks import today_rows
 from automations.support.errors import DaybookError, Invalid, Stale
 from bot.slack.blocks import card_blocks
@@ -24,22 +20,14 @@ from bot.slack.views.elements import button, context, literal, modal, section, w
 from bot.slack.views.form import check, document, drawing, tasks
 from bot.slack.views.form.drawing import TITLES, draw
 from bot.slack.views.form.state import Form
-from bot.slack.views.form.timing import Timing
 from bot.slack.views.interactions import Interaction, Outcome
 
 
 async def create(interaction: Interaction, *, as_check: bool = False) -> None:
     async def build() -> Block:
         member = await members.allowed(interaction.service, interaction.user, "ask")
-        defaults = Spec(name="-", tasks=(Task(instruction="-"),)).model_dump(mode="json")
-        to_me = {"kind": "dm", "id": member.id, "name": member.name}
-        data = {**defaults, "name": "", "tasks": [tasks.blank()], "destinations": [to_me]}
-        timing = Timing(zone=member.timezone)
-        if as_check:
-            defaults = Spec(name="-", check=Check(goal="-")).written()
-            data = {**defaults, "name": "", "check": check.blank(), "destinations": [to_me]}
-            timing = Timing(zone=member.timezone, repeat="day", time=CHECK_AT)
-        form = Form(purpose="create", data=data, timing=timing, origin=interaction.route)
+        form = Form.blank(member, as_check=as_check)
+        form.origin = interaction.route
         return await draw(interaction, form)
 
     await interaction.open(TITLES["create"], build)
@@ -47,9 +35,9 @@ async def create(interaction: Interaction, *, as_check: bool = False) -> None:
 
 async def edit(interaction: Interaction) -> None:
     async def build() -> Block:
-        return await draw(
-            interaction, await _latest(interaction, _empty(interaction, "edit", interaction.value))
-        )
+        form = _empty(interaction, "edit", interaction.value)
+        await saving.load_latest(interaction.service, interaction.user, form)
+        return await draw(interaction, form)
 
     await interaction.open(TITLES["edit"], build)
 
@@ -58,7 +46,8 @@ async def edit_draft(interaction: Interaction) -> None:
     async def build() -> Block:
         id, revision = actions.draft_and_revision(interaction.value)
         _, draft = await approval.open_draft(interaction.service, interaction.user, id, revision, "edit")
-        form = _filled(interaction, _empty(interaction, "draft", id), draft)
+        form = _empty(interaction, "draft", id)
+        form.fill(draft, interaction.service.clock())
         return await draw(interaction, form, draft.problems)
 
     await interaction.open(TITLES["draft"], build)
@@ -117,12 +106,10 @@ async def _do(interaction: Interaction, form: Form) -> list[Block]:
         case "room":
             form.spare += 1
         case "json":
-            form.json_text, form.spare = document.text_of(form), 0
+            form.json_text, form.spare = form.as_json, 0
         case "fields":
-            if reading := await _read_json(interaction, form):
-                form.load(reading.spec, interaction.service.clock())
-                form.assumed = reading.assumed
-            form.json_text, form.spare = None, 0
+            form.leave_json(await _read_json(interaction, form), interaction.service.clock())
+            form.spare = 0
         case "download":
             return [
                 context(
@@ -130,7 +117,7 @@ async def _do(interaction: Interaction, form: Form) -> list[Block]:
                 )
             ]
         case "latest":
-            await _latest(interaction, form)
+            await saving.load_latest(interaction.service, interaction.user, form)
     return []
 
 
@@ -139,23 +126,14 @@ async def _read_json(interaction: Interaction, form: Form) -> Reading | None:
     now = interaction.service.clock()
     for file in drawing.uploaded(interaction, form, document.FILE):
         content = await interaction.service.slack.download(file, max_bytes=document.MAX_FILE_BYTES)
-        return document.read(form, content, now)
-    if form.json_text is None or form.json_text == document.text_of(form):
-        return None
-    return document.read(form, form.json_text, now)
+        return form.read_json(now, content)
+    return form.read_json(now)
 
 
 async def _save(interaction: Interaction, form: Form, reading: Reading) -> Outcome:
-    service, origin = interaction.service, form.origin
+    saved, origin = await saving.save(interaction.service, interaction.user, form, reading), form.origin
     if form.purpose == "draft":
-        await approval.edit(
-            service, interaction.user, form.subject, form.version, Proposal(reading.spec, reading.assumed)
-        )
         return Outcome(home=origin, notice="The draft is changed. It still has to be approved.")
-    proposal = Proposal(
-        reading.spec, reading.assumed, target=form.subject or None, version=form.version or None
-    )
-    saved = await approval.submit(service, interaction.user, proposal)
     if isinstance(saved, Draft):
         return Outcome(
             modal("Sent for approval", [section(literal(offered_card(saved).status, 1_000))]), home=origin
@@ -181,34 +159,9 @@ def _unfold(form: Form, problems: Sequence[Problem]) -> None:
         form.query, form.spare = faulty[0], 0
 
 
-def _empty(interaction: Interaction, purpose: str, subject: str) -> Form:
-    origin = interaction.route if interaction.view.get("type") == "home" else None
-    fields: dict[str, object] = {
-        "purpose": purpose,
-        "subject": subject,
-        "origin": origin,
-        "data": {},
-        "timing": Timing(zone="UTC"),
-    }
-    return Form.model_validate(fields)
-
-
-async def _latest(interaction: Interaction, form: Form) -> Form:
-    if form.purpose == "edit":
-        return _filled(
-            interaction, form, await browsing.automation(interaction.service, interaction.user, form.subject)
-        )
-    member = await members.allowed(interaction.service, interaction.user, "ask")
-    return _filled(interaction, form, await drafting.find(interaction.service, member, form.subject))
-
-
-def _filled(interaction: Interaction, form: Form, source: Automation | Draft) -> Form:
-    form.timing.zone, form.json_text = source.timezone, None
-    form.load(source.spec, interaction.service.clock())
-    if isinstance(source, Draft):
-        form.version, form.assumed = source.revision, source.assumed
-    else:
-        form.version = source.version
+def _empty(interaction: Interaction, purpose: Literal["edit", "draft"], subject: str) -> Form:
+    form = Form.unfilled(purpose, subject)
+    form.origin = interaction.route if interaction.view.get("type") == "home" else None
     return form
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from automations import schedule as schedules
 from automations.drafts.cards import FIRINGS_SHOWN
+from automations.drafts.form.state import TRIGGERS
+from automations.drafts.form.timing import DATES, DAYS, MINUTES, REPEATS, Timing
 from automations.model.definition.fields import described
 from automations.model.definition.spec import ONLY_FOR_TASKS, OVERLAPS, Spec
 from automations.model.messaging.places import Place
@@ -28,8 +30,7 @@ from bot.slack.views.form.controls import (
 from bot.slack.views.form.device import lane, prompt, running
 from bot.slack.views.form.state import Form
 from bot.slack.views.form.tasks import tasks
-from bot.slack.views.form.timing import DATES, DAYS, MINUTES, REPEATS, Timing
-from bot.slack.views.form.trigger import KINDS, trigger
+from bot.slack.views.form.trigger import trigger
 
 NAMING = ("name", "description", "tags")
 NOTIFYING = ("mentions", "email_result", "say_nothing_new", "review_before_posting")
@@ -129,7 +130,7 @@ def summary(sheet: Sheet) -> list[Item]:
     lines = [
         f"*{literal(data['name']) or 'Not named yet'}*: {body}, in the cloud",
         *_when(sheet),
-        *([f"Also runs when: {KINDS[data['trigger']['on']]}"] if data.get("trigger") else []),
+        *([f"Also runs when: {TRIGGERS[data['trigger']['on']]}"] if data.get("trigger") else []),
         f"Posts to {places}" + (f". Saves notes in {', '.join(saved)}" if saved else ""),
     ]
     settings = [

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from automations.drafts.form.state import blank_task
 from automations.model.definition.fields import described
 from automations.model.definition.spec import MAX_TASKS
 from automations.model.definition.task import Task
@@ -12,10 +13,6 @@ from bot.slack.views.form.state import Form
 
 FOLDED_SIZE = 120  # of a folded task's instruction: about two lines
 MAX_SPARE = 2  # with the first input, room for the longest instruction
-
-
-def blank() -> dict[str, Any]:
-    return {"instruction": "", "can_use": "documents"}
 
 
 def tasks(sheet: Sheet) -> list[Item]:
@@ -40,7 +37,7 @@ def rearrange(form: Form, command: str) -> None:
     index = int(position or 0)
     form.spare = 0
     if verb == "add":
-        every.append(blank())
+        every.append(blank_task())
         form.task = len(every) - 1
     elif verb == "open":
         form.task = index

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from automations.drafts.form.state import TRIGGERS
 from automations.model.definition.fields import described
 from automations.model.definition.spec import Spec
 from automations.model.definition.triggers import (
@@ -13,13 +14,6 @@ from automations.model.definition.triggers import (
 from bot.slack.views.elements import context
 from bot.slack.views.form.controls import Fields, Item, Sheet
 
-KINDS = {
-    None: "Nothing else",
-    "document": "A document arrives in a notebook",
-    "message": "A message is posted in a channel",
-    "reaction": "Someone reacts to a message",
-    "webhook": "Its webhook is called",
-}
 PACE = ("debounce_seconds", "max_runs_per_hour")
 
 
@@ -29,7 +23,7 @@ def trigger(sheet: Sheet) -> list[Item]:
         data["trigger"] = given = of_its_kind(given)
     chosen = {"on": given.get("on")}
     about = described(Spec)["trigger"]
-    kind = Fields(chosen).choice("on", about.label, KINDS, live=True)
+    kind = Fields(chosen).choice("on", about.label, TRIGGERS, live=True)
 
     def take(value: Any) -> None:
         kind.take(value)
