@@ -149,10 +149,17 @@ class Exchange:
         return self.notebook_of([self.here])
 
     def notebook_of(self, places: Sequence[Place]) -> str:
-        """That of the first channel among these places, or else the asker's own."""
+        """That of the first channel among these places, or else that whose chat this is, or the asker's own."""
         if channel := next((place for place in places if place.kind == "channel"), None):
             return f"#{channel.ref.label}"
+        if self.in_notebook:
+            return self.in_notebook
         return TERMINAL_NOTEBOOK if self.actor == OPERATOR else f"@{self.opened.member.name}"
+
+    @property
+    def in_notebook(self) -> str:
+        """The name of the notebook whose chat in the browser this is, if it is one's."""
+        return self.turn.place.name if self.turn.place.kind == "web" else ""
 
     @property
     def turn(self) -> Turn:
@@ -169,11 +176,11 @@ class Exchange:
 
     @property
     def here(self) -> Place:
-        """The asking channel, DM or terminal, without its thread."""
+        """The asking channel, DM or terminal, without its thread. The browser stands for the last two."""
         place = self.turn.place
-        if place.kind == "terminal":
+        if place.kind == "terminal" or (place.kind == "web" and self.actor == OPERATOR):
             return Place(kind="terminal")
-        if place.kind == "dm":
+        if place.kind in ("dm", "web"):
             return Place(kind="dm", id=self.actor, name=self.opened.member.name)
         return place.but(thread=None)
 

@@ -87,6 +87,10 @@ async def _request(exchange: Exchange) -> str:
     member, here = exchange.opened.member, exchange.here
     now = moment(exchange.service.clock(), tzinfo_of(member.timezone))
     facts = [f"@{member.name} is writing in {here.words}. It is {now} in {member.timezone}."]
+    if exchange.in_notebook:
+        facts.append(
+            f'This is the chat of the notebook "{exchange.in_notebook}": it is what "this notebook" means.'
+        )
     about = {exchange.opened.subject}
     for draft in exchange.opened.drafts[-MAX_DRAFTS_SHOWN:]:
         about.add(draft.automation)

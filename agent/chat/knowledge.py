@@ -23,7 +23,7 @@ async def search_documents(exchange: Exchange, call: SearchCall) -> str:
     service = exchange.service
     notebooks = await notes.notebooks(service, exchange.actor)
     # A wrong name widens the search rather than revealing whether such a notebook exists.
-    wanted = (call.notebook or "").casefold().lstrip("#")
+    wanted = (call.notebook or exchange.in_notebook).casefold().lstrip("#")
     notebooks = [one for one in notebooks if one.name.casefold().lstrip("#") == wanted] or notebooks
     readers = await access.readers_at(service, exchange.opened.member, exchange.turn.place)
     names = {one.id: one.name for one in await access.open_to(readers, notebooks)}

@@ -7,11 +7,11 @@ from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
 from automations.model.messaging import conversations
 from automations.model.messaging.card import Card
-from automations.model.messaging.conversations import Conversation, Line, Origin, Reply, Turn
+from automations.model.messaging.conversations import Conversation, FeedEntry, Line, Origin, Reply, Turn
 from automations.model.messaging.words import LOCAL_MODEL
 from automations.model.workspace.members import Member
 from automations.people import credits, members
-from automations.store import agendas, indexes, layout, outbox
+from automations.store import agendas, feeds, indexes, layout, outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 from automations.support.errors import Failure, Invalid, Stale
@@ -48,6 +48,8 @@ async def receive(service: Service, turn: Turn) -> bool:
             return False
         tx.put(turn, kept=conversations.TURN_KEPT)
         tx.push("turns", turn.conversation, turn.id)
+        if turn.place.kind == "web":  # Slack and a terminal show what was said by themselves
+            feeds.add(tx, turn.place.id, FeedEntry(key=turn.id, said=turn.text))
         return True
 
     return await service.transact(work)

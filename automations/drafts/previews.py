@@ -15,14 +15,15 @@ from automations.support.errors import Invalid
 STARTED = "Running a preview. It will come to you alone, and nothing is posted or saved."
 
 
-async def start(service: Service, member: Member, draft: Draft) -> Card:
+async def start(service: Service, member: Member, draft: Draft, place: Place | None = None) -> Card:
+    """`place` is this person's own, and by default their direct messages."""
     member.require("run")
     if not draft.previewable:
         faults = " ".join(problem.message for problem in draft.problems)
         raise Invalid(faults or "Only tasks that run in the cloud can be previewed.")
 
     async def work(tx: Transaction) -> None:
-        await trials.queue(tx, await _trial(tx, draft, member.id))
+        await trials.queue(tx, (await _trial(tx, draft, member.id)).but(place=place))
 
     await service.transact(work)
     return Card(title=draft.spec.name, status=STARTED)

@@ -13,6 +13,7 @@ from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Card
+from automations.model.messaging.places import Place
 from automations.runs import browsing, items, result_review, webhooks
 from automations.runs.cards import checks, reviews
 from automations.store.context import Service
@@ -30,11 +31,18 @@ def draft_and_revision(value: str) -> tuple[str, int]:
 
 
 async def press(
-    service: Service, actor: str, action: str, value: str, *, card: str | None = None
+    service: Service,
+    actor: str,
+    action: str,
+    value: str,
+    *,
+    card: str | None = None,
+    place: Place | None = None,
 ) -> Card | None:
     """Returns what to tell the person who pressed, or None where the card itself changes to say it.
 
-    A door where buttons are clicked names the `card`, so that a double click starts one run.
+    A door where buttons are clicked names the `card`, so that a double click starts one run. The outcome of a
+    test or a preview goes to `place`, which has to be this person's own, or else to their direct messages.
     """
     match action:
         case "approve":
@@ -59,7 +67,7 @@ async def press(
             return cards.resent_card(await controls.resend(service, actor, id, delivery=delivery or None))
         case "preview":
             return await previews.start(
-                service, *await approval.open_draft(service, actor, *draft_and_revision(value), "run")
+                service, *await approval.open_draft(service, actor, *draft_and_revision(value), "run"), place
             )
         case "post":
             return _unless_shown(await result_review.post(service, actor, value), actor)
@@ -98,7 +106,7 @@ async def press(
         case "delete":
             return cards.deleted_card(await admin.delete(service, actor, value))
         case "test":
-            return await check_trials.of_draft(service, actor, *draft_and_revision(value))
+            return await check_trials.of_draft(service, actor, *draft_and_revision(value), place)
         case "add_dataset":
             return await uploads.as_dataset(service, actor, value)
         case "add_template":

@@ -99,6 +99,9 @@ async def place_audience(service: Service, place: Place) -> Audience | None:
     match place.kind:
         case "terminal":
             return None
+        case "web":
+            member = await members.member(service, place.person)
+            return None if member.id == OPERATOR else of_person(member.id, member.name)
         case "dm" | "email":
             return of_person(place.id, place.ref.label)
         case "channel" | "canvas":

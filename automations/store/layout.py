@@ -4,6 +4,7 @@ from automations.model.checks.report import Measurement
 from automations.model.definition.automation import Version
 from automations.model.execution.arrivals import Arrival
 from automations.model.execution.slots import Slot
+from automations.model.messaging.conversations import FeedEntry
 from automations.model.ports import Agenda
 from automations.model.workspace.audit import Entry
 from automations.store.structures import Counter, Hash, Key, List, Queue, Set, SortedSet, Stream, Text
@@ -95,6 +96,10 @@ def spend(month: str) -> Hash:
 
 def form(actor: str, digest: str) -> Text:
     return Text(f"form:{actor}:{digest}")
+
+
+def feed(place: str) -> List[FeedEntry]:
+    return List(f"feed:{place}", FeedEntry)
 
 
 # Automations and their runs.

@@ -9,7 +9,7 @@ from automations.model.messaging.card import Card
 from automations.model.messaging.deliveries import Delivery
 from automations.model.messaging.places import Place, privately
 from automations.model.workspace.sources import SourceRef
-from automations.store import layout
+from automations.store import feeds, layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 from automations.support.values import new_id
@@ -38,6 +38,10 @@ def post(
         private_to=private_to,
         sources=sources,
     )
+    if place.kind == "web":
+        feeds.add(tx, place.id, feeds.entry_of(delivery))
+        return Receipt(delivery=delivery.id, place=place, status="sent")
+    feeds.echo(tx, delivery)
     if place.kind == "terminal":
         layout.INBOX.append(tx, delivery, keep=INBOX_KEPT)
         return Receipt(delivery=delivery.id, place=place, status="sent")

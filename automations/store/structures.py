@@ -147,6 +147,10 @@ class List(Queue, Generic[V]):
         raws = await store.call("LRANGE", self.name, 0, -1)
         return [(raw.decode(), self.kind.model_validate_json(raw)) for raw in raws]
 
+    def prepend_if_present(self, tx: Writer, value: V, *, keep: int) -> None:
+        tx.do("LPUSHX", self.name, self._json(value))
+        tx.do("LTRIM", self.name, 0, keep - 1)
+
     def replace(self, tx: Writer, old: V, new: V) -> None:
         tx.do("LINSERT", self.name, "AFTER", self._json(old), self._json(new))
         tx.do("LREM", self.name, -1, self._json(old))

@@ -9,6 +9,7 @@ from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Hold
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place, Ref
+from automations.model.workspace.sources import SourceRef
 from automations.support.values import Frozen, Record
 
 MAX_TEXT = 40_000  # Slack's own limit for a message
@@ -61,6 +62,17 @@ class Conversation(Record, stored_as="conversation"):
     about: str | None = None  # the run whose result it last came after
     moved_on: bool = False  # from that result, to something else
     doubts: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # what was assumed about each draft's schedule
+
+
+class FeedEntry(Frozen):
+    """One thing that a chat in the web pages shows: what its person said, a card, or a run."""
+
+    key: str  # a later entry with the same key replaces it
+    said: str = ""
+    card: Card | None = None
+    run: str | None = None
+    private_to: tuple[str, ...] = ()
+    sources: tuple[SourceRef, ...] = ()
 
 
 class Origin(Record, stored_as="origin"):

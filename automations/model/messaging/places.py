@@ -45,7 +45,7 @@ class Ref(Frozen):
         return self.name or self.id
 
 
-PlaceKind = Literal["channel", "dm", "terminal", "email", "owners", "canvas"]
+PlaceKind = Literal["channel", "dm", "terminal", "web", "email", "owners", "canvas"]
 
 
 class Traits(NamedTuple):
@@ -65,7 +65,9 @@ def traits_of(kind: PlaceKind) -> Traits:
         case "dm":
             return Traits("a direct message to @{}", choosable=True, named=True, threaded=True)
         case "terminal":
-            return Traits("the terminal chat", choosable=True)
+            return Traits("the Daybook chat", choosable=True)  # the operator's, in the browser too
+        case "web":
+            return Traits("the chat in the browser")
         case "email":
             return Traits("an email to @{}", named=True, setting="SMTP_URL")
         case "owners":
@@ -80,7 +82,7 @@ class Place(Frozen):
     """Where a message goes. It may be written as "#channel", "@person" or "terminal".
 
     `id` is a channel's for "channel" and "canvas", and a person's for "dm" and "email". "owners" stands for the
-    workspace's Owners at the time of sending.
+    workspace's Owners at the time of sending. `in_browser` makes a "web" place.
     """
 
     kind: PlaceKind
@@ -110,6 +112,11 @@ class Place(Frozen):
         return Ref(id=self.id, name=self.name)
 
     @property
+    def person(self) -> str:
+        """Whose it is, if it is one person's."""
+        return self.id.partition("/")[0]
+
+    @property
     def traits(self) -> Traits:
         return traits_of(self.kind)
 
@@ -122,3 +129,8 @@ class Place(Frozen):
 def privately(actor: str) -> Place:
     """Where to tell one person something."""
     return Place(kind="terminal") if actor == OPERATOR else Place(kind="dm", id=actor)
+
+
+def in_browser(actor: str, chat: str = "", notebook: str = "") -> Place:
+    """One of a person's chats in the web pages: their main one, or that of the notebook with this id and name."""
+    return Place(kind="web", id=f"{actor}/{chat}", name=notebook)

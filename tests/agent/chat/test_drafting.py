@@ -16,7 +16,7 @@ def test_a_request_becomes_a_card_in_one_model_call_and_nothing_is_saved(say, mo
     (card,) = say("every weekday at 9, summarise the team notebook")
 
     assert rows(card)["Schedule"].startswith("Every weekday at 09:00")
-    assert rows(card)["Posts to"] == "the terminal chat"
+    assert rows(card)["Posts to"] == "the Daybook chat"
     assert "Notes notebook" in rows(card)["Assumed"]
     assert "interpreted" not in rows(card)["Assumed"]
     assert len(model.requests) == 1

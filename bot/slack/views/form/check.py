@@ -1,6 +1,5 @@
 """A data check's part of the form. One rule or query is unfolded at a time, as with tasks."""
 
-
 from automations.model.definition.check import MAX_RULES, Check, Query, Rule
 from automations.model.definition.fields import MAX_LISTED, described
 from automations.model.definition.spec import Spec

@@ -1,6 +1,5 @@
 """Edit as JSON: the whole spec as text, over as many inputs as it takes, or as a file."""
 
-
 from bot.slack.markdown import width
 from bot.slack.views.elements import actions, button, context, section
 from bot.slack.views.form.controls import FIELD, Control, Fields, Item, Sheet
