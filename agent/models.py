@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
@@ -14,7 +14,9 @@ from pydantic import SecretStr
 from agent.client import Client
 from agent.final import final_text, require_whole
 from agent.meter import Meter
+from agent.pacing import Pacer, RateLimited, tokens_in
 from automations.model.workspace.credits import Model
+from automations.store.context import Service
 from automations.support.errors import Failure, ProviderFailure
 
 OPENAI = "https://api.openai.com/v1"
@@ -39,9 +41,11 @@ class TooLong(Failure):
 
 
 class Models:
-    """Create and use it on one event loop."""
+    """Create and use it on one event loop. With a service, calls keep within the limits that all processes share."""
 
-    def __init__(self) -> None:
+    def __init__(self, service: Service | None = None) -> None:
+        self._service = service
+        self._pacers: dict[Model, Pacer] = {}
         # The number of runs in flight is the limit on connections. To aiohttp 0 is none, and None is 100.
         limits = httpx2.Limits(max_connections=0)
         self._http = openai.DefaultAioHttpClient(limits=limits)
@@ -59,6 +63,7 @@ class Models:
                 use_responses_api=(model.api or ("chat" if model.endpoint else "responses")) == "responses",
                 timeout=LOCAL_TIMEOUT_SECONDS if model.local else TIMEOUT_SECONDS,
                 max_retries=0,
+                include_response_headers=True,
                 http_async_client=self._http,
             )
         return self._clients[model.name]
@@ -84,12 +89,16 @@ class Models:
         """
         meter.model_call()
         options = {name: value for name, value in options.items() if value is not None}
-        try:
-            answer = await self.client(model).answer(messages, options, on_text)
-        except openai.OpenAIError as error:
-            raise translated(error, model) from error
-        except UNREADABLE as error:
-            raise unreadable(error, model) from error
+
+        async def send() -> AIMessage:
+            try:
+                return await self.client(model).answer(messages, options, on_text)
+            except openai.OpenAIError as error:
+                raise translated(error, model) from error
+            except UNREADABLE as error:
+                raise unreadable(error, model) from error
+
+        answer = await self._paced(model, send, tokens_in(messages, options))
         # JSON can carry half of a surrogate pair, which could be neither stored nor posted.
         answer.content = json.loads(json.dumps(answer.content, ensure_ascii=False).encode(errors="replace"))
         if usage := answer.usage_metadata:
@@ -100,6 +109,15 @@ class Models:
         ):  # a message with calls is sent back as it came
             answer.content = final_text(answer)
         return answer
+
+    def _paced(
+        self, model: Model, send: Callable[[], Awaitable[AIMessage]], tokens: int
+    ) -> Awaitable[AIMessage]:
+        if self._service is None or model.local:  # the local model has no limit, and no outage that passes
+            return send()
+        if model not in self._pacers:
+            self._pacers[model] = Pacer(self._service, model)
+        return self._pacers[model].call(send, tokens)
 
 
 def translated(error: openai.OpenAIError, model: Model) -> Failure:
@@ -124,8 +142,10 @@ def translated(error: openai.OpenAIError, model: Model) -> Failure:
             f"The provider does not know the model {name}. Check its name and URL.", permanent=True
         )
     if status == 429:
-        return ProviderFailure(
-            f"The provider is limiting the rate for the model {name}.", retry_after=_wait(error)
+        return RateLimited(
+            f"The provider is limiting the rate for the model {name}.",
+            error.response.headers,
+            retry_after=_wait(error),
         )
     if status >= 500 or status in (408, 409):
         return ProviderFailure(

@@ -172,7 +172,7 @@ async def _work(daybook: Daybook, drain_seconds: float) -> None:
     from jobs.worker import Worker
 
     _allow_many_sockets()
-    models = Models()
+    models = Models(daybook.service)
     try:
         worker = Worker(daybook.service, models, concurrency=daybook.settings.daybook_concurrency)
         await worker.work(daybook.redis_url, drain_seconds=drain_seconds)

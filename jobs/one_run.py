@@ -29,7 +29,7 @@ async def work_on(service: Service, id: str) -> None:
     async def send(queue: str, _: datetime) -> None:
         await deliver(service, queue)
 
-    models = Models()
+    models = Models(service)
     run: Handler = partial(execute, service, Agents(service, models))
     runs = _Chosen(service, service.bell, "runs", run, capacity=1)
     posts = _Chosen(service, service.bell, "outbox", send, capacity=1)
