@@ -39,6 +39,7 @@ class AutomationView(View):
     name: str
     status: automations.Status
     status_reason: str | None = Field(description="Why it paused itself")
+    waiting: str | None = Field(description="Why a run of it is held up by an outside service")
     lane: Literal["cloud", "device"]
     kind: Literal["tasks", "check"]
     builtin: bool
@@ -56,6 +57,7 @@ class AutomationView(View):
             name=one.name,
             status=one.status,
             status_reason=one.status_reason,
+            waiting=one.waiting_for,
             lane=one.spec.lane,
             kind="check" if one.spec.check else "tasks",
             builtin=one.builtin is not None,
@@ -145,6 +147,7 @@ class RunView(View):
     output: str | None = Field(description=f"In a list, at most {EXCERPT} characters of it")
     quiet: bool = Field(description="Its sources held nothing new")
     reason: str | None
+    waiting: str | None = Field(description="Why a running one is held up by an outside service")
     credits: int
 
     @classmethod
@@ -159,6 +162,7 @@ class RunView(View):
             output=one.output if whole or not one.output else clipped(one.output, EXCERPT),
             quiet=one.quiet,
             reason=one.reason,
+            waiting=one.wait.reason if one.wait else None,
             credits=one.credits,
             **more,
         )

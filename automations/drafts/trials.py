@@ -73,7 +73,7 @@ async def fund(service: Service, trial: Trial) -> None:
     async def work(tx: Transaction) -> None:
         current = await tx.get(Trial, trial.id)
         if current and current.run.id == trial.run.id and current.hold is None:
-            credits.reserve(service, tx, hold := await credits.quote(service, tx, trial.run.spec.model))
+            hold = await credits.reserve_for_chat(service, tx, trial.run.spec.model)
             tx.put(current.but(hold=hold), kept=KEPT)
 
     await service.transact(work)

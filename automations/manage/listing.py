@@ -21,7 +21,7 @@ class Entry(NamedTuple):
     name: str
     status: str
     next_run: datetime | None  # in its own zone
-    last_run: str | None  # how the latest run ended
+    last_run: str | None  # how the latest run ended, unless one is waiting
     tags: list[str]
     summary: str
     schedule: dict[str, Any] | None  # as it is stored
@@ -49,7 +49,7 @@ async def entries(service: Service, view: str) -> list[Entry]:
                     spec["name"],
                     record["status"],
                     due,
-                    recent[-1] if recent else None,
+                    "waiting" if record.get("waits") else recent[-1] if recent else None,
                     spec["tags"],
                     record["summary"],
                     spec["schedule"],

@@ -1,5 +1,6 @@
 """The month's credits. Work sets its price aside before it starts, so that parallel runs cannot overspend."""
 
+import math
 from datetime import timedelta
 
 from automations.model.execution.events import Charged
@@ -7,13 +8,23 @@ from automations.model.execution.runs import Hold
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place
 from automations.model.workspace.credits import WARN_AT, OutOfCredits, month_of
+from automations.people import forecast
 from automations.store import layout, outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
+from automations.support.errors import Failure
 
 KEPT = timedelta(days=400)  # a year of months to look back on
 TOTAL = "total"
 CHAT = "chat"
+CHAT_SHARE = (
+    0.1  # of the month's credits, whatever the automations need: people have to be able to manage them
+)
+UNSCHEDULED_SHARE = 0.2  # kept for triggers, Run now, and automations that are yet to be set up
+KEPT_FOR_AUTOMATIONS = (
+    "Chat has used its share of this month's credits, and the rest is kept for automations. Buttons, forms "
+    "and commands still work. Credits renew on the 1st, or an operator can raise the plan's monthly_credits."
+)
 
 
 async def quote(service: Service, tx: Transaction, model: str | None) -> Hold:
@@ -22,6 +33,21 @@ async def quote(service: Service, tx: Transaction, model: str | None) -> Hold:
     if await tx.number(layout.committed_credits(month)) + price > plan.monthly_credits:
         raise OutOfCredits(price, plan)
     return Hold(credits=price, month=month)
+
+
+async def reserve_for_chat(service: Service, tx: Transaction, model: str | None) -> Hold:
+    """For a message or a preview. Beyond a share of its own, chat has only what automations will not need."""
+    hold, allowed = await quote(service, tx, model), service.catalogue.plan.monthly_credits
+    total, chat = await spent(service, [TOTAL, CHAT])
+    wanted = await tx.number(layout.committed_credits(hold.month)) + hold.credits
+    ceiling = total - chat + math.ceil(allowed * CHAT_SHARE)
+    if wanted > ceiling:
+        ceiling = allowed - await forecast.scheduled(service) - math.floor(allowed * UNSCHEDULED_SHARE)
+    if wanted > ceiling:
+        raise Failure(KEPT_FOR_AUTOMATIONS, permanent=True)
+    layout.committed_credits(hold.month).require_at_most(tx, ceiling - hold.credits)
+    reserve(service, tx, hold)
+    return hold
 
 
 def reserve(service: Service, tx: Transaction, hold: Hold) -> None:

@@ -68,7 +68,7 @@ async def runs(service: Service, name: str, limit: int, skip: int, as_json: bool
     if as_json:
         return print_json([records.run_json(one) for one in found])
     lines = [
-        (one.id, one.status, brief(stamp(one.due, one.zone)), one.credits, _preview(one)) for one in found
+        (one.id, one.standing, brief(stamp(one.due, one.zone)), one.credits, _preview(one)) for one in found
     ]
     return table(["Id", "Status", "Due", "Credits", "Result"], lines, empty="There are no runs to list.")
 
@@ -191,7 +191,7 @@ def _print_outcome(run: Run) -> None:
 def _preview(run: Run) -> str:
     if run.report:
         return run.report.headline
-    return "Nothing new." if run.quiet else run.reason or opening_words(run.output or "", PREVIEW_CHARS)
+    return "Nothing new." if run.quiet else run.why or opening_words(run.output or "", PREVIEW_CHARS)
 
 
 def _details(run: Run) -> list[tuple[str, object]]:
@@ -203,8 +203,8 @@ def _details(run: Run) -> list[tuple[str, object]]:
         ),
         ("Set off by", run.set_off_by),
         ("Automation", f"{run.spec.name}, version {run.version}"),
-        ("Status", status_words(run.status)),
-        ("Why", run.reason),
+        ("Status", status_words(run.standing)),
+        ("Why", run.why),
         ("Review", run.review and run.review.words),
         *((label, brief(stamp(at, run.zone))) for label, at in times.items()),
         ("Cost", f"{counted(run.credits, 'credit')}, {counted(run.usage.tokens, 'token')}"),

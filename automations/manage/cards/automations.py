@@ -84,11 +84,11 @@ def verdict_words(automation: Automation) -> str:
 def run_line(run: Run) -> str:
     """When it was due, how it stands, and why."""
     line = f"{moment(run.due, run.zone)}: {run_standing(run)}"
-    return f"{line}. {run.reason}" if run.reason else line
+    return f"{line}. {run.why}" if run.why else line
 
 
 def run_standing(run: Run) -> str:
-    words = "Missed" if run.cause == "late" else status_words(run.status)
+    words = "Missed" if run.cause == "late" else status_words(run.standing)
     words = VERDICTS[run.report.verdict] if run.report else words
     if any(receipt.status == "not_delivered" for receipt in run.deliveries):
         return f"{words}, not delivered"
@@ -98,7 +98,7 @@ def run_standing(run: Run) -> str:
 
 
 def run_card(run: Run, member: Member) -> Card:
-    rows = [Row(label="Why", text=run.reason, warning=True)] if run.reason else []
+    rows = [Row(label="Why", text=run.why, warning=True)] if run.why else []
     if run.set_off_by:
         rows.append(Row(label="Set off by", text=run.set_off_by))
     if run.started_at:

@@ -18,6 +18,8 @@ def zone_of(automation: Automation) -> tzinfo:
 
 def standing(automation: Automation) -> str:
     """Its status and what comes next."""
+    if automation.waiting_for:
+        return f"Waiting. {automation.waiting_for}"
     if automation.next_run:
         return f"Active. Next run: {moment(automation.next_run, zone_of(automation))}"
     if automation.builtin and automation.status == "paused":

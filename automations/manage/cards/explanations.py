@@ -122,6 +122,8 @@ def _cause(automation: Automation, event: Run | Slot) -> _Cause | None:
     if not run.finished:
         behind = "It is waiting for a worker." if run.ready_at else "It is queued behind an earlier run."
         cancel = Button(action="cancel", label="Cancel this run", value=run.id)
+        if run.wait:
+            return _Cause(f"It is waiting, and will go on by itself. {run.wait.reason}", (cancel,))
         return _Cause("It is still running." if run.status == "running" else behind, (cancel,))
     if run.status not in ("succeeded", "needs_attention"):
         short = run.status == "timed_out" and spec.timeout_seconds <= run.spec.timeout_seconds

@@ -204,6 +204,11 @@ class Run(Record, stored_as="run"):
         return "waiting" if self.wait else self.status
 
     @property
+    def why(self) -> str | None:
+        """The reason for its wait, or for how it ended."""
+        return self.wait.reason if self.wait else self.reason
+
+    @property
     def unattended(self) -> bool:
         """Whether nobody is waiting for it, so that it may wait out an outage."""
         return self.trigger != "manual" and not self.is_trial

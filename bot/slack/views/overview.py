@@ -99,7 +99,11 @@ def badges(automation: Automation, spend: int) -> Block:
         "Built in" if automation.builtin else None,
         "🔒 Private" if automation.reach.private_to else None,
         "".join(RUN_MARKS[status] for status in automation.recent),
-        "Running now" if automation.active else None,
+        f"⏳ Waiting. {literal(automation.waiting_for)}"
+        if automation.waiting_for
+        else "Running now"
+        if automation.active
+        else None,
         f"{counted(spend, 'credit')} this month" if spend else None,
         " ".join(f"`{literal(tag)}`" for tag in automation.spec.tags[:TAGS_SHOWN]),
     )
