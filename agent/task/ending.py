@@ -53,6 +53,9 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         gaps.append(
             f"{' or '.join(task.connectors or ['the web'])}. The model answered without looking there."
         )
+        if (task.can_use == "web" or task.connectors) and not readings.read and len(work.run.tasks) == 1:
+            attention.append("The model read nothing, so its answer rests on no source.")
+            work.fall_behind(OUTSIDE)
     check = answers.citations(work)
     text, written = attachments.separated(answer.text, check.spelled_out) if answer else ("", [])
     text = check.linked(work.style.mended(text, work.ledger))

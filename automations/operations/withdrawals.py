@@ -1,4 +1,4 @@
-"""What people withdrew after a backup was made, and which restoring it must not bring back.
+"""What was withdrawn or done after a backup was made, which restoring it must not bring back or repeat.
 
 Where the data being replaced is a later state of the same workspace, it says what was withdrawn. Otherwise
 nothing does, so keys and roles are off until an Owner has looked them over.
@@ -7,11 +7,14 @@ nothing does, so keys and roles are off until an Owner has looked them over.
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeVar
 
-from automations.model.definition.automation import Automation
+from automations.model.definition.automation import Automation, rearmed
+from automations.model.execution.progress import Cancelled
+from automations.model.execution.runs import Run
 from automations.model.messaging.card import Button, Card, Row
+from automations.model.messaging.deliveries import Delivery
 from automations.model.messaging.places import OPERATOR, Place
 from automations.model.workspace.audit import DAYBOOK
 from automations.model.workspace.audit import Entry as Audited
@@ -44,18 +47,17 @@ class Standing:
     keys: list[Key]
     grants: list[Grant]
     hooks: list[Hook]
-    halted: list[Automation]
+    automations: list[Automation]
     policy: Policy | None
 
 
 async def standing(service: Service) -> Standing:
-    automations = await _every(service, Automation)
     return Standing(
         history=set(map(_identity, await layout.AUDIT.between(service.store))),
         keys=await _every(service, Key),
         grants=await _every(service, Grant),
         hooks=await _every(service, Hook),
-        halted=[one for one in automations if one.status in ("paused", "archived") or not one.schedule_on],
+        automations=await _every(service, Automation),
         policy=await service.store.get(Policy, "workspace"),
     )
 
@@ -79,6 +81,7 @@ async def carry_over(service: Service, before: Standing) -> bool:
     latest = await layout.AUDIT.between(service.store, 0, 0)
     continued = any(_identity(entry) in before.history for entry in latest)
     keys = await _every(service, Key)
+    unsent = [one for one in await _every(service, Delivery) if not (one.finished or one.sending_since)]
 
     async def work(tx: Transaction) -> bool:
         policy = await tx.get(Policy, "workspace") or Policy()
@@ -88,8 +91,11 @@ async def carry_over(service: Service, before: Standing) -> bool:
         for hook in before.hooks:
             if await tx.get(Hook, hook.id):
                 tx.put(hook)
-        for halted in before.halted:
-            await _halt(service, tx, halted)
+        await tx.fetch(*(layout.record_key(Automation, one.id) for one in before.automations))
+        for later in before.automations:
+            await _catch_up(service, tx, later)
+        for delivery in unsent:  # it may have been sent since, so its channel is looked at first
+            tx.put(delivery.but(sending_since=delivery.created_at))
         if continued:
             for id in {key.id for key in keys} - {key.id for key in before.keys}:
                 tx.remove(Key, id)
@@ -104,15 +110,25 @@ async def carry_over(service: Service, before: Standing) -> bool:
     return await service.transact(work)
 
 
-async def _halt(service: Service, tx: Transaction, halted: Automation) -> None:
-    if (restored := await tx.get(Automation, halted.id)) is None:
+async def _catch_up(service: Service, tx: Transaction, later: Automation) -> None:
+    """Stop the restored automation as its later state was stopped, and skip what that state has already run."""
+    if (restored := await tx.get(Automation, later.id)) is None:
         return
-    restored = restored.but(schedule_on=restored.schedule_on and halted.schedule_on, next_run=None)
-    if halted.status not in ("paused", "archived"):
-        engine.arm(tx, restored)
-        return
-    restored = engine.arm(tx, restored.but(status=halted.status, status_reason=halted.status_reason))
-    await engine.cancel_all(service, tx, restored, f"It was {halted.status} after the backup was made.")
+    changed = restored
+    if later.last_run > restored.last_run and restored.next_run and restored.next_run <= tx.now:
+        fired_until = min(tx.now, later.next_run - timedelta(seconds=1)) if later.next_run else tx.now
+        changed = rearmed(changed, fired_until)
+    if not later.schedule_on:
+        changed = changed.but(schedule_on=False, next_run=None)
+    if halted := later.status in ("paused", "archived"):
+        changed = changed.but(status=later.status, status_reason=later.status_reason, next_run=None)
+    if changed != restored:
+        engine.arm(tx, changed)
+    why = f"It was {later.status}" if halted else "It ended"
+    for id in (*restored.waiting, *restored.active):
+        ended = later.last_run >= restored.last_run and id not in (*later.waiting, *later.active)
+        if (halted or ended) and (run := await tx.get(Run, id)):
+            await engine.stop(service, tx, run, Cancelled(f"{why} after the backup that was restored."))
 
 
 def _review_card() -> Card:

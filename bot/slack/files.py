@@ -1,19 +1,23 @@
 """Moving files to and from Slack."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
 from automations.support.errors import Failure, Invalid
-from bot.slack.api import Api, Refused, reaching_slack
+from bot.slack.api import Api, Refused
+
+if TYPE_CHECKING:
+    from httpx2 import AsyncClient
 
 FILE_HOSTS = {"files.slack.com", "files.slack-gov.com"}
 MAX_REDIRECTS = 3
 TRANSFER_SECONDS = 300
-CHUNK = 2**16
 
 
 async def download(api: Api, id: str, max_bytes: int) -> bytes:
-    from aiohttp import ClientTimeout
-
     try:
         file = (await api.read("files.info", file=id))["file"]
     except Refused as refusal:
@@ -28,47 +32,54 @@ async def download(api: Api, id: str, max_bytes: int) -> bytes:
     for _ in range(MAX_REDIRECTS + 1):
         if not _is_slack(api, url):
             raise Invalid(f"{name} is kept outside Slack, where I cannot read it. Upload the file itself.")
-        with reaching_slack():
-            async with api.session.get(
-                url,
-                headers={"Authorization": f"Bearer {api.token}"},
-                allow_redirects=False,
-                proxy=api.client.proxy,
-                timeout=ClientTimeout(total=TRANSFER_SECONDS),
-            ) as response:
-                if 300 <= response.status < 400:
-                    url = urljoin(url, response.headers.get("Location", ""))
-                    continue
-                if response.status == 429 or response.status >= 500:
-                    raise Failure(f"Slack could not send {name} (HTTP {response.status}). Try again.")
-                sign_in = response.content_type == "text/html" and file.get("mimetype") != "text/html"
-                if response.status != 200 or sign_in:
-                    break
-                content = bytearray()
-                async for chunk in response.content.iter_chunked(CHUNK):
-                    content += chunk
-                    if len(content) > max_bytes:
-                        raise too_large
-                return bytes(content)
+        headers = {"Authorization": f"Bearer {api.token}"}
+        async with _transferring(api) as client, client.stream("GET", url, headers=headers) as response:
+            status = response.status_code
+            if 300 <= status < 400:
+                url = urljoin(url, response.headers.get("Location", ""))
+                continue
+            if status == 429 or status >= 500:
+                raise Failure(f"Slack could not send {name} (HTTP {status}). Try again.")
+            is_page = response.headers.get("Content-Type", "").startswith("text/html")
+            if status != 200 or (is_page and file.get("mimetype") != "text/html"):  # the page to sign in on
+                break
+            content = bytearray()
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > max_bytes:
+                    raise too_large
+            return bytes(content)
     raise Failure(f"Slack would not give me {name}. Check that the app has files:read.", permanent=True)
 
 
 async def upload(api: Api, name: str, content: bytes, channel: str, thread: str) -> str:
     """Share a file in a thread, and give its id. Nobody sees it until the last of the three steps."""
-    from aiohttp import ClientTimeout
-
     slot = await api.read("files.getUploadURLExternal", filename=name, length=len(content))
-    with reaching_slack():
-        async with api.session.post(
-            slot["upload_url"],
-            data=content,
-            proxy=api.client.proxy,
-            timeout=ClientTimeout(total=TRANSFER_SECONDS),
-        ) as response:
-            response.raise_for_status()
+    async with _transferring(api) as client:
+        response = await client.post(slot["upload_url"], content=content, follow_redirects=True)
+        response.raise_for_status()
     files = [{"id": slot["file_id"], "title": name}]
     await api.write("files.completeUploadExternal", files=files, channel_id=channel, thread_ts=thread)
     return str(slot["file_id"])
+
+
+@asynccontextmanager
+async def _transferring(api: Api) -> AsyncIterator["AsyncClient"]:
+    import httpx2  # every command opens this module, and few move a file
+
+    from automations.connections.pages import tls
+
+    trusted = await asyncio.to_thread(tls)
+    try:
+        async with (
+            asyncio.timeout(TRANSFER_SECONDS),
+            httpx2.AsyncClient(
+                verify=trusted, proxy=api.client.proxy, trust_env=False, timeout=None
+            ) as client,
+        ):
+            yield client
+    except (httpx2.HTTPError, TimeoutError) as error:
+        raise Failure("Slack did not answer. Try again in a moment.") from error
 
 
 def _is_slack(api: Api, url: str) -> bool:

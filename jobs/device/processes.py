@@ -1,4 +1,7 @@
-"""A coding agent's process: started in a group of its own, and ended with everything that it started."""
+"""A coding agent's process: started in a group of its own, and ended with everything that it started.
+
+Run as a program, this module is that process's guard: it ends the agent if the runtime is killed.
+"""
 
 import asyncio
 import os
@@ -65,6 +68,12 @@ class AgentProcess:
             ) from error
         self._name = Path(arguments[0]).name
         self.identity = (self._popen.pid, psutil.Process(self._popen.pid).create_time())
+        # -P keeps this folder off the import path.
+        guard = [sys.executable, "-P", __file__, *map(str, self.identity)]
+        quiet = subprocess.DEVNULL
+        self._guard = subprocess.Popen(
+            guard, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **own_group()
+        )
 
     def answer(self) -> str | None:
         """None while it works. `Failure` if it ended badly."""
@@ -85,6 +94,8 @@ class AgentProcess:
                 await asyncio.to_thread(self._popen.wait, GRACE_SECONDS)
         finally:
             _signal(self._popen.pid, family, kill=True)
+            with self._guard:
+                self._guard.kill()
         await asyncio.to_thread(self._popen.wait)
 
 
@@ -120,3 +131,8 @@ def _tail(path: Path, most: int) -> str:
     with path.open("rb") as file:
         skipped = file.seek(max(0, path.stat().st_size - most))
         return ("…" if skipped else "") + file.read(most).decode(errors="replace").strip()
+
+
+if __name__ == "__main__":
+    sys.stdin.buffer.read()  # the runtime holds the other end, and never writes
+    kill_orphan((int(sys.argv[1]), float(sys.argv[2])))

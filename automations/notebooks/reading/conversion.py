@@ -16,6 +16,8 @@ from automations.support.errors import Invalid
 MAX_PAGES = 2_000  # longer than nearly any manual
 MAX_UNPACKED = 200 * 2**20  # an Office file is a zip of XML, which is many times the size of its text
 MAX_SECONDS = 180  # the largest file that is accepted takes a fraction of this
+MAX_MARKUP = 3  # times the limit on text; converters count the text, and the rules of tables come on top
+_AS_WRITTEN = (formats.TEXT, formats.MARKDOWN, formats.CSV)
 _OLE = b"\xd0\xcf\x11\xe0"  # starts Office files that are encrypted, or from before 2007
 
 
@@ -43,7 +45,7 @@ def read(data: bytes, kind: str, charset: str | None = None) -> Converted:
     except Exception as error:  # each parser has errors of its own for a damaged file
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
         raise Invalid(f"It is damaged, or is not what its name says ({cause}). Save it again.") from error
-    require_short(len(document.text))
+    require_short(len(document.text) // (1 if kind in _AS_WRITTEN else MAX_MARKUP))
     text = unicodedata.normalize("NFC", "\n".join(document.text.splitlines())).strip()
     if not (text or kind.startswith("image/")):
         raise Invalid("It has no text.")
@@ -57,7 +59,7 @@ def _read(data: bytes, kind: str, charset: str | None) -> Converted:
         return Converted("", f"image/{pictures.format_of(data)}")
     if kind == formats.PDF:
         return _pdf(data)
-    if kind in (formats.TEXT, formats.MARKDOWN, formats.CSV):
+    if kind in _AS_WRITTEN:
         text, remark = _text(data, charset)
         return Converted(text, kind, remark)
     if kind == formats.HTML:

@@ -8,6 +8,7 @@ import io
 from collections.abc import Iterable, Iterator
 from datetime import datetime, time
 from typing import Any
+from zipfile import ZipFile
 
 from automations.notebooks.reading.outline import require_short
 from automations.support.errors import Invalid
@@ -23,8 +24,7 @@ def tables(sheets: Iterable[Sheet]) -> str:
     for name, rows in sheets:
         lines = []
         for row in rows:
-            if (cells := cells + max(len(row), 1)) > MAX_CELLS:
-                raise Invalid(f"It has more than {MAX_CELLS:,} cells. Split it up, or add it as a dataset.")
+            _require_few(cells := cells + max(len(row), 1))
             while row and not row[-1]:
                 row.pop()
             if row:
@@ -38,6 +38,7 @@ def tables(sheets: Iterable[Sheet]) -> str:
 def xlsx(data: bytes) -> Iterator[Sheet]:
     from openpyxl import load_workbook
 
+    _require_few(_written_cells(data))  # at once, since parsing that many takes a quarter of a minute
     for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
         sheet.reset_dimensions()  # some programs write a wrong size, which would hide rows
         yield sheet.title, ([_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows)
@@ -62,6 +63,23 @@ def xls(data: bytes) -> Iterator[Sheet]:
 
     for sheet in book.sheets():
         yield sheet.name, ([shown(cell) for cell in row] for row in sheet.get_rows())
+
+
+def _require_few(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise Invalid(f"It has more than {MAX_CELLS:,} cells. Split it up, or add it as a dataset.")
+
+
+def _written_cells(data: bytes) -> int:
+    """It can fall a little short, and is never over."""
+    cells = 0
+    with ZipFile(io.BytesIO(data)) as package:
+        for name in package.namelist():
+            if name.startswith("xl/worksheets/"):
+                with package.open(name) as sheet:
+                    while chunk := sheet.read(2**20):
+                        cells += chunk.count(b"</c>")
+    return cells
 
 
 def _shown(value: object, number_format: str | None) -> str:

@@ -130,7 +130,10 @@ def test_nothing_new_counts_only_after_something_was_read(perform, model, tavily
 def test_an_answer_that_never_looked_at_the_web_says_so(perform, model, tavily):
     model.script("Widgets are doing fine.")
 
-    assert perform(SEARCH).results[0].gaps == ("the web. The model answered without looking there.",)
+    run = perform(SEARCH)
+
+    assert run.results[0].gaps == ("the web. The model answered without looking there.",)
+    assert (run.status, list(run.results[0].behind)) == ("needs_attention", ["outside"])
 
 
 def test_a_task_that_needs_search_says_that_there_is_none_on_its_card_and_in_its_run(daybook, perform):

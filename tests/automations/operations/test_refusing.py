@@ -1,13 +1,17 @@
 """Daybook refuses rather than loses, and never brings back what somebody withdrew."""
 
 import json
+from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 from automations.manage import actions, admin, controls
 from automations.model.messaging.places import OPERATOR, Ref
 from automations.notebooks import old_notes
+from automations.operations import backups
 from automations.people import keys, members
+from automations.runs import firing
 from automations.store.files import ForeignStore, WorkspaceFiles
 from automations.support.errors import Forbidden
 from tests.automations.runs import steps
@@ -95,3 +99,17 @@ def test_what_was_stopped_stays_stopped_when_it_is_imported_elsewhere(daybook, e
         "Paused": ("paused", False),
         "Over": ("completed", False),
     }
+
+
+def test_a_restore_repeats_no_firing_and_no_run_that_has_happened_since(daybook):
+    saved = daybook.save(schedule=HOURLY)
+    pending = steps.run_now(daybook)
+    daybook.cli("backup", "before.zip")
+    steps.carry_out(daybook, pending, steps.done("Hello."))
+    daybook.move_to(saved.next_run + timedelta(seconds=5))
+    daybook.call(firing.fire, saved.id)
+
+    daybook.call(backups.restore, Path("before.zip"), keep_replaced_in=Path("replaced.zip"))
+
+    assert daybook.show().next_run == saved.next_run + timedelta(hours=1)
+    assert [run["status"] for run in daybook.cli("runs", "Digest", "--json")] == ["cancelled"]

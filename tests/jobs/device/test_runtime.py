@@ -260,14 +260,14 @@ def test_closing_the_chats_terminal_ends_the_run_in_progress(daybook, computer):
     wait_for(lambda: not alive(call["pid"]) and not alive(call["child"]))
 
 
-def test_cancelling_a_run_whose_runtime_was_killed_ends_its_process_and_clears_its_files(computer):
+def test_an_agent_ends_with_a_runtime_that_is_killed_and_cancelling_clears_its_files(computer):
     computer.add("Job", "hang")
     killed = computer.spawn("run", "Job")
     (call,) = wait_for(lambda: computer.calls)
     killed.kill()
     killed.wait()
+    wait_for(lambda: not alive(call["pid"]) and not alive(call["child"]))
 
     computer("cancel", "Job")
 
-    wait_for(lambda: not alive(call["pid"]) and not alive(call["child"]))
     assert not list((computer.folder / "daybook/device").glob("single-*"))
