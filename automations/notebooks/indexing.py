@@ -4,7 +4,6 @@ Every change to a notebook sets its revision, so a search of unchanged notebooks
 """
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -20,14 +19,15 @@ from automations.notebooks.search.passages import Passages, cut, unpacked
 from automations.store import layout
 from automations.store.context import Service
 from automations.store.database import Store
-from automations.support.errors import NotFound
-
-log = logging.getLogger(__name__)
+from automations.support import children
+from automations.support.errors import Failure, NotFound
 
 BATCH = 2_000  # entries indexed in one step
 READERS = 16  # files open at once
 STEP = 32  # passages embedded in one call, which cannot be interrupted
 CATCH_UP = 200  # passages that one search embeds, a second or two; the rest are found by keyword meanwhile
+CUT_HERE = 50_000  # characters; even with no spaces or sentences, that takes a fraction of a second
+CUT_SECONDS = 180  # ten times what the longest such text takes
 _NOTE = "note"  # how a note's stamp begins; its revision follows
 
 
@@ -49,7 +49,14 @@ def model(service: Service) -> embedding.Model:
 
 async def prepare(service: Service, text: str) -> Passages:
     """A text's passages, with vectors if the model can be had."""
-    return await _embedded(service, await asyncio.to_thread(cut, text))
+    return await _embedded(service, await _cut(text))
+
+
+async def _cut(text: str) -> Passages:
+    if len(text) <= CUT_HERE:
+        return await asyncio.to_thread(cut, text)
+    passages: Passages = await children.parse(f"{cut.__module__}:cut", text, seconds=CUT_SECONDS)
+    return passages
 
 
 async def find(service: Service, query: str, scope: Scope, limit: int) -> list[Found]:
@@ -92,17 +99,19 @@ async def _refresh_one(service: Service, held: _Held, notebook: str, revision: b
         missing = [id for id in wanted if id not in stamps]
         for start in range(0, len(missing), BATCH):
             ids = missing[start : start + BATCH]
-            loaded = await _load(service, ids, wanted)
+            loaded = await _load(service, notebook, ids, wanted)
             await asyncio.to_thread(held.index.change, [], [entry for entry, _ in loaded])
             stamps.update({entry.id: wanted[entry.id] for entry, _ in loaded})
             held.unembedded.update({e.id: (e, key) for e, key in loaded if e.passages.meanings is None})
         held.revisions[notebook] = revision
 
 
-async def _load(service: Service, ids: list[str], stamps: dict[str, str]) -> list[tuple[Entry, str]]:
+async def _load(
+    service: Service, notebook: str, ids: list[str], stamps: dict[str, str]
+) -> list[tuple[Entry, str]]:
     records: list[Document | Note] = [
         *await service.store.get_many(Document, [id for id in ids if not stamps[id].startswith(_NOTE)]),
-        *await old_notes.wherever(service, [id for id in ids if stamps[id].startswith(_NOTE)]),
+        *await old_notes.listed(service, notebook, [id for id in ids if stamps[id].startswith(_NOTE)]),
     ]
     loaded = {}
     waiting = iter(records)
@@ -112,7 +121,13 @@ async def _load(service: Service, ids: list[str], stamps: dict[str, str]) -> lis
             try:
                 loaded[record.id] = await _entry(service, record)
             except NotFound:
-                log.warning("%s cannot be searched: it is no longer in the file store.", record.id)
+                assert isinstance(record, Document)
+                if await service.store.get(Document, record.id) == record:  # it has not just been removed
+                    raise Failure(
+                        f"{record.path} is missing from the file store, so its notebook cannot be searched. "
+                        "Restore a backup, or remove that source and add it again.",
+                        permanent=True,
+                    ) from None
 
     await asyncio.gather(*(reader() for _ in range(READERS)))
     return [loaded[record.id] for record in records if record.id in loaded]
@@ -132,7 +147,7 @@ async def _entry(service: Service, record: Document | Note) -> tuple[Entry, str]
             if isinstance(record, Document)
             else uncited(record.text)
         )
-        passages = await asyncio.to_thread(cut, text)
+        passages = await _cut(text)
     if isinstance(record, Document):
         return Entry(record.id, record.notebook, PurePosixPath(record.name).stem, passages), key
     return Entry(record.id, record.notebook, record.title, passages, record.automation), key

@@ -88,7 +88,7 @@ async def newest(
         ids = [id for id in ids if id not in closed][offset:][:limit]
     else:
         ids = await listed.highest(service.store, offset=offset, limit=limit)
-    return await allowed(readers, await old_notes.wherever(service, ids))
+    return await allowed(readers, await old_notes.listed(service, notebook_id, ids))
 
 
 async def withheld(service: Service, readers: Readers, notebook_ids: Sequence[str]) -> set[str]:

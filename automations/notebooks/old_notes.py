@@ -2,14 +2,15 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
+from automations.model.messaging.words import counted
 from automations.model.workspace.notebooks import Note
 from automations.store import indexes, layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
-from automations.support.errors import NotFound
+from automations.support.errors import Failure, NotFound
 
 IN_REDIS = timedelta(days=35)  # a monthly digest of notes still finds them all there
 AT_ONCE = 32  # requests to the file store
@@ -24,6 +25,23 @@ async def wherever(service: Service, ids: Sequence[str]) -> list[Note]:
         moved = await asyncio.gather(*(_moved(service, id) for id in missing[start : start + AT_ONCE]))
         found |= {note.id: note for note in moved if note}
     return [found[id] for id in ids if id in found]
+
+
+async def listed(service: Service, notebook: str, ids: Sequence[str]) -> list[Note]:
+    """As `wherever`, for ids from a notebook's own list. A note that has lost its file is an error."""
+    found = await wherever(service, ids)
+    if lost := await lost_among(service, notebook, set(ids) - {note.id for note in found}):
+        raise Failure(
+            f"The file store is missing {counted(len(lost), 'note')} of this notebook. Restore a backup or, if "
+            "they are lost for good, run `daybook notebook forget-lost`.",
+            permanent=True,
+        )
+    return found
+
+
+async def lost_among(service: Service, notebook: str, absent: Iterable[str]) -> list[str]:
+    """Of notes that could not be read, those that have not simply been deleted meanwhile."""
+    return [id for id in absent if await layout.notes(notebook).score(service.store, id) is not None]
 
 
 async def write(service: Service, note: Note) -> None:

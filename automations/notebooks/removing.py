@@ -1,5 +1,7 @@
 """Taking things back: editing and deleting notes, and deleting notebooks. Search, canvases and exports follow."""
 
+from functools import partial
+
 from automations.model.execution import evidence
 from automations.model.execution.runs import Run
 from automations.model.messaging.words import counted
@@ -8,7 +10,7 @@ from automations.model.workspace.notebooks import Mirror, Note, Notebook
 from automations.notebooks import documents, notes, old_notes
 from automations.people import audit, members
 from automations.runs import history, noting, rewriting
-from automations.store import layout, note_index
+from automations.store import indexes, layout, note_index
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 from automations.support.errors import Invalid, NotFound, Stale
@@ -131,6 +133,32 @@ async def delete_notebook(service: Service, actor: str, name: str) -> Notebook:
         await documents.remove_all(service, id)
     await history.delete_files(service)
     return notebook
+
+
+async def forget_lost(service: Service, actor: str) -> int:
+    """Give up the notes whose files are gone, so that their notebooks open again. Says how many there were."""
+    owner, store, count = await members.allowed(service, actor, "administer"), service.store, 0
+
+    async def forget(tx: Transaction, notebook: Notebook, lost: list[str]) -> None:
+        groups = await note_index.groups(store, notebook.id)
+        for id in lost:
+            note_index.remove_lost(tx, notebook.id, id, groups)
+            layout.edited_notes(notebook.id).remove(tx, id)
+        await changed(tx, notebook)
+        detail = f"{notebook.name}: {counted(len(lost), 'note')}"
+        audit.log(tx, owner.ref, "forgot lost notes", notebook.id, detail, notebook.circles)
+
+    for notebook in await store.get_many(
+        Notebook, [*{id: 0 for _, id in await store.listed(indexes.NOTEBOOKS)}]
+    ):
+        ids = await layout.notes(notebook.id).between(store)
+        for start in range(0, len(ids), AT_ONCE):
+            some = ids[start : start + AT_ONCE]
+            absent = set(some) - {note.id for note in await old_notes.wherever(service, some)}
+            if lost := await old_notes.lost_among(service, notebook.id, absent):
+                await service.transact(partial(forget, notebook=notebook, lost=lost))
+                count += len(lost)
+    return count
 
 
 def drop(tx: Transaction, note: Note) -> None:

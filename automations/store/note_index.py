@@ -32,6 +32,13 @@ def remove(tx: Writer, note: Note) -> None:
     _group(note.notebook, note.sources).remove(tx, note.id)
 
 
+def remove_lost(tx: Writer, notebook: str, id: str, groups: list[Sources]) -> None:
+    """Its record is gone, so which group it is in is not known."""
+    layout.notes(notebook).remove(tx, id)
+    for sources in groups:
+        _group(notebook, sources).remove(tx, id)
+
+
 def forget(tx: Writer, notebook: str, groups: list[Sources]) -> None:
     for key in (layout.notes(notebook), layout.note_groups(notebook), *(_group(notebook, g) for g in groups)):
         key.delete(tx)

@@ -13,7 +13,7 @@ import click
 from automations.model.execution.evidence import footnoted
 from automations.model.messaging.words import counted
 from automations.model.workspace.documents import Document, Outcome
-from automations.notebooks import documents, exporting, mirroring, searching
+from automations.notebooks import documents, exporting, mirroring, removing, searching
 from automations.notebooks import notes as notebooks
 from automations.store.context import Service
 from automations.support.errors import Invalid
@@ -150,6 +150,15 @@ async def notes(service: Service, notebook: str, limit: int | None, as_json: boo
 @click.group()
 def notebook() -> None:
     """List, export and mirror notebooks."""
+
+
+@notebook.command("forget-lost")
+@json_option
+@with_service
+async def forget_lost(service: Service, as_json: bool) -> None:
+    """Give up old notes that are missing from the file store, so that their notebooks open again."""
+    count = await removing.forget_lost(service, OPERATOR)
+    return print_json({"forgotten": count}) if as_json else say(f"Forgot {counted(count, 'lost note')}.")
 
 
 @notebook.command("list")

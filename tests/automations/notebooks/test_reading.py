@@ -186,3 +186,9 @@ def test_no_nesting_of_tags_loses_a_word(tags):
     text = html_files.markdown("".join(f"<{tag}> w{number}w " for number, tag in enumerate(tags)))
 
     assert [number for number in range(len(tags)) if text.count(f"w{number}w") != 1] == []
+
+
+def test_a_long_text_is_cut_in_a_child_and_found(add, found):
+    add("long.md", "Nothing much happened today.\n\n" * 2_000 + SENTENCE)
+
+    assert found("zeppelin") == ["long.md"]

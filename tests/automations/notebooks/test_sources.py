@@ -16,7 +16,7 @@ TEAM = shared_notebook("Team").id
 
 
 def stored(daybook):
-    return [path for path in (daybook.folder / "home/files").rglob("*") if path.is_file()]
+    return [path for path in (daybook.folder / "home/files/sources").rglob("*") if path.is_file()]
 
 
 class Site(Loopback):

@@ -1,6 +1,7 @@
 """Daybook refuses rather than loses, and never brings back what somebody withdrew."""
 
 import json
+import shutil
 from datetime import timedelta
 from pathlib import Path
 
@@ -76,7 +77,14 @@ def test_another_hosts_file_store_is_neither_written_to_nor_taken_for_empty(dayb
     daybook.call(old_notes.move_old)
     assert "Hello." in daybook.cli("notes", "Digests")
     daybook.env["DAYBOOK_FILES"] = str(tmp_path / "another")
-    assert "same DAYBOOK_FILES" in daybook.invoke("notes", "Digests").stderr
+    for command in (("notes", "Digests"), ("notebook", "forget-lost")):
+        assert "same DAYBOOK_FILES" in daybook.invoke(*command).stderr
+    del daybook.env["DAYBOOK_FILES"]
+    shutil.rmtree(own.folder / "notes")
+    for command in (("notes", "Digests"), ("search", "hello")):
+        assert "missing 1 note" in daybook.invoke(*command).stderr
+    assert daybook.cli("notebook", "forget-lost", "--json") == {"forgotten": 1}
+    assert daybook.cli("notes", "Digests", "--json") == []
 
 
 def test_what_was_stopped_stays_stopped_when_it_is_imported_elsewhere(daybook, elsewhere, tmp_path):
