@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from automations.model.execution.evidence import footnoted
 from automations.model.execution.runs import File
 from automations.model.messaging.card import Card
+from automations.support.emoji import draw_emoji
 
 MAX_SUBJECT = 300  # a name, a date and an outcome
 _MEDIA_TYPE = re.compile(r"(application|audio|image|text|video)/([\w.+-]+)", re.ASCII)
@@ -48,7 +49,9 @@ def _text(card: Card) -> str:
 
 def _html(card: Card) -> str:
     markdown = MarkdownIt("commonmark", {"html": False, "breaks": True})
-    markdown.enable(["table", "strikethrough"]).disable("image")  # an image becomes a link to it
+    markdown.use(draw_emoji).enable(["table", "strikethrough"]).disable(
+        "image"
+    )  # an image becomes a link to it
     parts = [
         f"<h2>{_lines(card.title)}</h2>" if card.title else "",
         f"<p><b>{_lines(card.status)}</b></p>" if card.status else "",

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from bot.slack.markup import escaped
-from bot.slack.outline import Line, Part, Span, outline
+from bot.slack.outline import EMOJI, Line, Part, Span, outline
 
 Block = dict[str, Any]
 Surface = Literal["message", "home", "modal"]
@@ -249,7 +249,8 @@ def _lists(part: Part) -> list[Block]:
 def _section(spans: list[Span], kind: str = "section") -> Block:
     joined: list[Span] = []
     for span in spans:
-        if joined and not span.url and not joined[-1].url and span.styles == joined[-1].styles:
+        plain = not span.url and EMOJI not in span.styles
+        if joined and plain and not joined[-1].url and span.styles == joined[-1].styles:
             joined[-1] = Span(joined[-1].text + span.text, span.styles)
         else:
             joined.append(span)
@@ -258,6 +259,8 @@ def _section(spans: list[Span], kind: str = "section") -> Block:
 
 
 def _element(span: Span) -> Block:
+    if EMOJI in span.styles:  # by name, so that Slack draws a workspace's own too
+        return {"type": "emoji", "name": span.text.strip(":")}
     element: Block = {"type": "link", "url": span.url} if span.url else {"type": "text"}
     element["text"] = _defused(span.text)
     if span.styles:

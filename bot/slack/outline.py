@@ -10,6 +10,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, table
 from markdown_it.token import Token
 
+from automations.support.emoji import SHORTCODE
+
 # The parser drops whatever lies deeper than this, so such a text is shown as it was written.
 MAX_NESTING = 40
 # The inline parser is quadratic on some input, so a longer paragraph is parsed in stretches.
@@ -18,6 +20,7 @@ MAX_INLINE = 20_000
 MAX_URL = 1_500
 
 STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
+EMOJI = "emoji"  # the style of a span that names one
 SAFE_URL = re.compile(r"(https?://|mailto:)\S", re.IGNORECASE)
 BARE_URL = re.compile(r"https?://(?:[^\s<>()`\"|]|\([^\s<>()]*\))+(?<![.,;:!?'*\]])")
 LINE_BREAK = re.compile(r"<br ?/?>")
@@ -166,10 +169,19 @@ def _styled(tokens: list[Token], styles: list[str]) -> Iterator[Span]:
         else:
             # Models write <br> for a new line inside a table cell.
             spans = list(linked(LINE_BREAK.sub("\n", token.content), style))
+            spans = spans if links else [part for span in spans for part in _with_emoji(span)]
         if links:
             links[-1][1].extend(spans)
         else:
             yield from (span for span in spans if span.text)
+
+
+def _with_emoji(span: Span) -> list[Span]:
+    parts = [span.text] if span.url else SHORTCODE.split(span.text)
+    return [
+        Span(f":{part}:", span.styles | {EMOJI}) if at % 2 else Span(part, span.styles, span.url)
+        for at, part in enumerate(parts)
+    ]
 
 
 def _link(token: Token, label: list[Span]) -> list[Span]:

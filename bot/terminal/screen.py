@@ -15,6 +15,7 @@ from automations.model.execution.evidence import footnoted
 from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.words import counted
 from automations.runs.live import Progress
+from automations.support.emoji import draw_emoji
 from bot.cli.output import plain
 
 MAX_WIDTH = 100  # longer lines are hard to read
@@ -111,7 +112,7 @@ def _markdown(source: str) -> Markdown:
     # A link shows its address. Rich's own parser would drop HTML and images' addresses without a trace.
     drawing = Markdown("", hyperlinks=False, code_theme="ansi_dark")
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
-    drawing.parsed = parser.parse(plain(footnoted(source)))
+    drawing.parsed = parser.use(draw_emoji).parse(plain(footnoted(source)))
     for block in drawing.parsed:
         for token in block.children or ():
             token.content = plain(token.content)  # an entity may have spelled a control character
