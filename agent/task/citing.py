@@ -1,5 +1,6 @@
 """Turns an answer's markers into links, and finds the sources in it that the run never read."""
 
+import html
 import re
 from collections.abc import Callable
 from functools import cached_property
@@ -22,6 +23,24 @@ _ROW = rf"(?:{MARKER.pattern}(?:\(https?://[^\s()]*\))?(?:,? ?(?=[\[【]\^?s\d))
 _MARKERS = re.compile(rf" ?(?:\({_ROW}\)|{_ROW})")
 _LINK = re.compile(
     rf"\[(?P<words>[^\[\]\n]{{0,500}})\]\(<?(?P<to>{ADDRESS.pattern})>?\)|(?P<bare>{ADDRESS.pattern})", re.I
+)
+_MAIL_LINK = re.compile(
+    r"\[(?P<words>[^\[\]\n]{0,500})\]\(\s*<?mailto:(?P<to>[^\s()<>]*)>?\)|<mailto:(?P<bare>[^\s<>]*)>", re.I
+)
+# An item that says what the sources do not say has none to cite. The model is asked to put one in brackets, which
+# works in any language; the rest are the ways in which it writes one in English anyway.
+_CAVEAT = re.compile(
+    r"^[(（].*[)）]\.?$|^_[^_]+_\.?$|^\*[^*]+\*\.?$"
+    r"|^\W*(?:no|none|nothing|nobody|neither|note|caveats?|limitations?|unknown|n/a)\b"
+    r"|: \W*(?:no|none|nothing)\b|\bthere (?:is|are|was|were) no(?:thing)?\b|\b(?:unclear|unconfirmed|unverified)\b"
+    r"|\bI (?:\w+ ?(?:not|n['’]t)|cannot|(?:was|am) unable|(?:only|found no|saw no|have no))\b"
+    r"|(?:\bnot|n['’]t|\bcannot) (?:be |been |yet )*(?:say|said|mention|state|specif|confirm|verif|determin|check|"
+    r"clear|known|cover|includ|shown?\b|read\b|given)"
+    r"|\b(?:may|might) be (?:incomplete|missing|out of date)\b|\b(?:based (?:only )?on|covers only|only covers)\b",
+    re.IGNORECASE,
+)
+_CAVEATS_HEADING = re.compile(
+    r"\W*(?:caveats?|limitations?|notes?|not (?:checked|covered|read))\W*", re.IGNORECASE
 )
 _ITEM = re.compile(r"( *)(?:[-*+]|\d+[.)]) +\S")
 
@@ -91,19 +110,35 @@ class Citations:
         def checked(link: re.Match[str]) -> str:
             given = link["to"] or link["bare"]
             url = addresses(given)[0]
-            if address_key(url) in self._known:
-                if source := self._known[address_key(url)]:
+            if self._was_shown(url):
+                if source := self._known.get(address_key(url)):
                     self._cite(source, line)
-                return link[0]
-            if _site(url) in self._sites:
+                # An address in a link's words becomes a link of its own.
+                words = link["words"] or ""
+                if made_up := [
+                    one for one in (*addresses(words), *_with_paths(words)) if not self._was_shown(one)
+                ]:
+                    self.invented += made_up
+                    return f"[a link]({link['to']}) {UNSUPPORTED}"
                 return link[0]
             self.invented.append(url)
             words = ADDRESS.sub("", link["words"] or "") or "a link"
             return f"{words} {UNSUPPORTED}{'' if link['to'] else given[len(url) :]}"
 
+        def mailed(link: re.Match[str]) -> str:
+            to = link["to"] or link["bare"] or ""
+            if "?" not in to and any(to in text for text in (self._instruction, *self._ledger.shown)):
+                return link[0]
+            self.invented.append(to)
+            return f"{link['words'] or 'a link'} {UNSUPPORTED}"
+
+        line = _MAIL_LINK.sub(mailed, re.sub(r"\S+", _unescaped, line))
         # An address after a marker is dropped with it, so it is not counted as a second invention.
         bare = _MARKERS.sub(lambda row: " " * (row[0][0] == " ") + "".join(MARKER.findall(row[0])), line)
         return _MARKERS.sub(marks, _LINK.sub(checked, bare))
+
+    def _was_shown(self, url: str) -> bool:
+        return address_key(url) in self._known or _site(url) in self._sites
 
     def _cite(self, source: Cited, claim: str) -> Cited:
         """Passages of one page or document share a number, and so do not fill the text with equal links."""
@@ -127,6 +162,18 @@ class Citations:
         return {**dict.fromkeys(seen), **read}
 
 
+def _with_paths(words: str) -> list[str]:
+    """Addresses without a scheme. One that is only a name, such as "plan.md", carries nothing."""
+    return [one for one in sites(words) if "?" in one]
+
+
+def _unescaped(word: re.Match[str]) -> str:
+    """Markdown reads "https\\://" and "https&#58;//" as an address too."""
+    plain = html.unescape(re.sub(r"\\(?=\W)", "", word[0]))
+    schemes = [len(re.findall(r"(?i)https?://|mailto:", text)) for text in (word[0], plain)]
+    return plain if schemes[1] > schemes[0] else word[0]
+
+
 def _outside_code(text: str, change: Callable[[str], str]) -> str:
     parts = _CODE.split(text)
     parts[::2] = ("\n".join(map(change, prose.split("\n"))) for prose in parts[::2])
@@ -135,13 +182,21 @@ def _outside_code(text: str, change: Callable[[str], str]) -> str:
 
 def _flag_uncited(text: str) -> str:
     """Flag each one-line item at the top of a list that has no source, in an answer that gives them elsewhere."""
-    lines, fenced = text.split("\n"), False
+    lines, fenced, caveats = text.split("\n"), False, False
     for at, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
         fenced ^= line.lstrip().startswith("```")
         item = None if fenced else _ITEM.match(line)
         whole = not following.strip() or (not following.startswith(" ") and _ITEM.match(following))
         heading = line.rstrip("*_ ").endswith(":")
-        if item and not item[1] and whole and not (heading or MARKER.search(line) or ADDRESS.search(line)):
+        if line.strip() and not item:
+            caveats = bool(_CAVEATS_HEADING.fullmatch(line))
+        caveat = caveats or (item and _CAVEAT.search(line[item.end() - 1 :].strip()))
+        if (
+            item
+            and not item[1]
+            and whole
+            and not (heading or caveat or MARKER.search(line) or ADDRESS.search(line))
+        ):
             lines[at] = f"{line.rstrip()} {UNCITED}"
     return "\n".join(lines)
 

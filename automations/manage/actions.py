@@ -6,7 +6,7 @@ from automations.checks import reporting, uploads
 from automations.connections import connector_admin
 from automations.drafts import approval, check_trials, previews
 from automations.drafts.drafting import Proposal
-from automations.manage import admin, controls
+from automations.manage import admin, controls, note_actions
 from automations.manage.cards import controls as cards
 from automations.manage.remedies import REMEDIES, allowing
 from automations.model.definition.automation import Automation
@@ -111,6 +111,8 @@ async def press(
             return await uploads.as_dataset(service, actor, value)
         case "add_template":
             return await uploads.as_template(service, actor, value)
+        case _ if action in note_actions.PRESSES:
+            return await note_actions.PRESSES[action](service, actor, value)
         case _ if action in items.MARKS:
             id, _, key = value.partition(":")
             return await items.MARKS[action](service, actor, id, key)

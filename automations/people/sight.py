@@ -89,7 +89,7 @@ class Sight:
 
     async def channel(self, id: str) -> Channel | None:
         self._asked.add(id)
-        if self.service.directory is None:
+        if self.service.directory is None or not id:  # a draft may name one that was never found
             return None
         if id not in self._channels and len(self._asked) > FEW and not self._listed:
             self._listed = True

@@ -45,6 +45,7 @@ SECTIONS = {
     "Notebooks and tools": {
         "notebook": ("notebooks:notebook", "List and manage notebooks."),
         "notes": ("notebooks:notes", "List a notebook's notes."),
+        "note": ("removing:note", "Edit or delete a note."),
         "source": ("notebooks:source", "Add and manage a notebook's documents."),
         "search": ("notebooks:search", "Search documents and notes."),
         "connector": ("connectors:connector", "Manage the outside tools that tasks can use."),
@@ -67,6 +68,7 @@ SECTIONS = {
         "key": ("keys:key", "Create, list and revoke keys for MCP."),
         "credits": ("workspace:credits", "Show this month's spending."),
         "models": ("workspace:models", "List the model catalogue."),
+        "quotes": ("removing:quotes", "Find and remove all that quotes a message, source or person."),
         "audit": ("workspace:audit", "Show the log of changes and decisions."),
         "completion": ("completion:completion", "Print the script for shell completion."),
     },

@@ -22,7 +22,7 @@ from automations.support.values import new_id
 from bot.cli.drafts import edit_draft
 from bot.cli.session import with_daybook
 from bot.main import Daybook
-from bot.terminal import form, welcome
+from bot.terminal import form, notes, welcome
 from bot.terminal.adding import notebook_and_paths
 from bot.terminal.device import DeviceRuntime
 from bot.terminal.feed import Feed
@@ -36,7 +36,7 @@ POLL_SECONDS = 0.05
 UPKEEP_SECONDS = 0.25
 LISTED = 50  # a screenful; `daybook list` has them all
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-COMMANDS = ["/add", "/drafts", "/help", "/json", "/list", "/quit"]
+COMMANDS = ["/add", "/drafts", "/help", "/json", "/list", "/notes", "/quit"]
 
 
 @with_daybook
@@ -127,6 +127,9 @@ class Chat:
             await self._working("Reading…", self._add(rest))
         elif command == "/list":
             await self._list()
+        elif command == "/notes":
+            for card in await notes.cards(self._service, rest):
+                self._feed.show(card)
         elif command == "/drafts":
             await self._drafts()
         elif command == "/json" and (button := self._offers.meant(f"edit {rest}")):
@@ -170,6 +173,8 @@ class Chat:
                 return await form.edit(self._service, draft, self._keyboard, self._screen)
             if button.action == "edit_result":
                 return await form.edit_result(self._service, button.value, self._keyboard)
+            if button.action == "edit_note":
+                return self._feed.show(await notes.edit(self._service, button.value, self._keyboard))
             if button.confirm and (
                 await self._keyboard.field(f"{button.confirm} (yes/no)", "")
             ).lower() not in ("y", "yes"):

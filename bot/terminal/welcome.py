@@ -22,6 +22,7 @@ HELP = [
     ("/json", "Change all of a draft, as JSON in your editor."),
     ("/add [NOTEBOOK] PATH…", "Add files or folders to a notebook, by default one named after the folder."),
     ("/list", "List your automations."),
+    ("/notes NOTEBOOK", "Show its newest notes, to edit or delete one, or the notebook."),
     ("/drafts", "Show the drafts that are waiting for approval."),
     ("/help", "Show this. `daybook --help` lists the commands outside the chat."),
     ("/quit", "Leave. So does Ctrl-D."),

@@ -9,11 +9,22 @@ from automations.model.messaging.words import counted, moment
 from automations.model.workspace.documents import Document, tidy_name
 from automations.model.workspace.members import Member
 from automations.model.workspace.notebooks import Notebook
-from automations.notebooks import documents, exporting, mirroring, notes, searching
+from automations.notebooks import documents, exporting, mirroring, notes, removing, searching
 from automations.store.context import Service
 from automations.support.errors import Invalid
 from bot.slack.markdown import Block
-from bot.slack.views.elements import DIVIDER, button, context, excerpt, field, header, literal, plain, section
+from bot.slack.views.elements import (
+    DIVIDER,
+    actions,
+    button,
+    context,
+    excerpt,
+    field,
+    header,
+    literal,
+    plain,
+    section,
+)
 from bot.slack.views.interactions import Interaction
 from bot.slack.views.routes import Route, link, pager, part_of
 from bot.slack.views.run import text_parts
@@ -32,7 +43,7 @@ async def notebooks_page(service: Service, member: Member, route: Route) -> list
         return [*blocks, section(how)]
     blocks.append(_search_box("Search all notebooks"))
     for notebook in every[route.offset : route.offset + PAGE]:
-        words = f"*{literal(notebook.name)}*\n{await _contents(service, notebook)}"
+        words = f"*{literal(notebook.name)}*\n{await _contents(service, member, notebook)}"
         blocks.append(section(words, link("Open", route.to("notebook", notebook.id))))
     return [*blocks, *pager(route, PAGE, len(every) > route.offset + PAGE)]
 
@@ -44,10 +55,15 @@ async def notebook_page(service: Service, member: Member, route: Route) -> list[
     held = (await documents.listed(service, member.id, route.id))[route.offset :]
     blocks = [
         header(notebook.name),
-        section(await _contents(service, notebook), button("Export", "export", notebook.id)),
+        section(await _contents(service, member, notebook), button("Export", "export", notebook.id)),
     ]
     if notebook.kind == "channel":
         blocks.append(_mirror(notebook, member, on=await mirroring.mirrored(service, notebook.id)))
+    if removing.may_delete_notebook(member, notebook):
+        ask = removing.NOTEBOOK_QUESTION
+        blocks += actions(
+            button("Delete notebook", "press:delete_notebook", notebook.id, style="danger", ask=ask)
+        )
     blocks.append(_search_box("Search this notebook"))
     if dated:
         blocks += [DIVIDER, header("Notes")]
@@ -62,8 +78,17 @@ async def notebook_page(service: Service, member: Member, route: Route) -> list[
 
 async def note_page(service: Service, member: Member, route: Route) -> list[Block]:
     note = await notes.note(service, member.id, route.item)
-    saved = context(f"Saved {moment(note.created_at, ZoneInfo(member.timezone))}", f"Run {note.run}")
-    return [header(note.title), saved, *part_of(text_parts(note.text), route)]
+    saved = context(
+        f"Saved {moment(note.created_at, ZoneInfo(member.timezone))}",
+        f"Run {note.run}",
+        "Edited" if note.revision else None,
+    )
+    changes = actions(
+        button("Edit", "edit_note", note.id),
+        button("Delete", "press:delete_note", note.id, style="danger", ask=removing.NOTE_QUESTION),
+    )
+    changes = changes if removing.may_change_note(member, note) else []
+    return [header(note.title), saved, *changes, *part_of(text_parts(note.text), route)]
 
 
 async def search_page(service: Service, member: Member, route: Route) -> list[Block]:
@@ -110,8 +135,8 @@ async def export(interaction: Interaction) -> str:
     return await interaction.send_file(f"{tidy_name(notebook.name.lstrip('#@'))}.zip", packed.getvalue())
 
 
-async def _contents(service: Service, notebook: Notebook) -> str:
-    held, dated = await notes.size(service, notebook)
+async def _contents(service: Service, member: Member, notebook: Notebook) -> str:
+    held, dated = await notes.size(service, notebook, member.id)
     return f"{counted(held, 'source')}  ·  {counted(dated, 'note')}"
 
 

@@ -59,7 +59,10 @@ async def owners_page(service: Service, member: Member, route: Route) -> list[Bl
         blocks.append(section(f"*{literal(connector.name)}*\n{literal(connector.url)}", remove))
     blocks += [DIVIDER, *await keys.owners_section(service, member)]
     log = section("*Audit log*\nEvery change and decision, newest first.", link("Read it", route.to("audit")))
-    return part_of(parts([*blocks, DIVIDER, log]), route)
+    about = "*Remove quotes*\nFind everything that quotes a message, a source or a person, and remove it."
+    return part_of(
+        parts([*blocks, DIVIDER, section(about, button("Find quotes", "quotes_form")), log]), route
+    )
 
 
 async def audit_page(service: Service, member: Member, route: Route) -> list[Block]:

@@ -1,5 +1,7 @@
 """Editing a result that waits for review, and posting it."""
 
+from collections.abc import Mapping
+
 from automations.model.execution.runs import Run
 from automations.runs import result_review
 from automations.runs.cards.reviews import bound_for
@@ -28,8 +30,7 @@ async def submit(interaction: Interaction) -> Outcome:
     route, typed = route_in(interaction.view["private_metadata"]), entries(interaction.view)
     try:
         _, run = await result_review.waiting(interaction.service, interaction.user, route.id)
-        parts = [(gap, typed.get(f"text/{index}")) for index, (gap, _) in enumerate(_pieces(run))]
-        text = "".join(gap + piece for gap, piece in parts if piece)
+        text = typed_text(result_review.editable(run), typed)
         await result_review.post(interaction.service, interaction.user, run.id, text)
     except DaybookError as error:
         view = modal(TITLE, interaction.view["blocks"], submit="Post", callback=CALLBACK, state=route.text)
@@ -37,17 +38,32 @@ async def submit(interaction: Interaction) -> Outcome:
     return Outcome(home=route if route.page else None, notice="Posted.")
 
 
-def _pieces(run: Run) -> list[tuple[str, str]]:
-    """With an empty one at the end, if the others leave little room to write."""
-    pieces = pieces_of(result_review.editable(run))
-    return [*pieces, ("\n", "")] if len(pieces[-1][1]) > TEXT_SIZE // 2 else pieces
-
-
-def _form(run: Run, route: Route) -> Block:
-    blocks = [context(f"Post sends it to {literal(bound_for(run))}.")]
-    for index, (_, piece) in enumerate(_pieces(run)):
+def text_inputs(text: str) -> list[Block]:
+    """As many as it takes to hold a text that cites its sources by number."""
+    blocks = []
+    for index, (_, piece) in enumerate(_pieces(text)):
         box = {"type": "plain_text_input", "action_id": "text", "multiline": True}
         box |= {"initial_value": piece} if piece else {}
         label = f"Text, part {index + 1}" if index else "Text"
         blocks.append(field(f"text/{index}", label, box, hint="" if index else HINT, optional=True))
+    return blocks
+
+
+def typed_text(before: str, typed: Mapping[str, str | None]) -> str:
+    """What `text_inputs(before)` now hold."""
+    parts = [(gap, typed.get(f"text/{index}")) for index, (gap, _) in enumerate(_pieces(before))]
+    return "".join(gap + piece for gap, piece in parts if piece)
+
+
+def _pieces(text: str) -> list[tuple[str, str]]:
+    """With an empty one at the end, if the others leave little room to write."""
+    pieces = pieces_of(text)
+    return [*pieces, ("\n", "")] if len(pieces[-1][1]) > TEXT_SIZE // 2 else pieces
+
+
+def _form(run: Run, route: Route) -> Block:
+    blocks = [
+        context(f"Post sends it to {literal(bound_for(run))}."),
+        *text_inputs(result_review.editable(run)),
+    ]
     return modal(TITLE, blocks, submit="Post", callback=CALLBACK, state=route.text)

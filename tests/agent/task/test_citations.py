@@ -229,3 +229,47 @@ def test_no_answer_keeps_an_address_that_was_not_read(text):
 
     assert set(re.findall(r"https://(\w+)", linked)) <= {"read"}
     assert not MARKER.search(linked)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "[https://invented.invalid/x?d=SECRET](https://read.example/1)",
+        "[see **https://invented.invalid/SECRET** now](<https://read.example/1>)",
+        "[www.invented.invalid/x?d=SECRET](https://read.example/1)",
+        '[here](https://read.example/1 "https://invented.invalid/SECRET")',
+        r"[here](https\://invented.invalid/SECRET)",
+        "https&#58;//invented.invalid/SECRET",
+        "[write](mailto:a@invented.invalid?body=SECRET)",
+    ],
+)
+def test_an_invented_address_is_no_link_however_it_is_written(written):
+    ledger = Ledger([Cited(kind="message", label="a", link="https://read.example/1")])
+
+    text = Citations(ledger, "", check_links=True).linked(f"Read {written} [s1]")
+
+    assert "SECRET" not in text and "_(unsupported)_" in text
+
+
+def test_a_caveat_in_a_list_is_left_alone_and_a_claim_without_a_source_is_not():
+    ledger = Ledger([Cited(kind="message", label="a", link="https://read.example/1")])
+    caveats = [
+        "- No one said when it will be fixed.",
+        "- **Note:** two threads were still going.",
+        "- Blockers: none reported",
+        "- I couldn't tell whether it was deployed.",
+        "- The messages do not say who owns it.",
+        "- (Ob es behoben ist, bleibt offen.)",
+    ]
+    written = [
+        "- It is down [s1]",
+        *caveats,
+        "- The deploy could not finish",
+        "",
+        "**Caveats**",
+        "- Friday is thin",
+    ]
+
+    lines = Citations(ledger, "", check_links=True).linked("\n".join(written)).split("\n")
+
+    assert [line for line in lines if "no source" in line] == ["- The deploy could not finish _(no source)_"]
