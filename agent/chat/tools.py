@@ -27,6 +27,9 @@ class TaskFields(Frozen):
         None, description="Only documents and notes that are new since the last run"
     )
     watch: list[str] | None = Field(None, description="Addresses of pages to report changes to")
+    watch_part: str | None = Field(
+        None, description="To watch one part: its heading or label, or a CSS selector"
+    )
     only_if: str | None = Field(None, description='For "only tell me if X": X')
     until: str | None = Field(None, description='For "keep checking until X": X. It then ends itself')
     thread: str | None = Field(None, description='To read one thread only: "here" or its link')
@@ -76,6 +79,7 @@ Clearable = Literal[
     "template",
     "notebook",
     "look_back_hours",
+    "watch_part",
     "only_if",
     "until",
     "thread",

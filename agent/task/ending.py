@@ -59,6 +59,8 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
     check = answers.citations(work)
     text, written = attachments.separated(answer.text, check.spelled_out) if answer else ("", [])
     text = check.linked(work.style.mended(text, work.ledger))
+    if text and not work.quiet:
+        text = "\n\n".join([text, *work.appendix])
     files = (
         () if work.quiet else await attachments.keep(work.service, work.run, [*work.attachments, *written])
     )

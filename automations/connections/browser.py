@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from urllib.parse import unquote
 
-import httpx2
-
 from automations.connections import page_text, pages, providers
 from automations.model.execution.tools import Arguments, Readings, Tool, takes, text_of
 from automations.model.messaging.words import counted
@@ -107,20 +105,13 @@ class Browser:
         )
 
     async def _fetch(self, url: str) -> str:
-        for provider in () if self._internal(url) else self._web.providers:
+        for provider in () if pages.is_internal(url, self._web.allowed_hosts) else self._web.providers:
             try:
                 return await providers.read(provider, url)
             except Failure as failure:
                 self._readings.miss(url, failure)
         page = await pages.fetch(url, allowed_hosts=self._web.allowed_hosts)
         return await page_text.read(page)
-
-    def _internal(self, url: str) -> bool:
-        """A provider could not reach it, and has no business learning of it."""
-        try:
-            return pages.is_allowed(httpx2.URL(url), self._web.allowed_hosts)
-        except (httpx2.InvalidURL, UnicodeError):
-            return True
 
     def _admit(self, urls: Iterable[str]) -> None:
         for url in urls:

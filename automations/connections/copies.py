@@ -1,51 +1,94 @@
-"""The stored copies of watched pages.
+"""The stored copies of what is watched at an address.
 
 A run compares with the copy from the start of its period. So a run that fails, or Run now, uses up no change.
 """
 
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from typing import Literal
 
 from pydantic import TypeAdapter
 
+from automations.connections.watching.views import Form, Learned
+from automations.model.definition.fields import described
+from automations.model.definition.task import Task
 from automations.model.execution.runs import Run
+from automations.model.workspace.web import Validators
 from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
-from automations.support.errors import Failure
 from automations.support.values import Frozen
 
-MAX_CHARACTERS = 500_000  # copies are kept in Redis
 NEWER_KEPT = 3  # beside the one compared with: those of runs whose end is not known yet
+_ADDRESS_FIELDS = [name for name, about in described(Task).items() if about.input == "addresses"]
 
 
 class Copy(Frozen):
     at: datetime
     text: str
+    form: Form | Literal["article"] = "article"
+    validators: Validators | None = None
+    learned: Learned = Learned()
 
 
-async def exchange(service: Service, run: Run, url: str, text: str, since: datetime) -> Copy | None:
-    """Keep this text as the page's at the run's due time, and give the copy to compare it with, if there is one."""
-    if len(text) > MAX_CHARACTERS:
-        why = f"It has more than {MAX_CHARACTERS:,} characters, the limit for a watched page."
-        raise Failure(why, permanent=True, own=True)
-    key, codec = layout.page_copies(run.automation), TypeAdapter(list[Copy])
-    stored = await key.get(service.store, url)
-    held = codec.validate_json(stored) if stored else []
+@dataclass(frozen=True)
+class Copies:
+    """Those of one address, as one run finds them."""
+
+    run: Run
+    name: str
+    held: list[Copy]
+    before: Copy | None  # the one to compare with
+
+    async def keep(self, service: Service, now: Copy) -> None:
+        """Keep this as the copy at the run's due time. It may be `before`, if nothing has changed."""
+        run, before = self.run, self.before
+        newer = [copy for copy in self.held if not (before and copy.at <= before.at)]
+        if before and now.at == before.at and not newer:
+            kept = [now]
+        else:
+            newer = [copy for copy in newer if copy.at != run.due][-NEWER_KEPT:]
+            kept = sorted([*filter(None, [before]), *newer, now.but(at=run.due)], key=lambda copy: copy.at)
+        if kept == self.held:
+            return
+        key = layout.page_copies(run.automation)
+        wanted = {
+            _name(url, part)
+            for task in run.spec.tasks
+            for field in _ADDRESS_FIELDS
+            for url in getattr(task, field)
+            for part in (None, task.watch_part, field)
+        }
+        dropped = set(await key.fields(service.store)) - wanted
+
+        async def work(tx: Transaction) -> None:
+            if await tx.get(Run, run.id):  # not for a preview, nor once the automation has been deleted
+                key.set(tx, self.name, _codec().dump_json(kept).decode())
+                for name in dropped:
+                    key.remove(tx, name)
+
+        await service.transact(work)
+
+
+async def load(service: Service, run: Run, url: str, since: datetime, part: str | None = None) -> Copies:
+    """`part` tells apart the copies of one address: a watch's part, or the name of another field that has it."""
+    name = _name(url, part)
+    held = await _held(service, run.automation, name)
     earlier = [copy for copy in held if copy.at < run.due]  # not what an earlier try of this run kept
     before = next((copy for copy in reversed(earlier) if copy.at <= since), earlier[0] if earlier else None)
-    if earlier and earlier[-1].text == text and not any(copy.at == run.due for copy in held):
-        return before
-    now = Copy(at=run.due, text=text.encode(errors="replace").decode())
-    newer = [copy for copy in held if copy.at != run.due and not (before and copy.at <= before.at)]
-    kept = sorted([*filter(None, [before]), *newer[-NEWER_KEPT:], now], key=lambda copy: copy.at)
-    watched = {address for task in run.spec.tasks for address in task.watch}
-    dropped = set(await key.fields(service.store)) - watched
+    return Copies(run, name, held, before)
 
-    async def work(tx: Transaction) -> None:
-        if await tx.get(Run, run.id):  # not for a preview, nor once the automation has been deleted
-            key.set(tx, url, codec.dump_json(kept).decode())
-            for address in dropped:
-                key.remove(tx, address)
 
-    await service.transact(work)
-    return before
+async def _held(service: Service, automation: str, name: str) -> list[Copy]:
+    stored = await layout.page_copies(automation).get(service.store, name)
+    return _codec().validate_json(stored) if stored else []
+
+
+def _name(url: str, part: str | None) -> str:
+    return f"{url} {part}" if part else url
+
+
+@cache
+def _codec() -> TypeAdapter[list[Copy]]:
+    return TypeAdapter(list[Copy])

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -62,6 +62,22 @@ async def read(provider: Provider, url: str) -> str:
     if not (isinstance(text, str) and text.strip()):
         raise Failure(f"{provider.name} could not get the page.")
     return text
+
+
+@asynccontextmanager
+async def browser_session(provider: Provider, seconds: int) -> AsyncIterator[str]:
+    """The DevTools address of a browser at Browserbase, which ends by itself after `seconds`."""
+    async with _client(provider) as client:
+        session = await client.sessions.create(
+            api_timeout=seconds,
+            browser_settings={"record_session": False, "log_session": False, "solve_captchas": False},
+        )
+    try:
+        yield session.connect_url
+    finally:
+        with suppress(Failure):
+            async with _client(provider) as client:
+                await client.sessions.update(session.id, status="REQUEST_RELEASE")
 
 
 @asynccontextmanager

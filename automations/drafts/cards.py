@@ -25,6 +25,7 @@ def draft_card(draft: Draft, now: datetime) -> Card:
         rows += [Row(label="Note", text="\n".join(draft.warnings), warning=True)] if draft.warnings else []
     if draft.status == "open":
         rows += today_rows(draft.today)
+        rows += draft.seen
         if draft.spec.check and not draft.spec.check.rules:
             rows.append(Row(label="No threshold", text=NO_RULE, warning=True))
         if draft.assumed:

@@ -197,7 +197,7 @@ def _held(tx: Transaction, run: Run, automation: Automation) -> Run | None:
 
 def _delivered(tx: Transaction, run: Run, automation: Automation) -> Run:
     places: list[Place] = []
-    silent = not run.report.news if run.report else run.quiet
+    silent = not run.report.news if run.report else run.quiet or _repeats_a_gap(run)
     if run.status in ("succeeded", "needs_attention") and (run.spec.say_nothing_new or not silent):
         places += run.spec.destinations
         if automation.builtin and automation.builtin.declaration.to_owners and not run.reach.private_to:
@@ -208,6 +208,13 @@ def _delivered(tx: Transaction, run: Run, automation: Automation) -> Run:
     if run.spec.email_result and creator.id != OPERATOR and run.status != "cancelled" and not silent:
         places.append(Place(kind="email", id=creator.id, name=creator.name))
     return run.but(deliveries=tuple(deliver(tx, run, place) for place in places)) if places else run
+
+
+def _repeats_a_gap(run: Run) -> bool:
+    """Whether all that it has to say is that a source still cannot be read, which an earlier post said."""
+    unread = {source for result in run.results for source, at in result.behind.items() if at < run.due}
+    idle = all(result.quiet for result in run.results) and not run.usage.model_calls
+    return idle and run.trigger == "schedule" and bool(unread) and unread <= run.behind.keys()
 
 
 async def _track_incident(tx: Transaction, run: Run) -> None:

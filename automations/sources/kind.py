@@ -75,6 +75,14 @@ class TaskSource(SourceKind[Task]):
         """For the replay on a card. It has to be cheap: it reads no text."""
         return []
 
+    def addresses(self, task: Task) -> Sequence[str]:
+        """Those for which a card shows `today`."""
+        return ()
+
+    async def today(self, service: Service, task: Task, url: str) -> Row:
+        """What is at the address now. Raises `Failure` if it cannot be read."""
+        raise NotImplementedError
+
     @abstractmethod
     async def read(self, material: Material) -> None:
         """Add what is new in it, or the tools with which the model can look."""

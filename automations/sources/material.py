@@ -45,6 +45,7 @@ class Material(ABC):
     recalled: list[Piece] = field(
         default_factory=list
     )  # what the automation said before, which is never news
+    appendix: list[str] = field(default_factory=list)  # Markdown that code puts under the model's answer
     tools: list[Tool] = field(default_factory=list)
     can_find_more: bool = False  # with those tools
     sources: list[SourceRef] = field(default_factory=list)  # what it has drawn on that its spec does not name

@@ -1,26 +1,33 @@
 """A page watch: code compares each page with its stored copy, and the model is given only what changed."""
 
-import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
 
 from automations.connections import copies
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
 from automations.model.execution.evidence import Cited
-from automations.model.execution.tools import Readings
 from automations.model.messaging.card import Row
-from automations.model.messaging.words import moment
+from automations.model.messaging.words import counted, moment
 from automations.model.workspace.audiences import SourceRef
 from automations.model.workspace.notebooks import Notebook
-from automations.sources.changes import CHANGES, changes
-from automations.sources.kind import (
-    Stage,
-    TaskSource,
-    reads,
-)
+from automations.sources.addresses import as_text, check_each
+from automations.sources.changes import CHANGES, changes, replacements
+from automations.sources.kind import Stage, TaskSource, reads
 from automations.sources.lookup import Lookup
 from automations.sources.material import Material
-from automations.support.errors import Failure
+from automations.store.context import Service
+from automations.support.text import shortened
+
+if TYPE_CHECKING:  # slow to import, so it waits until a page is read
+    from automations.connections.watching.checking import Checked
+
+MAX_SHOWN = 8  # changes under a post; the model is given them all
+MAX_QUOTED = 240  # characters of each side of one
+MAX_ON_CARD = 300
+MAX_IGNORED_NAMED = 5
+PARTLY = "JavaScript seems to fill in some of it, which cannot be seen without a browser."
 
 
 class WatchedPages(TaskSource):
@@ -38,42 +45,82 @@ class WatchedPages(TaskSource):
     def card_rows(self, part: Task, spec: Spec) -> Iterable[Row]:
         return [reads(f"The page {url}: what changed since the last successful run") for url in part.watch]
 
+    def addresses(self, task: Task) -> Sequence[str]:
+        return task.watch
+
+    async def today(self, service: Service, task: Task, url: str) -> Row:
+        from automations.connections import pages
+        from automations.connections.watching import checking
+
+        page = await pages.fetch(url, allowed_hosts=service.web.allowed_hosts)
+        view = await checking.look(service.web, page, task.watch_part)
+        text = f"{counted(len(view.lines), 'line')}: {shortened(' · '.join(view.lines), MAX_ON_CARD)}"
+        if view.needs_browser:
+            return Row(label="Sees today", text=f"{text}\n{PARTLY} {checking.NO_BROWSER}", warning=True)
+        return Row(label="Sees today", text=f"With a browser, {text}" if view.rendered else text)
+
     def can_replay(self, task: Task, *, first: bool) -> bool:
         return False
 
     async def read(self, material: Material) -> None:
-        await _read_watched(material)
+        from automations.connections.watching import checking
+
+        service, run, task = material.service, material.run, material.run.task
+        asked = f"{task.instruction} {task.condition or ''}"
+
+        async def check(url: str, since: datetime) -> tuple[copies.Copy | None, "Checked"]:
+            held = await copies.load(service, run, url, since, task.watch_part)
+            checked = await checking.check(service.web, url, task.watch_part, asked, held.before, run.due)
+            await held.keep(service, checked.copy)
+            return held.before, checked
+
+        for url, (before, checked) in await check_each(material, task.watch, check):
+            await _report(material, url, before, checked)
 
 
-async def _read_watched(material: Material) -> None:
-    from automations.connections.browser import Browser  # slow to import, and only a run needs it
-
-    # A page that is as it was gives a result nothing to stand on, so fetching it leaves the task's readings alone.
-    urls, fetching = material.run.task.watch, Readings()
-    browser = Browser(material.service.web, " ".join(urls), fetching)
-    for url, text in zip(
-        urls, await asyncio.gather(*(browser.try_to_read(url) for url in urls)), strict=True
-    ):
-        since = material.run.behind.get(url) or material.run.since or material.run.due
-        try:
-            if text is None:
-                raise (fetching.missed.get(url) or next(iter(fetching.missed.values()))).failure
-            await _compare(
-                material, url, text, await copies.exchange(material.service, material.run, url, text, since)
-            )
-        except Failure as failure:
-            material.readings.miss(url, failure)
-            material.behind[url] = since
-
-
-async def _compare(material: Material, url: str, text: str, before: copies.Copy | None) -> None:
-    source, read = Cited(kind="page", label=url, link=url), material.readings.read
+async def _report(material: Material, url: str, before: copies.Copy | None, checked: "Checked") -> None:
+    source, read, run = Cited(kind="page", label=url, link=url), material.readings.read, material.run
     if before is None:
         read.append(f"{url} for the first time, and kept a copy to compare with")
-        if material.run.task.condition:  # the condition may hold already
-            material.add(f"The page {url}", material.ledger.marked(source, text))
-    elif changed := await changes(before.text, text):
-        read.append(f"what changed in {url} since the copy of {moment(before.at, material.run.zone)}")
-        material.add(f"What changed in the page {url} ({CHANGES})", material.ledger.marked(source, changed))
+        if run.task.condition:  # the condition may hold already
+            material.add(f"The page {url}", material.ledger.marked(source, checked.copy.text))
+    elif checked.before is None:
+        read.append(f"{url}, unchanged since {moment(before.at, run.zone)}")
     else:
-        read.append(f"{url}, unchanged since {moment(before.at, material.run.zone)}")
+        read.append(f"what changed in {url} since the copy of {moment(before.at, run.zone)}")
+        old, new = "\n".join(checked.before), "\n".join(checked.now)
+        changed, links = await changes(old, new), checked.view.links if checked.view else {}
+        linked = (
+            f"{line} ({links[line[2:]]})" if line[0] == "+" and line[2:] in links else line
+            for line in changed.split("\n")
+            if line
+        )
+        title = f"What changed in the page {url} ({CHANGES})"
+        material.add(title, material.ledger.marked(source, "\n".join(linked)))
+        material.appendix.append(_before_and_after(url, changed))
+    if checked.view and checked.view.needs_browser:
+        read.append(f"{url} without a browser, though JavaScript seems to fill in some of it")
+    if checked.ignored:
+        read.append(f"past what moves by itself on {url}: {_quoted(checked.ignored)}")
+    if checked.newly_learned:
+        material.appendix.append(
+            f"From now on this is ignored while it only goes up: {as_text(_quoted(checked.newly_learned))}. "
+            "Name it in the task to keep hearing of it."
+        )
+
+
+def _before_and_after(url: str, changed: str) -> str:
+    found = replacements(changed, MAX_QUOTED)
+    items = [
+        f"- Before: {as_text(old)}  \n  After: {as_text(new)}"
+        if old and new
+        else f"- {'Added' if new else 'Removed'}: {as_text(new or old)}"
+        for old, new in found[:MAX_SHOWN]
+    ]
+    more = [f"- And {counted(len(found) - MAX_SHOWN, 'more change')}"] if len(found) > MAX_SHOWN else []
+    return "\n".join([f"On <{url}>:", "", *items, *more])
+
+
+def _quoted(lines: Sequence[str]) -> str:
+    named = ", ".join(f"“{shortened(line, 80)}”" for line in lines[:MAX_IGNORED_NAMED])
+    return f"{named} and {len(lines) - MAX_IGNORED_NAMED} more" if len(lines) > MAX_IGNORED_NAMED else named

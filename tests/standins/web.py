@@ -162,8 +162,21 @@ class Exa(_Provider):
 
 
 class Browserbase(_Provider):
+    connect_url = None  # a real browser's, which a test starts
+
     def routes(self):
-        return [self._route("/v1/fetch", self._fetch)]
+        sessions = [self._route(path, self._session) for path in ("/v1/sessions", "/v1/sessions/s1")]
+        return [self._route("/v1/fetch", self._fetch), *sessions]
+
+    def _refusal(self, body):
+        return None if 60 <= body.get("timeout", 60) <= 21_600 else 400
+
+    def _session(self, body):
+        return {
+            "id": "s1",
+            "status": "COMPLETED" if "status" in body else "RUNNING",
+            "connectUrl": self.connect_url,
+        }
 
     def _key_in(self, headers):
         return headers.get("X-BB-API-Key")

@@ -6,6 +6,7 @@ from typing import Literal
 from automations.model.checks.report import Value
 from automations.model.definition.automation import Status
 from automations.model.definition.spec import Spec
+from automations.model.messaging.card import Row
 from automations.model.messaging.places import Place, Ref
 from automations.model.workspace.audiences import Reach
 from automations.support.errors import Stale
@@ -49,6 +50,7 @@ class Draft(Record, stored_as="draft"):
     problems: tuple[Problem, ...] = ()
     warnings: tuple[str, ...] = ()  # what will not work as things are, but does not stop it being saved
     today: tuple[Value, ...] = ()  # what a check's rules gave when it was drafted
+    seen: tuple[Row, ...] = ()  # what its pages and feeds showed when it was drafted
     requester: Ref
     edited_by: Ref | None = None
     timezone: str

@@ -105,6 +105,16 @@ class Task(Frozen):
         tuple[Address, ...],
         About("Pages to watch", "addresses", "One address to a line. It is told what changed.", source=True),
     ] = Field((), max_length=MAX_LISTED)
+    watch_part: Annotated[
+        Condition | None,
+        About(
+            "Part of the pages to watch",
+            "line",
+            "Words that are on the page, or a CSS selector. Leave it empty for all of it.",
+            example="the Team plan",
+            card="Watches only",
+        ),
+    ] = Field(None, exclude_if=unset)
     # Unless the model finds it met, the run ends here and posts nothing.
     only_if: Annotated[
         Condition | None,
@@ -195,6 +205,8 @@ class Task(Frozen):
     def _within_its_scope(self) -> Self:
         if self.thread and len(self.channels) != 1:
             raise ValueError("a task that reads a thread names its channel, and no other")
+        if self.watch_part and not self.watch:
+            raise ValueError('"watch_part" narrows the pages in "watch", so give a page or remove it')
         if self.only_if and self.until and self.only_if.casefold() != self.until.casefold():
             raise ValueError(
                 'a task judges one condition: give "only_if" and "until" the same words, or put one in a '

@@ -30,6 +30,15 @@ class Web(Frozen):
         return [provider for provider in self.providers if provider.name != "Browserbase"]
 
 
+class Validators(Frozen):
+    """What tells a later request for this address that nothing has changed."""
+
+    url: str
+    digest: str
+    etag: str = ""
+    modified: str = ""
+
+
 def addresses(text: str) -> list[str]:
     """The http(s) addresses in prose, Markdown or Slack's markup, in order."""
     return list(dict.fromkeys(found.rstrip(_PUNCTUATION) for found in ADDRESS.findall(text)))

@@ -5,6 +5,7 @@ import pytest
 from automations.model.workspace.credits import LOCAL
 from tests.agent.chat.conftest import rows
 from tests.agent.chat.scripts import changes, drafts
+from tests.agent.task.conftest import dns  # noqa: F401  # a card looks at its pages
 from tests.automations.runs.steps import ran
 from tests.harness import wait_for
 from tests.standins.model import call

@@ -57,12 +57,12 @@ def on_schedule(daybook):
     """Move to the saved automation's next firing, and give the finished run."""
     started = []
 
-    def run(name="Digest"):
+    def run(name="Digest", **options):
         if not started:
             started.append(daybook.start("worker"))
         count = len(daybook.runs(name))
         fire(daybook, name)
-        return daybook.wait_for_run(name, count + 1)
+        return daybook.wait_for_run(name, count + 1, **options)
 
     return run
 
@@ -102,3 +102,14 @@ def add(daybook):
         assert outcome.source, outcome.remark
 
     return add
+
+
+@pytest.fixture
+def watching(daybook, site):
+    daybook.env["DAYBOOK_ALLOWED_HOSTS"] = site.host
+
+    def watch(*paths, spec=(), **task):
+        task = {"instruction": "Say what changed.", "watch": [site.origin + path for path in paths], **task}
+        daybook.save(tasks=[task], schedule={"when": "hourly"}, max_retries=0, **dict(spec))
+
+    return watch

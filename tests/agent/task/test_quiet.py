@@ -17,17 +17,6 @@ def concludes(met, finding="Nobody has."):
     return call("conclude", finding=finding, met=met)
 
 
-@pytest.fixture
-def watching(daybook, site):
-    daybook.env["DAYBOOK_ALLOWED_HOSTS"] = site.host
-
-    def watch(*paths, **task):
-        task = {"instruction": "Say what changed.", "watch": [site.origin + path for path in paths], **task}
-        daybook.save(tasks=[task], schedule=HOURLY, max_retries=0)
-
-    return watch
-
-
 def test_a_day_of_hourly_sweeps_of_a_silent_channel_leaves_only_history(
     daybook, on_schedule, model, slack, team
 ):
@@ -107,7 +96,9 @@ def test_a_watched_page_costs_nothing_until_it_changes(watching, on_schedule, si
     (request,) = model.requests
     assert "- Pro costs $10.\n+ Pro costs $12." in request.last
     assert "Plan 3 " not in request.last
-    assert changed.output == f"Pro is dearer [[1]]({url})."
+    assert changed.output == (
+        f"Pro is dearer [[1]]({url}).\n\nOn <{url}>:\n\n- Before: Pro costs $10.  \n  After: Pro costs $12."
+    )
 
 
 def test_neither_run_now_nor_a_failed_run_uses_up_a_change(daybook, watching, on_schedule, site, model):
@@ -115,12 +106,14 @@ def test_neither_run_now_nor_a_failed_run_uses_up_a_change(daybook, watching, on
     watching("/a")
     on_schedule()
     site.add("/a", "Pro costs $12.")
-    model.script("Dearer.", error("server"), "Dearer.")
+    model.script("Dearer.", error("invalid"), "Dearer.")
 
     daybook.call(controls.run_now, OPERATOR, "Digest")
     manual = daybook.wait_for_run(count=2)
 
-    assert [run.output for run in (manual, on_schedule(), on_schedule(), on_schedule())] == [
+    assert [
+        run.output and run.output[:7] for run in (manual, on_schedule(), on_schedule(), on_schedule())
+    ] == [
         "Dearer.",
         None,
         "Dearer.",
@@ -141,7 +134,7 @@ def test_a_page_that_is_down_is_never_unchanged_and_is_caught_up(watching, on_sc
     site.add("/b", "B is two.")
     on_schedule()
 
-    assert (blind.status, partial.status) == ("failed", "needs_attention")
+    assert (blind.status, partial.status) == ("needs_attention", "needs_attention")
     assert "+ B is two." in model.requests[-1].last
     assert "A is" not in model.requests[-1].last
 

@@ -24,6 +24,7 @@ OF_A_TASK = {
     "connectors": ["Tracker"],
     "may_change": ["Tracker.close_ticket"],
     "watch": ["https://example.com/pricing"],
+    "watch_part": "#plans",
     "only_if": "it rains",
     "until": "it stops",
     "reminder": True,
@@ -95,6 +96,7 @@ def test_every_field_is_described(kind):
 @pytest.mark.parametrize("name", described(Task))
 def test_each_field_of_a_task_reaches_the_card(name):
     plain = {"instruction": "Say hello.", "only_new": name == "look_back_hours"}
+    plain |= {"watch": OF_A_TASK["watch"]} if name == "watch_part" else {}
 
     assert shows_a_change(spec(tasks=[plain]), spec(tasks=[plain | {name: OF_A_TASK[name]}]))
 
