@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from automations.model.execution.progress import Resumed, Waits
@@ -80,14 +81,17 @@ class RunWaiter(Waiter):
                 limit.reschedule(asyncio.get_running_loop().time() + left)
 
     async def _show(self) -> None:
+        """A change is shown once it has lasted from one look to the next, so a quick retry does not flicker."""
+        wait = self._current()
         while True:
             await asyncio.sleep(SHOW_SECONDS)
-            wait = max(self._waits, key=lambda one: one.outage, default=None)
-            waited = self._unshown + self._so_far()
-            if wait == self._shown or (not self._shown and waited.total_seconds() < SHOW_SECONDS / 2):
-                continue
-            event = (
-                Waits(wait.reason, wait.outage, timedelta() if self._shown else waited) if wait else Resumed()
-            )
-            self._shown, self._unshown = wait, timedelta()
-            await running.report(self._service, self._run, event)
+            before, wait = wait, self._current()
+            if wait == before != self._shown:
+                already = timedelta() if self._shown else self._unshown + self._so_far()
+                self._shown, self._unshown = wait, timedelta()
+                await running.report(
+                    self._service, self._run, replace(wait, already=already) if wait else Resumed()
+                )
+
+    def _current(self) -> Waits | None:
+        return max(self._waits, key=lambda wait: wait.outage, default=None)

@@ -27,6 +27,7 @@ from automations.model.execution.tools import Tool
 from automations.model.messaging.words import moment
 from automations.people import access
 from automations.runs.live import Broadcast
+from automations.runs.parts import condensed
 from automations.sources import kinds
 from automations.sources.earlier_results import earlier_tasks
 from automations.sources.ledger import confined
@@ -162,17 +163,21 @@ async def _condense(state: State, work: Work) -> Command[str]:
     words = max(80, min(MAX_NOTE_WORDS, room // (2 * len(parts)), room // 16))
     turn = asyncio.Semaphore(work.style.parts_at_once)
 
-    async def noted(number: int, part: list[Piece]) -> Piece:
+    async def write_notes(number: int, request: str) -> str:
         async with turn:
             report(f"Condensing part {number} of {len(parts)}")
-            task, material = work.run.task, fenced(part)
-            request = f"{material}\n\nThe task that your notes are for:\n{task.instruction}"
-            request += f"\nIt matters most whether: {task.condition}" if task.condition else ""
             notes = await _ask(work, prompt("condense", words=words), request)
         if cut_off(notes) and work.style.stops_by_itself:
             raise TooLong(work.model)
+        return notes.text.strip()
+
+    async def noted(number: int, part: list[Piece]) -> Piece:
+        task, material = work.run.task, fenced(part)
+        request = f"{material}\n\nThe task that your notes are for:\n{task.instruction}"
+        request += f"\nIt matters most whether: {task.condition}" if task.condition else ""
+        notes = await condensed(work.service, work.run, request, lambda: write_notes(number, request))
         titles = "; ".join(dict.fromkeys(piece.title for piece in part))[:200]
-        lines = confined(notes.text.strip(), material).splitlines()
+        lines = confined(notes, material).splitlines()
         return Piece(f"Notes on part {number} of {len(parts)} ({titles})", lines)
 
     notes = [asyncio.create_task(noted(number, part)) for number, part in enumerate(parts, 1)]

@@ -4,13 +4,13 @@ from automations.model.workspace.credits import Plan
 from tests.automations.runs import steps
 
 
-def test_chat_in_a_loop_leaves_the_automations_what_they_need(daybook, model, talk):
+def test_chat_in_a_loop_leaves_the_automations_what_they_need(daybook, model, say):
     daybook.service.catalogue = daybook.service.catalogue.but(plan=Plan(monthly_credits=20))
     daybook.move_to(datetime(daybook.now().year + 1, 1, 21, 12, tzinfo=UTC))
     daybook.save(schedule={"when": "daily at 9"})
     model.responder = lambda _: "Hello."
 
-    answers = [talk("Hello?")[0] for _ in range(7)]
+    answers = [say("Hello?")[0] for _ in range(7)]
 
     assert [bool(answer.markdown) for answer in answers] == [True] * 6 + [False]
     assert "kept for automations" in answers[-1].status
