@@ -36,7 +36,10 @@ settings:
     bot_events:
       - app_home_opened
       - app_mention
+      - member_joined_channel
+      - member_left_channel
       - message.channels
       - message.groups
       - message.im
       - reaction_added
+      - reaction_removed

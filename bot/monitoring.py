@@ -27,7 +27,7 @@ from starlette.routing import Route
 
 from automations.model.execution.events import Charged, Committed, DeliveryEnded, RunMoved, SlotPassed
 from automations.model.execution.runs import Run, Status
-from automations.operations import diagnostics
+from automations.operations import diagnostics, presence
 from automations.people import credits
 from automations.store.context import Service
 from automations.support.errors import Failure
@@ -46,6 +46,7 @@ class Monitor:
 
     def __init__(self, service: Service, kinds: Sequence[str]) -> None:
         self._service = service
+        self._kinds = kinds
         self._about = {"version": version("daybook"), "processes": list(kinds)}
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -94,8 +95,11 @@ class Monitor:
         try:
             async with asyncio.timeout(REDIS_SECONDS):
                 await diagnostics.writable(self._service)
+                deaf = "bot" in self._kinds and not await presence.alive(self._service, "bot")
         except (Failure, TimeoutError):
             return JSONResponse({"status": "waiting for Redis", **self._about}, status_code=503)
+        if deaf:
+            return JSONResponse({"status": "not connected to Slack", **self._about}, status_code=503)
         return await self.live(request)
 
     async def metrics(self, _: Request) -> Response:

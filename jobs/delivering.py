@@ -3,21 +3,25 @@
 import asyncio
 import logging
 
-from automations.model.messaging.deliveries import PACE_SECONDS
+from automations.model.messaging.deliveries import PACE_SECONDS, Delivery
 from automations.runs import sending
 from automations.store import agendas
 from automations.store.context import Service
 from automations.support.errors import Failure
+from automations.support.waiting import PERSON, Waiter, on_behalf_of
 from jobs.tracing import current_run
 
 log = logging.getLogger(__name__)
+
+LOOKUP_SECONDS = 120  # that a result waits to learn who would see it; Slack counts calls by the minute
 
 
 async def deliver(service: Service, queue: str) -> None:
     while delivery := await sending.first_in(service, queue):
         current_run.set(delivery.run)
         try:
-            await sending.send_part(service, delivery)
+            with on_behalf_of(_waiter_for(delivery)):
+                await sending.send_part(service, delivery)
         except Exception as error:
             if not isinstance(error, Failure):
                 log.exception("Delivery %s met an unexpected error", delivery.id)
@@ -28,3 +32,8 @@ async def deliver(service: Service, queue: str) -> None:
         if delivery.run and delivery.place.kind != "email":
             await asyncio.sleep(PACE_SECONDS)
     return None
+
+
+def _waiter_for(delivery: Delivery) -> Waiter:
+    """Results go oldest first, after everything that is said to a person."""
+    return Waiter(delivery.created_at.timestamp(), LOOKUP_SECONDS) if delivery.run else PERSON

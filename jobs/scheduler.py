@@ -19,6 +19,7 @@ from rq.exceptions import NoSuchJobError
 from rq.job import Job
 from rq_scheduler import Scheduler
 
+from automations.channels.ahead import LOOK_SECONDS, ReadingAhead
 from automations.model.ports import Agenda
 from automations.notebooks import old_notes
 from automations.operations import presence
@@ -57,12 +58,21 @@ async def run_scheduler(service: Service, url: str) -> None:
         async with presence.announced(service, "scheduler"):
             await asyncio.gather(
                 for_ever("fire what is due", partial(_tick, service, scheduler)),
+                _read_ahead(service),
                 for_ever("check the credits", partial(credits.warn_if_low, service), every=CHORE_SECONDS),
                 for_ever("report outages", partial(outages.announce, service), every=CHORE_SECONDS),
                 for_ever("move old reports", partial(archive.move, service), every=CHORE_SECONDS),
                 for_ever("move old notes", partial(old_notes.move_old, service), every=SHELVE_SECONDS),
                 for_ever("delete old files", partial(history.delete_files, service), every=CHORE_SECONDS),
             )
+
+
+async def _read_ahead(service: Service) -> None:
+    ahead = ReadingAhead(service)
+    try:
+        await for_ever("keep the channels' logs", ahead.look, every=LOOK_SECONDS)
+    finally:
+        await ahead.close()
 
 
 async def _tick(service: Service, scheduler: Scheduler) -> None:

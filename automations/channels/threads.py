@@ -1,6 +1,6 @@
 """Which old threads have had new replies, which a channel's history by date leaves out."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from automations.store import layout
 from automations.store.context import Service
@@ -24,6 +24,6 @@ async def replied(service: Service, channel: str, parent: str, ts: str) -> None:
         await service.transact(work)
 
 
-async def revived(service: Service, channel: str, since: datetime) -> list[str]:
+async def revived(service: Service, channel: str, since: float) -> list[str]:
     """The parents of old threads whose latest reply came after `since`."""
-    return await layout.replied_threads(channel).between(service.store, since.timestamp())
+    return await layout.replied_threads(channel).between(service.store, since)

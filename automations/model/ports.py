@@ -3,13 +3,14 @@
 Every call may raise `Failure`, which says whether another try could work.
 """
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 from typing import Literal, Protocol
 
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.deliveries import Delivery, Post
 from automations.model.messaging.places import Ref
+from automations.model.workspace.channel_log import Page, Said
 from automations.model.workspace.channels import Activity, Channel, History
 from automations.model.workspace.members import Person
 
@@ -34,6 +35,9 @@ class Directory(Protocol):
 
     async def members(self, channel: str) -> frozenset[str]: ...
 
+    async def prepare_members(self, channel: str) -> None:
+        """Read them now, so that a burst of runs has only to see that they have not changed."""
+
     async def joined(self) -> list[Channel]:
         """The channels that the bot is in, for the price of one list however many they are."""
 
@@ -44,13 +48,22 @@ class Directory(Protocol):
         """Whether it has guests or another organisation in it."""
 
     async def history(self, channel: str, since: datetime, until: datetime) -> History:
-        """Messages and replies posted after `since` and up to `until`, without Daybook's own."""
+        """Messages and replies posted after `since` and up to `until`, with their threads as context.
+
+        Daybook's own posts, requests to it and Slack's notices are only ever context.
+        """
 
     async def thread(self, channel: str, ts: str, until: datetime) -> History:
         """A message and its replies up to `until`, without Daybook's own. `NotFound` if it has been deleted."""
 
     async def threads(self, channel: str, parents: Sequence[str], until: datetime) -> History:
         """These messages, however old, each with its replies up to `until`. Deleted ones are left out."""
+
+    def pages(self, channel: str, before: str | None) -> AsyncIterator[Page]:
+        """The channel's history for its log, from the newest message or from this one backwards."""
+
+    async def replies(self, channel: str, parent: str) -> list[Said]:
+        """A thread for the log, with its parent. Empty if it has been deleted."""
 
     async def activity(self, channel: str, since: datetime) -> Activity:
         """A cheap estimate, which may be minutes old. It fails rather than use up what runs need of a rate limit."""

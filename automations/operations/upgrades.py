@@ -5,7 +5,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from automations.model.definition.automation import Automation
 from automations.operations import upgrade_sources as sources
+from automations.store import indexes, layout
 from automations.store.context import Service
 from automations.store.structures import Text
 from automations.store.transaction import Transaction
@@ -39,6 +41,12 @@ def _findings_as_items(state: Json) -> None:
     ]
 
 
+async def _list_channel_reader(service: Service, tx: Transaction, key: str) -> None:
+    if automation := await tx.get(Automation, key.partition(":")[2]):
+        for index, entry in indexes.reader_entries(automation):
+            layout.index(index).put(tx, entry, 0)
+
+
 # In the order in which they are taken.
 STEPS = [
     *(rewriting(2, "list sources", kind, sources.list_named) for kind in ("automation", "draft", "run")),
@@ -50,4 +58,5 @@ STEPS = [
     # These two read runs as today's records, so they come after every step that changes a run.
     Step(2, "trace sources (automation)", "automation:", sources.trace_automation),
     Step(2, "trace sources (note)", "notes:", sources.trace_notes),
+    Step(2, "list channel readers", "automation:", _list_channel_reader),  # it reads today's record too
 ]

@@ -84,7 +84,10 @@ async def _read_channel(material: Material, ref: Ref) -> None:
     count = sum(not message.earlier for message in history.messages)
     material.readings.read.append(f"{counted(count, 'message')} in #{channel.name}, {material.words(period)}")
     if history.gaps:
-        material.readings.miss(f"all of #{channel.name}", Failure(" ".join(history.gaps), permanent=True))
+        why = Failure(" ".join(history.gaps), permanent=True)
+        material.readings.miss(f"all of #{channel.name}", why, matters=history.unread_from is not None)
+    if history.unread_from and not material.run.task.look_back_hours:
+        material.behind[ref.id] = history.unread_from
     if count:
         lines = list(message_lines(material, history.messages, channel.name))
         material.add(f"Messages in #{channel.name}, {material.words(period)}", lines)
@@ -99,7 +102,7 @@ async def _read_thread(
     except NotFound as error:
         raise Failure(str(error), permanent=True, own=True) from None
     seen_before = bool(material.run.last_success or material.run.task.look_back_hours)
-    said = [one.but(earlier=seen_before and one.at <= period[0]) for one in history.messages]
+    said = [one.but(earlier=one.earlier or (seen_before and one.at <= period[0])) for one in history.messages]
     new, where = sum(not one.earlier for one in said), f"a thread in #{channel.name}"
     material.readings.read.append(f"{counted(len(said), 'message')} of {where}, {new:,} new")
     if history.gaps:
@@ -109,16 +112,25 @@ async def _read_thread(
 
 
 def message_lines(material: Material, messages: Iterable[Message], channel: str) -> Iterator[str]:
-    day = None
+    day = parent = None
     for message in messages:
+        if message.thread not in (None, parent):
+            yield "(a message that is not shown, or has been deleted)"
+        parent = message.thread or message.ts
         label, at = f"{message.author} in #{channel}", message.at.astimezone(material.run.zone)
         marker = material.ledger.enter(
             Cited(kind="message", label=label, excerpt=message.text, link=message.link, at=message.at)
         )
         material.ledger.shown.append(message.text)
         when = f"{at:%H:%M}" if at.date() == day else f"{at:%a} {at.day} {at:%b %H:%M}"
-        when += " (before the period)" if message.earlier else ""
+        when += _context_words(message)
         day = at.date()
         # Indenting a message's later lines stops them from passing as someone else's message.
         said = defused(f"{message.author}: {message.text}").replace("\n", "\n    ")
-        yield f"{'  ↳ ' if message.thread else ''}{marker} {when} {said}"
+        yield f"{'  ↳ ' if message.thread else ''}{marker} {when} {said}{message.reaction_words}"
+
+
+def _context_words(message: Message) -> str:
+    if message.own:
+        return " (your own post, only as context)"
+    return " (before the period)" if message.earlier else ""

@@ -11,6 +11,7 @@ local SLOWER = 0.85        -- after a refusal
 local RECOVERY = 0.1       -- of the lowered rate, regained each minute
 local PLACE_SECONDS = 1.5  -- a process that stops asking loses its place
 local TURN_SECONDS = 0.05
+local WINDOW_SECONDS = 60.5 -- a request reaches the service a little after it is let through
 
 local function limits()
   local stated = state.told or ask.per_minute
@@ -27,6 +28,11 @@ state.level = rate and math.min(size, (state.level or size) + elapsed * rate / 6
 state.spent = (state.spent or 0) * math.exp(-elapsed / 60) -- about the last minute's
 state.at = now
 
+local calls = {}
+for _, at in ipairs(state.calls or {}) do
+  if at > now - WINDOW_SECONDS then calls[#calls + 1] = at end
+end
+
 for _, news in ipairs(ask.news) do
   if news.per_minute then
     state.told, state.lowered = news.per_minute, nil
@@ -37,7 +43,8 @@ for _, news in ipairs(ask.news) do
   if news.remaining and rate then state.level = math.min(state.level, news.remaining) end
   if news.closed_for then
     -- Requests that were in flight together are refused together, and that is one lesson.
-    if not state.told and now >= (state.closed_until or 0) then
+    -- A refusal says nothing new of a window that people have filled past its limit.
+    if not state.told and now >= (state.closed_until or 0) and not (ask.window and #calls > rate) then
       state.lowered, state.refused_at = math.max(ask.least, SLOWER * (rate or state.spent)), now
       rate, size = limits()
       state.level = math.min(state.level or 1, 1)
@@ -56,7 +63,10 @@ local granted, wait = 0, 0
 for _, request in ipairs(ask.requests) do
   local rank, cost = request[1], request[2]
   wait = (state.closed_until or 0) - now
-  if rate and cost > 0 then
+  if ask.window then
+    local room = math.max(1, math.floor(rate * (1 - ask.reserve)))
+    if rank > 1 and #calls >= room then wait = math.max(wait, calls[#calls - room + 1] + WINDOW_SECONDS - now) end
+  elseif rate and cost > 0 then
     -- Only a person, whose rank is 0, may empty the bucket. A request larger than it waits until it is full.
     local needed = math.min(size, cost + (rank > 0 and size * ask.reserve or 0))
     wait = math.max(wait, (needed - state.level) * 60 / rate)
@@ -68,7 +78,9 @@ for _, request in ipairs(ask.requests) do
   end
   granted, state.spent = granted + 1, state.spent + cost
   state.level = rate and state.level - cost
+  if ask.window then calls[#calls + 1] = now end
 end
 
+state.calls = ask.window and calls or nil
 redis.call('SET', KEYS[1], cjson.encode(state), 'EX', KEPT_SECONDS)
 return { granted, math.ceil(math.max(wait, 0) * 1000) }

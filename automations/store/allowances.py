@@ -28,6 +28,9 @@ class Allowance:
 
     `per_minute` is the published limit, if there is one, and `burst` how much of it may go at once (all, unless
     given). Refusals lower the rate, though not below `least`, and it recovers as they stop.
+
+    A `window` is for a service that counts the requests of the last minute, and may allow more than it publishes.
+    A person's request is counted, and is held up only by a refusal.
     """
 
     def __init__(
@@ -40,12 +43,13 @@ class Allowance:
         burst: float | None = None,
         least: float = 1,
         reserve: float = RESERVE,
+        window: bool = False,
     ) -> None:
         self._store = store
         self._key = layout.allowance(name)
         self._reason = reason
         known = {"per_minute": per_minute, "burst": burst, "least": least, "reserve": reserve}
-        self._known = {**_given(known), "process": new_id()}
+        self._known = {**_given(known), "window": window, "process": new_id()}
         self._line: list[_Request] = []
         self._news: list[dict[str, float]] = []
         self._changed = asyncio.Event()

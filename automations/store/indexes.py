@@ -14,6 +14,7 @@ from automations.support.values import Record
 
 SEPARATOR = "\x01"  # between a name and an id in an index; it sorts before every character of a name
 
+CHANNEL_READERS = "channel-readers"  # the active automations that have a task which reads a channel
 CIRCLES = "circles"  # the automations that read, post in or save to each channel, or send to each person
 GRANTS = "grants"
 NOTEBOOKS = "notebooks"
@@ -49,7 +50,7 @@ def index_entries(record: Record | None) -> set[tuple[str, str]]:
             if circles := record.reach.private_to:
                 # Who may see it, so that a list can leave it out without reading it.
                 entries.add((PRIVATE, f"{' '.join((record.keeper.id, *circles))}{SEPARATOR}{record.id}"))
-            return entries | circle_entries(record.id, record.spec, record.reach)
+            return entries | reader_entries(record) | circle_entries(record.id, record.spec, record.reach)
         case Run():
             return {quoting(*message, record.id) for result in record.results for message in result.messages}
         case Notebook():
@@ -58,6 +59,15 @@ def index_entries(record: Record | None) -> set[tuple[str, str]]:
             return {(GRANTS, f"{SEPARATOR}{record.id}")}
         case _:
             return set()
+
+
+def reader_entries(automation: Automation) -> set[tuple[str, str]]:
+    """An entry changes whenever the next run's period or time does, which is how the scheduler notices."""
+    if automation.status != "active" or not any(task.channels for task in automation.spec.tasks):
+        return set()
+    moments = (automation.next_run, automation.covered_until)
+    state = " ".join(str(part) for part in (automation.version, *(at and at.timestamp() for at in moments)))
+    return {(CHANNEL_READERS, f"{state}{SEPARATOR}{automation.id}")}
 
 
 def circle_entries(id: str, spec: Spec, reach: Reach) -> set[tuple[str, str]]:

@@ -1,5 +1,7 @@
 """Every key in Redis, each under the prefix `daybook:`. Renaming one, or changing what it holds, needs a migration."""
 
+from datetime import timedelta
+
 from automations.model.checks.report import Measurement
 from automations.model.definition.automation import Version
 from automations.model.execution.arrivals import Arrival
@@ -29,6 +31,9 @@ TRANSIENT = (
     "live:",
     "backup:",
     "allowance:",
+    "lock:",
+    "log:",
+    "slack:",
     "condensed:",
 )
 
@@ -64,6 +69,10 @@ def part(id: str) -> Text:
 
 def alive(process: str) -> SortedSet:
     return SortedSet(f"alive:{process}")
+
+
+def lock(name: str) -> Text:
+    return Text(f"lock:{name}")
 
 
 def allowance(name: str) -> Key:
@@ -144,7 +153,34 @@ def dropped_arrivals(automation: str) -> Counter:
     return Counter(f"dropped:{automation}")
 
 
-# Channels.
+# Channels. What is under "log:" and "slack:" can be read from Slack again, so no backup has it.
+LOGGED_CHANNELS = Set("log:channels")
+LISTENING = Text("log:listening")  # since when a bot has been connected
+NEVER_LONG_AWAY = Text("log:never-long-away")  # the same, passing over short absences
+
+
+def logged_threads(channel: str) -> SortedSet:
+    """Their parents, scored by the last message."""
+    return SortedSet(f"log:threads:{channel}")
+
+
+def logged_replies(channel: str) -> Hash:
+    """The parent of each."""
+    return Hash(f"log:replies:{channel}")
+
+
+def slack_list(name: str, kept: timedelta) -> Text:
+    return Text(f"slack:list:{name}:{kept.seconds}")
+
+
+def slack_members(channel: str) -> Text:
+    return Text(f"slack:members:{channel}")
+
+
+def slack_dm(person: str) -> Text:
+    return Text(f"slack:dm:{person}")
+
+
 def replied_threads(channel: str) -> SortedSet:
     return SortedSet(f"replied:{channel}")
 

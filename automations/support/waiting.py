@@ -6,12 +6,25 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from math import inf
 
+from automations.support.errors import Unavailable
+
 
 @dataclass
 class Waiter:
     rank: float  # the lowest goes first; a run's is its due time in Unix seconds
     seconds: float
     unattended: bool = False  # nobody is waiting for it, so it sits out outages
+
+    @property
+    def watched(self) -> bool:
+        """Whether a person is waiting for it: their chat, their click or a run that they started."""
+        return self.rank <= 1
+
+    @property
+    def line(self) -> str:
+        """Those with the same line wait alike, so one of them can ask for all."""
+        kind = "watched" if self.watched else "ahead" if self.rank >= BACKGROUND.rank else "due"
+        return f"{kind}:{'patient' if self.seconds > PERSON.seconds else 'brief'}"
 
     def patience(self) -> float:
         """The longest that it would wait from now, in seconds."""
@@ -45,3 +58,18 @@ def on_behalf_of(who: Waiter) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def at_most(seconds: float, *, rank: float | None = None) -> Waiter:
+    """The present waiter, with no more patience than this."""
+    return Waiter(waiter().rank if rank is None else rank, min(seconds, waiter().patience()))
+
+
+@contextmanager
+def unless_limited() -> Iterator[None]:
+    """Ends the block if a rate limit holds it up for too long. An outage is still raised."""
+    try:
+        yield
+    except Unavailable as error:
+        if error.retry_after is None:
+            raise

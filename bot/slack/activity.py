@@ -7,7 +7,7 @@ from datetime import datetime
 from automations.model.workspace.channels import Activity
 from automations.support.errors import Failure
 from bot.slack.api import PAGE, Api, Identity, Json
-from bot.slack.history import NOISE, moment_of, stamp
+from bot.slack.history import kind_of, moment_of, stamp
 from bot.slack.lookups import MINUTE, Lookups
 
 CALLS_A_MINUTE = 10  # of the 50 that Slack allows for reading history; runs need the rest
@@ -50,7 +50,7 @@ def _activity(me: Identity, messages: list[Json], known_from: datetime) -> Activ
     stamps = []
     for message in messages:
         reply = message.get("thread_ts") not in (None, message["ts"])
-        if not (reply or me.wrote(message) or message.get("subtype") in NOISE):
+        if not reply and kind_of(me, message) == "talk":
             stamps.append(message["ts"])
         if message.get("latest_reply") and message.get("reply_users") != [me.user]:
             stamps += [message["latest_reply"], *[message["ts"]] * (message.get("reply_count", 1) - 1)]

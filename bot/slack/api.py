@@ -3,31 +3,31 @@
 The SDK and aiohttp are imported on first use: every command opens this, and few of them call Slack.
 """
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from automations.support.errors import Failure, OutcomeUnknown
+from automations.channels import bulk
+from automations.store.context import Service
+from automations.support.errors import Failure, OutcomeUnknown, Unavailable
+from automations.support.waiting import at_most, on_behalf_of
 from bot.slack.lookups import Lookups
 
 if TYPE_CHECKING:
     from aiohttp import ClientSession
+    from slack_sdk.errors import SlackApiError
     from slack_sdk.web.async_client import AsyncWebClient
 
 Json = dict[str, Any]
 
 TIMEOUT_SECONDS = 20
 PAGE = 999  # the most that Slack gives at once
-MAX_WAITS = 10  # for one page; after that the caller's own retry policy decides
-MAX_WAIT_SECONDS = 120  # Slack's limits are counted by the minute
-DEFAULT_WAIT_SECONDS = 30  # when Slack does not say
+MAX_REFUSALS = 10  # in a row, for one page; after that the caller decides whether to go on waiting
+WRITE_SECONDS = 2  # that a post waits for its turn. The outbox takes a try that lasts much longer for lost
 IDENTITY_SECONDS = 86_400  # only the workspace's address can change, and the old one redirects
 
-RATE_LIMITED = {"ratelimited", "rate_limited", "message_limit_exceeded"}
 UNKNOWN_OUTCOME = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 BAD_TOKEN = {
     *("invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"),
@@ -60,6 +60,10 @@ class Refused(Failure):
         self.code = code
 
 
+class _Limited(Unavailable):
+    """Slack answered that a rate limit has been passed."""
+
+
 @dataclass(frozen=True)
 class Identity:
     """Who the bot is."""
@@ -79,12 +83,13 @@ class Identity:
 
 
 class Api:
-    def __init__(self, token: str, base_url: str | None) -> None:
+    """Calls are paced by the allowances that `service` shares with other processes."""
+
+    def __init__(self, token: str, base_url: str | None, service: Service | None = None) -> None:
         self.token = token
         self.base_url = (base_url or "https://slack.com/api").rstrip("/") + "/"
-        self._closed_until: dict[str, float] = {}
+        self._service = service
         self._identity = Lookups(self._identify, allowance=0, busy_seconds=IDENTITY_SECONDS)
-        self._dms: dict[str, str] = {}
 
     @cached_property
     def session(self) -> "ClientSession":
@@ -94,11 +99,16 @@ class Api:
 
     @cached_property
     def client(self) -> "AsyncWebClient":
-        from slack_sdk.web.async_client import AsyncWebClient
+        from bot.slack.limits import PacedClient
 
         # The SDK's default handler sends a post again when its response is lost.
-        return AsyncWebClient(
-            self.token, self.base_url, timeout=TIMEOUT_SECONDS, session=self.session, retry_handlers=[]
+        return PacedClient(
+            self._service,
+            self.token,
+            self.base_url,
+            timeout=TIMEOUT_SECONDS,
+            session=self.session,
+            retry_handlers=[],
         )
 
     async def close(self) -> None:
@@ -116,41 +126,46 @@ class Api:
 
     async def dm(self, user: str) -> str:
         """The id of the bot's conversation with this person."""
-        if user not in self._dms:
-            opened = await self._patiently("conversations.open", json={"users": user})
-            self._dms[user] = opened["channel"]["id"]
-        return self._dms[user]
+
+        async def opened() -> str:
+            with on_behalf_of(at_most(WRITE_SECONDS)):
+                return str(
+                    (await self._patiently("conversations.open", json={"users": user}))["channel"]["id"]
+                )
+
+        return await (bulk.dm(self._service, user, opened) if self._service else opened())
 
     async def read(self, method: str, **arguments: Any) -> Json:
-        """A call that changes nothing. It waits out a rate limit, as do all other calls of that method."""
+        """A call that changes nothing. It waits out a rate limit for as long as whoever it is for would."""
         return await self._patiently(method, http_verb="GET", params=_given(arguments))
 
-    async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[Any]:
-        """Every item. A page may be short, or empty, while more remain."""
+    async def bodies(self, method: str, **arguments: Any) -> AsyncIterator[tuple[Json, bool]]:
+        """Each page, and whether another follows. A page may be short, or empty, while more remain."""
         cursor = None
         while True:
             body = await self.read(method, limit=PAGE, cursor=cursor, **arguments)
+            cursor = (body.get("response_metadata") or {}).get("next_cursor")
+            yield body, bool(cursor)
+            if not cursor:
+                return
+
+    async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[Any]:
+        """Every item of every page."""
+        async for body, _ in self.bodies(method, **arguments):
             for item in body.get(key) or []:
                 yield item
-            if not (cursor := (body.get("response_metadata") or {}).get("next_cursor")):
-                return
 
     async def write(self, method: str, **arguments: Any) -> Json:
         """One try at a call that changes something."""
-        return await self._call(method, unsure=OutcomeUnknown, json=_given(arguments))
+        with on_behalf_of(at_most(WRITE_SECONDS)):
+            return await self._call(method, unsure=OutcomeUnknown, json=_given(arguments))
 
     async def _patiently(self, method: str, **request: Any) -> Json:
-        waits = 0
-        while True:
-            if (wait := self._closed_until.get(method, 0) - time.monotonic()) > 0:
-                await asyncio.sleep(wait)
-            try:
-                return await self._call(method, unsure=Failure, **request)
-            except Failure as failure:
-                waits += 1
-                if not failure.retry_after or failure.retry_after > MAX_WAIT_SECONDS or waits > MAX_WAITS:
-                    raise
-                self._closed_until[method] = time.monotonic() + failure.retry_after
+        """After a refusal it is the allowance that makes the next try wait."""
+        for _ in range(MAX_REFUSALS if self._service else 0):
+            with suppress(_Limited):
+                return await self._call(method, unsure=Unavailable, **request)
+        return await self._call(method, unsure=Unavailable, **request)
 
     async def _call(self, method: str, *, unsure: type[Failure], **request: Any) -> Json:
         from slack_sdk.errors import SlackApiError
@@ -159,39 +174,34 @@ class Api:
             with reaching_slack(unsure):
                 body = (await self.client.api_call(method, **request)).data
         except SlackApiError as error:
-            # For a body that is not JSON, the SDK passes on aiohttp's response instead of its own.
-            data = getattr(error.response, "data", None)
-            status = getattr(error.response, "status_code", None) or error.response.status
-            answer = data if isinstance(data, dict) else {}
-            raise _failure(method, status, answer, error.response.headers, unsure) from None
+            raise _failure(method, error, unsure) from None
         if not isinstance(body, dict):
             raise unsure("Slack's answer could not be read. Check SLACK_API_URL.")
         return body
 
 
 @contextmanager
-def reaching_slack(unsure: type[Failure] = Failure) -> Iterator[None]:
+def reaching_slack(unsure: type[Failure] = Unavailable) -> Iterator[None]:
     """Explains network errors. `unsure` is raised where the request may have arrived."""
     import aiohttp
 
     try:
         yield
     except aiohttp.ClientConnectorError as error:
-        raise Failure(f"Slack cannot be reached at {error.host}. Check the network.") from error
+        raise Unavailable(f"Slack cannot be reached at {error.host}. Check the network.") from error
     except aiohttp.InvalidURL as error:
         raise Failure("SLACK_API_URL is not a web address.", permanent=True) from error
     except (aiohttp.ClientError, TimeoutError, OSError) as error:
         raise unsure("Slack did not answer. Try again in a moment.") from error
 
 
-def _failure(
-    method: str, status: int, answer: Json, headers: Mapping[str, str], unsure: type[Failure]
-) -> Failure:
+def _failure(method: str, error: "SlackApiError", unsure: type[Failure]) -> Failure:
+    from bot.slack.limits import answer_of, asked_to_wait
+
+    status, answer = answer_of(error)
     code = answer.get("error")
-    if status == 429 or code in RATE_LIMITED:
-        asked = headers.get("Retry-After", "")
-        wait = max(int(asked), 1) if asked.isdecimal() else DEFAULT_WAIT_SECONDS
-        return Failure(f"Slack asked me to slow down. Try again in {wait} s.", retry_after=wait)
+    if wait := asked_to_wait(status, answer, error.response.headers):
+        return _Limited(f"Slack asked me to slow down. Try again in {wait} s.", retry_after=wait)
     if status >= 500 or not code or code in UNKNOWN_OUTCOME:
         return unsure(f"Slack had an error of its own ({code or f'HTTP {status}'}). Try again in a moment.")
     if code in BAD_TOKEN:

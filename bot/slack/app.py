@@ -5,10 +5,10 @@ import gc
 import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.adapter.starlette.async_handler import to_async_bolt_request, to_starlette_response
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
@@ -17,16 +17,19 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from automations.channels import listening
 from automations.operations import presence
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
+from automations.support.waiting import BACKGROUND, on_behalf_of
 from bot import http_server
 from bot.settings import Settings
-from bot.slack.api import BAD_TOKEN, Api, Refused
 from bot.slack.connection import connection
 from bot.slack.directory import SlackDirectory
 from bot.slack.listeners import bolt_app
+from bot.slack.socket_mode import stay_connected
 from bot.web import port
+from jobs.repeating import beside, for_ever
 
 log = logging.getLogger(__name__)
 
@@ -56,15 +59,38 @@ async def serve_slack(settings: Settings, service: Service) -> None:
     # With this and SLACK_CLIENT_ID set, Bolt would turn to OAuth, and refuse to start with one workspace's token.
     os.environ.pop("SLACK_CLIENT_SECRET", None)
     app = bolt_app(service, connection(directory, service), await _once_reachable(directory.api.identity))
-    door = _socket_mode(app, token, settings) if token else _http(app, secret, settings, service)
     gc.freeze()  # a full collection of the imported libraries would hold up acks for about 50 ms
-    async with door, presence.announced(service, "bot"):
-        while True:
-            try:
-                await directory.learn_names()
-            except Failure as failure:
-                log.warning("Could not list the workspace's people and channels. %s", failure)
-            await asyncio.sleep(NAMES_SECONDS)
+    async with beside(for_ever("list people and channels", partial(_learn_names, directory))):
+        if token:
+            await stay_connected(app, token, settings.slack_api_url, partial(_listening, service))
+        async with _http(app, secret, settings, service), _listening(service):
+            await asyncio.Event().wait()
+
+
+async def _learn_names(directory: SlackDirectory) -> None:
+    try:
+        with on_behalf_of(BACKGROUND):
+            await directory.learn_names()
+    except Failure as failure:
+        log.warning("Could not list the workspace's people and channels. %s", failure)
+    await asyncio.sleep(NAMES_SECONDS)
+
+
+@asynccontextmanager
+async def _listening(service: Service) -> AsyncIterator[None]:
+    """The bot counts as alive, and the channels' logs as fed, only while Slack can reach it."""
+    await listening.beat(service)
+    beating = for_ever(
+        "note that events arrive", partial(listening.beat, service), every=presence.BEAT_SECONDS
+    )
+    try:
+        async with beside(beating), presence.announced(service, "bot"):
+            yield
+    finally:
+        with suppress(TimeoutError, Failure):  # Redis may be away, and then it lapses by itself
+            async with asyncio.timeout(1):
+                if not await presence.alive(service, "bot"):
+                    await listening.stopped(service)
 
 
 async def _once_reachable(call: Callable[[], Awaitable[T]]) -> T:
@@ -76,31 +102,6 @@ async def _once_reachable(call: Callable[[], Awaitable[T]]) -> T:
                 raise
             log.warning("%s Trying again.", failure)
             await asyncio.sleep(failure.retry_after or RECONNECT_SECONDS)
-
-
-@asynccontextmanager
-async def _socket_mode(app: AsyncApp, token: str, settings: Settings) -> AsyncIterator[None]:
-    # The SDK would retry a bad token for ever, so the first address is asked for here.
-    api = Api(token, settings.slack_api_url)
-    try:
-        opened = await _once_reachable(lambda: api.write("apps.connections.open"))
-    except Refused as refusal:
-        if refusal.code not in (*BAD_TOKEN, "missing_scope"):
-            raise
-        raise Invalid(
-            f"Slack refuses SLACK_APP_TOKEN ({refusal.code}). It has to be an app-level token (xapp-...) "
-            "with the scope connections:write; docs/slack.md says how to make one."
-        ) from None
-    finally:
-        await api.close()
-    handler = AsyncSocketModeHandler(app, token)
-    handler.client.wss_uri = opened["url"]
-    try:
-        await handler.client.connect()  # type: ignore[no-untyped-call]
-        log.info("Connected to Slack over Socket Mode")
-        yield
-    finally:
-        await handler.client.close()  # type: ignore[no-untyped-call]
 
 
 @asynccontextmanager

@@ -1,16 +1,47 @@
-"""Which of Slack's events can set a trigger off. It calls nothing in Slack, because the ack is waiting."""
+"""What Slack's events mean for channels' logs and for triggers. It calls nothing in Slack: the ack is waiting."""
 
+from automations.channels import bulk, deletions, log, threads
 from automations.model.definition.triggers import emoji_name
 from automations.model.execution.arrivals import Arrival
+from automations.model.workspace.channel_log import Said
 from automations.runs import triggering
 from automations.store.context import Service
 from bot.slack import markup
 from bot.slack.api import Identity, Json
 from bot.slack.directory import SlackDirectory
-from bot.slack.history import app_name
-from bot.slack.posts import BY_PEOPLE
+from bot.slack.history import POSTED, app_name, said_of
 
-POSTED = {*BY_PEOPLE, "bot_message"}  # not an edit, a deletion or a join
+JOINS_AND_LEAVES = {"channel_join", "channel_leave", "group_join", "group_leave"}
+
+
+async def log_message(service: Service, me: Identity, event: Json, *, request: bool) -> None:
+    """`request` is for a post that is addressed to Daybook, which its words need not show."""
+    channel, subtype = event["channel"], event.get("subtype")
+    before = event.get("previous_message") or {}
+    gone = subtype == "message_deleted" or (event.get("message") or {}).get("subtype") == "tombstone"
+    if gone and not me.wrote(before):
+        ts = event.get("deleted_ts") or event["message"]["ts"]
+        await deletions.deleted(service, channel, ts, before.get("thread_ts"))
+    if event["type"] != "message" or event.get("channel_type") == "im":
+        return
+    if subtype == "message_changed":
+        await log.hear(service, channel, said_of(me, event["message"]), change=True)
+    elif subtype == "message_deleted":
+        ts = event["deleted_ts"]
+        thread = before.get("thread_ts") or await log.parent_of(service, channel, ts)
+        await log.hear(
+            service,
+            channel,
+            Said(ts=ts, kind="deleted", thread=None if thread == ts else thread),
+            change=True,
+        )
+    elif not event.get("hidden"):
+        said = said_of(me, event)
+        await log.hear(service, channel, said.but(kind="request") if request else said)
+        if said.thread and not me.wrote(event):
+            await threads.replied(service, channel, said.thread, said.ts)
+        if subtype in JOINS_AND_LEAVES:
+            await bulk.members_changed(service, channel)
 
 
 async def hear_post(service: Service, directory: SlackDirectory, me: Identity, event: Json) -> None:
@@ -40,8 +71,11 @@ async def hear_post(service: Service, directory: SlackDirectory, me: Identity, e
 
 async def hear_reaction(service: Service, me: Identity, event: Json) -> None:
     item = event["item"]
-    if item["type"] == "message" and me.user not in (event["user"], event.get("item_user")):
-        channel, ts = item["channel"], item["ts"]
+    if item["type"] != "message" or event["user"] == me.user:
+        return
+    channel, ts, added = item["channel"], item["ts"], event["type"] == "reaction_added"
+    await log.hear_reaction(service, channel, ts, event["reaction"], event["user"], on=added)
+    if added and event.get("item_user") != me.user:
         arrival = Arrival(
             kind="reaction",
             key=f"{channel}:{ts}:reaction",

@@ -3,10 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
-from automations.channels import threads
 from automations.store.context import Service
 from automations.support.errors import Invalid
 from bot.settings import Settings
@@ -39,8 +37,8 @@ def connection(directory: SlackDirectory, service: Service) -> Connection:
 async def connected(settings: Settings, service: Service) -> AsyncIterator[Connection]:
     if settings.slack_bot_token is None:
         raise Invalid("Slack needs SLACK_BOT_TOKEN. docs/slack.md says how to get one.")
-    api = Api(settings.slack_bot_token.get_secret_value().strip(), settings.slack_api_url)
+    api = Api(settings.slack_bot_token.get_secret_value().strip(), settings.slack_api_url, service)
     try:
-        yield connection(SlackDirectory(api, partial(threads.revived, service)), service)
+        yield connection(SlackDirectory(api, service), service)
     finally:
         await api.close()

@@ -1,46 +1,56 @@
-"""The workspace's people and channels, as they are now."""
+"""The workspace's people and channels, as they are now.
+
+Each is asked about by itself. In a burst the same answers, no older, come from lists that all processes share.
+"""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, TypeVar
 
+from automations.channels import bulk, reading
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.places import Ref
+from automations.model.workspace.channel_log import Page, Said
 from automations.model.workspace.channels import Activity, Channel, History
-from automations.model.workspace.members import Person, Standing
-from automations.support.errors import Failure, NotFound
-from bot.slack import files
+from automations.model.workspace.members import Person
+from automations.store.context import Service
+from automations.support.errors import Failure
+from automations.support.waiting import at_most, on_behalf_of, unless_limited, waiter
+from bot.slack import files, history
+from bot.slack.accounts import Conversation, Conversations, Roster, account_of, conversation_of
 from bot.slack.activity import Census
-from bot.slack.api import PAGE, Api, Identity, Json, Refused
-from bot.slack.history import read_history, read_one_thread
+from bot.slack.api import PAGE, Api, Json, Refused
 from bot.slack.lookups import Lookups
 
 log = logging.getLogger(__name__)
 
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+L = TypeVar("L", Conversations, Roster)
+
 # Calls a minute that may be spent on being exactly current: somewhat over half of each of Slack's tiers.
 TIER_2, TIER_3, TIER_4 = 12, 30, 60
+BURST = 20  # after this many in a minute, runs turn to the lists and leave the rest for people
 BUSY_SECONDS = 5  # how old an answer about access can be in a burst
 LISTS_BUSY_SECONDS = 60  # the same for the lists of all people and all channels, which are slow to read
+BRIEF_SECONDS = 1  # to wait for one way of asking, while there is another
+RETRY_SECONDS = 3  # before both are tried again
+LONG_ROSTER = 4 * PAGE  # a longer one cannot be read often enough to stand in for asking about one person
 FEW = 10  # more unknown people than this are found in the list of everyone, not one by one
 WORKING = "eyes"
 WORKING_SECONDS = 3  # the next turn waits for this sign, which is not worth more
 UNSEEN = {"channel_not_found", "user_not_found", "user_not_visible"}
-
-
-@dataclass(frozen=True)
-class _Account:
-    person: Person
-    names: frozenset[str]  # everything that they are called, case-folded
+JOINED, ALL = "users.conversations", "conversations.list"
 
 
 class SlackDirectory:
-    def __init__(self, api: Api, revived: Callable[[str, datetime], Awaitable[list[str]]]) -> None:
+    def __init__(self, api: Api, service: Service) -> None:
         self.api = api
-        self._revived = revived
+        self._service = service
         # Names as last seen. They label text, and never decide who may see what.
         self.people_seen: dict[str, str] = {}
         self.channels_seen: dict[str, Channel] = {}
@@ -48,11 +58,14 @@ class SlackDirectory:
         self._people = Lookups(self._fetch_person, allowance=TIER_4, busy_seconds=BUSY_SECONDS)
         self._channels = Lookups(self._fetch_channel, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
         self._members = Lookups(self._fetch_members, allowance=TIER_4, busy_seconds=BUSY_SECONDS)
-        self._histories = Lookups(self._fetch_history, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
         self._joined = Lookups(self._fetch_list, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
         self._theirs = Lookups(self._fetch_theirs, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
         self._public = Lookups(self._fetch_list, allowance=TIER_2, busy_seconds=LISTS_BUSY_SECONDS)
         self._roster = Lookups(self._fetch_roster, allowance=TIER_2, busy_seconds=LISTS_BUSY_SECONDS)
+        self._counted = Lookups(self._counted_members, allowance=0, busy_seconds=0)
+        self._all_joined = _shared(service, "joined", Conversations, partial(self._fetch_list, JOINED))
+        self._all_channels = _shared(service, "channels", Conversations, partial(self._fetch_list, ALL))
+        self._all_people = _shared(service, "people", Roster, partial(self._fetch_roster, None))
 
     def forget(self) -> None:
         """Make the next answers about access current even in a burst. People click seldom enough for that."""
@@ -60,49 +73,50 @@ class SlackDirectory:
             lookups.forget()
 
     async def learn_names(self) -> None:
-        await self._joined.get("users.conversations")
-        await self._public.get("conversations.list")
+        await self._joined.get(JOINED)
+        await self._public.get(ALL)
         await self._roster.get(None)
 
     async def person(self, ref: Ref) -> Person | None:
         if ref.id:
-            return await self._people.get(ref.id)
+            return await _asked(self._people, ref.id, self._listed_person)
         wanted = ref.name.casefold()
-        accounts = [a for a in (await self._roster.get(None)).values() if a.person.standing != "gone"]
+        accounts = [a for a in (await self._everyone()).accounts.values() if a.person.standing != "gone"]
         fitting = [account for account in accounts if wanted in account.names] or [
             account for account in accounts if any(name.startswith(f"{wanted} ") for name in account.names)
         ]
-        return await self._people.get(fitting[0].person.id) if len(fitting) == 1 else None
+        return await self.person(Ref(id=fitting[0].person.id)) if len(fitting) == 1 else None
 
     async def admins(self) -> list[Person]:
-        return [a.person for a in (await self._roster.get(None)).values() if a.person.standing == "admin"]
+        return [a.person for a in (await self._everyone()).accounts.values() if a.person.standing == "admin"]
 
     async def channel(self, ref: Ref) -> Channel | None:
-        name = ref.name.casefold()
-        listed = (
-            None
-            if ref.id
-            else (await self._joined.get("users.conversations")).get(name)
-            or (await self._public.get("conversations.list")).get(name)
-        )
-        id = listed.id if listed else ref.id
-        info = await self._channels.get(id) if id else None
-        return _channel(info) if info else None
+        id = ref.id
+        if not id:
+            listed = (await self._own()).named(ref.name) or (await self._public.get(ALL)).named(ref.name)
+            id = listed.channel.id if listed else ""
+        found = await self._conversation(id) if id else None
+        return found.channel if found else None
 
     async def members(self, channel: str) -> frozenset[str]:
-        return await self._members.get(channel)
+        return await _asked(self._members, channel, self._listed_members)
+
+    async def prepare_members(self, channel: str) -> None:
+        listed = (await self._all_channels.get(bulk.RECENT)).by_id.get(channel)
+        if listed and listed.members is not None:
+            await self._counted.get((channel, listed.members))
 
     async def joined(self) -> list[Channel]:
-        return list((await self._joined.get("users.conversations")).values())
+        return [one.channel for one in (await self._own()).by_id.values()]
 
     async def channels_of(self, person: str) -> frozenset[str]:
         return await self._theirs.get(person)
 
     async def has_outsiders(self, channel: str) -> bool:
-        info = await self._channels.get(channel)
-        if info is None or info.get("is_ext_shared") or info.get("is_pending_ext_shared"):
+        found = await self._conversation(channel)
+        if found is None or found.external:
             return True
-        members, roster = await self.members(channel), await self._roster.get(None)
+        members, roster = await self.members(channel), (await self._everyone()).accounts
         for id in members:
             person = roster[id].person if id in roster else await self._people.get(id)
             if person is None or person.standing in ("guest", "outsider"):
@@ -110,20 +124,21 @@ class SlackDirectory:
         return False
 
     async def history(self, channel: str, since: datetime, until: datetime) -> History:
-        return await self._histories.get((channel, since, until))
+        found = await reading.period(self._service, channel, since.timestamp(), until.timestamp())
+        return await self._readable(channel, found)
 
     async def thread(self, channel: str, ts: str, until: datetime) -> History:
-        return await read_one_thread(self.api, self.names, channel, ts, until)
+        return await self._readable(channel, await history.one_thread(self.api, channel, ts, until))
 
     async def threads(self, channel: str, parents: Sequence[str], until: datetime) -> History:
-        found = []
-        for parent in sorted(set(parents)):
-            with suppress(NotFound):
-                found.append(await self.thread(channel, parent, until))
-        return History(
-            messages=tuple(message for one in found for message in one.messages),
-            gaps=tuple(gap for one in found for gap in one.gaps),
-        )
+        found = await reading.whole_threads(self._service, channel, parents, until.timestamp())
+        return await self._readable(channel, found)
+
+    def pages(self, channel: str, before: str | None) -> AsyncIterator[Page]:
+        return history.pages(self.api, channel, before)
+
+    async def replies(self, channel: str, parent: str) -> list[Said]:
+        return await history.replies(self.api, channel, parent)
 
     async def activity(self, channel: str, since: datetime) -> Activity:
         return await self._census.activity.get((channel, since))
@@ -142,11 +157,13 @@ class SlackDirectory:
 
     async def names(self, people: set[str], channels: set[str], reader: str | None = None) -> dict[str, str]:
         """Names by id. A private channel is named only for a `reader` who is in it."""
-        if len(people - self.people_seen.keys()) > FEW:
-            await self._roster.get(None)
+        unknown = len(people - self.people_seen.keys())
+        if unknown > FEW or (unknown and self._people.recent() >= BURST):
+            accounts = (await self._everyone()).accounts
+            self.people_seen |= {id: accounts[id].person.name for id in people & accounts.keys()}
         await asyncio.gather(
-            *map(self._people.get, people - self.people_seen.keys()),
-            *map(self._channels.get, channels - self.channels_seen.keys()),
+            *(self.person(Ref(id=id)) for id in people - self.people_seen.keys()),
+            *map(self._conversation, channels - self.channels_seen.keys()),
         )
         names = {id: self.people_seen[id] for id in people if id in self.people_seen}
         for channel in filter(None, map(self.channels_seen.get, channels)):
@@ -154,39 +171,77 @@ class SlackDirectory:
                 names[channel.id] = channel.name
         return names
 
+    async def _readable(self, channel: str, found: reading.Found) -> History:
+        return await history.readable(await self.api.identity(), self.names, channel, found)
+
+    async def _conversation(self, id: str) -> Conversation | None:
+        return await _asked(self._channels, id, self._listed_channel)
+
+    async def _own(self) -> Conversations:
+        return await _asked(self._joined, JOINED, lambda _: self._all_joined.get(bulk.CURRENT))
+
+    async def _everyone(self) -> Roster:
+        if waiter().watched or max(self._people.recent(), self._members.recent()) < BURST:
+            with unless_limited(), on_behalf_of(at_most(BRIEF_SECONDS)):
+                return await self._roster.get(None)
+        return await self._all_people.get(bulk.RECENT)
+
+    async def _listed_person(self, id: str) -> Person | None:
+        if len(self.people_seen) > LONG_ROSTER:
+            return None
+        if account := (await self._all_people.get(bulk.CURRENT)).accounts.get(id):
+            self.people_seen[id] = account.person.name
+        return account.person if account else None
+
+    async def _listed_channel(self, id: str) -> Conversation | None:
+        if found := (await self._all_joined.get(bulk.CURRENT)).by_id.get(id):
+            self.channels_seen[id] = found.channel
+        return found
+
+    async def _listed_members(self, channel: str) -> frozenset[str] | None:
+        listed = (await self._all_channels.get(bulk.CURRENT)).by_id.get(channel)
+        if listed is None or listed.members is None:
+            return None
+        return await self._counted.get((channel, listed.members))
+
+    async def _counted_members(self, asked: tuple[str, int]) -> frozenset[str]:
+        return await bulk.members(self._service, *asked, self._fetch_members)
+
     async def _fetch_person(self, id: str) -> Person | None:
         me = await self.api.identity()
-        found = await self._one("users.info", user=id)
-        return self._account(found["user"], me).person if found else None
+        if not (found := await self._one("users.info", user=id)):
+            return None
+        person = account_of(found["user"], me).person
+        self.people_seen[id] = person.name
+        return person
 
-    async def _fetch_roster(self, _: None) -> Mapping[str, _Account]:
+    async def _fetch_roster(self, _: None) -> Roster:
         me = await self.api.identity()
-        roster = {u["id"]: self._account(u, me) async for u in self.api.pages("users.list", "members")}
-        self._roster.allowance = TIER_2 if len(roster) <= PAGE else 0
-        return roster
+        accounts = {u["id"]: account_of(u, me) async for u in self.api.pages("users.list", "members")}
+        self.people_seen |= {id: account.person.name for id, account in accounts.items()}
+        self._roster.allowance = TIER_2 if len(accounts) <= PAGE else 0
+        return Roster(accounts=accounts)
 
-    async def _fetch_channel(self, id: str) -> Json | None:
+    async def _fetch_channel(self, id: str) -> Conversation | None:
         # Someone's direct messages with the bot are never a channel that a spec can name.
         found = None if id.startswith("D") else await self._one("conversations.info", channel=id)
         if not found or found["channel"].get("is_im"):
             return None
-        self.channels_seen[id] = _channel(found["channel"])
-        return dict(found["channel"])
+        conversation = conversation_of(found["channel"])
+        self.channels_seen[id] = conversation.channel
+        return conversation
 
-    async def _fetch_list(self, method: str) -> Mapping[str, Channel]:
-        named = {}
-        async for info in self.api.pages(method, "channels", types="public_channel,private_channel"):
-            info.setdefault("is_member", method == "users.conversations")  # which leaves that field out
-            self.channels_seen[info["id"]] = named[info["name"].casefold()] = _channel(info)
-        return named
+    async def _fetch_list(self, method: str) -> Conversations:
+        listed = self.api.pages(method, "channels", types="public_channel,private_channel")
+        by_id = {info["id"]: conversation_of(info, joined=method == JOINED) async for info in listed}
+        self.channels_seen |= {id: one.channel for id, one in by_id.items()}
+        return Conversations(by_id=by_id)
 
     async def _fetch_members(self, channel: str) -> frozenset[str]:
         return frozenset(await self._all("conversations.members", "members", channel=channel))
 
     async def _fetch_theirs(self, person: str) -> frozenset[str]:
-        shared = await self._all(
-            "users.conversations", "channels", user=person, types="public_channel,private_channel"
-        )
+        shared = await self._all(JOINED, "channels", user=person, types="public_channel,private_channel")
         return frozenset(info["id"] for info in shared)
 
     async def _all(self, method: str, key: str, **arguments: str) -> list[Any]:
@@ -194,28 +249,38 @@ class SlackDirectory:
             return [item async for item in self.api.pages(method, key, **arguments)]
         return []
 
-    async def _fetch_history(self, asked: tuple[str, datetime, datetime]) -> History:
-        channel, since, _ = asked
-        return await read_history(self.api, self.names, *asked, await self._revived(channel, since))
-
     async def _one(self, method: str, **arguments: str) -> Json | None:
         with _unless_unseen():
             return await self.api.read(method, **arguments)
         return None
 
-    def _account(self, user: Json, me: Identity) -> _Account:
-        profile = user.get("profile") or {}
-        called = [profile.get("display_name"), profile.get("real_name"), user.get("name")]
-        names = [name for name in called if name] or [user["id"]]
-        self.people_seen[user["id"]] = names[0]
-        person = Person(
-            id=user["id"],
-            name=names[0],
-            standing=_standing(user, me),
-            timezone=user.get("tz") or None,
-            email=profile.get("email") or None,
-        )
-        return _Account(person, frozenset(name.casefold() for name in names))
+
+def _shared(
+    service: Service, name: str, kind: type[L], fetch: Callable[[], Awaitable[L]]
+) -> Lookups[timedelta, L]:
+    """A list that all processes share, by the age that it may have."""
+    return Lookups(partial(bulk.listed, service, name, kind, fetch), allowance=0, busy_seconds=1)
+
+
+async def _asked(lookups: Lookups[K, V], key: K, listed: Callable[[K], Awaitable[V | None]]) -> V:
+    """By whichever way Slack's limits leave open. `listed` gives None for what the lists do not say."""
+    briefly = at_most(BRIEF_SECONDS)
+    if waiter().watched or lookups.recent() < BURST:
+        with unless_limited(), on_behalf_of(briefly):
+            return await lookups.get(key)
+    while True:
+        with unless_limited(), on_behalf_of(briefly):
+            if (found := await listed(key)) is not None:
+                return found
+            break
+        # Neither way is open. A list answers everyone at once, so it is not enough to join the other line.
+        if waiter().patience() < RETRY_SECONDS * 2:
+            break
+        with unless_limited(), on_behalf_of(briefly):
+            return await lookups.get(key)
+        with waiter().waiting(bulk.SHARED):
+            await asyncio.sleep(RETRY_SECONDS)
+    return await lookups.get(key)
 
 
 @contextmanager
@@ -225,26 +290,3 @@ def _unless_unseen() -> Iterator[None]:
     except Refused as refusal:
         if refusal.code not in UNSEEN:
             raise
-
-
-def _channel(info: Json) -> Channel:
-    return Channel(
-        id=info["id"],
-        name=info.get("name") or info["id"],
-        private=bool(info.get("is_private")),
-        archived=bool(info.get("is_archived")),
-        joined=bool(info.get("is_member")),
-    )
-
-
-def _standing(user: Json, me: Identity) -> Standing:
-    if user.get("deleted"):
-        return "gone"
-    if user.get("is_bot") or user["id"] == "USLACKBOT":
-        return "bot"
-    # Someone from another workspace of the same organisation belongs here only if they have joined this one.
-    if user.get("team_id") != me.team and me.team not in (user.get("enterprise_user") or {}).get("teams", []):
-        return "outsider"
-    if user.get("is_restricted") or user.get("is_ultra_restricted"):
-        return "guest"
-    return "admin" if user.get("is_admin") or user.get("is_owner") else "member"

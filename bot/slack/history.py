@@ -1,19 +1,19 @@
-"""Reading a channel's messages for a period, with the replies in its threads."""
+"""Slack's messages as the log keeps them, and the log's as people and models read them."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from datetime import UTC, datetime
-from decimal import Decimal
 
-from automations.channels.threads import OLD
+from automations.channels.reading import MAX_MESSAGES, Found
+from automations.model.workspace import channel_log
+from automations.model.workspace.channel_log import Kind, Listed, Page, Said
 from automations.model.workspace.channels import History, Message, Reaction
 from automations.support.errors import NotFound
 from bot.slack import markup
 from bot.slack.api import Api, Identity, Json, Refused
 
-MAX_MESSAGES = 50_000  # about 100 MB while they are read; the rest is reported as a gap
-THREADS_AT_ONCE = 4
-NOISE = {"channel_join", "channel_leave", "group_join", "group_leave", "tombstone"}
+BY_PEOPLE = {None, "file_share", "thread_broadcast", "me_message"}
+POSTED = {*BY_PEOPLE, "bot_message"}  # every other subtype is a notice of Slack's, or a change to a message
+OWN_POST_CHARS = 600  # enough to tell what the replies under it are about
 
 Namer = Callable[[set[str], set[str]], Awaitable[Mapping[str, str]]]
 
@@ -22,110 +22,103 @@ def stamp(moment: datetime) -> str:
     return f"{max(moment.timestamp(), 0):.6f}"
 
 
-def moment_of(ts: str) -> datetime:
+def moment_of(ts: str | float) -> datetime:
     return datetime.fromtimestamp(float(ts), UTC)
 
 
-async def read_history(
-    api: Api, namer: Namer, channel: str, since: datetime, until: datetime, revived: Sequence[str]
-) -> History:
-    """`namer` gives the names of people and of channels. `revived` are old threads known to have new replies."""
-    me = await api.identity()
-    start, end = Decimal(stamp(since)), Decimal(stamp(until))
-    found: dict[str, Json] = {}
-    threads = set(revived)
-    gaps: dict[str, None] = {}
-    bounds = {"channel": channel, "latest": stamp(until), "inclusive": True}
-
-    def keep(message: Json) -> bool:
-        if len(found) >= MAX_MESSAGES:
-            gaps[f"only {MAX_MESSAGES:,} messages were read, and the period has more."] = None
-            return False
-        found[message["ts"]] = message
-        return True
-
-    async def read_thread(parent: str) -> None:
-        try:
-            replies = api.pages("conversations.replies", "messages", ts=parent, oldest=stamp(since), **bounds)
-            async for reply in replies:
-                if (reply["ts"] == parent or start < Decimal(reply["ts"]) <= end) and not keep(reply):
-                    return
-        except Refused as refusal:
-            if refusal.code != "thread_not_found":  # deleted a moment ago
-                raise
-
-    # Slack lists a reply only under its parent, so older parents have to be read to find new replies.
-    oldest = stamp(since - OLD)
-    async for message in api.pages("conversations.history", "messages", oldest=oldest, **bounds):
-        new = start < Decimal(message["ts"]) <= end
-        latest = message.get("latest_reply")
-        answered = Decimal(latest) > start if latest else bool(message.get("reply_count"))
-        if (new or answered) and not keep(message):
-            break
-        # A reply that was also sent to the channel leads to its thread, however old that is.
-        if answered or (new and _parent(message)):
-            threads.add(_parent(message) or message["ts"])
-    waiting = sorted(threads)
-    while waiting and not gaps:
-        batch, waiting = waiting[:THREADS_AT_ONCE], waiting[THREADS_AT_ONCE:]
-        await asyncio.gather(*map(read_thread, batch))
-
-    said = [m for m in found.values() if not me.wrote(m) and m.get("subtype") not in NOISE]
-    parents = {_parent(message) for message in said}
-    said = [m for m in said if Decimal(m["ts"]) > start or m["ts"] in parents]
-    return History(messages=await _messages(me, namer, channel, said, start), gaps=tuple(gaps))
+def kind_of(me: Identity, message: Json) -> Kind:
+    if message.get("subtype") == "tombstone":
+        return "deleted"
+    if message.get("subtype") not in POSTED:
+        return "notice"
+    if me.wrote(message):
+        return "own"
+    addressed = not message.get("bot_id") and me.user in markup.PERSON.findall(message.get("text") or "")
+    return "request" if addressed else "talk"
 
 
-async def read_one_thread(api: Api, namer: Namer, channel: str, ts: str, until: datetime) -> History:
-    me, found, gaps = await api.identity(), dict[str, Json](), []
-    bounds = {"channel": channel, "latest": stamp(until), "inclusive": True}
-    try:
-        async for message in api.pages("conversations.replies", "messages", ts=ts, **bounds):
-            if len(found) >= MAX_MESSAGES:
-                gaps.append(f"only {MAX_MESSAGES:,} messages were read, and the thread has more.")
-                break
-            found[message["ts"]] = message
-    except Refused as refusal:
-        if refusal.code != "thread_not_found":
-            raise
-        raise NotFound("That thread does not exist, or has been deleted. Check its link.") from None
-    said = [m for m in found.values() if not me.wrote(m) and m.get("subtype") not in NOISE]
-    return History(messages=await _messages(me, namer, channel, said, Decimal(0)), gaps=tuple(gaps))
-
-
-async def _messages(
-    me: Identity, namer: Namer, channel: str, said: list[Json], start: Decimal
-) -> tuple[Message, ...]:
-    said.sort(key=lambda m: (Decimal(_parent(m) or m["ts"]), Decimal(m["ts"])))
-    texts = [markup.markup_of(message) for message in said]
-    people = {id for text in texts for id in markup.PERSON.findall(text)}
-    people |= {m["user"] for m in said if m.get("user") and not app_name(m)}
-    names = await namer(people, {id for text in texts for id in markup.CHANNEL.findall(text)})
-    return tuple(
-        Message(
-            ts=message["ts"],
-            at=moment_of(message["ts"]),
-            author=app_name(message) or names.get(user := message.get("user", "")) or user or "an app",
-            text=markup.plain(text, names),
-            thread=_parent(message),
-            link=me.link(channel, message["ts"], _parent(message)),
-            earlier=Decimal(message["ts"]) <= start,
-            author_id="" if message.get("bot_id") else message.get("user", ""),
-            mentions=tuple(dict.fromkeys(markup.PERSON.findall(text))),
-            reactions=tuple(
-                Reaction(name=one["name"], count=one["count"], people=tuple(one.get("users", ())))
-                for one in message.get("reactions", ())
-            ),
-        )
-        for message, text in zip(said, texts, strict=True)
-        if text
+def said_of(me: Identity, message: Json) -> Said:
+    kind, thread = kind_of(me, message), message.get("thread_ts")
+    said = Said(ts=message["ts"], thread=thread if thread != message["ts"] else None, kind=kind)
+    if kind == "deleted":
+        return said
+    text = markup.markup_of(message)
+    if kind == "own":
+        text = "" if said.thread else markup.opening(text, OWN_POST_CHARS)
+    reactions = []
+    for one in message.get("reactions") or ():
+        people = tuple(user for user in one.get("users", ()) if user != me.user)
+        if count := one["count"] - (me.user in one.get("users", ())):
+            reactions.append(Reaction(name=one["name"], count=count, people=people))
+    return said.but(
+        user=message.get("user") or "",
+        app="Daybook" if kind == "own" else app_name(message) or "",
+        text=text,
+        reactions=tuple(reactions),
+        edited_at=float((message.get("edited") or {}).get("ts") or 0),
     )
-
-
-def _parent(message: Json) -> str | None:
-    thread: str | None = message.get("thread_ts")
-    return thread if thread != message["ts"] else None
 
 
 def app_name(message: Json) -> str | None:
     return message.get("username") or (message.get("bot_profile") or {}).get("name")
+
+
+async def pages(api: Api, channel: str, before: str | None) -> AsyncIterator[Page]:
+    """A page costs the same however far back it reaches, so none is bounded by date."""
+    me = await api.identity()
+    async for body, more in api.bodies("conversations.history", channel=channel, latest=before):
+        messages = body.get("messages") or []
+        listed = [Listed(said_of(me, m), m.get("reply_count", 0), m.get("latest_reply")) for m in messages]
+        yield Page(listed, more)
+
+
+async def replies(api: Api, channel: str, ts: str) -> list[Said]:
+    """It stops one message past the limit."""
+    me, found = await api.identity(), dict[str, Said]()
+    try:
+        async for message in api.pages("conversations.replies", "messages", channel=channel, ts=ts):
+            found[message["ts"]] = said_of(me, message)
+            if len(found) > MAX_MESSAGES:
+                break
+    except Refused as refusal:
+        if refusal.code != "thread_not_found":
+            raise
+        return []
+    return list(found.values())
+
+
+async def one_thread(api: Api, channel: str, ts: str, until: datetime) -> Found:
+    if not (whole := await replies(api, channel, ts)):
+        raise NotFound("That thread does not exist, or has been deleted. Check its link.")
+    found = Found(messages=[(one, False) for one in channel_log.talk(whole) if one.at <= until.timestamp()])
+    if whole[0].kind not in ("talk", "deleted"):
+        found.messages.insert(0, (whole[0], True))
+    if len(whole) > MAX_MESSAGES:
+        found.gaps.append(f"only {MAX_MESSAGES:,} messages were read, and the thread has more.")
+    return found
+
+
+async def readable(me: Identity, namer: Namer, channel: str, found: Found) -> History:
+    """`namer` gives the names of people and of channels."""
+    texts = [said.text for said, _ in found.messages]
+    people = {id for text in texts for id in markup.PERSON.findall(text)}
+    people |= {said.user for said, _ in found.messages if said.user and not said.app}
+    names = await namer(people, {id for text in texts for id in markup.CHANNEL.findall(text)})
+    messages = tuple(
+        Message(
+            ts=said.ts,
+            at=moment_of(said.ts),
+            author=said.app or names.get(said.user) or said.user or "an app",
+            author_id="" if said.app else said.user,
+            text=markup.plain(said.text, names),
+            thread=said.thread,
+            link=me.link(channel, said.ts, said.thread),
+            earlier=earlier,
+            mentions=tuple(dict.fromkeys(markup.PERSON.findall(said.text))),
+            reactions=said.reactions,
+            own=said.kind == "own",
+        )
+        for said, earlier in found.messages
+    )
+    unread_from = None if found.unread_from is None else moment_of(found.unread_from)
+    return History(messages=messages, gaps=tuple(found.gaps), unread_from=unread_from)

@@ -8,14 +8,14 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.response import BoltResponse
 
-from automations.channels import threads
+from automations.channels import bulk, listening
 from automations.drafts import chat
 from automations.manage import actions
 from automations.model.messaging.card import Card
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Invalid
 from bot.slack.api import Identity, Json
-from bot.slack.arrivals import hear_post, hear_reaction
+from bot.slack.arrivals import hear_post, hear_reaction, log_message
 from bot.slack.connection import Connection
 from bot.slack.posts import turn_of
 from bot.slack.views import register
@@ -38,15 +38,22 @@ def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
     async def record_posts(body: Json, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
         """Bolt acknowledges an event before its listeners run, and after its middleware."""
         event = body.get("event") or {}
-        if event.get("type") == "reaction_added":
+        if body.get("type") == "app_rate_limited":
+            log.warning("Slack is withholding events: the app has had its 30,000 for this hour.")
+            await listening.held_back(service)
+            return BoltResponse(status=200)
+        if event.get("type") in ("member_joined_channel", "member_left_channel"):
+            await bulk.members_changed(service, event["channel"])
+            return BoltResponse(status=200)
+        if event.get("type") in ("reaction_added", "reaction_removed"):
             await hear_reaction(service, me, event)
             return BoltResponse(status=200)
         if event.get("type") not in ("message", "app_mention"):
             slack.directory.forget()
             return await next_()
-        if event.get("thread_ts") and event.get("channel_type") != "im":
-            await threads.replied(service, event["channel"], event["thread_ts"], event["ts"])
-        if turn := await turn_of(service, slack.directory, event):
+        turn = await turn_of(service, slack.directory, event)
+        await log_message(service, me, event, request=turn is not None)
+        if turn:
             try:
                 await chat.receive(service, turn)
             except Invalid as error:
@@ -87,6 +94,7 @@ def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
         client=slack.client,
         authorize=authorize,
         request_verification_enabled=False,
+        ignoring_self_events_enabled=False,  # a log needs its own replies too, to agree with Slack's count
     )
     bolt_log.setLevel(logging.WARNING)
     app.use(record_posts)

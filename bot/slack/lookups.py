@@ -8,9 +8,12 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Hashable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet
+
+from automations.support.waiting import waiter
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -18,6 +21,7 @@ V = TypeVar("V")
 MINUTE = 60
 # One decision asks the same question many times. The outbox's pace is no shorter, so each delivery asks anew.
 SAME_TASK_SECONDS = 1
+SHARED = "Slack has not answered yet."
 
 
 @dataclass
@@ -38,53 +42,63 @@ class Lookups(Generic[K, V]):
         self._fetch = fetch
         self._busy_seconds = busy_seconds
         self._answers: dict[K, _Answer[V]] = {}
+        # A call waits for Slack's allowance as whoever made it would, so only the like of them join it.
+        self._coming: dict[tuple[K, str], _Answer[V]] = {}
         self._calls: deque[float] = deque()
 
     async def get(self, key: K) -> V:
-        reader = asyncio.current_task()
-        answer = self._answers.get(key)
-        if answer is None or not self._serves(answer, reader):
-            answer = self._ask(key)
+        reader, place = asyncio.current_task(), (key, waiter().line)
+        if (known := self._answers.get(key)) and self._serves(known, reader):
+            return known.fetching.result()
+        joins = place in self._coming
+        answer = self._coming[place] if joins else self._ask(place)
         if reader:
             answer.readers.add(reader)
         answer.waiting += 1
         try:
-            return await asyncio.shield(answer.fetching)
+            with waiter().waiting(SHARED) if joins else nullcontext():
+                return await asyncio.shield(answer.fetching)
         finally:
             answer.waiting -= 1
             if not answer.waiting and answer.fetching.cancel():  # every reader was cancelled
-                self._drop(key, answer)
+                _drop(self._coming, place, answer)
 
     def forget(self) -> None:
         self._answers.clear()
+        self._coming.clear()
+        self._calls.clear()
 
-    def _serves(self, answer: _Answer[V], reader: asyncio.Task[Any] | None) -> bool:
-        if not answer.fetching.done():
-            return True
-        age = time.monotonic() - answer.at
-        return (reader in answer.readers and age < SAME_TASK_SECONDS) or self._recent() >= self.allowance
-
-    def _recent(self) -> int:
+    def recent(self) -> int:
+        """The calls of the last minute."""
         while self._calls and self._calls[0] < time.monotonic() - MINUTE:
             self._calls.popleft()
         return len(self._calls)
 
-    def _ask(self, key: K) -> _Answer[V]:
+    def _serves(self, answer: _Answer[V], reader: asyncio.Task[Any] | None) -> bool:
+        age = time.monotonic() - answer.at
+        return (reader in answer.readers and age < SAME_TASK_SECONDS) or self.recent() >= self.allowance
+
+    def _ask(self, place: tuple[K, str]) -> _Answer[V]:
+        key, _ = place
+
         async def fetch() -> V:
             try:
                 value = await self._fetch(key)
-            except BaseException:
-                self._drop(key, answer)
-                raise
-            answer.at = time.monotonic()
-            asyncio.get_running_loop().call_later(self._busy_seconds, self._drop, key, answer)
+            finally:
+                wanted = _drop(self._coming, place, answer)
+            if wanted:
+                answer.at, self._answers[key] = time.monotonic(), answer
+                asyncio.get_running_loop().call_later(self._busy_seconds, _drop, self._answers, key, answer)
             return value
 
-        self._recent()
+        self.recent()
         self._calls.append(time.monotonic())
-        self._answers[key] = answer = _Answer(asyncio.create_task(fetch()))
+        self._coming[place] = answer = _Answer(asyncio.create_task(fetch()))
         return answer
 
-    def _drop(self, key: K, answer: _Answer[V]) -> None:
-        if self._answers.get(key) is answer:
-            del self._answers[key]
+
+def _drop(answers: dict[K, _Answer[V]], key: K, answer: _Answer[V]) -> bool:
+    """False if it has been forgotten or replaced."""
+    if there := answers.get(key) is answer:
+        del answers[key]
+    return there

@@ -12,6 +12,7 @@ PERSON = re.compile(r"<@([UW][A-Z0-9]+)[|>]")
 CHANNEL = re.compile(r"<#([CG][A-Z0-9]+)[|>]")
 
 HIDDEN_CHANNEL = "private-channel"  # what Slack itself shows to someone outside it
+FILE_CHARS = 8_000  # of one email or text file; a longer one is a document, and belongs in a notebook
 
 _LEAVES = {
     "user": "<@{user_id}>",
@@ -46,14 +47,26 @@ def plain(markup: str, names: Mapping[str, str]) -> str:
 def markup_of(message: Json) -> str:
     """All that a reader sees of a message. An app's `text` is only a notification when it has blocks."""
     text = message.get("text") or ""
-    drawn = blocks_markup(message.get("blocks")) if message.get("bot_id") or not text else ""
-    parts = [text if text not in drawn else "", drawn]
-    for attachment in message.get("attachments") or []:
-        preview = attachment.get("from_url") and not attachment.get("is_share")
-        if not preview:
-            parts.append("\n".join(filter(None, _attachment(attachment))) or attachment.get("fallback", ""))
-    parts += [f"[file: {escaped(file.get('name') or 'unnamed')}]" for file in message.get("files") or []]
-    return "\n".join(filter(None, parts))
+    if text and not message.get("bot_id"):
+        return _lines(text, beside_text(message), *map(_file, message.get("files") or []))
+    drawn = blocks_markup(message.get("blocks"))
+    return _lines(
+        text if text not in drawn else "",
+        drawn,
+        _attachments(message),
+        *map(_file, message.get("files") or []),
+    )
+
+
+def beside_text(message: Json) -> str:
+    """What a person's message holds that its `text` leaves out: tables, and what they forwarded."""
+    drawn = [block for block in message.get("blocks") or [] if block.get("type") != "rich_text"]
+    return _lines(blocks_markup(drawn), _attachments(message))
+
+
+def opening(markup: str, size: int) -> str:
+    """Never ends inside a mention or a link."""
+    return markup if len(markup) <= size else re.sub(r"<[^>]*$|&\w*$", "", markup[:size]) + "…"
 
 
 def blocks_markup(node: Any) -> str:
@@ -84,9 +97,39 @@ def escaped(text: str) -> str:
     return html.escape(text, quote=False)
 
 
+def _lines(*parts: str | None) -> str:
+    return "\n".join(filter(None, parts))
+
+
+def _attachments(message: Json) -> str:
+    """Without the previews of links, which nobody wrote."""
+    return _lines(
+        *(
+            _lines(*_attachment(one)) or one.get("fallback")
+            for one in message.get("attachments") or []
+            if one.get("is_share") or not one.get("from_url")
+        )
+    )
+
+
+def _file(file: Json) -> str:
+    """Slack sends an email's text, and the beginning of a text file, with the message."""
+    name = escaped(file.get("name") or file.get("title") or "unnamed")
+    text = file.get("plain_text") or file.get("preview_plain_text") or file.get("preview") or ""
+    cut = len(text) > FILE_CHARS or (not file.get("plain_text") and file.get("preview_is_truncated"))
+    text = escaped(text[:FILE_CHARS]) + ("\n[the rest was not read]" if cut else "")
+    if file.get("filetype") != "email":
+        return _lines(f"[file: {name}]", text)
+    senders = ", ".join(one.get("name") or one.get("address", "") for one in file.get("from") or [])
+    return _lines(f"[email{f' from {escaped(senders)}' if senders else ''}: {name}]", text)
+
+
 def _attachment(attachment: Json) -> Iterator[str | None]:
     yield from map(attachment.get, _ATTACHMENT_PARTS)
     for field in attachment.get("fields") or []:
         yield ": ".join(str(field[part]) for part in ("title", "value") if field.get(part))
     yield blocks_markup(attachment.get("blocks"))
+    for forwarded in attachment.get("message_blocks") or []:
+        yield beside_text(forwarded.get("message") or {})
+    yield from map(_file, attachment.get("files") or [])
     yield attachment.get("footer")

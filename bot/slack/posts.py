@@ -12,8 +12,8 @@ from automations.support.errors import Failure
 from bot.slack import markup
 from bot.slack.api import Json
 from bot.slack.directory import SlackDirectory
+from bot.slack.history import BY_PEOPLE
 
-BY_PEOPLE = {None, "file_share", "thread_broadcast", "me_message"}
 # Names are nearly always known already. Slack waits 3 s for its ack, and an id will do for a name.
 NAMING_SECONDS = 1.5
 MAX_NAMED = 50  # people, or channels, in one post

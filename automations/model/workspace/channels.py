@@ -32,6 +32,12 @@ class Message(Frozen):
     reactions: tuple[Reaction, ...] = ()  # as they are now
     own: bool = False  # a post of Daybook's, which is only ever context
 
+    @property
+    def reaction_words(self) -> str:
+        """To follow its text."""
+        listed = ", ".join(f":{one.name}: {one.count}" for one in self.reactions)
+        return f" (reactions: {listed})" if listed else ""
+
 
 class Activity(Frozen):
     """When messages and replies were posted, as far back as `known_from`."""
@@ -45,3 +51,4 @@ class History(Frozen):
 
     messages: tuple[Message, ...]
     gaps: tuple[str, ...] = ()
+    unread_from: datetime | None = None  # a later reading that begins here makes up for them

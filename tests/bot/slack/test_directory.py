@@ -29,7 +29,7 @@ def test_opening_the_connection_asks_slack_nothing(daybook, slack):
     assert not slack.log
 
 
-def test_history_has_the_periods_posts_and_replies_and_none_of_daybooks(ask, slack, team):
+def test_history_has_the_periods_posts_and_replies_with_their_threads_as_context(ask, slack, team):
     def seed(text, at, user=team.editor, **fields):
         return slack.seed(user, team.support, text, at=hour(at), **fields)
 
@@ -51,12 +51,14 @@ def test_history_has_the_periods_posts_and_replies_and_none_of_daybooks(ask, sla
         ("ancient", True, False),
         ("revived", False, True),
         ("old question", True, False),
+        ("old reply", True, True),
         ("new reply", False, True),
+        ("our digest", True, False),
         ("about the digest", False, True),
         ("question", False, False),
         ("at the end", False, False),
     ]
-    reply = messages[3]
+    reply = messages[4]
     assert (reply.author, reply.at) == ("viewer", hour(5))
     assert (
         reply.link
@@ -98,14 +100,6 @@ def test_a_rate_limit_is_waited_out_without_reading_any_page_again(ask, slack, t
     assert again.args == refused.args != first.args
     assert again.at - refused.at > 0.9
     assert len(calls) == 6
-
-
-def test_a_period_past_the_limit_says_what_was_not_read(ask, slack, team, monkeypatch):
-    monkeypatch.setattr("bot.slack.history.MAX_MESSAGES", 3)
-    for number in range(5):
-        slack.seed(team.editor, team.support, "hello", at=hour(number + 1))
-
-    assert "only 3 messages" in ask("history", team.support, SINCE, UNTIL).gaps[0]
 
 
 def test_a_name_finds_one_person_or_nobody(ask, slack):

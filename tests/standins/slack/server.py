@@ -95,6 +95,7 @@ class Server(Loopback):
         self.ack_seconds = self.trigger_seconds = 3.0
         self.home_tab = self.keeps_metadata = self.echo = True
         self.request_url = None
+        self.tickets, self.bad_addresses = set(), 0  # that many of the next addresses never work
         self.workspace = Workspace(clock)
         self.api = WebApi(self)
         self.log, self.faults, self.sockets, self.unacknowledged = [], [], [], []
@@ -267,6 +268,9 @@ class Server(Loopback):
     async def _socket(self, request):
         if len(self.sockets) >= MAX_SOCKETS:
             raise web.HTTPTooManyRequests
+        if request.query.get("ticket") not in self.tickets:
+            raise web.HTTPUnauthorized
+        self.tickets.remove(request.query["ticket"])
         socket = web.WebSocketResponse()
         await socket.prepare(request)
         await socket.send_json({"type": "hello", "num_connections": len(self.sockets) + 1})

@@ -48,7 +48,13 @@ class WebApi:
         return {**who, "url": "https://example.slack.com/", "is_enterprise_install": False}
 
     def apps_connections_open(self, _):
-        return {"url": f"ws://127.0.0.1:{self.server.port}/socket"}
+        """An address works once."""
+        ticket = self.state.new_id("ticket-")
+        if self.server.bad_addresses:
+            self.server.bad_addresses -= 1
+        else:
+            self.server.tickets.add(ticket)
+        return {"url": f"ws://127.0.0.1:{self.server.port}/socket?ticket={ticket}"}
 
     def chat_postMessage(self, args):
         channel = self._writable(args)
