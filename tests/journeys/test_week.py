@@ -102,6 +102,9 @@ def test_a_team_sets_up_its_week_and_carries_on_when_someone_leaves(daybook, sla
     )
     week.ask(remote, eng, *handovers)
 
+    for channel in (team.support, eng, sales):
+        slack.say(remote, channel, "Good morning")
+
     week.until(0, 9)
     read = posted(general, "Digest — ").splitlines()[-1]
     assert re.fullmatch(r"Read \d \w+ in #support, \d \w+ in #eng, \d \w+ in #sales, Fri .* to Mon .*", read)

@@ -67,14 +67,14 @@ def test_a_new_reply_in_a_thread_from_last_month_counts_once(daybook, model, sla
     slack.seed(team.editor, team.support, "stale", thread=parent, at=daybook.now() - timedelta(days=39))
     digest(daybook, schedule=None)
     daybook.start()
-    model.script("Solved [s2].")
+    model.script("Solved [s3].")
 
     slack.say(team.editor, team.support, "solved", thread=parent)
     wait_for(lambda: redis_server.client.keys("*replied*"))
     daybook.advance(seconds=5)
     runs = [ran(daybook), ran(daybook)]
 
-    assert heard(model.requests[0]) == ["question", "solved"]
+    assert heard(model.requests[0]) == ["question", "stale", "solved"]
     assert f"thread_ts={parent['ts']}" in runs[0].results[0].cited[0].link
     assert runs[1].quiet
 
