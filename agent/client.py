@@ -5,73 +5,136 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
+from langchain_core.output_parsers.openai_tools import make_invalid_tool_call, parse_tool_call
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 
-from agent.final import final_text
+from agent.final import cut_off, final_text
 from automations.runs.live import FRAME_SECONDS
+from automations.support.values import new_id
 
 # DeepSeek's, vLLM's and OpenRouter's reasoning. A tool's answer is refused, or answered worse, without it.
 REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 SIGNATURE = "extra_content"  # Gemini's, on a tool call
-KEPT = "to_send_back"
+GIVEN = "as_given"  # a message's reasoning and tool calls, in the pieces in which they came
+
+Json = dict[str, Any]
+
+
+class NotStreamed(ValueError):
+    """The server was asked for a stream, and sent something else."""
 
 
 class Client(ChatOpenAI):
     async def answer(
-        self, messages: Sequence[BaseMessage], options: dict[str, Any], on_text: Callable[[str], None] | None
+        self, messages: Sequence[BaseMessage], options: Json, on_text: Callable[[str], None] | None
     ) -> AIMessage:
         if on_text is None:
             return await self.ainvoke(messages, **options)
         if not self.use_responses_api:
             options = {**options, "stream_usage": True}
         whole, fresh, shown_at = AIMessageChunk(content=""), list[AIMessageChunk](), 0.0
-        async for chunk in self.astream(messages, **options):
-            fresh.append(chunk)
-            if chunk.text and time.monotonic() - shown_at >= FRAME_SECONDS / 2:
-                whole, fresh, shown_at = whole + fresh, [], time.monotonic()
-                on_text(final_text(whole).encode(errors="replace").decode())
+        try:
+            async for chunk in self.astream(messages, **options):
+                fresh.append(chunk)
+                if chunk.text and time.monotonic() - shown_at >= FRAME_SECONDS / 2:
+                    whole, fresh, shown_at = whole + fresh, [], time.monotonic()
+                    on_text(final_text(whole).encode(errors="replace").decode())
+        except ValueError as error:
+            raise (error if fresh or shown_at else NotStreamed(*error.args)) from None
         answer = message_chunk_to_message(whole + fresh)
         assert isinstance(answer, AIMessage)
         if not {"finish_reason", "status"} & answer.response_metadata.keys():  # the stream broke off
             answer.response_metadata["finish_reason"] = "error"
+        if cut_off(answer):  # langchain would complete the arguments by guessing
+            answer.tool_calls = []
+        _join(answer)
         return answer
 
-    def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
+    def _create_chat_result(self, response: Any, generation_info: Json | None = None) -> ChatResult:
         result = super()._create_chat_result(response, generation_info)
         given = response.choices[0].message.model_dump(warnings=False)
-        result.generations[0].message.additional_kwargs[KEPT] = _to_send_back(given)
+        result.generations[0].message.additional_kwargs[GIVEN] = _pieces(given)
         return result
 
     def _convert_chunk_to_generation_chunk(
-        self, chunk: dict[str, Any], default_chunk_class: type, base_generation_info: dict[str, Any] | None
+        self, chunk: Json, default_chunk_class: type, base_generation_info: Json | None
     ) -> ChatGenerationChunk | None:
         delta = (chunk.get("choices") or [{}])[0].get("delta") or {}
+        pieces = _pieces(delta)
+        delta.pop("tool_calls", None)  # langchain joins them by their index, which Gemini leaves out
         converted = super()._convert_chunk_to_generation_chunk(chunk, AIMessageChunk, base_generation_info)
-        if converted and (kept := _to_send_back(delta)):
-            converted.message.additional_kwargs[KEPT] = kept
+        if converted and pieces:
+            converted.message.additional_kwargs[GIVEN] = pieces
         if converted and delta.get("refusal"):
             converted.message.additional_kwargs["refusal"] = delta["refusal"]
         return converted
 
     def _get_request_payload(self, input_: Any, *, stop: list[str] | None = None, **options: Any) -> Any:
         payload = super()._get_request_payload(input_, stop=stop, **options)
-        for message, sent in zip(
-            self._convert_input(input_).to_messages(), payload.get("messages", ()), strict=False
-        ):
-            for piece in message.additional_kwargs.get(KEPT, ()):
-                for field in piece.keys() & REASONING:
-                    sent[field] = sent[field] + piece[field] if field in sent else piece[field]
-                for call in sent.get("tool_calls", ()):
-                    if call["id"] in piece["signatures"]:
-                        call[SIGNATURE] = piece["signatures"][call["id"]]
+        messages = self._convert_input(input_).to_messages()
+        for message, sent in zip(messages, payload.get("messages", ()), strict=False):
+            if not (isinstance(message, AIMessage) and "tool_calls" in sent):
+                continue
+            (given,) = message.additional_kwargs.get(GIVEN) or [{}]
+            sent |= {field: given[field] for field in REASONING if field in given}
+            signatures = {call.get("id"): call.get(SIGNATURE) for call in given.get("tool_calls", ())}
+            unreadable = {call["id"] for call in message.invalid_tool_calls}
+            for call in sent["tool_calls"]:
+                if signatures.get(call["id"]):
+                    call[SIGNATURE] = signatures[call["id"]]
+                if call["id"] in unreadable:  # servers that parse these would refuse the whole request
+                    call["function"]["arguments"] = "{}"
         return payload
 
 
-def _to_send_back(message: dict[str, Any]) -> list[dict[str, Any]]:
-    """One piece, or none. Streamed pieces add up as a list, so langchain does not merge what is inside them."""
-    kept = {field: message[field] for field in REASONING if message.get(field) is not None}
-    signatures = {
-        call["id"]: call[SIGNATURE] for call in message.get("tool_calls") or () if call.get(SIGNATURE)
-    }
-    return [{**kept, "signatures": signatures}] if kept or signatures else []
+def _pieces(message: Json) -> list[Json]:
+    """One, or none. Streamed pieces add up as a list, so langchain does not merge what is inside them."""
+    piece = {field: message[field] for field in (*REASONING, "tool_calls") if message.get(field) is not None}
+    return [piece] if piece else []
+
+
+def _join(answer: AIMessage) -> None:
+    """Make one piece of those that were streamed, and read its tool calls."""
+    joined: Json = {}
+    for piece in answer.additional_kwargs.get(GIVEN, ()):
+        for field, value in piece.items():
+            joined[field] = joined[field] + value if field in joined else value
+    if "reasoning_details" in joined:
+        joined["reasoning_details"] = _whole_details(joined["reasoning_details"])
+    joined["tool_calls"] = _whole_calls(joined.get("tool_calls", []))
+    answer.additional_kwargs[GIVEN] = [joined]
+    for call in joined["tool_calls"]:
+        try:
+            answer.tool_calls.append(parse_tool_call(call) | {"type": "tool_call"})  # type: ignore[arg-type, operator]
+        except ValueError as error:
+            answer.invalid_tool_calls.append(make_invalid_tool_call(call, str(error)))
+
+
+def _whole_calls(parts: list[Json]) -> list[Json]:
+    """A part goes on with the latest call of its index, unless it has another id or names a tool again."""
+    calls: list[Json] = []
+    for part in parts:
+        function, index, id = part.get("function") or {}, part.get("index"), part.get("id")
+        call = next((one for one in reversed(calls) if index in (None, one["index"])), None)
+        if call is None or (function.get("name") and (id != call["id"] if id else index is None)):
+            empty = {"name": "", "arguments": ""}
+            calls.append(call := {"id": id or new_id(), "index": index, "function": empty})
+        call["function"]["name"] = function.get("name") or call["function"]["name"]
+        call["function"]["arguments"] += function.get("arguments") or ""
+        call[SIGNATURE] = part.get(SIGNATURE) or call.get(SIGNATURE)
+    return calls
+
+
+def _whole_details(parts: list[Json]) -> list[Json]:
+    """OpenRouter streams a block of reasoning as several, and its signature holds only for the whole text."""
+    blocks: list[Json] = []
+    for part in parts:
+        last = blocks[-1] if blocks else {}
+        same = all(last.get(key) == part.get(key) for key in ("type", "index"))
+        if same and part.get("type") == "reasoning.text":
+            text = (last.get("text") or "") + (part.get("text") or "")
+            last |= {key: value for key, value in part.items() if value} | {"text": text}
+        else:
+            blocks.append(dict(part))
+    return blocks

@@ -6,8 +6,10 @@ import base64
 import openai
 from langchain_core.messages import HumanMessage, SystemMessage
 
+from agent.connection import TIMEOUT_SECONDS
 from agent.meter import Meter
-from agent.models import OPENAI, TIMEOUT_SECONDS, Models, translated
+from agent.models import Models
+from agent.provider_errors import translated
 from automations.connections import pages
 from automations.model.workspace.credits import Model
 from automations.model.workspace.web import Web
@@ -41,7 +43,7 @@ async def generate(model: Model, meter: Meter, web: Web, description: str) -> tu
     meter.model_call()
     try:
         async with openai.AsyncOpenAI(
-            base_url=model.endpoint or OPENAI,
+            base_url=model.base_url,
             api_key=model.key.get_secret_value() if model.key else "none",
             timeout=TIMEOUT_SECONDS,
             max_retries=0,

@@ -18,7 +18,9 @@ from automations.model.workspace.web import Provider, Web
 from automations.support.errors import Invalid
 from automations.support.toml_files import read_toml
 
-DEFAULT_MODEL = "gpt-5-mini"
+DEFAULT_MODEL = "gpt-6.1-terra"
+# Tried in turn where the default is unknown. Earlier defaults stay here, because specs and plans may name them.
+DEFAULT_FALLBACKS = ("gpt-6-luna", "gpt-5.6-terra", "gpt-5.4-mini", "gpt-5-mini")
 MAX_ENV_FILE = 64_000  # characters; python-dotenv's time grows with the square of the number of lines
 MIN_SECRET_KEY = 32  # characters: it is used as a key, not stretched like a password
 
@@ -38,7 +40,7 @@ class Settings(BaseModel):
     daybook_image_model: str | None = None
     daybook_embeddings: str | None = None
     daybook_local_model: str | None = None
-    daybook_context_tokens: int = Field(128_000, ge=2_048)
+    daybook_context_tokens: int | None = Field(None, ge=2_048)
     daybook_concurrency: int = Field(1_000, ge=1)
     daybook_secret_key: SecretStr | None = Field(None, min_length=MIN_SECRET_KEY)
     daybook_allowed_hosts: str = ""
@@ -153,18 +155,26 @@ def load_catalogue(settings: Settings) -> Catalogue:
     elif name == LOCAL or not (name or configured or listed.models or settings.slack_bot_token):
         first = [Model(name=LOCAL)]
     elif configured and not named and (name or not any(model.kind == "chat" for model in listed.models)):
-        first = [
-            Model(
-                name=name or DEFAULT_MODEL,
-                endpoint=settings.openai_base_url,
-                key=settings.openai_api_key,
-                context_tokens=settings.daybook_context_tokens,
-            )
-        ]
+        model = _from_environment(settings, name, "chat")
+        size = settings.daybook_context_tokens
+        first = [model.but(context_tokens=size) if size else model]
+        if not name and set(listed.plan.models or ()) & set(DEFAULT_FALLBACKS):
+            listed = listed.but(plan=listed.plan.but(models=(*(listed.plan.models or ()), DEFAULT_MODEL)))
     else:
         first = []
     first += _picture_models(settings, listed)
     return listed.but(models=(*first, *(model for model in listed.models if model not in first)))
+
+
+def _from_environment(settings: Settings, name: str | None, kind: Kind) -> Model:
+    """With no name, the default."""
+    return Model(
+        name=name or DEFAULT_MODEL,
+        fallbacks=() if name else DEFAULT_FALLBACKS,
+        kind=kind,
+        endpoint=settings.openai_base_url,
+        key=settings.openai_api_key,
+    )
 
 
 def _picture_models(settings: Settings, listed: Catalogue) -> list[Model]:
@@ -172,18 +182,16 @@ def _picture_models(settings: Settings, listed: Catalogue) -> list[Model]:
         "vision": settings.daybook_vision_model,
         "image": settings.daybook_image_model,
     }
-    at_openai = settings.openai_api_key and not settings.openai_base_url and settings.daybook_model != LOCAL
-    if at_openai and all(
-        model.kind == "image" for model in listed.models
-    ):  # it brought no provider of its own
-        names["vision"] = names["vision"] or DEFAULT_MODEL
     known = {(model.name, model.kind): model for model in listed.models}
-    return [
-        known.get((name, kind))
-        or Model(name=name, kind=kind, endpoint=settings.openai_base_url, key=settings.openai_api_key)
+    models = [
+        known.get((name, kind)) or _from_environment(settings, name, kind)
         for kind, name in names.items()
         if name
     ]
+    default = _from_environment(settings, None, "vision")
+    at_openai = default.key and default.at_openai and settings.daybook_model != LOCAL
+    own_provider = any(model.kind != "image" for model in listed.models)
+    return [default, *models] if at_openai and not (own_provider or names["vision"]) else models
 
 
 def _read_catalogue(settings: Settings) -> Catalogue:

@@ -13,7 +13,7 @@ from agent.chat import attachments, checks, drafting, knowledge, managing, resul
 from agent.chat.exchange import Exchange, Question, State
 from agent.chat.replies import reply_of
 from agent.chat.timing import Unreadable
-from agent.final import cut_off
+from agent.final import WRITTEN_CALL, cut_off, is_written_call
 from agent.loop import ACT, THINK, Call, Node, ToolLoop, calls_in, last_round, report, use_tool
 from agent.meter import Meter
 from agent.models import Models
@@ -62,7 +62,7 @@ class ChatAgent:
         self._loop = ToolLoop(State, nodes, _use, _after_calls)
 
     async def answer(self, opened: OpenTurn) -> Reply:
-        model = self._service.catalogue.choose(None)
+        model = self._models.sized(self._service.catalogue.choose(None))
         exchange = Exchange(self._service, opened, model, self._models, Meter(), styles_of(model).chat)
         exchange = replace(exchange, datasets=await checks.usable(exchange))
         if model.uses_tools:
@@ -120,6 +120,8 @@ async def _think(exchange: Exchange) -> str:
         raise Failure(
             f"That takes more than {MAX_CALLS} steps at once. Ask for fewer things.", permanent=True
         )
+    if not calls and is_written_call(answer.text):
+        raise Failure(f"The model gave no answer. {WRITTEN_CALL}")
     if not calls and (text := answer.text.strip()):
         # Words beside a call are left out: they were written before its outcome was known.
         said = f"{text} … (cut off)" if cut_off(answer) else text

@@ -111,7 +111,7 @@ class CheckAgent:
         return _result(case, report, asked=True)
 
     async def _investigated(self, case: Case, meter: Meter) -> Answer:
-        model = self._service.catalogue.choose(case.run.spec.model)
+        model = self._models.sized(self._service.catalogue.choose(case.run.spec.model))
         await case.fund()
         style = styles_of(model).check
         await style.prepare(case, model)

@@ -18,6 +18,7 @@ from bot.main import opened
 from bot.settings import Settings, load_catalogue, load_settings
 
 PATIENCE_SECONDS = 30  # for each service; they are all asked at once
+MODEL_SECONDS = 120  # two calls, to a server that may first have to load the model
 COLOURS = {"ok": "green", "skipped": None, "warning": "yellow", "failed": "red"}
 
 
@@ -26,7 +27,8 @@ COLOURS = {"ok": "green", "skipped": None, "warning": "yellow", "failed": "red"}
 def doctor(as_json: bool) -> None:
     """Check Redis, the processes, the file store, the models, Slack and the mail server.
 
-    Each hosted chat model is asked for one word. Nothing is posted or mailed. Exits with 1 if a check failed.
+    Each hosted chat model is asked to call a tool and to use its answer. Nothing is posted or mailed.
+    Exits with 1 if a check failed.
     """
     findings = uvloop.run(_examined())
     healthy = all(finding.status != "failed" for finding in findings)
@@ -60,14 +62,17 @@ async def _examined() -> list[Diagnosis]:
     return [finding for group in groups for finding in group]
 
 
-async def _tried(check: str, findings: Awaitable[list[Diagnosis]], fix: str) -> list[Diagnosis]:
+async def _tried(
+    check: str, findings: Awaitable[list[Diagnosis]], fix: str, seconds: float | None = None
+) -> list[Diagnosis]:
+    seconds = seconds or PATIENCE_SECONDS
     try:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with asyncio.timeout(seconds):
             return await findings
     except DaybookError as error:
         return [Diagnosis(check, "failed", str(error), fix)]
     except TimeoutError:
-        return [Diagnosis(check, "failed", f"There was no answer in {PATIENCE_SECONDS} s.", fix)]
+        return [Diagnosis(check, "failed", f"There was no answer in {seconds} s.", fix)]
 
 
 async def _workspace(settings: Settings) -> list[Diagnosis]:
@@ -95,7 +100,8 @@ def _models(catalogue: Catalogue) -> list[Awaitable[list[Diagnosis]]]:
         import agent.checkup  # noqa: F401
 
     fix = "Check OPENAI_API_KEY, OPENAI_BASE_URL and DAYBOOK_MODEL, or its entry in the catalogue."
-    return [_tried("model", _model(model), fix) for model in offered] or [_tried("model", _model(None), fix)]
+    asked: list[Model | None] = [*offered]
+    return [_tried("model", _model(model), fix, MODEL_SECONDS) for model in asked or [None]]
 
 
 async def _model(model: Model | None) -> list[Diagnosis]:
@@ -104,10 +110,12 @@ async def _model(model: Model | None) -> list[Diagnosis]:
         return [Diagnosis("model", "failed", "No chat model is configured.", fix)]
     if model.local:
         return [Diagnosis("model", "skipped", "The local model is downloaded and started by a worker.")]
-    from agent.checkup import answers
+    from agent.checkup import round_trip
 
-    await answers(model)
-    return [Diagnosis("model", "ok", f'"{model.name}" answers.')]
+    if (name := await round_trip(model)) != model.names[0]:
+        detail = f'The provider does not offer "{model.names[0]}", so "{name}" is used. It answers, and uses tools.'
+        return [Diagnosis("model", "warning", detail, "Choose a model that it offers with DAYBOOK_MODEL.")]
+    return [Diagnosis("model", "ok", f'"{model.name}" answers, and uses tools.')]
 
 
 async def _slack(settings: Settings) -> list[Diagnosis]:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr
 
@@ -14,6 +14,8 @@ Kind = Literal["chat", "vision", "image"]
 PRICES = {"standard": 1, "premium": 5}
 WARN_AT = 0.8  # of the month's credits: early enough to act on
 LOCAL = "local"
+OPENAI = "https://api.openai.com/v1"
+AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
 NO_MODEL = (
     "No model is configured. Set OPENAI_API_KEY (with OPENAI_BASE_URL and DAYBOOK_MODEL for another "
     "provider), or DAYBOOK_MODEL=local for a small model on the server's CPU."
@@ -50,8 +52,28 @@ class Model(Frozen):
     key: Key | None = None
     kind: Kind = "chat"
     tier: Literal["standard", "premium"] = "standard"
-    api: Literal["chat", "responses"] | None = None  # by default "responses" for OpenAI, "chat" elsewhere
-    context_tokens: int = Field(128_000, ge=2_048)
+    api: Literal["chat", "responses"] | None = None  # by default, whichever works
+    context_tokens: int = Field(128_000, ge=2_048)  # unless it is set, what is known of the model comes first
+    fallbacks: tuple[str, ...] = ()  # the provider's names for others to try, if it does not know this one
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([self.model or self.name, *self.fallbacks]))
+
+    @property
+    def base_url(self) -> str:
+        """Azure's portal shows a resource's address without the path of its API."""
+        if self.endpoint and self.at_azure and urlsplit(self.endpoint).path.strip("/") in ("", "openai"):
+            return urljoin(self.endpoint, "/openai/v1")
+        return self.endpoint or OPENAI
+
+    @property
+    def at_openai(self) -> bool:
+        return f".{urlsplit(self.endpoint or OPENAI).hostname}".endswith(".api.openai.com")
+
+    @property
+    def at_azure(self) -> bool:
+        return str(urlsplit(self.endpoint or OPENAI).hostname).endswith(AZURE_HOSTS)
 
     @property
     def price(self) -> int:
@@ -100,6 +122,8 @@ class Catalogue(Frozen):
             if model.name == name:
                 return model
         known = any(model.name == name and model.kind == kind for model in self.models)
+        if not known and (successor := next((one for one in offered if name in one.fallbacks), None)):
+            return successor  # a spec may name an earlier default
         raise Failure(
             f'The {kind} model "{name}" is not in the workspace\'s {"plan" if known else "catalogue"}. '
             f"Choose Auto or one of: {', '.join(model.name for model in offered) or 'none'}.",

@@ -8,13 +8,15 @@ from automations.operations import diagnostics
 from bot.slack.checkup import SCOPES
 from tests.automations.runs import steps
 from tests.bot.email.mailserver import MailServer
-from tests.standins.model import error
+from tests.standins.model import call, error
 from tests.standins.tracker import Tracker
 
 
 @pytest.fixture(autouse=True)
 def answering(model):
-    model.responder = lambda _: "ready"
+    model.responder = lambda request: (
+        "Foggy." if "fog" in request.last else call("get_weather", city="Lisbon")
+    )
 
 
 @pytest.fixture
