@@ -65,6 +65,7 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
             settings.web,
             embeddings=settings.daybook_embeddings,
             messengers=messengers,
+            clock=store.clock,
         )
         if settings.slack_bot_token:
             from bot.slack.connection import connected

@@ -8,7 +8,6 @@ lock held by a dead process is not.
 import asyncio
 import logging
 import math
-import time
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -76,7 +75,7 @@ async def _read_ahead(service: Service) -> None:
 
 
 async def _tick(service: Service, scheduler: Scheduler) -> None:
-    second = math.floor(time.time())
+    second = math.floor(service.store.clock().timestamp())
     firsts, following = await agendas.outlook(service, doorbell.AGENDAS, after=second)
     now = service.clock().timestamp()
     waiting = [agenda for agenda, first in firsts.items() if first <= now]
@@ -84,13 +83,14 @@ async def _tick(service: Service, scheduler: Scheduler) -> None:
         await asyncio.to_thread(_fire, scheduler, second, waiting, following)
     except (RedisError, NoSuchJobError) as error:
         log.warning("Skipped a tick: %s", error)
-    await asyncio.sleep(second + 1 + SETTLE_SECONDS - time.time())
+    await asyncio.sleep(second + 1 + SETTLE_SECONDS - service.store.clock().timestamp())
 
 
 def _fire(scheduler: Scheduler, second: int, waiting: list[Agenda], following: float | None) -> None:
     for agenda in waiting:
         _arm(scheduler, agenda, second)
-    scheduler.enqueue_jobs()
+    for job in scheduler.get_jobs(until=second):  # `enqueue_jobs` would go by this host's clock
+        scheduler.enqueue_job(job)
     if following and following <= second + HORIZON_SECONDS:
         _arm(scheduler, "due", math.ceil(following))
 

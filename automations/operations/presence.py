@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Literal
@@ -21,7 +20,7 @@ SILENT_SECONDS = 6  # three missed beats
 
 
 async def alive(service: Service, kind: Process) -> int:
-    return await layout.alive(kind).size(service.store, time.time() - SILENT_SECONDS)
+    return await layout.alive(kind).size(service.store, service.store.clock().timestamp() - SILENT_SECONDS)
 
 
 @asynccontextmanager
@@ -29,7 +28,7 @@ async def announced(service: Service, kind: Process) -> AsyncIterator[None]:
     key, name = layout.alive(kind), new_id()
 
     async def say() -> None:
-        await service.store.write(lambda tx: key.put(tx, name, time.time()))
+        await service.store.write(lambda tx: key.put(tx, name, service.store.clock().timestamp()))
 
     async def beat() -> None:
         while True:
@@ -39,7 +38,9 @@ async def announced(service: Service, kind: Process) -> AsyncIterator[None]:
             except Failure as failure:
                 log.warning("Could not report that this %s is alive: %s", kind, failure)
 
-    await service.store.write(lambda tx: key.drop_up_to(tx, time.time() - SILENT_SECONDS))
+    await service.store.write(
+        lambda tx: key.drop_up_to(tx, service.store.clock().timestamp() - SILENT_SECONDS)
+    )
     await say()
     beating = asyncio.create_task(beat())
     try:

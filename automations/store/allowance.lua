@@ -9,6 +9,7 @@ local state = cjson.decode(redis.call('GET', KEYS[1]) or '{"line":{}}')
 local KEPT_SECONDS = 86400 -- so that tomorrow morning starts with today's limit
 local SLOWER = 0.85        -- after a refusal
 local RECOVERY = 0.1       -- of the lowered rate, regained each minute
+local GUESS_MINUTES = 3    -- for which a rate that is known only from a refusal is believed
 local PLACE_SECONDS = 1.5  -- a process that stops asking loses its place
 local TURN_SECONDS = 0.05
 local WINDOW_SECONDS = 60.5 -- a request reaches the service a little after it is let through
@@ -17,7 +18,9 @@ local function limits()
   local stated = state.told or ask.per_minute
   local rate = stated
   if state.lowered then
-    rate = math.min(stated or math.huge, state.lowered * (1 + RECOVERY * (now - state.refused_at) / 60))
+    local minutes = (now - state.refused_at) / 60
+    rate = math.min(stated or math.huge, state.lowered * (1 + RECOVERY * minutes))
+    if not stated and minutes > GUESS_MINUTES then rate, state.lowered = nil, nil end
   end
   return rate, rate and math.max(1, math.min(rate, ask.burst or rate))
 end
@@ -47,7 +50,7 @@ for _, news in ipairs(ask.news) do
     if not state.told and now >= (state.closed_until or 0) and not (ask.window and #calls > rate) then
       state.lowered, state.refused_at = math.max(ask.least, SLOWER * (rate or state.spent)), now
       rate, size = limits()
-      state.level = math.min(state.level or 1, 1)
+      state.level = math.min(state.level or size, 1 + size * ask.reserve) -- for one request
     end
     state.closed_until = math.max(state.closed_until or 0, now + news.closed_for)
   end

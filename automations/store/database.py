@@ -24,6 +24,7 @@ from redis.commands.core import AsyncScript
 from automations.model.ports import Agenda
 from automations.store import indexes, layout
 from automations.store.batching import Batcher
+from automations.store.clock import Clock
 from automations.store.indexes import SEPARATOR
 from automations.store.structures import PREFIX, Key, Stream, Writer
 from automations.support.errors import Failure, Invalid, NewerData
@@ -36,6 +37,7 @@ R = TypeVar("R", bound=Record)
 MAX_CONNECTIONS = 32  # requests are batched, so few are in flight
 TIMEOUT_SECONDS = 30  # the largest import is one script, and takes several seconds
 OPEN_SECONDS = 8  # a command is not kept waiting for minutes by a server that accepts and never answers
+CLOCK_SECONDS = 2  # a laptop that wakes has the right time again this soon
 RECEIPT_SECONDS = 600
 IMPATIENT_RETRIES = 3
 RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)  # the last repeats
@@ -76,6 +78,7 @@ class Store:
             raise Invalid(f"REDIS_URL is not usable: {error}") from None
         self._redis = Redis.from_pool(pool)
         self.outdated = False  # whether it has to be migrated before it is used
+        self.clock = Clock()
         self._patient = patient
         self._away = False
         self._steady_at = 0.0
@@ -96,6 +99,7 @@ class Store:
             async with asyncio.timeout(None if self._patient else OPEN_SECONDS):
                 # Reading first lets commands that only read work on a Redis that is full or read-only.
                 found, migrating = await self.strings([layout.STORED_FORMAT.name, layout.MIGRATION.name])
+                await self._set_clock()
         except TimeoutError:
             raise Failure(
                 f"Redis did not answer within {OPEN_SECONDS} s. Check the server, and REDIS_URL."
@@ -103,6 +107,7 @@ class Store:
         stored = int(found or await layout.STORED_FORMAT.get_or_set(self, str(layout.FORMAT)))
         _require_known(stored)
         self.outdated = stored < layout.FORMAT or bool(migrating)
+        self.beside(self._keep_clock())
 
     async def require_known_format(self) -> None:
         """Raises `NewerData` if a later release has migrated the data since this process began."""
@@ -238,6 +243,15 @@ class Store:
             lambda: self._redis.xread({PREFIX + stream.name: after}, block=int(seconds * 1000))
         )
         return [(id.decode(), fields[b"json"]) for _, entries in streams or [] for id, fields in entries]
+
+    async def _set_clock(self) -> None:
+        await self.clock.set_by(lambda: self._send(self._redis.time))
+
+    async def _keep_clock(self) -> None:
+        while True:
+            await asyncio.sleep(CLOCK_SECONDS)
+            with suppress(Failure):
+                await self._set_clock()
 
     async def _read_batch(self, requests: list[list[str]]) -> list[list[bytes | None]]:
         keys = [PREFIX + key for request in requests for key in request]

@@ -3,14 +3,19 @@
 import asyncio
 import signal
 import threading
+import time
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 import redis
 
 from automations.operations import presence
-from automations.store import agendas
+from automations.runs import running
+from automations.store import agendas, clock
+from bot import main
+from bot.settings import Settings
 from tests.automations.runs import steps
 from tests.automations.runs.steps import HOURLY, NOTED
 from tests.harness import wait_for
@@ -180,3 +185,23 @@ def test_processes_in_different_zones_fire_once_ride_out_a_restart_and_drain_on_
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert [(run.status, run.due) for run in daybook.runs()] == [("succeeded", due)]
     assert model.requests[0].arrived >= due.timestamp()
+
+
+@pytest.mark.parametrize("seconds", [20, 900, -900])
+def test_a_host_whose_clock_is_wrong_goes_by_rediss(daybook, model, redis_server, monkeypatch, seconds):
+    monkeypatch.setattr(
+        clock, "time", SimpleNamespace(time=lambda: time.time() + seconds, monotonic=time.monotonic)
+    )
+    daybook.save()
+    run = steps.claim(daybook, steps.run_now(daybook))
+    redis_server.client.zadd("daybook:agenda:runs", {run.id: time.time() + agendas.LEASE.total_seconds()})
+
+    async def on_that_host():
+        settings = Settings.model_validate({**daybook.env, "ENVIRONMENT": daybook.env})
+        async with main.opened(settings) as other:
+            await running.check(other.service, run.id)
+            return await agendas.take(other.service, "runs", 1)
+
+    taken, lease_ends = daybook.run(on_that_host())
+    assert (taken, steps.current(daybook, run).status) == ([], "running")
+    assert abs(lease_ends - daybook.now() - agendas.LEASE) < timedelta(seconds=2)
