@@ -43,7 +43,7 @@ def test_each_message_is_in_one_scheduled_digest_despite_a_failure_and_run_now(
     daybook, on_schedule, model, later
 ):
     digest(daybook)
-    model.script("One.", error("server"), "Now.", "Two.")
+    model.script("One.", error("invalid"), "Now.", "Two.")
 
     later("first")
     on_schedule()
