@@ -19,6 +19,7 @@ from automations.store.context import Service
 from automations.support.errors import Invalid
 from bot.cli import gathering
 from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn
+from bot.cli.removing import confirm, yes_option
 from bot.cli.session import OPERATOR, with_service
 
 
@@ -140,16 +141,19 @@ async def notes(service: Service, notebook: str, limit: int | None, as_json: boo
     if as_json:
         zone = ZoneInfo(service.timezone)
         return print_json(
-            [note.model_dump() | {"created_at": stamp(note.created_at, zone)} for note in found]
+            [
+                note.model_dump(exclude={"sources", "authors"}) | {"created_at": stamp(note.created_at, zone)}
+                for note in found
+            ]
         )
     for note in found:
-        _section(note.title, footnoted(note.text))
+        _section(f"{note.title} ({note.id})", footnoted(note.text))
     return None if found else warn("It has no notes.")
 
 
 @click.group()
 def notebook() -> None:
-    """List, export and mirror notebooks."""
+    """List, export, mirror and delete notebooks."""
 
 
 @notebook.command("forget-lost")
@@ -203,6 +207,22 @@ async def mirror(service: Service, name: str, stop: bool) -> None:
     """Keep a channel's newest notes on a canvas in that channel."""
     await mirroring.switch(service, OPERATOR, name, on=not stop)
     say(f"The notes of {name} are {'no longer' if stop else 'now'} mirrored to its canvas.")
+
+
+@notebook.command()
+@click.argument("name", metavar="NOTEBOOK")
+@yes_option
+@json_option
+@with_service
+async def delete(service: Service, name: str, yes: bool, as_json: bool) -> None:
+    """Delete a notebook with all its notes and sources."""
+    found = await notebooks.notebook(service, OPERATOR, name)
+    held, dated = await notebooks.size(service, found)
+    confirm(f"Delete {found.name!r}, with {counted(dated, 'note')} and {counted(held, 'source')}?", yes=yes)
+    await removing.delete_notebook(service, OPERATOR, found.id)
+    if as_json:
+        return print_json({"id": found.id, "name": found.name, "deleted": True})
+    return say(f"{found.name}: Deleted.")
 
 
 def _say_shortfall(service: Service) -> None:
