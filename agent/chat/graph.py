@@ -9,7 +9,7 @@ from langgraph.graph import END
 from langgraph.types import Command
 from pydantic import ValidationError
 
-from agent.chat import attachments, checks, drafting, knowledge, managing, results, tools
+from agent.chat import attachments, checks, drafting, knowledge, managing, quoted, results, tools
 from agent.chat.exchange import Exchange, Question, State
 from agent.chat.replies import reply_of
 from agent.chat.timing import Unreadable
@@ -102,6 +102,7 @@ async def _recall(exchange: Exchange) -> str:
 async def _take_in(exchange: Exchange) -> str:
     if (run := exchange.opened.run) and run.output:
         exchange.style.recall(exchange, run)
+    await quoted.take_in(exchange)
     if exchange.turn.attachments:
         report("Reading the files")
         await attachments.take_in(exchange)

@@ -2,18 +2,18 @@
 
 from datetime import timedelta
 
+from agent.chat import quoted
 from agent.chat.exchange import Exchange
 from agent.chat.tools import ReadChannelCall, SearchCall
 from automations.connections import connectors
 from automations.connections.browser import Browser
 from automations.connections.connector_tools import chat_tools
 from automations.model.execution.tools import Tool
-from automations.model.messaging.words import counted, moment
+from automations.model.messaging.words import counted
 from automations.model.workspace.audiences import Audience
 from automations.model.workspace.web import addresses
 from automations.notebooks import notes, searching
 from automations.people import access
-from automations.schedule.zones import tzinfo_of
 from automations.support.errors import NotFound
 
 NOTHING_FOUND = "I found nothing about that in the documents and notes that can be quoted here."
@@ -55,21 +55,16 @@ async def read_channel(exchange: Exchange, call: ReadChannelCall) -> str:
         raise NotFound(f"Not everyone here can see #{channel.name}. Ask in a direct message.")
     if not channel.joined:
         raise access.not_joined(channel)
-    now, zone = service.clock(), tzinfo_of(exchange.opened.member.timezone)
+    now = service.clock()
     history = await service.slack.history(channel.id, now - timedelta(hours=call.hours), now)
-    lines, room = list[str](), exchange.room
-    for message in reversed(history.messages):
-        line = f"{moment(message.at, zone)} {message.author}{' (reply)' if message.thread else ''}: {message.text}"
-        if (room := room - len(line)) < 0:
-            break
-        lines.append(line)
+    lines = quoted.last_that_fit([quoted.line_of(exchange, one) for one in history.messages], exchange.room)
     part = "" if len(lines) == len(history.messages) else f"the last {len(lines):,} of "
     phrase = "; ".join(
         [f"{part}{counted(len(history.messages), 'message')} in #{channel.name}", *history.gaps]
     )
     exchange.readings.got(channel.id, phrase)
     exchange.update(exposed=True)
-    return "\n".join([f"This is {phrase}.", *reversed(lines)])
+    return "\n".join([f"This is {phrase}.", *lines])
 
 
 async def outside_tools(exchange: Exchange) -> list[Tool]:

@@ -69,7 +69,7 @@ async def _unsay(tx: Transaction, channel: str, ts: str, thread: str | None) -> 
     """It may have been addressed to Daybook. A conversation's lines do not say which message each was."""
     turn = await tx.get(Turn, f"{channel}:{ts}")
     if turn and not (turn.answered or turn.tries):
-        tx.put(turn.but(answered=True, text="", attachments=()), kept=conversations.TURN_KEPT)
+        tx.put(turn.but(answered=True, text="", quoted="", attachments=()), kept=conversations.TURN_KEPT)
         tx.pop("turns", turn.conversation, turn.id)
     await rewriting.forget_lines(tx, channel if channel.startswith("D") else f"{channel}:{thread or ts}")
 

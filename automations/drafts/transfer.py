@@ -21,6 +21,7 @@ from automations.store import indexes
 from automations.store.context import Service
 from automations.support.errors import Invalid, NotFound
 from automations.support.values import Frozen
+from automations.support.waiting import Waiter, on_behalf_of, waiter
 
 # An import is one commit, and Redis answers nobody else during the seconds that the largest one takes.
 MAX_BYTES = 128 * 2**20
@@ -28,6 +29,9 @@ MAX_ENTRIES = 100_000
 MAX_VALUES = 10_000_000  # a hundred for each entry; parsed, each takes up to 70 bytes however short it is
 MAX_DEPTH = 16  # twice as deep as any spec goes
 MAX_ITEMS = 1_000  # in one list or object of a spec; validating every item of a huge one takes seconds
+FEW = 10
+# More entries than that ask more of Slack than it answers at once, so they wait, behind chat and before runs.
+LONG_IMPORT = Waiter(rank=2, seconds=120)
 AT_ONCE = 500  # entries whose reads share a round trip
 
 TOO_DEEP = f"It is nested more than {MAX_DEPTH} levels deep, which no spec is."
@@ -104,7 +108,8 @@ async def _prepared(service: Service, member: Member, data: Any) -> list[Draft]:
     drafts: list[Draft | None] = []
     for start in range(0, len(entries), AT_ONCE):
         numbered = enumerate(entries[start : start + AT_ONCE], start + 1)
-        drafts += await asyncio.gather(*(reader.draft(number, entry) for number, entry in numbered))
+        with on_behalf_of(LONG_IMPORT if len(entries) > FEW else waiter()):
+            drafts += await asyncio.gather(*(reader.draft(number, entry) for number, entry in numbered))
     if faults := reader.all_faults():
         lines = [f"{_label(number, entries[number - 1])}: {faults[number]}" for number in sorted(faults)]
         raise Invalid("\n  ".join(["Nothing was imported.", *lines]))

@@ -25,6 +25,7 @@ from bot.slack.accounts import Conversation, Conversations, Roster, account_of, 
 from bot.slack.activity import Census
 from bot.slack.api import PAGE, Api, Json, Refused
 from bot.slack.lookups import Lookups
+from bot.slack.markup import FILE_CHARS
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +63,7 @@ class SlackDirectory:
         self._theirs = Lookups(self._fetch_theirs, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
         self._public = Lookups(self._fetch_list, allowance=TIER_2, busy_seconds=LISTS_BUSY_SECONDS)
         self._roster = Lookups(self._fetch_roster, allowance=TIER_2, busy_seconds=LISTS_BUSY_SECONDS)
+        self._texts = Lookups(self._fetch_text, allowance=0, busy_seconds=LISTS_BUSY_SECONDS)
         self._counted = Lookups(self._counted_members, allowance=0, busy_seconds=0)
         self._all_joined = _shared(service, "joined", Conversations, partial(self._fetch_list, JOINED))
         self._all_channels = _shared(service, "channels", Conversations, partial(self._fetch_list, ALL))
@@ -172,6 +174,7 @@ class SlackDirectory:
         return names
 
     async def _readable(self, channel: str, found: reading.Found) -> History:
+        await history.with_files(found, self._texts.get)
         return await history.readable(await self.api.identity(), self.names, channel, found)
 
     async def _conversation(self, id: str) -> Conversation | None:
@@ -236,6 +239,9 @@ class SlackDirectory:
         by_id = {info["id"]: conversation_of(info, joined=method == JOINED) async for info in listed}
         self.channels_seen |= {id: one.channel for id, one in by_id.items()}
         return Conversations(by_id=by_id)
+
+    async def _fetch_text(self, file: str) -> str:
+        return (await self.download(file, max_bytes=FILE_CHARS)).decode(errors="replace")
 
     async def _fetch_members(self, channel: str) -> frozenset[str]:
         return frozenset(await self._all("conversations.members", "members", channel=channel))

@@ -1,18 +1,23 @@
 """Slack's messages as the log keeps them, and the log's as people and models read them."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from automations.channels.reading import MAX_MESSAGES, Found
 from automations.model.workspace import channel_log
 from automations.model.workspace.channel_log import Kind, Listed, Page, Said
 from automations.model.workspace.channels import History, Message, Reaction
-from automations.support.errors import NotFound
+from automations.support.errors import DaybookError, NotFound
+from automations.support.waiting import at_most, on_behalf_of
 from bot.slack import markup
 from bot.slack.api import Api, Identity, Json, Refused
 
 BY_PEOPLE = {None, "file_share", "thread_broadcast", "me_message"}
 POSTED = {*BY_PEOPLE, "bot_message"}  # every other subtype is a notice of Slack's, or a change to a message
+MAX_FILES = 10  # for one channel in one run; each costs two requests
+FILE_SECONDS = 1
 OWN_POST_CHARS = 600  # enough to tell what the replies under it are about
 
 Namer = Callable[[set[str], set[str]], Awaitable[Mapping[str, str]]]
@@ -54,6 +59,7 @@ def said_of(me: Identity, message: Json) -> Said:
         user=message.get("user") or "",
         app="Daybook" if kind == "own" else app_name(message) or "",
         text=text,
+        files=markup.short_text_files(message) if kind == "talk" else {},
         reactions=tuple(reactions),
         edited_at=float((message.get("edited") or {}).get("ts") or 0),
     )
@@ -96,6 +102,21 @@ async def one_thread(api: Api, channel: str, ts: str, until: datetime) -> Found:
     if len(whole) > MAX_MESSAGES:
         found.gaps.append(f"only {MAX_MESSAGES:,} messages were read, and the thread has more.")
     return found
+
+
+async def with_files(found: Found, text_of: Callable[[str], Awaitable[str]]) -> None:
+    """Put in the newest of its short text files. One that cannot be had at once stays as its name."""
+    shared = [
+        (at, id) for at, (said, earlier) in enumerate(found.messages) for id in said.files if not earlier
+    ]
+
+    async def put_in(at: int, id: str) -> None:
+        with suppress(DaybookError), on_behalf_of(at_most(FILE_SECONDS)):
+            text = await text_of(id)
+            said, earlier = found.messages[at]
+            found.messages[at] = said.but(text=markup.with_file(said.text, said.files[id], text)), earlier
+
+    await asyncio.gather(*(put_in(*one) for one in shared[-MAX_FILES:]))
 
 
 async def readable(me: Identity, namer: Namer, channel: str, found: Found) -> History:

@@ -12,6 +12,7 @@ PERSON = re.compile(r"<@([UW][A-Z0-9]+)[|>]")
 CHANNEL = re.compile(r"<#([CG][A-Z0-9]+)[|>]")
 
 HIDDEN_CHANNEL = "private-channel"  # what Slack itself shows to someone outside it
+CUT = "[the rest was not read]"
 FILE_CHARS = 8_000  # of one email or text file; a longer one is a document, and belongs in a notebook
 
 _LEAVES = {
@@ -64,6 +65,25 @@ def beside_text(message: Json) -> str:
     return _lines(blocks_markup(drawn), _attachments(message))
 
 
+def short_text_files(message: Json) -> dict[str, str]:
+    """The names, by id, of those shared with it that are worth fetching, since it does not hold all of them."""
+    return {
+        file["id"]: _name(file)
+        for file in message.get("files") or []
+        if file.get("mimetype", "").startswith("text/")
+        and 0 < file.get("size", 0) <= FILE_CHARS
+        and not (file.get("is_external") or file.get("plain_text"))
+        and (file.get("preview_is_truncated") or not file.get("preview"))
+    }
+
+
+def with_file(markup: str, name: str, text: str) -> str:
+    """With all of a file in place of its beginning."""
+    heading = re.escape(f"[file: {name}]")
+    shown = re.compile(rf"{heading}(\n((?!\[file: ).)*?{re.escape(CUT)})?", re.DOTALL)
+    return shown.sub(lambda _: f"[file: {name}]\n{escaped(text.strip())}", markup, count=1)
+
+
 def opening(markup: str, size: int) -> str:
     """Never ends inside a mention or a link."""
     return markup if len(markup) <= size else re.sub(r"<[^>]*$|&\w*$", "", markup[:size]) + "…"
@@ -112,12 +132,16 @@ def _attachments(message: Json) -> str:
     )
 
 
+def _name(file: Json) -> str:
+    return escaped(file.get("name") or file.get("title") or "unnamed")
+
+
 def _file(file: Json) -> str:
     """Slack sends an email's text, and the beginning of a text file, with the message."""
-    name = escaped(file.get("name") or file.get("title") or "unnamed")
+    name = _name(file)
     text = file.get("plain_text") or file.get("preview_plain_text") or file.get("preview") or ""
     cut = len(text) > FILE_CHARS or (not file.get("plain_text") and file.get("preview_is_truncated"))
-    text = escaped(text[:FILE_CHARS]) + ("\n[the rest was not read]" if cut else "")
+    text = escaped(text[:FILE_CHARS]) + (f"\n{CUT}" if cut else "")
     if file.get("filetype") != "email":
         return _lines(f"[file: {name}]", text)
     senders = ", ".join(one.get("name") or one.get("address", "") for one in file.get("from") or [])

@@ -5,10 +5,11 @@ import re
 from contextlib import suppress
 
 from automations.drafts import chat
-from automations.model.messaging.conversations import Attachment, Turn
+from automations.model.messaging.conversations import MAX_TEXT, Attachment, Turn
 from automations.model.messaging.places import MAX_NAME, Place, Ref
 from automations.store.context import Service
 from automations.support.errors import Failure
+from automations.support.text import clipped
 from bot.slack import markup
 from bot.slack.api import Json
 from bot.slack.directory import SlackDirectory
@@ -17,6 +18,7 @@ from bot.slack.history import BY_PEOPLE
 # Names are nearly always known already. Slack waits 3 s for its ack, and an id will do for a name.
 NAMING_SECONDS = 1.5
 MAX_NAMED = 50  # people, or channels, in one post
+NO_WORDS = "(This came with no words of its own.)"
 
 
 async def turn_of(service: Service, directory: SlackDirectory, event: Json) -> Turn | None:
@@ -51,12 +53,14 @@ async def turn_of(service: Service, directory: SlackDirectory, event: Json) -> T
         here = directory.channels_seen.get(channel)
         place = Place(kind="channel", id=channel, name=here.name if here else "", thread=thread or ts)
     request = re.sub(rf"^\s*<@{me.user}(\|[^>]*)?>[\s,:]*", "", text) or text
+    quoted = clipped(markup.plain(markup.beside_text(event), directory.people_seen | names), MAX_TEXT)
     return Turn(
         id=f"{channel}:{ts}",
         conversation=conversation,
         actor=user,
         place=place,
-        text=markup.plain(request, names).strip(),
+        text=markup.plain(request, names).strip() or (NO_WORDS if quoted else ""),
+        quoted=quoted,
         channels=tuple(Ref(id=id, name=names[id][:MAX_NAME]) for id in channels),
         people=tuple(Ref(id=id, name=names[id][:MAX_NAME]) for id in people),
         attachments=await _attachments(directory, event.get("files") or []),

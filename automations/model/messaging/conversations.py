@@ -37,6 +37,7 @@ class Turn(Record, stored_as="turn"):
     channels: tuple[Ref, ...] = ()  # those that the post linked to
     people: tuple[Ref, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    quoted: str = ""  # a table or a forwarded message that came with it
     ts: str | None = None  # the post's own, in Slack
     about: str | None = None  # the run whose result the terminal showed last
     at: datetime

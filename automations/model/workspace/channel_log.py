@@ -26,6 +26,7 @@ class Said(Frozen):
     user: str = ""
     app: str = ""  # the name of the app that posted it
     text: str = ""
+    files: dict[str, str] = {}  # noqa: RUF012  # the names, by id, of short text files that `text` has only in part
     reactions: tuple[Reaction, ...] = ()
     edited_at: float = 0
     heard_at: float = 0  # when an event last changed it

@@ -205,6 +205,14 @@ def test_emails_tables_forwards_and_text_files_are_read(daybook, slack, team):
         message.pop("user", None)
         slack.seed(team.editor, team.support, message.pop("text"), **message)
 
+    begun = slack.add_file(team.editor, "notes.txt", b"one\ntwo <b>") | {
+        "preview": "one",
+        "preview_is_truncated": True,
+    }
+    slack.seed(
+        team.editor, team.support, "see", files=[slack.add_file(team.editor, "plan.txt", b"Ship it"), begun]
+    )
+
     now = daybook.now()
     history = daybook.run(daybook.service.slack.history(team.support, now - timedelta(hours=1), now))
 
@@ -213,7 +221,29 @@ def test_emails_tables_forwards_and_text_files_are_read(daybook, slack, team):
         assert words in text
     assert "[email from A customer: E1 Re: order 5512]\nCheckout has been down" in text
     assert "[file: trace.txt]\na < b\n[the rest was not read]" in text
+    assert text.endswith("see\n[file: plan.txt]\nShip it\n[file: notes.txt]\none\ntwo <b>")
     assert text.count("T2 the same") == 1 and "was deleted" not in text
+
+
+def test_a_request_comes_with_the_thread_and_the_forward_that_it_refers_to(scene, slack, model, team):
+    def shown(text, **options):
+        asked = scene.mention(text, **options)
+        slack.wait_for(
+            lambda: model.requests and slack.replies(asked)[-1:] and slack.replies(asked)[-1].get("bot_id")
+        )
+        return model.requests.pop().text
+
+    question = slack.seed(team.viewer, team.general, "Which vendor?", at=time.time() - 40 * DAY)
+    decision = slack.seed(team.owner, team.general, "Acme", at=time.time() - 39 * DAY, thread=question)
+    slack.react(team.viewer, decision, "+1")
+    forward = {"is_share": True, "from_url": "https://example.invalid/p1", "text": "The launch moves"}
+    table = {"type": "table", "rows": [[{"type": "raw_text", "text": text} for text in ("South", "2750")]]}
+
+    in_thread = shown("summarise this thread", thread=question)
+    with_forward = shown("what does this mean?", attachments=[forward], blocks=[table])
+
+    assert "viewer: Which vendor?" in in_thread and "owner (reply): Acme (reactions: :+1: 1)" in in_thread
+    assert "South | 2750\nThe launch moves" in with_forward
 
 
 def test_with_no_bot_a_reply_to_an_old_thread_is_read_or_named(daybook, slack, model, team):
