@@ -32,6 +32,12 @@ _OVERLAY = re.compile(
     re.IGNORECASE,
 )
 _DECLARED = re.compile(rb"""<meta[^<>]{0,200}?charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+# libxml2 drops whatever follows these end tags, which a browser shows, and lxml refuses control characters.
+_UNPARSED = re.compile(
+    r"</(?:body|html)\s*>|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#0*(?:[1-8]|1[124-9]|2\d|3[01]|6553[45])(?!\d);?|&#x0*(?:[1-8bcef]|1[\da-f]|fff[ef])(?![\da-f]);?",
+    re.IGNORECASE,
+)
 _INVISIBLE_LETTERS = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
 
 
@@ -43,8 +49,7 @@ def parsed(data: bytes, charset: str | None = None) -> HtmlElement:
     except UnicodeDecodeError:
         text = decoded(data, charset).text
     parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
-    # libxml2 drops whatever follows these end tags, and a browser shows it.
-    text = re.sub(r"(?i)</(?:body|html)\s*>|[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text)
+    text = _UNPARSED.sub("", text)
     try:
         root = html.document_fromstring(text.encode(), parser)
     except etree.ParserError:

@@ -173,6 +173,13 @@ def test_a_part_is_found(name, part, lines):
     assert view((PAGES / f"{name}.1.html").read_text(), part).lines == lines
 
 
+def test_damaged_markup_is_read_as_a_browser_reads_it():
+    assert view("<p>Open&#1; <!-- x -->today&#xFFFE;</body></html><p>Until six").lines == [
+        "Open today",
+        "Until six",
+    ]
+
+
 def test_without_a_browser_a_shell_is_never_unchanged(daybook, watching, on_schedule, site, monkeypatch):
     monkeypatch.setattr(devtools, "installed", lambda: None)
     urls = [show(site, "loading", 1), show(site, "noscript", 1)]
