@@ -151,6 +151,7 @@ def use(rig, slack, model, tracker):
     slack.say(sam, general, f"<@{slack.bot}> keep this", files=[upload])
     wait_for(lambda: "minutes.txt" in str(command(rig, "search", "heron treasurer")), PATIENCE_SECONDS)
     passed("a file given to the bot is stored by a worker, and found on another host")
+    model.script(call("get_weather", city="Lisbon"))
     assert command(rig, "doctor")["ok"]
     passed("doctor")
 
