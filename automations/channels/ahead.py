@@ -27,7 +27,7 @@ SWEEP_AFTER = timedelta(minutes=10)
 PRUNE_SECONDS = 300
 AFTER_FAILURE_SECONDS = 60
 OLD_THREAD_SECONDS = 12 * 3_600  # how often a thread is read that is too old for the checks to reach
-MEMBERS_BEFORE = 1_800  # seconds before a slot
+CIRCLES_BEFORE = 1_800  # seconds before a slot
 BURST = 15  # this many runs ask Slack about members faster than it will answer
 LATEST_RUN = (MAX_LATENESS + MAX_WAIT).total_seconds()  # after its slot, by which a run has read its period
 
@@ -47,7 +47,9 @@ class _Plan:
 
     slot: float
     needs: tuple[_Need, ...]
-    audiences: frozenset[str]  # the channels whose members decide what it may do
+    circles: frozenset[
+        str
+    ]  # the channels whose members decide what it may do, and the people whom it writes to
 
 
 @dataclass
@@ -65,7 +67,7 @@ class ReadingAhead:
         self._plans: dict[str, _Plan] = {}  # by the automation's entry in the index
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._pruned: dict[str, float] = {}
-        self._prepared: dict[str, float] = {}  # the slot for which each channel's members were read
+        self._prepared: dict[str, float] = {}  # the slot for which each circle was prepared
 
     async def look(self) -> None:
         """Start whatever is due, without waiting for Slack."""
@@ -75,14 +77,13 @@ class ReadingAhead:
         for channel in set(await layout.LOGGED_CHANNELS.members(service.store)) - wanted.keys():
             await self._stop(channel)
             await log.prune(service, channel, None)
-        if service.directory is None:
-            return
         states = {state.id: state for state in await service.store.get_many(ChannelLog, list(wanted))}
         for channel, want in sorted(wanted.items(), key=lambda pair: pair[1].slot):
             state = await self._kept(channel, states.get(channel), want, now)
-            if _check_is_due(state, want, now):
+            if service.directory and _check_is_due(state, want, now):
                 self._start(channel, partial(self._read, channel, want))
-        self._prepare_members(now)
+        if service.directory:
+            self._prepare_circles(now)
 
     async def close(self) -> None:
         for name in list(self._tasks):
@@ -145,13 +146,13 @@ class ReadingAhead:
                 service, state, [one.parent for one in threads if needed(one)], needed
             )
 
-    def _prepare_members(self, now: float) -> None:
-        soon = [plan for plan in self._plans.values() if now < plan.slot < now + MEMBERS_BEFORE]
-        self._prepared = {channel: slot for channel, slot in self._prepared.items() if slot > now}
+    def _prepare_circles(self, now: float) -> None:
+        soon = [plan for plan in self._plans.values() if now < plan.slot < now + CIRCLES_BEFORE]
+        self._prepared = {circle: slot for circle, slot in self._prepared.items() if slot > now}
         for plan in soon if len(soon) >= BURST else ():
-            for channel in plan.audiences - self._prepared.keys():
-                self._prepared[channel] = plan.slot
-                self._start(f"{channel}:members", partial(self._service.slack.prepare_members, channel))
+            for circle in plan.circles - self._prepared.keys():
+                self._prepared[circle] = plan.slot
+                self._start(f"{circle}:circle", partial(self._service.slack.prepare, circle))
 
     def _start(self, name: str, work: Callable[[], Awaitable[None]]) -> None:
         async def attempt() -> None:
@@ -200,8 +201,8 @@ def _plan(automation: Automation) -> _Plan:
                 needs.append(_Need(channel.id, None, task.look_back_hours * 3_600))
             else:
                 needs.append(_Need(channel.id, start.timestamp() if start else None, first.total_seconds()))
-    audiences = {place.id for place in spec.destinations if place.kind in ("channel", "canvas")}
-    audiences |= {one.id for one in automation.reach.notebooks.values() if one.kind == "channel"}
-    return _Plan(
-        slot.timestamp() if slot else inf, tuple(needs), frozenset({*audiences, *automation.reach.channels})
-    )
+    circles = {place.id for place in spec.destinations if place.kind in ("channel", "canvas")}
+    circles |= {f"@{place.id}" for place in spec.destinations if place.kind == "dm"}
+    circles |= {one.id for one in automation.reach.notebooks.values() if one.kind == "channel"}
+    circles |= set(automation.reach.channels)
+    return _Plan(slot.timestamp() if slot else inf, tuple(needs), frozenset(circles))

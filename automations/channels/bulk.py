@@ -17,6 +17,7 @@ V = TypeVar("V", bound=Frozen)
 CURRENT = timedelta(seconds=4)
 RECENT = timedelta(seconds=60)
 MEMBERS_KEPT = timedelta(hours=1)
+MEMBERS_AHEAD = timedelta(minutes=25)  # read this long ago, they last until a slot that is half an hour away
 DM_KEPT = timedelta(days=30)
 SHARED = "Slack is limiting the rate of listing people and channels."
 
@@ -55,13 +56,19 @@ class _Members(Frozen):
 
 
 async def members(
-    service: Service, channel: str, count: int, fetch: Callable[[str], Awaitable[frozenset[str]]]
+    service: Service,
+    channel: str,
+    count: int,
+    fetch: Callable[[str], Awaitable[frozenset[str]]],
+    *,
+    age: timedelta,
 ) -> frozenset[str]:
     """Those read earlier, if neither an event nor the channel's present `count` shows a change since."""
     key = layout.slack_members(channel)
     if text := await key.get(service.store):
         known = _Members.model_validate_json(text)
-        if known.count == count and await listening.since(service) <= known.read_at:
+        young = service.clock().timestamp() - known.read_at < age.total_seconds()
+        if young and known.count == count and await listening.since(service) <= known.read_at:
             return known.ids
     read_at = service.clock().timestamp()
     found = _Members(ids=await fetch(channel), count=count, read_at=read_at)

@@ -35,8 +35,8 @@ class Directory(Protocol):
 
     async def members(self, channel: str) -> frozenset[str]: ...
 
-    async def prepare_members(self, channel: str) -> None:
-        """Read them now, so that a burst of runs has only to see that they have not changed."""
+    async def prepare(self, circle: str) -> None:
+        """Learn now what a burst would have no allowance for: a channel's members, or the DM of "@" and a person."""
 
     async def joined(self) -> list[Channel]:
         """The channels that the bot is in, for the price of one list however many they are."""

@@ -12,7 +12,7 @@ local RECOVERY = 0.1       -- of the lowered rate, regained each minute
 local GUESS_MINUTES = 3    -- for which a rate that is known only from a refusal is believed
 local PLACE_SECONDS = 1.5  -- a process that stops asking loses its place
 local TURN_SECONDS = 0.05
-local WINDOW_SECONDS = 60.5 -- a request reaches the service a little after it is let through
+local WINDOW_SECONDS = 60.3 -- a request reaches the service a little after it is let through
 
 local function limits()
   local stated = state.told or ask.per_minute
@@ -31,10 +31,21 @@ state.level = rate and math.min(size, (state.level or size) + elapsed * rate / 6
 state.spent = (state.spent or 0) * math.exp(-elapsed / 60) -- about the last minute's
 state.at = now
 
-local calls = {}
-for _, at in ipairs(state.calls or {}) do
-  if at > now - WINDOW_SECONDS then calls[#calls + 1] = at end
+local function recent(times)
+  local kept = {}
+  for _, at in ipairs(times or {}) do
+    if at > now - WINDOW_SECONDS then kept[#kept + 1] = at end
+  end
+  return kept
 end
+
+local function until_fewer(times, most)
+  most = math.max(1, math.floor(most))
+  return #times < most and 0 or times[#times - most + 1] + WINDOW_SECONDS - now
+end
+
+-- People's requests come out of the reserve first, so that they do not slow the queue.
+local calls, queued = recent(state.calls), recent(state.queued)
 
 for _, news in ipairs(ask.news) do
   if news.per_minute then
@@ -67,8 +78,7 @@ for _, request in ipairs(ask.requests) do
   local rank, cost = request[1], request[2]
   wait = (state.closed_until or 0) - now
   if ask.window then
-    local room = math.max(1, math.floor(rate * (1 - ask.reserve)))
-    if rank > 1 and #calls >= room then wait = math.max(wait, calls[#calls - room + 1] + WINDOW_SECONDS - now) end
+    if rank > 1 then wait = math.max(wait, until_fewer(queued, rate * (1 - ask.reserve)), until_fewer(calls, rate)) end
   elseif rate and cost > 0 then
     -- Only a person, whose rank is 0, may empty the bucket. A request larger than it waits until it is full.
     local needed = math.min(size, cost + (rank > 0 and size * ask.reserve or 0))
@@ -82,8 +92,9 @@ for _, request in ipairs(ask.requests) do
   granted, state.spent = granted + 1, state.spent + cost
   state.level = rate and state.level - cost
   if ask.window then calls[#calls + 1] = now end
+  if ask.window and rank > 1 then queued[#queued + 1] = now end
 end
 
-state.calls = ask.window and calls or nil
+if ask.window then state.calls, state.queued = calls, queued end
 redis.call('SET', KEYS[1], cjson.encode(state), 'EX', KEPT_SECONDS)
 return { granted, math.ceil(math.max(wait, 0) * 1000) }

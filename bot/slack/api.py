@@ -124,11 +124,11 @@ class Api:
             raise Refused("not_allowed_token_type", "SLACK_BOT_TOKEN has to be a bot's token (xoxb-...).")
         return Identity(me["user_id"], me["bot_id"], me["team_id"], me["url"])
 
-    async def dm(self, user: str) -> str:
-        """The id of the bot's conversation with this person."""
+    async def dm(self, user: str, *, seconds: float = WRITE_SECONDS) -> str:
+        """The id of the bot's conversation with this person. It waits no longer than `seconds` for its turn."""
 
         async def opened() -> str:
-            with on_behalf_of(at_most(WRITE_SECONDS)):
+            with on_behalf_of(at_most(seconds)):
                 return str(
                     (await self._patiently("conversations.open", json={"users": user}))["channel"]["id"]
                 )

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterat
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
+from math import inf
 from typing import Any, TypeVar
 
 from automations.channels import bulk, reading
@@ -103,10 +104,15 @@ class SlackDirectory:
     async def members(self, channel: str) -> frozenset[str]:
         return await _asked(self._members, channel, self._listed_members)
 
-    async def prepare_members(self, channel: str) -> None:
-        listed = (await self._all_channels.get(bulk.RECENT)).by_id.get(channel)
+    async def prepare(self, circle: str) -> None:
+        if circle.startswith("@"):
+            await self.api.dm(circle[1:], seconds=inf)
+            return
+        listed = (await self._all_channels.get(bulk.RECENT)).by_id.get(circle)
         if listed and listed.members is not None:
-            await self._counted.get((channel, listed.members))
+            await bulk.members(
+                self._service, circle, listed.members, self._fetch_members, age=bulk.MEMBERS_AHEAD
+            )
 
     async def joined(self) -> list[Channel]:
         return [one.channel for one in (await self._own()).by_id.values()]
@@ -184,7 +190,8 @@ class SlackDirectory:
         return await _asked(self._joined, JOINED, lambda _: self._all_joined.get(bulk.CURRENT))
 
     async def _everyone(self) -> Roster:
-        if waiter().watched or max(self._people.recent(), self._members.recent()) < BURST:
+        calm = waiter().watched or max(self._people.recent(), self._members.recent()) < BURST
+        if calm and self._roster.allowance:  # it has none once it is known to take several pages
             with unless_limited(), on_behalf_of(at_most(BRIEF_SECONDS)):
                 return await self._roster.get(None)
         return await self._all_people.get(bulk.RECENT)
@@ -208,7 +215,7 @@ class SlackDirectory:
         return await self._counted.get((channel, listed.members))
 
     async def _counted_members(self, asked: tuple[str, int]) -> frozenset[str]:
-        return await bulk.members(self._service, *asked, self._fetch_members)
+        return await bulk.members(self._service, *asked, self._fetch_members, age=bulk.MEMBERS_KEPT)
 
     async def _fetch_person(self, id: str) -> Person | None:
         me = await self.api.identity()

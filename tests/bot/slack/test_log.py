@@ -317,7 +317,7 @@ def test_a_burst_over_many_channels_stays_within_the_tiers_and_still_sees_a_gues
     slack.tiers, directory = Tiers(), daybook.service.slack
     daybook.start("bot")
     for channel in channels:
-        as_run(daybook, directory.prepare_members(channel))
+        as_run(daybook, directory.prepare(channel))
 
     async def run(number):
         assert (await directory.person(Ref(id=people[number]))).standing == "member"
