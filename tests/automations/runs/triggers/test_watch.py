@@ -51,7 +51,7 @@ def test_a_watch_asked_for_in_a_thread_reports_there_and_ends_itself(scene, dayb
     assert len(model.requests) == asked
 
     slack.seed(team.viewer, team.support, "Works now", thread=bug, at=daybook.now().timestamp() + 60)
-    model.script(verdict("It is fixed. [s3]", True))
+    model.script(verdict("It is fixed. [s2]", True))
     next_run(daybook)
     ended = daybook.show()
     assert (ended.status, ended.next_run) == ("completed", None)
