@@ -1,4 +1,4 @@
-"""Thousands of slots under faults, then an audit: `python -m benchmarks.chaos`. It takes about four minutes."""
+"""Thousands of slots under faults, then an audit: `python -m benchmarks.chaos`. It takes about six minutes."""
 
 import argparse
 import sys

@@ -12,27 +12,40 @@ import redis
 from automations.store.agendas import LEASE
 from jobs import doorbell
 
-KINDS = ["scheduler", "scheduler", "worker", "worker"]
+KINDS = ["scheduler", "scheduler", "worker", "worker", "bot"]
 SCHEDULED = "rq:scheduler:scheduled_jobs"
 QUEUES = [f"rq:queue:{doorbell.queue_name(agenda)}" for agenda in doorbell.AGENDAS]
 
 
 class Faults:
-    def __init__(self, rig, seed):
+    def __init__(self, rig, model, seed):
+        self._model = model
         self.rig, self.chance, self.done = rig, random.Random(seed), Counter()
         self.processes = [rig.spawn("daybook", kind) for kind in KINDS]
-        self._busy = set()  # under a fault now: a process's index, or "redis"
+        self._busy = set()  # under a fault now: a process's index, "redis" or "model"
 
     async def inflict(self, seconds, *, gap, long_ones):
         """Deal faults from a shuffled deck for this long, and return once all have been undone."""
-        deck = [(self._kill, 0), (self._kill, 2), (self._pause, 0), (self._pause, 2), (self._restart_redis,)]
-        deck += [(self._delete_jobs,), (self._double_jobs,)]
+        deck = [
+            (self._kill, "scheduler"),
+            (self._kill, "worker"),
+            (self._pause, "scheduler"),
+            (self._pause, "worker"),
+            (self._restart_redis,),
+        ]
+        deck += [
+            (self._kill, "bot"),
+            (self._pause, "bot"),
+            (self._delete_jobs,),
+            (self._double_jobs,),
+            (self._outage,),
+        ]
         end, hand = time.monotonic() + seconds, []
         async with asyncio.TaskGroup() as faults:
             while time.monotonic() < end:
                 hand = hand or self.chance.sample(deck, len(deck))
                 fault, *first = hand.pop()
-                target = [index + self.chance.randrange(2) for index in first]
+                target = [self.chance.choice([i for i, k in enumerate(KINDS) if k == kind]) for kind in first]
                 long = long_ones and self.chance.random() < 0.3
                 lasts = self.chance.uniform(0.1, 2 * gap) + long * (LEASE.total_seconds() + 1)
                 faults.create_task(fault(lasts, *target))
@@ -45,7 +58,7 @@ class Faults:
 
     def _free(self, target):
         """A process that has died by itself is left alone, for `crashed` to find."""
-        if target in self._busy or (target != "redis" and self.processes[target].poll() is not None):
+        if target in self._busy or (isinstance(target, int) and self.processes[target].poll() is not None):
             return False
         self._busy.add(target)
         return True
@@ -73,6 +86,13 @@ class Faults:
             await asyncio.sleep(seconds)
             await asyncio.to_thread(self.rig.start_redis)
             self._busy.remove("redis")
+
+    async def _outage(self, seconds):
+        if self._free("model"):
+            self.done["provider outages"] += 1
+            self._model.go_down(seconds)
+            await asyncio.sleep(seconds)
+            self._busy.remove("model")
 
     async def _delete_jobs(self, seconds):
         async for client, queue, id in self._jobs(seconds):

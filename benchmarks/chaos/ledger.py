@@ -15,7 +15,7 @@ NOTEBOOK = "Chaos"
 ANSWER = re.compile(r"Answer \d+\.")  # the model never gives the same one twice
 
 
-async def audit(service, rig, slack, promised):
+async def audit(service, rig, slack, talk, promised):
     """`promised` has each automation's due times, by its id. Gives the tallies, and everything that is wrong."""
     tally, wrong = Counter(), []
 
@@ -31,25 +31,46 @@ async def audit(service, rig, slack, promised):
         same("slot", [(id, due) for due in dues], [(id, slot.due) for slot in slots])
         same("run", [(slot.run, slot.due) for slot in slots if slot.run], [(run.id, run.due) for run in runs])
         tally.update(f"slots {slot.outcome}" for slot in slots)
-        charges[id] = sum(len(run.results) for run in runs)
+        charges[id] = sum(not result.quiet for run in runs for result in run.results)
+        written = [run for run in runs if run.status == "succeeded"]
+        for channel in written[0].spec.tasks[0].channels if written else ():
+            read = [
+                ticket
+                for run in written
+                if not run.quiet
+                for ticket in talk.read[ANSWER.search(run.output)[0]]
+            ]
+            said = [ticket for ticket, at in talk.said[channel.id].items() if at <= written[0].due]
+            same(f"message for {id}", said, read)
+            tally["messages read"] += len(read)
         every += runs
     for run in every:
         tally[f"runs {run.status}"] += 1
         tally["tasks taken over"] += sum(one.interrupted for task in run.tasks for one in task.attempts)
-        if run.status != "succeeded" and run.cause not in ("provider", "late"):
+        tally["runs that waited"] += bool(run.waited)
+        if run.status != "succeeded" and run.cause != "late":
             wrong.append(f"run {run.id} is {run.status}: {run.reason}")
         wrong += [f"delivery of {run.id} is {one.status}" for one in run.deliveries if one.status != "sent"]
 
     stored = await notes.notes(service, OPERATOR, NOTEBOOK)
     same(
         "note",
-        [(r.id, one.text) for r in every for one in r.results],
+        [(r.id, one.text) for r in every for one in r.results if not one.quiet],
         [(one.run, one.text) for one in stored],
     )
     posts = [
         (post["channel"], answer) for post in slack.posts() for answer in set(ANSWER.findall(text_of(post)))
     ]
-    same("post", [(r.spec.destinations[0].id, r.output) for r in every if r.status == "succeeded"], posts)
+    same(
+        "post",
+        [
+            (place.id, ANSWER.search(r.output)[0])
+            for r in every
+            if r.status == "succeeded" and not r.quiet
+            for place in r.spec.destinations
+        ],
+        posts,
+    )
     charges[credits.TOTAL] = sum(charges.values())
     same("charge", charges, dict(zip(charges, await credits.spent(service, list(charges)), strict=True)))
     committed = int(rig.redis.get(f"daybook:{layout.committed_credits(month_of(service.clock())).name}"))

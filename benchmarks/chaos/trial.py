@@ -15,15 +15,20 @@ from automations.operations import presence
 from automations.store.agendas import LEASE
 from benchmarks.chaos import ledger
 from benchmarks.chaos.faults import Faults
+from benchmarks.chaos.talk import Talk
 from benchmarks.rig import rigged, until
 from bot import main
 from jobs.doorbell import AGENDAS
-from tests.standins.model import Model, Reply, error
+from tests.standins.model import Reply, error
+from tests.standins.rationed import Rationed
 from tests.standins.slack import Slack
 
 CADENCE_SECONDS = 60  # the shortest that a schedule may have
 CHANNELS = 300  # each takes one post a second
-SETTLE_SECONDS = 90
+POSTING = 5  # one automation in this many posts: Slack takes 600 posts a minute
+READERS = 18  # automations that read a channel
+REQUESTS_A_MINUTE = 2_000  # a little under what the slots ask of the provider
+SETTLE_SECONDS = 240
 SLACK_FAULT_RATE = 0.03  # for each kind
 
 
@@ -42,16 +47,21 @@ async def trial(plan):
     """Gives the tallies, and everything that is wrong."""
     chance, numbers = random.Random(plan.seed), itertools.count()
 
-    def answer(_):
+    def answer(request):
         number, luck = next(numbers), chance.random()
         # Some of the first runs outlast the cadence, so that their next slots overlap them.
         slow = not plan.hurried and number < plan.automations and luck > 0.9
         delay = chance.random() + slow * (CADENCE_SECONDS + 5)
+        talk.answered(f"Answer {number}.", request)
         return error("server") if luck < 0.02 else Reply(f"Answer {number}.", delay=delay)
 
-    with Model(responder=answer) as model, Slack() as slack, rigged(model.url, fsync="always") as rig:
+    with (
+        Rationed(responder=answer, requests_a_minute=REQUESTS_A_MINUTE) as model,
+        Slack() as slack,
+        rigged(model.url, fsync="always") as rig,
+    ):
         rig.env |= slack.env
-        faults = Faults(rig, plan.seed)
+        talk, faults = Talk(slack, chance), Faults(rig, model, plan.seed)
         async with rig.opened() as daybook:
             service = daybook.service
 
@@ -59,24 +69,27 @@ async def trial(plan):
                 return await presence.alive(service, "worker") == 2
 
             assert await until(ready, 60), "the workers did not start"
-            promised = await _save(service, slack, plan, chance)
+            promised = await _save(service, slack, talk, plan, chance)
             broken = _break_slack(slack, plan.seed)
             lasts = (max(dues[-1] for dues in promised.values()) - service.clock()).total_seconds()
+            talking = asyncio.create_task(talk.for_ever())
             await faults.inflict(lasts + 1, gap=plan.gap, long_ones=not plan.hurried)
+            talking.cancel()
             wrong = [f"a {kind} died by itself" for kind in faults.crashed()]
             if not await (_hurry(daybook, rig, faults) if plan.hurried else _settled(rig)):
                 wrong.append(f"work was left after {SETTLE_SECONDS} s")
-            tally, found = await ledger.audit(service, rig, slack, promised)
+            tally, found = await ledger.audit(service, rig, slack, talk, promised)
         if "Traceback" in rig.log:
             wrong.append(
                 f"a process logged an unexpected error:\n{rig.log[rig.log.index('Traceback') - 200 :][:4000]}"
             )
         tally.update(faults.done)
+        tally.update({"events dropped": len(slack.dropped), "requests turned away": len(model.turned_away)})
         tally.update({name: fault.hits for name, fault in broken.items()})
         return tally, wrong + found
 
 
-async def _save(service, slack, plan, chance):
+async def _save(service, slack, talk, plan, chance):
     channels = [slack.add_channel(f"c{n}") for n in range(min(plan.automations, CHANNELS))]
     first = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=5 + plan.automations // 100)
     starts = [first + timedelta(seconds=chance.randrange(plan.spread)) for _ in range(plan.automations)]
@@ -87,10 +100,13 @@ async def _save(service, slack, plan, chance):
             "name": f"Chaos {number}",
             "schedule": {"timezone": "UTC", **schedule},
             "tasks": [{"instruction": "Answer.", "save_to": ledger.NOTEBOOK}] * chance.choice([1, 1, 2]),
-            "destinations": [channels[number % len(channels)]],
+            "destinations": [channels[number // POSTING % len(channels)]] if number % POSTING == 0 else [],
             "if_running": chance.choice(["skip", "queue", "always"]),
             "retry_backoff": chance.choice(["exponential", "none"]),
         }
+        if number < READERS:  # runs that overlap would rightly read the same period
+            task = {**data["tasks"][0], "channels": [talk.channels[number % len(talk.channels)]]}
+            data |= {"tasks": [task], "if_running": chance.choice(["skip", "queue"])}
         spec = read_spec(data, zone="UTC", now=service.clock()).spec
         drafts.append(await approval.prepare(service, OPERATOR, Proposal(spec)))
     saved = await approval.commit(service, OPERATOR, drafts)
