@@ -35,7 +35,8 @@ async def round_trip(model: Model) -> str:
             )
             raise Failure(f'The model "{model.name}" answers, but did not call a tool. {why}')
         talk += [ToolMessage(await TOOL.use({}), tool_call_id=call.id) for call in calls]
-        if not (await models.ask(model, talk, meter, tools=[TOOL.schema])).text.strip():
+        answer = await models.ask(model, talk, meter, tools=[TOOL.schema])
+        if not (answer.text.strip() or calls_in(answer)):
             raise Failure(f'The model "{model.name}" called a tool, but then gave no answer.')
         return models.connection(model).way.name
     finally:

@@ -2,16 +2,19 @@
 
     python -m benchmarks.crosschecks.llama_cpp [--server PATH] [--model FILE.gguf]
 
-It needs `llama-server`, which conda-forge has as llama.cpp. The default model is SmolLM2-1.7B, a 3.4 GB download
-that is converted once. It checks the protocol and not the model's judgement, and takes a few minutes on two cores.
+By default that is the build which Daybook installs for its local model; `--server` names a `llama-server` instead.
+The default model is SmolLM2-1.7B, a 3.4 GB download that is converted once.
+It checks the protocol and not the model's judgement, and takes a few minutes on two cores.
 """
 
 import argparse
+import asyncio
 import json
 import secrets
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,6 +29,7 @@ from agent.models import Models
 from agent.provider_errors import TooLong
 from benchmarks.workspace import workspace
 from jobs.embedded.model_files import model_file
+from jobs.embedded.model_server import local_model
 from tests.harness import wait_for
 from tests.journeys.transports import launch
 from tests.standins.slack import buttons_of, text_of
@@ -34,12 +38,24 @@ from tests.standins.web import Site
 TEMPLATE = (
     Path(__file__).parents[2] / "jobs/embedded/chat_template.jinja"
 )  # the SmolLM models' own has no tools
+CACHE = platformdirs.user_cache_path("daybook")
 CONTEXT = 8_192
 PATIENCE_SECONDS = 900
 
 
 @contextmanager
-def served(program, model):
+def bundled(choice):
+    with tempfile.TemporaryDirectory() as home, local_model(Path(home), CACHE, choice=choice) as local:
+        yield {
+            "OPENAI_BASE_URL": local.base_url,
+            "OPENAI_API_KEY": local.api_key,
+            "DAYBOOK_MODEL": local.name,
+        }
+
+
+@contextmanager
+def served(program, choice):
+    model = model_file(CACHE, choice)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     key = secrets.token_hex(16)
@@ -79,7 +95,12 @@ def streams_and_overflow(daybook, _slack):
     async def ask():
         models, model, shown = Models(), daybook.service.catalogue.choose(None), []
         try:
-            counted = await models.ask(model, [HumanMessage("Count to ten.")], Meter(), on_text=shown.append)
+            counted = await models.ask(
+                model,
+                [HumanMessage("What is the capital of France? Answer in one sentence.")],
+                Meter(),
+                on_text=shown.append,
+            )
             assert len(shown) > 1 and counted.text.startswith(shown[0]), shown
             asked = await models.ask(
                 model, [HumanMessage(REQUEST)], Meter(), on_text=print, tools=[TOOL.schema]
@@ -94,7 +115,7 @@ def streams_and_overflow(daybook, _slack):
         finally:
             await models.close()
 
-    return daybook.run(ask())
+    return asyncio.run(ask())
 
 
 def tool_step(daybook, slack):
@@ -136,18 +157,21 @@ def words_to_post(daybook, slack):
 def main():
     checks = {check.__name__: check for check in (doctor, streams_and_overflow, tool_step, words_to_post)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--server", default="llama-server")
+    parser.add_argument("--server")
     parser.add_argument("--model", default="SmolLM2-1.7B-Instruct", help="as for DAYBOOK_LOCAL_MODEL")
     parser.add_argument("--only", nargs="+", choices=checks, default=list(checks))
     options = parser.parse_args()
-    model, failed = model_file(platformdirs.user_cache_path("daybook"), options.model), False
+    server, failed = (
+        served(options.server, options.model) if options.server else bundled(options.model),
+        False,
+    )
     more = {
         "DAYBOOK_ALLOWED_HOSTS": "127.0.0.1",
         "DAYBOOK_EMBEDDINGS": "off",
         "PORT": "0",
         "DAYBOOK_HEALTH_PORT": "0",
     }
-    with served(options.server, model) as settings, workspace(settings | more) as (daybook, slack):
+    with server as settings, workspace(settings | more) as (daybook, slack):
         launch(daybook)
         for name in options.only:
             began = time.monotonic()
