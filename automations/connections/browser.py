@@ -6,6 +6,7 @@ An address is a message to whoever serves it, so one that the model composed cou
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import datetime
 from urllib.parse import unquote
 
 from automations.connections import page_text, pages, providers
@@ -17,6 +18,7 @@ from automations.support.errors import Failure, Invalid
 PART_CHARACTERS = 24_000  # most articles whole; the model asks for the rest of a longer one if it needs it
 MAX_PAGES = 30  # for one task or message
 SEARCH = "the web"
+NO_NEWS = "The search found nothing that was published in this run's period."
 _COMPOSED = "Only addresses from the request, a search result or a page already read are opened."
 
 
@@ -24,9 +26,18 @@ class Browser:
     """One task's or message's visit to the web. `request` is what a person wrote: its addresses may be opened."""
 
     def __init__(
-        self, web: Web, request: str, readings: Readings, mark: Callable[[str, str], str] | None = None
+        self,
+        web: Web,
+        request: str,
+        readings: Readings,
+        mark: Callable[[str, str], str] | None = None,
+        since: datetime | None = None,
     ) -> None:
-        """`mark` is given a page's address and some of its text, and gives that text as the model is to see it."""
+        """`mark` is given a page's address and some of its text, and gives that text as the model is to see it.
+
+        With `since`, a search is for news from then on, unless the model asks for any age.
+        """
+        self._since = since
         self._mark = mark or (lambda _, text: text)
         self._web = web
         self._readings = readings
@@ -44,21 +55,24 @@ class Browser:
             self._read_page,
         )
         searching = Tool("search_web", "Search the web.", takes("query"), self._search_web)
+        if self._since:
+            about = "Search the news of this run's period. For anything that is not news, set any_age."
+            searching = Tool("search_web", about, takes("query", any_age="boolean"), self._search_web)
         return [searching, reading] if self._web.searchers else [reading]
 
-    async def search(self, query: str) -> str:
+    async def search(self, query: str, *, any_age: bool = False) -> str:
         """Raises `Invalid` if no provider answers."""
-        failure = Failure(NO_SEARCH, permanent=True)
+        failure, since = Failure(NO_SEARCH, permanent=True), None if any_age else self._since
         for provider in self._web.searchers:
             try:
-                hits = await providers.search(provider, query[: providers.MAX_QUERY])
+                hits = await providers.search(provider, query[: providers.MAX_QUERY], since)
             except Failure as error:
                 self._readings.miss(SEARCH, failure := error)
                 continue
             self._admit(hit.url for hit in hits)
             self._readings.reached(SEARCH, f"{counted(len(hits), 'search result')} from {provider.name}")
-            return (
-                "\n\n".join(self._mark(hit.url, _listing(hit)) for hit in hits) or "The search found nothing."
+            return "\n\n".join(self._mark(hit.url, _listing(hit)) for hit in hits) or (
+                NO_NEWS if since else "The search found nothing."
             )
         raise self._readings.miss(SEARCH, failure)
 
@@ -91,7 +105,7 @@ class Browser:
         # Given an address as the query, a provider may go and fetch it.
         if any(address_key(address) not in self._known for address in addresses(query)):
             raise Invalid(f"Search with words. {_COMPOSED}")
-        return await self.search(query)
+        return await self.search(query, any_age=arguments.get("any_age") is True)
 
     async def _read_page(self, arguments: Arguments) -> str:
         text = await self.read(address := text_of(arguments, "url"))
@@ -126,5 +140,5 @@ def address_key(address: str) -> str:
 
 
 def _listing(hit: providers.Hit) -> str:
-    dated = f" ({hit.published})" if hit.published else ""
+    dated = f" ({hit.published.date()})" if hit.published else " (undated)"
     return f"{hit.title}{dated}\n{hit.url}\n{hit.text[: providers.MAX_EXCERPT]}"

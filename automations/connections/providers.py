@@ -5,6 +5,8 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+from email.utils import parsedate_to_datetime
 from importlib import import_module
 from typing import Any
 
@@ -27,21 +29,47 @@ class Hit:
     title: str
     url: str
     text: str
-    published: str | None = None
+    published: datetime | None = None
 
 
-async def search(provider: Provider, query: str) -> list[Hit]:
+async def search(provider: Provider, query: str, since: datetime | None = None) -> list[Hit]:
+    """With `since`, only news that was published from then on."""
     async with _client(provider) as client:
-        if provider.name == "Tavily":
-            found = await client.search(query, max_results=RESULTS, timeout=TIMEOUT_SECONDS)
+        if provider.name == "Exa":
+            recent = {"start_published_date": since.astimezone(UTC).isoformat()} if since else {}
+            found = await client.search(
+                query, num_results=RESULTS, contents={"text": {"max_characters": MAX_EXCERPT}}, **recent
+            )
             return [
-                Hit(one.get("title") or "", one["url"], one.get("content") or "", one.get("published_date"))
-                for one in found["results"]
+                Hit(one.title or "", one.url, one.text or "", _date(one.published_date))
+                for one in found.results
             ]
-        found = await client.search(
-            query, num_results=RESULTS, contents={"text": {"max_characters": MAX_EXCERPT}}
-        )
-        return [Hit(one.title or "", one.url, one.text or "", one.published_date) for one in found.results]
+        # Only its news has dates, and it takes whole days, so more are asked for than are kept.
+        recent = {"topic": "news", "start_date": since.astimezone(UTC).date().isoformat()} if since else {}
+        most = 2 * RESULTS if since else RESULTS
+        found = await client.search(query, max_results=most, timeout=TIMEOUT_SECONDS, **recent)
+        hits = [
+            Hit(
+                one.get("title") or "", one["url"], one.get("content") or "", _date(one.get("published_date"))
+            )
+            for one in found["results"]
+        ]
+    if since and any(hit.published for hit in hits):
+        hits = [hit for hit in hits if hit.published and _may_follow(hit.published, since)]
+    return hits[:RESULTS]
+
+
+def _may_follow(published: datetime, since: datetime) -> bool:
+    """Midnight stands for any time of its day."""
+    return published + timedelta(days=published.time() == time()) >= since
+
+
+def _date(text: str | None) -> datetime | None:
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError):
+            found = parse(text or "")
+            return found if found.tzinfo else found.replace(tzinfo=UTC)
+    return None
 
 
 async def read(provider: Provider, url: str) -> str:

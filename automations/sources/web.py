@@ -16,6 +16,8 @@ from automations.sources.lookup import Lookup
 from automations.sources.material import Material, Piece
 from automations.support.errors import Invalid
 
+OUTSIDE = "outside"  # the web and the connectors, as one source with one period
+
 
 class OpenWeb(TaskSource):
     stage: Stage = "outside"
@@ -41,14 +43,15 @@ class OpenWeb(TaskSource):
 
     async def read(self, material: Material) -> None:
         """What a model without tools would have looked up, code reads for it."""
-        from automations.connections.browser import SEARCH, Browser, address_key  # slow to import
+        from automations.connections.browser import NO_NEWS, SEARCH, Browser, address_key  # slow to import
 
         task, web, has_tools = material.run.task, material.service.web, material.model.uses_tools
 
         def marked(url: str, text: str) -> str:
             return "\n".join(material.ledger.marked(Cited(kind="page", label=url, link=url), text))
 
-        browser = Browser(web, " ".join([task.instruction, *task.watch]), material.readings, marked)
+        since = material.period_of(OUTSIDE)[0]
+        browser = Browser(web, " ".join([task.instruction, *task.watch]), material.readings, marked, since)
         material.tools += browser.tools()
         material.can_find_more |= has_tools and bool(web.searchers or sites(task.instruction))
         # An address beside a connector is usually an argument for it, such as a private repository's.
@@ -63,4 +66,6 @@ class OpenWeb(TaskSource):
         if task.needs_search and not (has_tools and web.searchers):
             with suppress(Invalid):  # the readings have the reason
                 found = await browser.search(task.instruction)
+                if found == NO_NEWS:  # a model with no tools cannot say that the task is not about news
+                    found += f" These are older:\n{await browser.search(task.instruction, any_age=True)}"
                 material.pieces.append(Piece(f"A search of {SEARCH}", found.splitlines()))

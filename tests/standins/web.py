@@ -8,6 +8,7 @@ with Site() as site, Tavily() as tavily:
 
 import asyncio
 from collections import deque
+from email.utils import format_datetime
 
 from aiohttp import web
 
@@ -58,6 +59,7 @@ class _Provider(Loopback):
     def __init__(self):
         super().__init__()
         self.pages, self.requests, self.hung_up = {}, [], False
+        self.published = {}  # by address
         self._faults = deque()
 
     @property
@@ -117,6 +119,20 @@ class Tavily(_Provider):
         results = [
             {"title": "A page", "url": url, "content": text[:500], "score": 0.8} for url, text in found
         ]
+        if body.get("topic") == "news":  # only news has dates, and its period is in whole days
+            dates = {
+                url: at for url, at in self.published.items() if str(at.date()) >= body.get("start_date", "")
+            }
+            results = [
+                one
+                | (
+                    {"published_date": format_datetime(dates[one["url"]], True)}
+                    if one["url"] in dates
+                    else {}
+                )
+                for one in results
+                if one["url"] in dates or one["url"] not in self.published
+            ]
         return {"query": body["query"], "results": results, "response_time": 0.1}
 
     def _extract(self, body):
