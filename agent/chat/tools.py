@@ -166,6 +166,16 @@ class SearchCall(Frozen):
     notebook: str | None = None
 
 
+class NoteCall(Frozen):
+    """Show a card that edits or deletes a saved note, or deletes a notebook."""
+
+    action: Literal["edit", "delete", "delete_notebook"]
+    note: str = Field("this", description='An id, "this", "latest", or words of its title or text')
+    notebook: str | None = None
+    replace: str | None = Field(None, description="The exact words to change; without it, all of them")
+    text: str | None = Field(None, description="In their place")
+
+
 class ReadChannelCall(Frozen):
     """Read a channel's recent messages, to answer a question now."""
 
@@ -192,6 +202,7 @@ TOOLS: dict[str, type[Frozen]] = {
     "list": ListCall,
     "look_up": LookUpCall,
     "search": SearchCall,
+    "note": NoteCall,
     "read_channel": ReadChannelCall,
     "data": DataCall,
     "say": SayCall,
