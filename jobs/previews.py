@@ -12,6 +12,7 @@ from automations.model.execution.runs import Hold, Run
 from automations.model.messaging.card import Card, Row
 from automations.model.messaging.words import moment
 from automations.people import access
+from automations.runs import tracked
 from automations.runs.cards.results import result_card
 from automations.store.context import Service
 from automations.support.errors import Failure
@@ -39,6 +40,7 @@ async def preview(service: Service, agent: TaskAgent, trial: Trial) -> tuple[Run
         rows=(Row(label="Replay", text=replay.words),) if replay else (),
         markdown=_silence(run) if run.quiet else card.markdown,
         files=(),
+        buttons=(),
         about=None,
         footer=(*card.footer, *files, UNSAVED),
     )
@@ -64,7 +66,7 @@ async def _performed(service: Service, agent: TaskAgent, trial: Trial, run: Run)
         if not run.task.reminder:
             await trials.fund(service, trial)
         meter = Meter(run.usage)
-        result = await agent.perform(run, meter)
+        result = tracked.previewed(run, await agent.perform(run, meter))
         await trials.settle(service, trial, charge=bool(meter.usage.model_calls), files=result.files)
         run, _ = progress.advance(run, Done(result, meter.usage), service.clock())
     return run
@@ -73,5 +75,7 @@ async def _performed(service: Service, agent: TaskAgent, trial: Trial, run: Run)
 def _silence(run: Run) -> str:
     if run.spec.trigger and not run.usage.model_calls:
         return "It works on whatever sets it off, and a preview has nothing of that kind to give it."
+    if any(task.raise_after_minutes for task in run.spec.tasks):
+        return "No item from this period has waited long enough, so it would raise none yet."
     why = "Its condition is not met" if any(one.met is False for one in run.results) else "Nothing is new"
     return f"{why}, so it would {'say only that' if run.spec.say_nothing_new else 'post nothing'}."

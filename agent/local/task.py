@@ -18,6 +18,7 @@ MAX_ANSWER_TOKENS = 700
 
 class LocalTask(TaskStyle):
     caveat = True
+    keeps_items = False
     passages = 3  # a small model is distracted by more
     parts_at_once = 1
     stops_by_itself = False

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from langchain_core.messages import AIMessage
 
 from agent.final import cut_off, is_written_call
-from agent.task import attachments, promises, style
+from agent.task import attachments, items, promises, style
 from agent.task.citing import Citations
 from agent.task.work import Work
 from automations.model.execution.tools import Arguments, Tool
@@ -72,6 +72,8 @@ def is_silenced(work: Work, answer: Answer) -> bool:
 
 async def judged(work: Work, answer: Answer) -> Answer:
     """A verdict on a condition was given on purpose, so only an empty one is hollow."""
+    if work.known and items.separated(answer.text)[1] is not None:
+        return replace(answer, text=promises.unmarked(answer.text))
     if answer.met is not None:
         hollow = not (is_silenced(work, answer) or MARKER.sub("", answer.text).strip())
     else:

@@ -7,10 +7,10 @@ from functools import cached_property
 from urllib.parse import quote
 
 from automations.connections.browser import address_key
-from automations.model.execution.evidence import MAX_CITED, MAX_EXCERPT, Cited
+from automations.model.execution.evidence import MAX_CITED, MAX_EXCERPT, SOURCES, Cited
 from automations.model.messaging.words import counted
 from automations.model.workspace.web import ADDRESS, addresses, sites
-from automations.sources.ledger import MARKER, SOURCES, Ledger, numbers_in, words_in
+from automations.sources.ledger import MARKER, Ledger, numbers_in, words_in
 from automations.support.text import clipped
 
 MAX_MARKS = 4  # in a row; more are clutter
@@ -144,12 +144,7 @@ class Citations:
         """Passages of one page or document share a number, and so do not fill the text with equal links."""
         key = source.link or source.label
         if key not in self._cited:
-            self._cited[key] = source.but(
-                number=len(self._cited) + 1,
-                label=source.label[:MAX_EXCERPT],
-                link=_link(source),
-                excerpt=_excerpt(source.excerpt, claim),
-            )
+            self._cited[key] = excerpted(source, claim).but(number=len(self._cited) + 1)
         return self._cited[key]
 
     @cached_property
@@ -172,6 +167,13 @@ def _unescaped(word: re.Match[str]) -> str:
     plain = html.unescape(re.sub(r"\\(?=\W)", "", word[0]))
     schemes = [len(re.findall(r"(?i)https?://|mailto:", text)) for text in (word[0], plain)]
     return plain if schemes[1] > schemes[0] else word[0]
+
+
+def excerpted(source: Cited, claim: str) -> Cited:
+    """As much of it as a run keeps."""
+    return source.but(
+        label=source.label[:MAX_EXCERPT], link=_link(source), excerpt=_excerpt(source.excerpt, claim)
+    )
 
 
 def _outside_code(text: str, change: Callable[[str], str]) -> str:

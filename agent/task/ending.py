@@ -1,7 +1,7 @@
 """How a task ended, decided from the evidence and never from what the model says about itself."""
 
 from agent.final import WRITTEN_CALL, is_written_call
-from agent.task import answers, attachments
+from agent.task import answers, attachments, items
 from agent.task.answers import Answer
 from agent.task.outside import OUTSIDE
 from agent.task.work import Work
@@ -58,6 +58,10 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
             work.fall_behind(OUTSIDE)
     check = answers.citations(work)
     text, written = attachments.separated(answer.text, check.spelled_out) if answer else ("", [])
+    text, reported = items.separated(text) if work.known else (text, None)
+    update = await items.update_of(work, reported, asked=answer is not None)
+    # With only an empty report, it has found nothing to say.
+    work.quiet |= reported is not None and not (text or written or work.attachments)
     text = check.linked(work.style.mended(text, work.ledger))
     if text and not work.quiet:
         text = "\n\n".join([text, *work.appendix])
@@ -76,7 +80,13 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         wanted=wanted,
         local_model=work.style.caveat and answer is not None,
         cited=check.cited,
-        remarks=() if work.quiet else check.remarks,
+        remarks=(
+            *(check.remarks if text and not work.quiet else ()),
+            *(items.remarks(work, update) if answer else ()),
+        ),
+        free=answer is None and not work.meter.usage.model_calls,
+        charged=reported is not None,
+        update=update,
         met=answer.met if answer else None,
         behind=work.behind,
     )

@@ -16,7 +16,7 @@ from agent.loop import ACT, THINK, Call, Talk, ToolLoop, calls_in, last_round, r
 from agent.meter import Meter
 from agent.models import Models, TooLong
 from agent.styles import styles_of
-from agent.task import promises
+from agent.task import items, promises
 from agent.task.answers import CONCLUDE, Answer, answer_of, complaint, judged
 from agent.task.ending import result_of
 from agent.task.fitting import divided, fenced
@@ -24,6 +24,7 @@ from agent.task.outside import OUTSIDE, image_tool, nothing_new_tool
 from agent.task.work import Work
 from automations.model.execution.runs import Result, Run
 from automations.model.execution.tools import Tool
+from automations.model.messaging.places import OPERATOR
 from automations.model.messaging.words import moment
 from automations.people import access
 from automations.runs.live import Broadcast
@@ -161,30 +162,35 @@ async def _condense(state: State, work: Work) -> Command[str]:
         raise TooLong(work.model)
     parts = divided([*state["pieces"], *state.get("answers", [])], room)
     words = max(80, min(MAX_NOTE_WORDS, room // (2 * len(parts)), room // 16))
-    turn = asyncio.Semaphore(work.style.parts_at_once)
+    # Parts that are sorted by theme go one at a time, so that each can use the names of those before it.
+    counting = bool(work.run.task.themes and work.style.keeps_items) and work.themed is None
+    work.themed = [] if counting else work.themed
+    turn = asyncio.Semaphore(1 if counting else work.style.parts_at_once)
 
     async def write_notes(number: int, request: str) -> str:
-        async with turn:
-            report(f"Condensing part {number} of {len(parts)}")
-            notes = await _ask(work, prompt("condense", words=words), request)
+        report(f"Condensing part {number} of {len(parts)}")
+        notes = await _ask(work, prompt("condense", words=words), request)
         if cut_off(notes) and work.style.stops_by_itself:
             raise TooLong(work.model)
         return notes.text.strip()
 
     async def noted(number: int, part: list[Piece]) -> Piece:
         task, material = work.run.task, fenced(part)
-        request = f"{material}\n\nThe task that your notes are for:\n{task.instruction}"
+        request = f"{material}\n\nThe task that your notes are for{_whose(work.run)}:\n{task.instruction}"
         request += f"\nIt matters most whether: {task.condition}" if task.condition else ""
-        notes = await condensed(work.service, work.run, request, lambda: write_notes(number, request))
+        async with turn:
+            request += items.notes_rule(work, counting=counting)
+            notes = await condensed(work.service, work.run, request, lambda: write_notes(number, request))
+            text = items.noted(work, confined(notes, material), counting=counting)
         titles = "; ".join(dict.fromkeys(piece.title for piece in part))[:200]
-        lines = confined(notes, material).splitlines()
-        return Piece(f"Notes on part {number} of {len(parts)} ({titles})", lines)
+        return Piece(f"Notes on part {number} of {len(parts)} ({titles})", text.splitlines())
 
     notes = [asyncio.create_task(noted(number, part)) for number, part in enumerate(parts, 1)]
     try:
         update = State(pieces=await asyncio.gather(*notes), talk=[], answers=[], rounds=rounds)
     except TooLong:
         update = State(room=room // 2, rounds=rounds)
+        work.themed = None if counting else work.themed
     finally:
         for unfinished in notes:
             unfinished.cancel()
@@ -197,13 +203,22 @@ def _task(work: Work) -> str:
     now = f"It is {moment(run.due, run.zone)} ({run.zone})."
     if (task.uses_web or task.connectors) and (run.last_success or task.look_back_hours):
         now += f" What counts as new is what came after {moment(work.period_of(OUTSIDE)[0], run.zone)}."
-    parts = work.style.with_citing_rule(work, f"{now} The task:\n{task.instruction}")
+    parts = [
+        *items.rules(work),
+        *work.style.with_citing_rule(work, f"{now} The task{_whose(run)}:\n{task.instruction}"),
+    ]
     if task.condition:
         how = work.style.verdict_rule
         parts.append(
             prompt("task_condition" if task.only_if else "task_until", condition=task.condition, how=how)
         )
     return "\n\n".join([*promises.rules(work), *parts])
+
+
+def _whose(run: Run) -> str:
+    """Without a name, "what is waiting on me" cannot be answered."""
+    person = run.requester
+    return f', in which "I" and "me" are {person.label}' if person and person.id != OPERATOR else ""
 
 
 async def _ask(

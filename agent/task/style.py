@@ -15,6 +15,7 @@ CONCLUDE = "conclude"  # the tool with which a verdict on a condition is given
 
 class TaskStyle:
     caveat = False  # whether its results are marked as a small model's
+    keeps_items = True  # whether it is asked what is open and settled, and to sort messages by theme
     passages = 8  # a few thousand tokens: cheap enough to hand over before knowing that they are needed
     parts_at_once = 4  # when condensing
     stops_by_itself = True  # so notes that were cut off mean that their part was too long

@@ -23,6 +23,8 @@ class Work(Material):
     style: TaskStyle
     attachments: list[Attachment] = field(default_factory=list)
     quiet: bool = False
+    uncounted: bool = False  # a part's notes came without its themes
+    themed: list[list[str]] | None = None  # the lines on themes from each part, if the material was condensed
 
     async def describe_image(self, data: bytes) -> str:
         model = self.service.catalogue.choose(self.run.spec.vision_model, "vision")

@@ -57,7 +57,7 @@ class _Resolver(Lookup):
             self._schedule(spec)
             faults = (Problem(field=one.field or "", message=str(one)) for one in device_lane.faults(spec))
             return Resolved(spec, Reach(), (*faults, *self.problems))
-        places = [await self._destination(place) for place in spec.destinations]
+        places = self.destinations = [await self._destination(place) for place in spec.destinations]
         tasks = [await self._task(task, f"tasks.{index}") for index, task in enumerate(spec.tasks)]
         mentions = [await self.person(ref, "mentions") for ref in spec.mentions]
         spec = spec.but(tasks=tuple(tasks), destinations=unique(places), mentions=unique(mentions))
@@ -148,8 +148,14 @@ class _Resolver(Lookup):
     async def _require_notebooks(self, spec: Spec) -> None:
         """A shared notebook is made by putting something in it, so one that is not there is probably a slip."""
         saved = {self.notebooks[task.save_to].id for task in spec.tasks if task.save_to in self.notebooks}
-        for index, task in enumerate(spec.tasks):
-            notebook = self.notebooks.get(task.notebook or "")
+        named = [
+            (index, task, name) for index, task in enumerate(spec.tasks) for name in task.whole_notebooks
+        ]
+        for index, task, name in named:
+            notebook, path = (
+                self.notebooks.get(name),
+                "notebook" if name == task.notebook else "more_notebooks",
+            )
             if not notebook or notebook.kind != "shared" or notebook.id in saved:
                 continue
             if await self.service.store.get(Notebook, notebook.id) is None:
@@ -161,7 +167,7 @@ class _Resolver(Lookup):
                 ):  # who may import specs first, and add their files afterwards
                     self.warnings.append(message)
                 else:
-                    self.problems.append(Problem(field=f"tasks.{index}.notebook", message=message))
+                    self.problems.append(Problem(field=f"tasks.{index}.{path}", message=message))
 
     async def _destination(self, place: Place) -> Place:
         if place.kind == "dm":

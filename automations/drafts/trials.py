@@ -37,6 +37,7 @@ def unsaved_run(draft: Draft, actor: str, now: datetime) -> Run:
         spec=draft.spec,
         reach=draft.reach,
         keeper=actor,
+        requester=draft.requester,
         timezone=draft.timezone,
         trigger="manual",
         due=now,

@@ -113,6 +113,9 @@ async def press(
             return await uploads.as_template(service, actor, value)
         case _ if action in note_actions.PRESSES:
             return await note_actions.PRESSES[action](service, actor, value)
+        case "items":
+            id, _, start = value.partition(":")
+            return await items.as_card(service, actor, id, int(start[:6]) if start.isdecimal() else 0)
         case _ if action in items.MARKS:
             id, _, key = value.partition(":")
             return await items.MARKS[action](service, actor, id, key)

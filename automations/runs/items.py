@@ -17,7 +17,7 @@ from automations.model.messaging.places import OPERATOR, Ref, privately
 from automations.model.workspace.members import Member
 from automations.people import access, audit, members
 from automations.runs import browsing
-from automations.runs.cards.items import marked_card, reopen_button
+from automations.runs.cards.items import items_card, marked_card, reopen_button
 from automations.store import outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
@@ -43,8 +43,13 @@ class Listing:
 
 
 async def listed(service: Service, actor: str, id: str) -> Listing:
-    """The open ones, snoozed or not."""
+    """The open ones, even those that are snoozed or have not waited long enough to be raised."""
     return await _listing(service, await members.allowed(service, actor, "view"), id)
+
+
+async def as_card(service: Service, actor: str, id: str, start: int = 0) -> Card:
+    found = await listed(service, actor, id)
+    return items_card(found.automation.name, found.id, found.items, start, found.zone, service.clock())
 
 
 async def done(service: Service, actor: str, id: str, key: str = "") -> Card:
@@ -133,7 +138,9 @@ async def _listing(service: Service, member: Member, id: str) -> Listing:
         made = provenance.of_automation(automation)._replace(
             sources=stored.sources, private_to=stored.private_to, keeper=keeper, quotes=True
         )
-        stored = stored if await access.may_see(service, member, made) else None
+        # Under review, the list may hold what has not been posted, or what a reviewer took out.
+        held = automation.spec.review_before_posting and member.id not in (OPERATOR, *automation.owners)
+        stored = stored if not held and await access.may_see(service, member, made) else None
     zone = run.zone if run else automation.zone
     return Listing(automation, _in_words_of(run, stored.open if stored else []), zone, run, stored)
 
@@ -193,7 +200,7 @@ def _in_words_of(run: Run | None, items: list[Item]) -> list[Item]:
     """Those that it showed as open. A later run may have read what its readers may not see."""
     if run is None:
         return items
-    shown = {one.key: one for one in (run.report.findings if run.report else ()) if one.is_open}
+    shown = {one.key: one for one in run.items if one.is_open}
     return [
         shown[one.key]
         .with_marks_of(one)

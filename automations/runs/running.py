@@ -9,7 +9,7 @@ from automations.model.execution.progress import Barred, Began, Checked, Claimed
 from automations.model.execution.runs import Hold, Result, Run
 from automations.model.workspace.credits import month_of
 from automations.people import credits
-from automations.runs import engine, history, verdicts
+from automations.runs import engine, history, tracked, verdicts
 from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
@@ -50,6 +50,8 @@ async def report(service: Service, held: Run, event: Event) -> Run | None:
         happened = event
         if isinstance(event, Done) and event.result.report:
             happened = Done(await verdicts.concluded(tx, run, event.result), event.usage)
+        elif isinstance(event, Done) and event.result.update:
+            happened = Done(await tracked.concluded(tx, run, event.result), event.usage)
         if isinstance(happened, Done):
             happened = replace(happened, result=await _without_deleted(tx, happened.result))
         run = await engine.apply(service, tx, run, happened)

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
-from automations.model.execution.evidence import Cited
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Row
 from automations.model.messaging.places import Ref
@@ -22,9 +21,9 @@ from automations.sources.kind import (
     period_words,
     reads,
 )
-from automations.sources.ledger import defused
 from automations.sources.lookup import Lookup, unique
 from automations.sources.material import Material
+from automations.sources.transcript import transcript
 from automations.store.context import Service
 from automations.support.errors import Failure, NotFound
 
@@ -60,14 +59,28 @@ class Channels(TaskSource):
         return [PastNews("message", one.times, one.known_from, task.look_back_hours) for one in found]
 
     async def read(self, material: Material) -> None:
-        for channel in material.run.task.channels:
-            try:
-                await _read_channel(material, channel)
-            except Failure as failure:
-                if not failure.permanent:
-                    raise
-                material.readings.miss(f"#{channel.label}", failure)
-                material.fall_behind(channel.id)
+        await read_channels(material, material.run.task.channels)
+
+
+async def read_channels(material: Material, channels: Iterable[Ref], *, naming_quiet: bool = True) -> None:
+    """Without `naming_quiet`, those that have nothing new are only counted in what is said to have been read."""
+    quiet = 0
+    for channel in channels:
+        pieces = len(material.pieces)
+        try:
+            await _read_channel(material, channel)
+        except Failure as failure:
+            if not failure.permanent:
+                raise
+            material.readings.miss(f"#{channel.label}", failure)
+            material.fall_behind(channel.id)
+            material.channels.pop(channel.id, None)
+            continue
+        if len(material.pieces) == pieces and not naming_quiet:
+            material.readings.read.pop()
+            quiet += 1
+    if quiet:
+        material.readings.read.append(f"{counted(quiet, 'channel')} with nothing new")
 
 
 async def _read_channel(material: Material, ref: Ref) -> None:
@@ -76,6 +89,7 @@ async def _read_channel(material: Material, ref: Ref) -> None:
         raise access.unseen(ref)
     if not channel.joined:
         raise access.not_joined(channel)
+    material.channels[channel.id] = channel
     period = material.period_of(ref.id)
     if thread := material.run.task.thread:
         await _read_thread(material, channel, thread, period)
@@ -84,12 +98,13 @@ async def _read_channel(material: Material, ref: Ref) -> None:
     count = sum(not message.earlier for message in history.messages)
     material.readings.read.append(f"{counted(count, 'message')} in #{channel.name}, {material.words(period)}")
     if history.gaps:
+        material.incomplete.add(channel.id)
         why = Failure(" ".join(history.gaps), permanent=True)
         material.readings.miss(f"all of #{channel.name}", why, matters=history.unread_from is not None)
     if history.unread_from and not material.run.task.look_back_hours:
         material.behind[ref.id] = history.unread_from
     if count:
-        lines = list(message_lines(material, history.messages, channel.name))
+        lines = list(message_lines(material, history.messages, channel))
         material.add(f"Messages in #{channel.name}, {material.words(period)}", lines)
 
 
@@ -106,31 +121,11 @@ async def _read_thread(
     new, where = sum(not one.earlier for one in said), f"a thread in #{channel.name}"
     material.readings.read.append(f"{counted(len(said), 'message')} of {where}, {new:,} new")
     if history.gaps:
+        material.incomplete.add(channel.id)
         material.readings.miss(f"all of {where}", Failure(" ".join(history.gaps), permanent=True))
     if new:
-        material.add(f"The messages of {where}", list(message_lines(material, said, channel.name)))
+        material.add(f"The messages of {where}", list(message_lines(material, said, channel)))
 
 
-def message_lines(material: Material, messages: Iterable[Message], channel: str) -> Iterator[str]:
-    day = parent = None
-    for message in messages:
-        if message.thread not in (None, parent):
-            yield "(a message that is not shown, or has been deleted)"
-        parent = message.thread or message.ts
-        label, at = f"{message.author} in #{channel}", message.at.astimezone(material.run.zone)
-        marker = material.ledger.enter(
-            Cited(kind="message", label=label, excerpt=message.text, link=message.link, at=message.at)
-        )
-        material.ledger.shown.append(message.text)
-        when = f"{at:%H:%M}" if at.date() == day else f"{at:%a} {at.day} {at:%b %H:%M}"
-        when += _context_words(message)
-        day = at.date()
-        # Indenting a message's later lines stops them from passing as someone else's message.
-        said = defused(f"{message.author}: {message.text}").replace("\n", "\n    ")
-        yield f"{'  ↳ ' if message.thread else ''}{marker} {when} {said}{message.reaction_words}"
-
-
-def _context_words(message: Message) -> str:
-    if message.own:
-        return " (your own post, only as context)"
-    return " (before the period)" if message.earlier else ""
+def message_lines(material: Material, messages: Iterable[Message], channel: Channel) -> Iterator[str]:
+    return transcript(material.ledger, messages, channel, material.run.zone)

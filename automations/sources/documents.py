@@ -31,12 +31,12 @@ class NamedDocuments(TaskSource):
     stage: Stage = "documents"
 
     def used_by(self, part: Task) -> bool:
-        return bool(part.notebook or part.files or part.folders)
+        return bool(part.whole_notebooks or part.files or part.folders)
 
     async def resolve(self, part: Task, lookup: Lookup, path: str) -> Task:
-        if part.notebook:
-            with lookup.noting(f"{path}.notebook"):
-                await lookup.notebook(part.notebook, receiving=False)
+        for name in part.whole_notebooks:
+            with lookup.noting(f"{path}.{'notebook' if name == part.notebook else 'more_notebooks'}"):
+                await lookup.notebook(name, receiving=False)
         # Each is sorted by what it turns out to be, because "@plans" does not say whether it is a folder.
         found: dict[str, list[Reference]] = {"files": [], "folders": []}
         for kind in found:
@@ -54,8 +54,8 @@ class NamedDocuments(TaskSource):
     def card_rows(self, part: Task, spec: Spec) -> Iterable[Row]:
         which = _new_words(part) if part.only_new else "all its documents"
         changed = f", if changed {period_words(part)}" if part.only_new else ""
-        if part.notebook:
-            yield reads(f"The {part.notebook} notebook: {which}, with other automations' notes")
+        for name in part.whole_notebooks:
+            yield reads(f"The {name} notebook: {which}, with other automations' notes")
         yield from (reads(f"The folder {_located(folder)}: {which}") for folder in part.folders)
         yield from (reads(f"The file {_located(file)}{changed}") for file in part.files)
 
@@ -65,13 +65,11 @@ class NamedDocuments(TaskSource):
     async def past_news(self, service: Service, run: Run, task: Task, since: datetime) -> list[PastNews]:
         notebooks = run.reach.notebooks
         scopes = [(notebooks[folder.notebook or ""].id, folder.name) for folder in task.folders]
-        scopes += [(notebooks[task.notebook].id, "")] if task.notebook else []
+        scopes += [(notebooks[name].id, "") for name in task.whole_notebooks]
         found = [await _changes(service, task, scopes, since)]
-        if task.notebook:
+        for name in task.whole_notebooks:
             readers = await access.readers_of(service, run)
-            saved = await notes.newest(
-                service, readers, notebooks[task.notebook].id, limit=MAX_NOTES_REPLAYED
-            )
+            saved = await notes.newest(service, readers, notebooks[name].id, limit=MAX_NOTES_REPLAYED)
             times = [note.created_at for note in saved if note.automation != run.automation]
             known_from = saved[-1].created_at if len(saved) == MAX_NOTES_REPLAYED else since
             found.append(PastNews("note", times, known_from, task.look_back_hours))

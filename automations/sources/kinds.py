@@ -14,6 +14,9 @@ from automations.sources.earlier_results import EarlierResults
 from automations.sources.kind import Stage, TaskSource
 from automations.sources.lookup import unique
 from automations.sources.material import Material
+from automations.sources.my_channels import MyChannels
+from automations.sources.open_items import OpenItems
+from automations.sources.roll_call import RollCall
 from automations.sources.triggers import Triggers, has_nothing_to_do, read_arrivals
 from automations.sources.watched_pages import WatchedPages
 from automations.sources.web import OpenWeb
@@ -21,6 +24,9 @@ from automations.sources.web import OpenWeb
 # In the order in which a card lists them.
 TASK_SOURCES: tuple[TaskSource, ...] = (
     Channels(),
+    MyChannels(),
+    RollCall(),
+    OpenItems(),
     NamedDocuments(),
     WatchedPages(),
     AnyNotebook(),

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from automations.model.execution.evidence import LINKED_MARK, Cited
+from automations.model.execution.evidence import LINKED_MARK, SOURCES, Cited
+from automations.model.workspace.channels import Channel, Message
 
 PASSAGE = 700  # characters under one marker: about a paragraph, at a cost of four tokens
 # With a letter, because "[1]" is common in text. Models also write "[s1, s4]" and "[s1-s4]".
 MARKER = re.compile(r"[\[【]\^?s\d{1,6}(?:\s?(?:[,;–-]|,? and) ?s?\d{1,6}){0,50}[\]】]")
 INVENTED = "[s0]"
-SOURCES = "\n\nSources: "  # ends a result, naming the cited sources that have no link
 _MARK = re.compile(rf"{LINKED_MARK.pattern}| \[(\d{{1,6}})\]")
 
 
@@ -18,6 +18,7 @@ _MARK = re.compile(rf"{LINKED_MARK.pattern}| \[(\d{{1,6}})\]")
 class Ledger:
     sources: list[Cited] = field(default_factory=list)  # with their whole text as the excerpt
     shown: list[str] = field(default_factory=list)  # the texts whose addresses an answer may repeat
+    messages: dict[int, tuple[Channel, Message]] = field(default_factory=dict)  # Slack's, by their numbers
 
     def get(self, number: int) -> Cited | None:
         return self.sources[number - 1] if 1 <= number <= len(self.sources) else None

@@ -46,9 +46,9 @@ class Library:
             notebook = notebooks[folder.notebook or ""]
             self._turn_to(f"{notebook.id}/{folder.name}")
             await self._folder(notebook, folder.name)
-        if task.notebook:
-            self._turn_to(f"{notebooks[task.notebook].id}/")
-            await self._notebook(notebooks[task.notebook])
+        for name in task.whole_notebooks:
+            self._turn_to(f"{notebooks[name].id}/")
+            await self._notebook(name, notebooks[name])
 
     async def read_any(self) -> None:
         """What is new in, or bears on the task from, every notebook that all of its audience may see."""
@@ -120,15 +120,13 @@ class Library:
         audiences = await readers.sight.audiences(notebook.ref)
         self._material.readings.circles += [one.circle for one in audiences if one.private]
 
-    async def _notebook(self, notebook: Notebook) -> None:
+    async def _notebook(self, name: str, notebook: Notebook) -> None:
         material = self._material
         try:
             await notes.notebook(material.service, material.run.keeper, notebook.id)
         except NotFound:
             # A channel's or a person's is only empty, and so is one that this automation will start.
-            if notebook.kind == "shared" and all(
-                t.save_to != self._task.notebook for t in material.run.spec.tasks
-            ):
+            if notebook.kind == "shared" and all(t.save_to != name for t in material.run.spec.tasks):
                 self._gone(f"the {notebook.name} notebook", "It does not exist.")
                 return
             saved = 0

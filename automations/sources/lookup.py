@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Problem
-from automations.model.messaging.places import OPERATOR, Ref
+from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.model.workspace.audiences import Audience, SourceRef
 from automations.model.workspace.channels import Channel
 from automations.model.workspace.datasets import Dataset
@@ -28,6 +28,7 @@ class Lookup:
     model: str | None  # the spec's
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # what will not work yet, but does not stop a save
+    destinations: list[Place] = field(default_factory=list)  # the spec's, which are looked up first
     channels: dict[str, Channel] = field(default_factory=dict)  # by id
     notebooks: dict[str, Notebook] = field(default_factory=dict)  # by the name in the spec
     datasets: list[Dataset] = field(default_factory=list)

@@ -6,7 +6,10 @@ from datetime import datetime
 
 from automations.model.execution.runs import Run
 from automations.model.execution.tools import Readings, Tool
+from automations.model.items.item import ItemList
+from automations.model.items.update import Update
 from automations.model.messaging.words import moment
+from automations.model.workspace.channels import Channel
 from automations.model.workspace.credits import Model
 from automations.model.workspace.sources import SourceRef
 from automations.sources.ledger import Ledger
@@ -49,6 +52,10 @@ class Material(ABC):
     tools: list[Tool] = field(default_factory=list)
     can_find_more: bool = False  # with those tools
     sources: list[SourceRef] = field(default_factory=list)  # what it has drawn on that its spec does not name
+    channels: dict[str, Channel] = field(default_factory=dict)  # those that were read, by id
+    incomplete: set[str] = field(default_factory=set)  # the ids of those that were read only in part
+    known: ItemList | None = None  # the automation's items, if this task may keep any
+    update: Update = field(default_factory=Update)  # what code has seen happen to them
 
     @abstractmethod
     async def describe_image(self, data: bytes) -> str:

@@ -11,7 +11,7 @@ from automations.model.messaging.card import Row
 from automations.model.messaging.places import Ref
 from automations.model.messaging.words import counted, moment
 from automations.model.workspace.audiences import SourceRef
-from automations.model.workspace.channels import Message
+from automations.model.workspace.channels import Channel, Message
 from automations.model.workspace.notebooks import Notebook
 from automations.notebooks import documents
 from automations.runs import backlog
@@ -94,7 +94,7 @@ def _messages(material: Material, channel: Ref, arrivals: Sequence[Arrival]) -> 
         Message(ts=one.subject, at=one.at, author=one.author, text=one.text, link=one.link)
         for one in arrivals
     )
-    lines = list(message_lines(material, said, channel.label))
+    lines = list(message_lines(material, said, Channel(id=channel.id, name=channel.label)))
     material.add(f"Messages in #{channel.label}, {SET_OFF}", lines)
 
 
@@ -113,7 +113,7 @@ async def _reacted_to(material: Material, channel: Ref, reaction: Arrival) -> No
         title = (
             f"A message in #{channel.label} and its replies. It got a :{reaction.text}: reaction, {SET_OFF}"
         )
-        material.add(title, list(message_lines(material, said, channel.label)))
+        material.add(title, list(message_lines(material, said, Channel(id=channel.id, name=channel.label))))
 
 
 class _Arrived(Library):

@@ -118,6 +118,7 @@ def with_run(
         spec=automation.spec,
         reach=automation.reach,
         keeper=automation.keeper.id,
+        requester=None if automation.builtin else automation.requester,
         timezone=automation.timezone,
         trigger="manual" if by else "event" if event else "schedule",
         started_by=by,

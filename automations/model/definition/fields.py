@@ -76,6 +76,10 @@ def unset(value: object) -> bool:
     return value is None
 
 
+def falsy(value: object) -> bool:
+    return not value
+
+
 def _one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -164,6 +164,19 @@ class Spec(Frozen):
                     raise ValueError(f"{name}: cannot be set, because {why}")
         return self
 
+    @model_validator(mode="after")
+    def _tasks_fit_together(self) -> Self:
+        if sum(task.tracks or bool(task.themes) for task in self.tasks) > 1:
+            raise ValueError("tasks: only one task can keep open items or count themes")
+        if any(task.my_channels for task in self.tasks):
+            shared = any(name and not name.startswith("@") for name in self.saves_to)
+            if shared or [place.kind for place in self.destinations] != ["dm"]:
+                raise ValueError(
+                    "destinations: what is read from all of a person's channels goes only to them. Send it by "
+                    "direct message, and save it in no notebook but their own"
+                )
+        return self
+
     @property
     def saves_to(self) -> list[str | None]:
         """The notebook for each result of a run: one for each task, or the check's."""

@@ -22,6 +22,7 @@ from automations.model.definition.fields import (
     Timeout,
     Whole,
     described,
+    falsy,
     unset,
 )
 from automations.model.definition.triggers import Thread, linked_thread
@@ -32,6 +33,7 @@ from automations.support.values import Frozen
 MAX_PATH = 1_000  # a file's name, with its folders
 MAX_EARLIER_RUNS = 31  # a month of a daily task
 MAX_LOOK_BACK_HOURS = 24 * 366
+MAX_WAIT_MINUTES = 60 * 24 * 366
 CanUse = Literal["documents", "documents_and_web", "web"]
 
 
@@ -69,6 +71,18 @@ class Task(Frozen):
     channels: Annotated[tuple[Ref, ...], About("Channels to read", "channels", basic=True, source=True)] = (
         Field((), max_length=MAX_LISTED)
     )
+    my_channels: Annotated[
+        bool,
+        About(
+            "Channels",
+            "switch",
+            example="All that I share with Daybook, sent only to me",
+            source=True,
+        ),
+    ] = Field(False, exclude_if=falsy)
+    roll_call: Annotated[
+        bool, About("Channels", "switch", example="Also find who has not posted there", source=True)
+    ] = Field(False, exclude_if=falsy)
     # All that it reads of its one channel.
     thread: Annotated[
         Thread | None,
@@ -79,6 +93,10 @@ class Task(Frozen):
         Name | None,
         About("Notebook", "search", example="Any notebook", options="reading", basic=True, source=True),
     ] = None
+    more_notebooks: Annotated[
+        tuple[Name, ...],
+        About("More notebooks", "search", example="Choose notebooks", options="reading", source=True),
+    ] = Field((), max_length=MAX_LISTED, exclude_if=falsy)
     files: Annotated[
         tuple[Reference, ...], About("Files", "search", example="Find a file", options="files", source=True)
     ] = Field((), max_length=MAX_LISTED)
@@ -123,6 +141,42 @@ class Task(Frozen):
     until: Annotated[
         Condition | None,
         About("End the automation when", "line", example="someone confirms the fix", card="Ends itself when"),
+    ] = Field(None, exclude_if=unset)
+    track: Annotated[
+        Condition | None,
+        About(
+            "Keep as open items",
+            "line",
+            example="questions that nobody has answered",
+            card="Open items",
+            card_text="Kept from run to run until they are settled: {}",
+        ),
+    ] = Field(None, exclude_if=unset)
+    # The task is then a sweep, which posts only when an item comes due.
+    raise_after_minutes: Annotated[
+        Whole | None,
+        About(
+            "Raise an item after (minutes)", "number", "Runs then post nothing else. Empty: list it at once."
+        ),
+    ] = Field(None, ge=1, le=MAX_WAIT_MINUTES, exclude_if=unset)
+    escalate_after_minutes: Annotated[
+        Whole | None, About("Escalate an item after (minutes)", "number", "Once, if it is still open.")
+    ] = Field(None, ge=1, le=MAX_WAIT_MINUTES, exclude_if=unset)
+    escalate_to: Annotated[
+        tuple[Ref, ...], About("Escalate to", "people", "Mentioned when an item is escalated.")
+    ] = Field((), max_length=MAX_LISTED, exclude_if=falsy)
+    mention_waiting: Annotated[
+        bool, About("Open items", "switch", example="Mention whoever an item waits on, once")
+    ] = Field(False, exclude_if=falsy)
+    themes: Annotated[
+        Condition | None,
+        About(
+            "Count by theme",
+            "line",
+            example="customers' complaints",
+            card="Counts by theme",
+            card_text="Against the period before: {}",
+        ),
     ] = Field(None, exclude_if=unset)
     reminder: Annotated[
         bool,
@@ -172,13 +226,24 @@ class Task(Frozen):
         return self.only_if or self.until
 
     @property
+    def tracks(self) -> bool:
+        """Whether its card says that it keeps open items."""
+        return bool(
+            self.track or self.raise_after_minutes or self.escalate_after_minutes or self.mention_waiting
+        )
+
+    @property
+    def whole_notebooks(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.notebook, *self.more_notebooks])))
+
+    @property
     def uses_web(self) -> bool:
         return self.can_use != "documents"
 
     @property
     def self_contained(self) -> bool:
         """Whether it names nothing to read or to judge."""
-        return not (self._source_fields or self.condition)
+        return not (self._source_fields or self.condition or self.tracks)
 
     @property
     def needs_search(self) -> bool:
@@ -189,7 +254,7 @@ class Task(Frozen):
     @property
     def notebooks(self) -> list[str]:
         """The notebooks that it names, by itself or through a file or a folder."""
-        names = (self.notebook, *(reference.notebook for reference in (*self.files, *self.folders)))
+        names = (*self.whole_notebooks, *(reference.notebook for reference in (*self.files, *self.folders)))
         return list(dict.fromkeys(name for name in names if name))
 
     @property
@@ -212,10 +277,24 @@ class Task(Frozen):
                 'a task judges one condition: give "only_if" and "until" the same words, or put one in a '
                 "task of its own"
             )
-        if self.can_use == "web" and (self.notebook or self.files or self.folders):
+        if self.can_use == "web" and (self.whole_notebooks or self.files or self.folders):
             raise ValueError(
                 'a task that can use only the web reads no notebook, file or folder: choose "documents_and_web"'
             )
+        if self.roll_call and (self.thread or not self.channels):
+            raise ValueError(
+                "roll_call: name the channels, and no thread, in which people are to have posted"
+            )
+        if self.themes and not (self.channels or self.my_channels):
+            raise ValueError("themes: what is counted is messages, so name a channel to read")
+        if self.themes and self.raise_after_minutes:
+            raise ValueError(
+                "themes: a task that posts only when an item is raised would not post its counts"
+            )
+        if self.escalate_to and not self.escalate_after_minutes:
+            raise ValueError("escalate_to: also say after how many minutes an item is escalated")
+        if self.thread and self.my_channels:
+            raise ValueError("my_channels: a task that reads a thread reads no other channel")
         if self.reminder and not self.self_contained:
             raise ValueError(
                 "a plain reminder is posted as it is written, so it reads nothing and has no condition: "

@@ -11,6 +11,7 @@ from automations.support.values import Frozen
 MAX_CITED = 40
 MAX_EXCERPT = 320  # characters
 
+SOURCES = "\n\nSources: "  # ends a result, naming the cited sources that have no link
 LINKED_MARK = re.compile(r" ?\[\[(\d{1,6})\]\]\((https?://[^\s()]{1,2000})\)")
 _PERMALINK = re.compile(r"https?://[^\s/]{1,255}/archives/([A-Z0-9]+)/p(\d+)(\d{6})\b")
 

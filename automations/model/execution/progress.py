@@ -261,7 +261,7 @@ def _begin(run: Run, event: Began | Barred, now: datetime) -> Step:
 def _done(run: Run, result: Result, now: datetime) -> Step:
     assert run.hold
     # Judging a condition is the model's work too.
-    charged = not result.free and (not result.quiet or result.met is False)
+    charged = not result.free and (not result.quiet or result.met is False or result.charged)
     effects: tuple[Effect, ...] = (Settle(run.hold, charge=charged),)
     if run.spec.saves_to[len(run.tasks) - 1] and not result.quiet:
         effects += (SaveNote(len(run.tasks) - 1),)

@@ -11,6 +11,8 @@ from automations.model.definition.declaration import Computed
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
 from automations.model.execution.evidence import DELETED, Cited, message_of
+from automations.model.items.item import Item
+from automations.model.items.update import Update
 from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.model.workspace.audiences import Reach, SourceRef
 from automations.model.workspace.connectors import Change
@@ -75,6 +77,10 @@ class Result(Frozen):
     local_model: bool = False
     free: bool = False  # no model's work is in it
     report: Report | None = None  # a data check's
+    charged: bool = False  # although it is quiet, because a model had to look
+    update: Update | None = None  # of its items, until the task's commit has taken that in
+    items: tuple[Item, ...] = ()  # those that its text lists
+    pings: tuple[Ref, ...] = ()  # whom those items call for
     cited: tuple[Cited, ...] = ()
     remarks: tuple[str, ...] = ()  # what the check of its citations found
     met: bool | None = None  # the model's verdict on the task's condition, if it gave one
@@ -91,7 +97,8 @@ class Result(Frozen):
             one.but(label=DELETED, excerpt="", at=None) if message_of(one.link) in deleted else one
             for one in self.cited
         )
-        return self.but(cited=tuple(cited))
+        items = (one for one in self.items if not (one.source and message_of(one.source.link) in deleted))
+        return self.but(cited=tuple(cited), items=tuple(items))
 
 
 class Pdf(Frozen):
@@ -166,6 +173,7 @@ class Run(Record, stored_as="run"):
     spec: Spec
     reach: Reach
     keeper: str
+    requester: Ref | None = None  # whom "me" means in its instructions
     timezone: str  # the keeper's, for dates when there is no schedule
     trigger: Literal["schedule", "manual", "event"]
     set_off_by: str | None = None  # such as "2 messages in #support"; its `Batch` has them
@@ -293,8 +301,13 @@ class Run(Record, stored_as="run"):
             return self.without_text()
         last = next((one for one in reversed(self.results) if not one.quiet), None)
         cited = tuple(one for one in self.cited if f"[{one.number}]" in text)
+        items = tuple(one for one in self.items if f"Item {one.key}:" in text and one.title in text)
         return self.with_results(
-            lambda one: one.but(text=text, cited=cited) if one is last else one.but(text="", cited=())
+            lambda one: (
+                one.but(text=text, cited=cited, items=items)
+                if one is last
+                else one.but(text="", cited=(), items=())
+            )
         )
 
     @property
@@ -309,6 +322,13 @@ class Run(Record, stored_as="run"):
     @property
     def report(self) -> Report | None:
         return self.tasks[0].result.report if self.tasks and self.tasks[0].result else None
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        """Those that it showed, as they stood then."""
+        return (
+            self.report.findings if self.report else tuple(item for one in self.results for item in one.items)
+        )
 
     @property
     def trail(self) -> tuple[Step, ...]:

@@ -7,9 +7,8 @@ from datetime import datetime
 from automations.model.items.item import Item, ItemList, Settled
 from automations.model.workspace.audiences import Reach
 
-MAX_REMEMBERED = (
-    200  # resolved items, so that a snooze outlasts a recovery and nothing settled is raised again
-)
+# Resolved items are remembered so that a snooze outlasts a recovery, and nothing settled is raised again.
+MAX_REMEMBERED = 200
 
 
 @dataclass(frozen=True)
@@ -57,11 +56,12 @@ def list_for(stored: ItemList | None, id: str, reach: Reach, keeper: str) -> Ite
     )
     if stored is None:
         return current
+    if not set(stored.private_to) <= set(reach.private_to):
+        return current.but(items=(), themes={}, counted=False, posts=())
     read = {(one.kind, one.id) for one in reach.sources}
     same_sources = all((one.kind, one.id) in read for one in stored.sources)
-    return (
-        current if same_sources and set(stored.private_to) <= set(reach.private_to) else current.but(items=())
-    )
+    # One that has sources of its own is checked against those when a run reads it.
+    return current.but(items=tuple(one for one in stored.items if same_sources or one.sources))
 
 
 def _continued(item: Item, before: Item | None, now: datetime) -> Item:

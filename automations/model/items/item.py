@@ -18,6 +18,15 @@ class Settled(Frozen):
     reported: bool = False  # a run has said so
 
 
+class Anchor(Frozen):
+    """The message in Slack that an item came from, which each run looks at again."""
+
+    channel: str
+    ts: str
+    thread: str  # its parent's ts, or its own
+    seen: str  # a digest of its text and its thread's reactions, at the last look
+
+
 class Item(Frozen):
     key: str  # the same from run to run
     title: str
@@ -28,6 +37,12 @@ class Item(Frozen):
     evidence: tuple[str, ...] = ()  # ids of a check's steps; none if this run did not see it
     waits_on: tuple[Ref, ...] = ()
     settled: Settled | None = None
+    # Only for a task's.
+    anchor: Anchor | None = None
+    sources: tuple[SourceRef, ...] = ()  # what it was made from
+    raise_after_minutes: int | None = None  # as the instruction says, where the task has no such field
+    listed: bool = False  # a result has shown it
+    escalated_at: datetime | None = None
     # What people have done about it.
     acknowledged_by: Ref | None = None
     snoozed_until: datetime | None = None
@@ -63,6 +78,12 @@ class ItemList(Record, stored_as="watch"):
     sources: tuple[SourceRef, ...] = ()
     private_to: tuple[str, ...] = ()
     keeper: str = ""
+    # Only for tasks.
+    last_key: int = 0  # items are numbered, so that people can name them, and no number is used twice
+    listed_at: datetime | None = None  # by a run that nobody started by hand
+    posts: tuple[str, ...] = ()  # the latest runs that listed items, newest first
+    themes: dict[str, int] = {}  # noqa: RUF012  # every name in use, with its messages in the last period
+    counted: bool = False  # whether that period was counted
     # Only for a data check: what its readers believe. Silence means Healthy.
     told: Literal["healthy", "needs_attention"] = "healthy"
 

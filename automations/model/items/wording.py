@@ -21,7 +21,10 @@ def marks_of(item: Item, zone: tzinfo) -> list[str]:
     """Whom it waits on, and what people have done about it."""
     marks = []
     if item.waits_on and item.is_open and not item.assignee:
-        marks.append(f"waits on {', '.join(f'@{person.label}' for person in item.waits_on)}")
+        names = (f"@{person.label}" if person.id else person.label for person in item.waits_on)
+        marks.append(f"waits on {', '.join(names)}")
+    if item.escalated_at and item.is_open:
+        marks.append("escalated")
     if item.acknowledged_by:
         marks.append(f"acknowledged by @{item.acknowledged_by.label}")
     if item.snoozed_until and item.is_open:

@@ -21,6 +21,10 @@ def span(hours: int) -> str:
     return counted(hours // 24, "day") if hours > 24 and hours % 24 == 0 else counted(hours, "hour")
 
 
+def minutes_span(minutes: int) -> str:
+    return counted(minutes, "minute") if minutes % 60 else span(minutes // 60)
+
+
 def schedule_words(schedule: Schedule | None) -> str:
     if schedule is None:
         return "No schedule: it runs only on demand"

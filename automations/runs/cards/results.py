@@ -11,6 +11,7 @@ from automations.model.messaging.places import Place
 from automations.model.messaging.words import LOCAL_MODEL, moment
 from automations.model.workspace.connectors import Change, tool_words
 from automations.runs.cards.checks import report_card
+from automations.runs.cards.items import post_buttons, standing
 
 _SOURCE_AND_TIME = re.compile(r"([\d,]+ messages? in #\S+|https?://\S+)(, .+)")
 
@@ -23,7 +24,8 @@ def result_card(run: Run) -> Card:
     results = run.results
     if run.report:
         return report_card(run, results[0], run.report, dated_title(run))
-    footer = []
+    footer, items = [], () if run.quiet else run.as_published().items
+    pings = (person for result in results for person in result.pings if items)
     if read := list(dict.fromkeys(phrase for result in results for phrase in result.read)):
         footer.append(f"Read {_each_time_once(read)}")
     footer += [change.words for change in run.changes]
@@ -39,12 +41,14 @@ def result_card(run: Run) -> Card:
         footer.append(LOCAL_MODEL)
     return Card(
         title=dated_title(run),
-        status=f"Needs attention: {run.reason}" if run.status == "needs_attention" else "",
-        mentions=() if run.quiet else run.spec.mentions,
+        status=f"Needs attention: {run.reason}"
+        if run.status == "needs_attention"
+        else standing(items, run.due),
+        mentions=() if run.quiet else tuple(dict.fromkeys([*run.spec.mentions, *pings])),
         markdown=run.output or "Nothing new.",
         files=tuple(run.files),
         footer=tuple(footer),
-        buttons=allow_buttons(run),
+        buttons=(*post_buttons(run.id, items), *allow_buttons(run)),
         about=run.id,
     )
 

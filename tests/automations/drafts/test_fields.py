@@ -17,6 +17,15 @@ OF_A_TASK = {
     "instruction": "Another.",
     "channels": ["#ops"],
     "thread": "https://example.slack.com/archives/C123/p1700000000000100",
+    "my_channels": True,
+    "roll_call": True,
+    "more_notebooks": ["Digests"],
+    "track": "unanswered questions",
+    "raise_after_minutes": 120,
+    "escalate_after_minutes": 600,
+    "escalate_to": ["@sam"],
+    "mention_waiting": True,
+    "themes": "complaints",
     "can_use": "web",
     "notebook": "Research",
     "files": ["plan.md"],
@@ -34,6 +43,12 @@ OF_A_TASK = {
     "save_to": "Digests",
     "timeout_seconds": 30,
     "max_retries": 0,
+}
+NEEDS = {
+    "watch_part": {"watch": OF_A_TASK["watch"]},
+    "roll_call": {"channels": ["#ops"]},
+    "themes": {"channels": ["#ops"]},
+    "escalate_to": {"escalate_after_minutes": 60},
 }
 OF_A_CHECK = {
     "goal": "Another.",
@@ -80,7 +95,7 @@ OF_A_SPEC = {
 
 
 def spec(**fields):
-    body = {} if "check" in fields else {"tasks": [{"instruction": "Say hello."}]}
+    body = {} if "check" in fields else {"tasks": [{"instruction": "Say hello."}], "destinations": ["@sam"]}
     return read_spec({"name": "Digest", **body, **fields}, zone="UTC", now=system_clock()).spec
 
 
@@ -96,7 +111,7 @@ def test_every_field_is_described(kind):
 @pytest.mark.parametrize("name", described(Task))
 def test_each_field_of_a_task_reaches_the_card(name):
     plain = {"instruction": "Say hello.", "only_new": name == "look_back_hours"}
-    plain |= {"watch": OF_A_TASK["watch"]} if name == "watch_part" else {}
+    plain |= NEEDS.get(name, {})
 
     assert shows_a_change(spec(tasks=[plain]), spec(tasks=[plain | {name: OF_A_TASK[name]}]))
 
@@ -124,7 +139,8 @@ def test_each_field_of_the_envelope_reaches_the_card(name):
 @pytest.mark.parametrize("name", [name for name, about in described(Task).items() if about.source])
 def test_a_field_that_names_a_source_belongs_to_a_kind_of_source(name):
     plain, task = (
-        spec(tasks=[{"instruction": "Look.", **more}]).tasks[0] for more in ({}, {name: OF_A_TASK[name]})
+        spec(tasks=[{"instruction": "Look.", **NEEDS.get(name, {}), **more}]).tasks[0]
+        for more in ({}, {name: OF_A_TASK[name]})
     )
 
     # `only_new` narrows a source, and names none.

@@ -1,0 +1,238 @@
+"""What the model is told about open items and themes, and what it reports about them.
+
+It reports in a block of lines after its text. A tool or a response format would cost a call or shut out plain
+servers, and this way a model that ignores the rule has still written a digest.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from agent.task.citing import excerpted
+from agent.task.fitting import fenced
+from agent.task.work import Work
+from automations.model.definition.task import MAX_WAIT_MINUTES
+from automations.model.execution.evidence import Cited
+from automations.model.items import wording
+from automations.model.items.item import Item, Settled
+from automations.model.items.update import Theme, Update
+from automations.model.messaging.places import MAX_NAME, Ref
+from automations.model.messaging.words import moment
+from automations.model.workspace.audiences import SourceRef
+from automations.model.workspace.web import ADDRESS
+from automations.sources.ledger import MARKER, defused, numbers_in
+from automations.sources.material import Piece
+from automations.sources.open_items import anchor_of
+from automations.support.text import clipped
+from prompts import prompt
+
+MAX_TITLE = 240
+MAX_THEME = 60
+MAX_WAITED_ON = 5
+EXAMPLES = 3  # of a theme's messages
+
+# One that is never closed ends with the answer, which may have been cut off.
+_BLOCK = re.compile(r"(?:^```\w*\n)?<items>(.*?)(?:</items>(?:\n```$)?|\Z)", re.DOTALL | re.MULTILINE | re.I)
+_RANGE = re.compile(r"s(\d{1,6})\s?[–-]\s?s?(\d{1,6})")
+_NOBODY = {"", "-", "–", "—", "nobody", "none", "anyone", "n/a", "unknown"}
+
+
+def separated(answer: str) -> tuple[str, list[list[str]] | None]:
+    """The answer without its block, and the cells of each line of that. None if it has no block."""
+    if not (blocks := _BLOCK.findall(answer)):
+        return answer, None
+    lines = (line.strip(" \t|-*`") for block in blocks for line in block.splitlines())
+    return _BLOCK.sub("", answer).strip(), [
+        [cell.strip() for cell in line.split("|")] for line in lines if line
+    ]
+
+
+def rules(work: Work) -> list[str]:
+    """For the end of the request. The open items go here, where condensing cannot lose one."""
+    task, known = work.run.task, work.known
+    if known is None or not work.style.keeps_items:
+        return []
+    parts = [fenced([Piece("The open items", lines)])] if (lines := list(_listed(work))) else []
+    if task.tracks or lines:
+        parts.append(prompt("task_items", what=task.track or "whatever the task asks about that stays open"))
+    elif not task.themes:
+        parts.append(prompt("task_items_offer"))
+    if task.raise_after_minutes:
+        parts.append(prompt("task_items_sweep"))
+    elif lines and not task.tracks:
+        parts.append(prompt("task_items_wait"))
+    if task.themes:
+        parts.append(prompt("task_themes_counted") if work.themed is not None else theme_rule(work))
+    return parts
+
+
+def theme_rule(work: Work) -> str:
+    names = [*(work.known.themes if work.known else ()), *(cells[1] for cells in work.themed or ())]
+    known = [fenced([Piece("The themes so far", list(dict.fromkeys(names)))])] if names else []
+    return "\n\n".join([*known, prompt("task_themes", what=work.run.task.themes)])
+
+
+def notes_rule(work: Work, *, counting: bool) -> str:
+    """For notes on a part of the material. A theme's messages are taken from each part as it is first read."""
+    if work.known is None or not work.style.keeps_items:
+        return ""
+    parts = [fenced([Piece("The open items", lines)])] if (lines := list(_listed(work))) else []
+    parts += [prompt("task_items_notes")] if lines or work.run.task.tracks else []
+    parts += [theme_rule(work)] if counting else []
+    return "".join(f"\n\n{part}" for part in parts)
+
+
+def noted(work: Work, notes: str, *, counting: bool) -> str:
+    """The notes on a part, without the themes, which are kept aside."""
+    if not counting or work.themed is None:
+        return notes
+    text, lines = separated(notes)
+    work.themed += _theme_lines(lines or ())
+    work.uncounted |= lines is None
+    return text
+
+
+def _theme_lines(lines: Sequence[list[str]]) -> list[list[str]]:
+    return [cells for cells in lines if cells[0].casefold() == "theme" and len(cells) > 2]
+
+
+async def update_of(work: Work, lines: Sequence[list[str]] | None, *, asked: bool) -> Update | None:
+    """What code saw, with what the model reported. A line that rests on nothing that was read is left out."""
+    task, known = work.run.task, work.known
+    if known is None:
+        return None
+    update, keys = work.update, {one.key: one for one in known.open}
+    opened, settled, waits_on, wait = list[Item](), dict[str, Settled](), dict[str, tuple[Ref, ...]](), None
+    for verb, *cells in lines or ():
+        key = re.sub(r"\D", "", cells[0]) if cells and not MARKER.search(cells[0]) else ""
+        number = next((n for n in _numbers(" ".join(cells)) if work.ledger.get(n)), None)
+        match verb.casefold():
+            case "open" if number and len(cells) > 1:
+                who, *words = cells[1:] if len(cells) > 2 else ("", *cells[1:])
+                opened += filter(None, [await _opened(work, number, who, " | ".join(words))])
+            case "settled" if number and key in keys:
+                how = _plain(work, " ".join(cells[1:]), MAX_TITLE)
+                settled[key] = Settled(at=work.run.due, how=how, source=_source(work, number, how))
+            case "waits" if key in keys:
+                anchor = keys[key].anchor
+                waits_on[key] = await _people(work, " ".join(cells[1:]), anchor.channel if anchor else None)
+            case "after" if key and len(key) < 7:
+                wait = min(int(key), MAX_WAIT_MINUTES) or None
+    themes = None
+    if task.themes and work.style.keeps_items and not (work.behind or work.incomplete or work.uncounted):
+        counted = work.themed if work.themed is not None else None if lines is None else _theme_lines(lines)
+        themes = _themes(work, counted) if counted is not None else None if asked else ()
+    if not (opened or known.items or update.lost or task.tracks or task.themes):
+        return None
+    return update.but(
+        opened=tuple(one.but(raise_after_minutes=None if task.tracks else wait) for one in opened),
+        settled=settled | update.settled,
+        waits_on=waits_on,
+        # What a model that gave no report was shown may have settled any of them.
+        unread=tuple(keys) if asked and lines is None else update.unread,
+        judged=lines is not None,
+        themes=themes,
+    )
+
+
+def remarks(work: Work, update: Update | None) -> list[str]:
+    """For a run that asked a model."""
+    task, said = work.run.task, []
+    if update and not update.judged and (task.tracks or update.unread):
+        said.append("The model did not say what is open or settled, so the list of items was not updated.")
+    if update and task.themes and update.themes is None:
+        said.append("Nothing was counted by theme.")
+    return said
+
+
+def _listed(work: Work) -> Iterator[str]:
+    markers = {(channel.id, message.ts): f" [s{n}]" for n, (channel, message) in work.ledger.messages.items()}
+    gone = {*work.update.settled, *work.update.lost}
+    for item in work.known.open if work.known else ():
+        if item.key not in gone:
+            marker = markers.get((item.anchor.channel, item.anchor.ts), "") if item.anchor else ""
+            facts = [item.source.label] if item.source else []
+            facts += [moment(item.since, work.run.zone)] if item.since else []
+            facts += wording.marks_of(item, work.run.zone)
+            yield f"Item {item.key}{marker}: {defused(item.title)} ({defused('; '.join(facts))})"
+
+
+async def _opened(work: Work, number: int, who: str, words: str) -> Item | None:
+    if not (title := _plain(work, words, MAX_TITLE)):
+        return None
+    source, run = _source(work, number, title), work.run
+    channel, message = work.ledger.messages.get(number, (None, None))
+    item = Item(key="", title=title, source=source, since=run.due)
+    if channel and message and channel.id in work.channels and not message.own:
+        return item.but(
+            since=message.at,
+            anchor=anchor_of(work, channel, message),
+            sources=(SourceRef(kind="channel", id=channel.id, name=channel.name),),
+            waits_on=await _people(work, who, channel.id),
+        )
+    sources = tuple(dict.fromkeys([*run.sources, *work.sources]))
+    return item.but(sources=sources, waits_on=await _people(work, who, None))
+
+
+async def _people(work: Work, names: str, channel: str | None) -> tuple[Ref, ...]:
+    """A name that is not that of one person in the channel, such as "legal", stays a name and mentions nobody."""
+    slack, found = work.service.slack, list[Ref]()
+    authors = {
+        one.author.casefold(): one.author_id for _, one in work.ledger.messages.values() if one.author_id
+    }
+    for given in re.split(r",|;| and |&", _plain(work, names, MAX_NAME))[:MAX_WAITED_ON]:
+        if (name := given.strip().lstrip("@")).casefold() in _NOBODY:
+            continue
+        id = authors.get(name.casefold())
+        person = await slack.person(Ref(id=id) if id else Ref(name=name))
+        there = person and (channel is None or person.id in await slack.members(channel))
+        found.append(Ref(id=person.id, name=person.name) if person and there else Ref(name=name))
+    return tuple(dict.fromkeys(found))
+
+
+def _themes(work: Work, lines: Sequence[list[str]]) -> tuple[Theme, ...]:
+    """Each new message counts once under a theme, however often the model lists it."""
+    spelled = {name.casefold(): name for name in (work.known.themes if work.known else ())}
+    numbers: dict[str, dict[int, None]] = defaultdict(dict)
+    for _, given, *markers in lines:
+        if name := _plain(work, given, MAX_THEME):
+            name = spelled.setdefault(name.casefold(), name)
+            numbers[name] |= dict.fromkeys(n for n in _numbers(" ".join(markers)) if _is_news(work, n))
+    themes = (
+        Theme(
+            name=name,
+            count=len(found),
+            examples=tuple(_source(work, n, name) for n in list(found)[:EXAMPLES]),
+        )
+        for name, found in numbers.items()
+        if found
+    )
+    return tuple(sorted(themes, key=lambda theme: -theme.count))
+
+
+def _is_news(work: Work, number: int) -> bool:
+    channel, message = work.ledger.messages.get(number, (None, None))
+    return bool(channel and message and channel.id in work.channels and not (message.earlier or message.own))
+
+
+def _numbers(text: str) -> list[int]:
+    """Here a range stands for all of its messages, since they are counted."""
+    markers = " ".join(MARKER.findall(text))
+    spans = (range(int(first), min(int(last), int(first) + 1_000)) for first, last in _RANGE.findall(markers))
+    return list(dict.fromkeys([*numbers_in(markers), *(number for span in spans for number in span)]))
+
+
+def _source(work: Work, number: int, claim: str) -> Cited:
+    source = work.ledger.get(number)
+    assert source
+    return excerpted(source, claim)
+
+
+def _plain(work: Work, text: str, size: int) -> str:
+    """One line, without markers, and without any address that the model made up."""
+
+    def checked(address: re.Match[str]) -> str:
+        return address[0] if any(address[0].rstrip(".,;:!?") in shown for shown in work.ledger.shown) else ""
+
+    words = ADDRESS.sub(checked, MARKER.sub("", text).replace("**", ""))
+    return clipped(" ".join(words.encode(errors="replace").decode().split()), size)
