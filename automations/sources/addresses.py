@@ -34,4 +34,4 @@ async def check_each(
 
 def as_text(text: str) -> str:
     """For Markdown, in which it has to stay text."""
-    return re.sub(r"([\\`*_\[\]<>~|&])", r"\\\1", text)
+    return re.sub(r"([\\`*_\[\]<>~|]|&(?=#?\w+;))", r"\\\1", text)

@@ -31,18 +31,22 @@ def compared(before: str, after: str) -> str:
     return "\n".join(map(_shown, lines))
 
 
-def replacements(changed: str, size: int) -> list[tuple[str, str]]:
-    """The result of `changes` as pairs of before and after, each cut to `size` around where they differ."""
-    found = []
+def replacements(changed: str, size: int) -> list[tuple[str, str, str]]:
+    """The result of `changes` as the line above, before and after, each cut to `size` around where they differ."""
+    found, above = [], ""
     for differs, group in groupby(changed.split("\n"), lambda line: line.startswith(("+", "-"))):
-        lines = list(group) if differs else []
+        lines = list(group)
+        if not differs:
+            above = lines[-1][2:]
+            continue
         old, new = ([line[2:] for line in lines if line[0] == sign] for sign in "-+")
         pairs = zip(old, new, strict=True) if len(old) == len(new) else [(" · ".join(old), " · ".join(new))]
         for was, now in pairs:
             first = next((at for at, pair in enumerate(zip_longest(was, now)) if pair[0] != pair[1]), 0)
             start = first - LEAD if max(len(was), len(now)) > size else 0
             was, now = (f"…{text[start:]}" if start > 0 else text for text in (was, now))
-            found.append((clipped(was, size), clipped(now, size)))
+            found.append((above, clipped(was, size), clipped(now, size)))
+            above = ""
     return found
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # slow to import, so it waits until a page is read
 
 MAX_SHOWN = 8  # changes under a post; the model is given them all
 MAX_QUOTED = 240  # characters of each side of one
+MAX_LABEL = 60
 MAX_ON_CARD = 300
 MAX_IGNORED_NAMED = 5
 PARTLY = "JavaScript seems to fill in some of it, which cannot be seen without a browser."
@@ -111,14 +112,17 @@ async def _report(material: Material, url: str, before: copies.Copy | None, chec
 
 def _before_and_after(url: str, changed: str) -> str:
     found = replacements(changed, MAX_QUOTED)
-    items = [
-        f"- Before: {as_text(old)}  \n  After: {as_text(new)}"
-        if old and new
-        else f"- {'Added' if new else 'Removed'}: {as_text(new or old)}"
-        for old, new in found[:MAX_SHOWN]
-    ]
+    items = [_item(*one) for one in found[:MAX_SHOWN]]
     more = [f"- And {counted(len(found) - MAX_SHOWN, 'more change')}"] if len(found) > MAX_SHOWN else []
     return "\n".join([f"On <{url}>:", "", *items, *more])
+
+
+def _item(above: str, old: str, new: str) -> str:
+    if not (old and new):
+        return f"- {'Added' if new else 'Removed'}: {as_text(new or old)}"
+    # A bare "$39" or "Down" says nothing without what it stands under.
+    label = f"Under “{as_text(above)}”  \n  " if " " not in new and 0 < len(above) <= MAX_LABEL else ""
+    return f"- {label}Before: {as_text(old)}  \n  After: {as_text(new)}"
 
 
 def _quoted(lines: Sequence[str]) -> str:

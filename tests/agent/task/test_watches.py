@@ -65,7 +65,7 @@ def test_all_that_a_visitor_sees_is_reported_with_before_and_after(watching, on_
     assert first.quiet
     assert [name for name in names if f"/{name}>" in second.output] == changing
     assert "Before: Sold out (disabled)  \n  After: Add to cart" in second.output
-    assert "Before: $29/month  \n  After: $39/month" in second.output
+    assert "Under “Team”  \n  Before: $29/month  \n  After: $39/month" in second.output
     assert f"+ Head of Sales, Japan ({site.origin}/jobs/3)" in model.requests[0].last
 
 
