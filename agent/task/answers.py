@@ -61,7 +61,7 @@ def answer_of(work: Work, message: AIMessage) -> Answer | None:
 def citations(work: Work) -> Citations:
     """Passages that merely came up in a search do not make a task one about its sources."""
     task = work.run.task
-    patterns = not (task.uses_web or task.watch)
+    patterns = not (task.uses_web or task.compared)
     return Citations(work.ledger, task.instruction, check_links=work.readings.grounded, patterns=patterns)
 
 

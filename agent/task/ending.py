@@ -48,7 +48,7 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
     if (
         answer
         and (task.uses_web or task.connectors)
-        and not (readings.outside or task.watch or gaps or readings.refused)
+        and not (readings.outside or task.compared or gaps or readings.refused)
     ):
         gaps.append(
             f"{' or '.join(task.connectors or ['the web'])}. The model answered without looking there."

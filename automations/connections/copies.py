@@ -11,8 +11,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from automations.connections.watching.views import Form, Learned
-from automations.model.definition.fields import described
-from automations.model.definition.task import Task
+from automations.model.definition.task import ADDRESS_FIELDS
 from automations.model.execution.runs import Run
 from automations.model.workspace.web import Validators
 from automations.store import layout
@@ -21,7 +20,6 @@ from automations.store.transaction import Transaction
 from automations.support.values import Frozen
 
 NEWER_KEPT = 3  # beside the one compared with: those of runs whose end is not known yet
-_ADDRESS_FIELDS = [name for name, about in described(Task).items() if about.input == "addresses"]
 
 
 class Copy(Frozen):
@@ -56,7 +54,7 @@ class Copies:
         wanted = {
             _name(url, part)
             for task in run.spec.tasks
-            for field in _ADDRESS_FIELDS
+            for field in ADDRESS_FIELDS
             for url in getattr(task, field)
             for part in (None, task.watch_part, field)
         }

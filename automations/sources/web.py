@@ -51,13 +51,13 @@ class OpenWeb(TaskSource):
             return "\n".join(material.ledger.marked(Cited(kind="page", label=url, link=url), text))
 
         since = material.period_of(OUTSIDE)[0]
-        browser = Browser(web, " ".join([task.instruction, *task.watch]), material.readings, marked, since)
+        browser = Browser(web, " ".join([task.instruction, *task.compared]), material.readings, marked, since)
         material.tools += browser.tools()
         material.can_find_more |= has_tools and bool(web.searchers or sites(task.instruction))
         # An address beside a connector is usually an argument for it, such as a private repository's.
         given = [] if task.connectors else addresses(task.instruction)
         given = given or ([] if has_tools else sites(task.instruction))
-        given = [url for url in given if address_key(url) not in map(address_key, task.watch)]
+        given = [url for url in given if address_key(url) not in map(address_key, task.compared)]
         for url, text in zip(
             given, await asyncio.gather(*(browser.try_to_read(url) for url in given)), strict=True
         ):

@@ -241,6 +241,11 @@ class Task(Frozen):
         return self.can_use != "documents"
 
     @property
+    def compared(self) -> list[str]:
+        """Every address that code fetches and compares with a copy."""
+        return [url for name in ADDRESS_FIELDS for url in getattr(self, name)]
+
+    @property
     def self_contained(self) -> bool:
         """Whether it names nothing to read or to judge."""
         return not (self._source_fields or self.condition or self.tracks)
@@ -248,7 +253,7 @@ class Task(Frozen):
     @property
     def needs_search(self) -> bool:
         """Whether a search is its only way onto the web."""
-        given = self.connectors or self.watch or addresses(self.instruction) or sites(self.instruction)
+        given = self.connectors or self.compared or addresses(self.instruction) or sites(self.instruction)
         return self.uses_web and not given
 
     @property
@@ -303,6 +308,7 @@ class Task(Frozen):
         return self
 
 
+ADDRESS_FIELDS = [name for name, about in described(Task).items() if about.input == "addresses"]
 _SOURCE_DEFAULTS = {
     name: Task.model_fields[name].default for name, about in described(Task).items() if about.source
 }
