@@ -26,8 +26,6 @@ from automations.support.errors import DaybookError
 
 T = TypeVar("T")
 
-TERMINAL_NOTEBOOK = "Notes"
-
 
 class Question(DaybookError):
     """Something that only the person can settle. It ends the turn, and their next post answers it."""
@@ -152,9 +150,7 @@ class Exchange:
         """That of the first channel among these places, or else that whose chat this is, or the asker's own."""
         if channel := next((place for place in places if place.kind == "channel"), None):
             return f"#{channel.ref.label}"
-        if self.in_notebook:
-            return self.in_notebook
-        return TERMINAL_NOTEBOOK if self.actor == OPERATOR else f"@{self.opened.member.name}"
+        return self.in_notebook or self.opened.member.own_notebook
 
     @property
     def in_notebook(self) -> str:

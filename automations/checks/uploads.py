@@ -10,6 +10,7 @@ from automations.model.messaging.places import Place
 from automations.model.messaging.words import counted
 from automations.model.workspace.datasets import MAX_FILE_BYTES, Dataset
 from automations.model.workspace.members import Action
+from automations.notebooks import documents, notes
 from automations.people import access, members
 from automations.store.context import Service
 from automations.support.errors import NotFound
@@ -21,9 +22,17 @@ async def as_dataset(service: Service, actor: str, value: str) -> Card:
     """It is private to wherever it was shared. `value` is a turn's id, ":" and the file's."""
     file, circles = await _shared(service, actor, value, "edit")
     data = await service.slack.download(file.id, max_bytes=MAX_FILE_BYTES)
-    dataset = await dataset_admin.add(service, actor, file.name, data, private_to=circles)
-    rows = (Row(label="Note", text=remark, warning=True) for remark in dataset.remarks)
-    return Card(status=added_words(dataset), rows=tuple(rows))
+    return added_card(await dataset_admin.add(service, actor, file.name, data, private_to=circles))
+
+
+async def document_as_dataset(service: Service, actor: str, id: str) -> Card:
+    """For a file that was dropped into a chat in the browser. It is as private as its notebook."""
+    if (source := await documents.get(service, id)) is None:
+        raise NotFound(GONE)
+    notebook = await notes.notebook(service, actor, source.notebook)
+    audience = await access.notebook_audience(service, notebook, receiving=False)
+    circles, data = (audience.circle,) if audience.private else (), await documents.original(service, source)
+    return added_card(await dataset_admin.add(service, actor, source.name, data, private_to=circles))
 
 
 async def as_template(service: Service, actor: str, value: str) -> Card:
@@ -31,6 +40,11 @@ async def as_template(service: Service, actor: str, value: str) -> Card:
     data = await service.slack.download(file.id, max_bytes=MAX_TEMPLATE_BYTES)
     template, _ = await templates.add(service, actor, PurePath(file.name).stem, data)
     return Card(status=f"The whole workspace can now use the report template {template.name}.")
+
+
+def added_card(dataset: Dataset) -> Card:
+    rows = (Row(label="Note", text=remark, warning=True) for remark in dataset.remarks)
+    return Card(status=added_words(dataset), rows=tuple(rows))
 
 
 def added_words(dataset: Dataset) -> str:

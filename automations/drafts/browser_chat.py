@@ -14,8 +14,9 @@ from automations.model.messaging.places import Place
 from automations.people import members
 from automations.people.sight import Sight
 from automations.runs import browsing, live
-from automations.store import feeds, layout
+from automations.store import feeds, layout, outbox
 from automations.store.context import Service
+from automations.store.transaction import Transaction
 from automations.support.errors import NotFound
 from automations.support.values import new_id
 
@@ -35,7 +36,7 @@ async def say(service: Service, place: Place, text: str) -> None:
     shown = await read(service, place)
     turn = Turn(
         id=new_id(),
-        conversation=f"web:{place.id}",
+        conversation=_conversation(place),
         actor=place.person,
         place=place,
         text=text,
@@ -46,9 +47,15 @@ async def say(service: Service, place: Place, text: str) -> None:
     await chat.receive(service, turn)
 
 
-async def show(service: Service, place: Place, card: Card) -> None:
-    """For what a button or a dropped file has brought about."""
-    await service.store.write(partial(feeds.add, place=place.id, entry=FeedEntry(key=new_id(), card=card)))
+async def show(service: Service, place: Place, card: Card, *, remembered: bool = False) -> None:
+    """For what a button or a dropped file has brought about. If it is `remembered`, the model is told too."""
+
+    async def work(tx: Transaction) -> None:
+        outbox.post(tx, place, card)
+        if remembered:
+            await chat.remember(tx, _conversation(place), card)
+
+    await service.transact(work)
 
 
 async def keep_open(service: Service, place: Place) -> None:
@@ -67,7 +74,7 @@ async def latest(service: Service, place: Place) -> str | None:
 
 async def unanswered(service: Service, place: Place) -> str | None:
     """The id of the turn that is being answered."""
-    return await layout.queue("turns", f"web:{place.id}").first(service.store)
+    return await layout.queue("turns", _conversation(place)).first(service.store)
 
 
 async def read(service: Service, place: Place) -> list[Message]:
@@ -87,6 +94,10 @@ async def read(service: Service, place: Place) -> list[Message]:
         return None
 
     return [one for one in await asyncio.gather(*map(message, entries)) if one]
+
+
+def _conversation(place: Place) -> str:
+    return f"web:{place.id}"
 
 
 def _following(entry: FeedEntry) -> FeedEntry:

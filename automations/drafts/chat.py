@@ -172,6 +172,13 @@ async def finish(service: Service, turn: Turn, reply: Reply, *, charge: bool = T
         await finish(service, turn, Reply(cards=(*reply.cards, refusal)), charge=False)
 
 
+async def remember(tx: Transaction, conversation_id: str, card: Card) -> None:
+    """Let later turns know of a card that no turn brought about."""
+    before = await tx.get(Conversation, conversation_id) or Conversation(id=conversation_id)
+    lines = (*before.lines, Line(role="assistant", text=f"(Showed a card: {_outline(card)})"))
+    tx.put(before.but(lines=lines[-conversations.MAX_REMEMBERED :]), kept=conversations.KEPT)
+
+
 async def answered(service: Service, id: str) -> bool:
     turn = await service.store.get(Turn, id)
     return turn is None or turn.answered

@@ -109,6 +109,8 @@ async def press(
             return await check_trials.of_draft(service, actor, *draft_and_revision(value), place)
         case "add_dataset":
             return await uploads.as_dataset(service, actor, value)
+        case "document_as_dataset":
+            return await uploads.document_as_dataset(service, actor, value)
         case "add_template":
             return await uploads.as_template(service, actor, value)
         case _ if action in note_actions.PRESSES:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from automations.model.execution.provenance import Provenance
+from automations.model.execution.runs import Run
 from automations.model.messaging.places import MAX_NAME, OPERATOR, Ref
 from automations.model.workspace.members import Member
 from automations.model.workspace.notebooks import Note, Notebook, shared_notebook
@@ -140,3 +141,12 @@ async def note(service: Service, actor: str, id: str) -> Note:
             if await Readers(service, await members.member(service, actor)).may_have(found.sources):
                 return found
     raise NotFound("There is no note with that id that you can see.")
+
+
+async def of_run(service: Service, actor: str, run: Run) -> list[Note]:
+    """Those that it saved, and that this person may see."""
+    found = []
+    for number, notebook in enumerate(run.spec.saves_to, 1):
+        with suppress(NotFound):
+            found += [await note(service, actor, f"{run.id}-{number}")] if notebook and run.results else []
+    return found

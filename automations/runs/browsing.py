@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 
 from automations.model.definition.automation import Automation, Version
 from automations.model.execution import provenance
@@ -101,14 +102,36 @@ async def page(
     return Page([one for _, one in found[:limit]], found[limit - 1][0] if len(found) > limit else None)
 
 
-async def shelf(service: Service, actor: str, view: str = "listed", *, offset: int = 0, limit: int) -> Shelf:
-    """A numbered page of one of `page`'s views, with the total. An offset past the end gives the last page."""
+async def shelf(
+    service: Service, actor: str, view: str = "listed", *, offset: int = 0, limit: int, matching: str = ""
+) -> Shelf:
+    """A numbered page of one of `page`'s views, with the total. An offset past the end gives the last page.
+
+    With `matching`, only those whose names have all of its words.
+    """
     member = await members.allowed(service, actor, "view")
     hidden = await _hidden(sight := Sight(service), member)
-    ids = [id for _, id in await service.store.listed(_index(actor, view)) if id not in hidden]
+    entries = await service.store.listed(_index(actor, view))
+    for word in set(indexes.folded(matching).split()):
+        entries = [entry for entry in entries if word in _listed_as(entry[0])]
+    ids = [id for _, id in entries if id not in hidden]
     offset = min(offset, max(len(ids) - 1, 0) // limit * limit)
     found = await service.store.get_many(Automation, ids[offset : offset + limit])
     return Shelf(await _seen(sight, member, found), offset, len(ids))
+
+
+async def due_by(service: Service, actor: str, until: datetime, *, limit: int) -> Shelf:
+    """Those whose schedules fire by then, soonest first."""
+    member = await members.allowed(service, actor, "view")
+    hidden = await _hidden(sight := Sight(service), member)
+    ids = [
+        id
+        for id in await layout.agenda("due").between(service.store, high=until.timestamp())
+        if id not in hidden
+    ]
+    return Shelf(
+        await _seen(sight, member, await service.store.get_many(Automation, ids[:limit])), 0, len(ids)
+    )
 
 
 async def tags(service: Service, actor: str) -> list[str]:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
+from automations.model.execution.runs import Run
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.places import OPERATOR
 from automations.runs import browsing
@@ -88,7 +89,24 @@ async def of_run(service: Service, actor: str, id: str) -> AsyncIterator[Progres
         return (await browsing.run(service, actor, run.id)).finished
 
     async for progress in _follow(service, run.id, finished):
-        yield progress if actor in (OPERATOR, run.keeper) else progress.but(text="")
+        yield _for(actor, run, progress)
+
+
+async def glance(service: Service, id: str) -> Progress | None:
+    """For a door that looks by itself, again and again. The caller has checked whose turn it is."""
+    await expect(service, id)
+    latest = await layout.progress(id).get(service.store)
+    return Progress.model_validate_json(latest) if latest else None
+
+
+async def glance_at_run(service: Service, actor: str, run: Run) -> Progress | None:
+    """At one that this person may see."""
+    progress = None if run.finished else await glance(service, run.id)
+    return progress and _for(actor, run, progress)
+
+
+def _for(actor: str, run: Run, progress: Progress) -> Progress:
+    return progress if actor in (OPERATOR, run.keeper) else progress.but(text="")
 
 
 async def _follow(service: Service, id: str, ended: Callable[[], Awaitable[bool]]) -> AsyncIterator[Progress]:

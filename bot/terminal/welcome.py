@@ -8,10 +8,9 @@ from automations.model.messaging.places import OPERATOR
 from automations.model.messaging.words import counted
 from automations.runs import browsing
 from automations.store.context import Service
+from bot.first_steps import EXAMPLES, REQUEST
 from bot.terminal.screen import Screen
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "team"  # beside the source; a wheel has none
-FIRST_REQUEST = "every weekday at 9, summarise the team notebook"
 DRAFTS_COUNTED = 100
 
 HELP = [
@@ -45,4 +44,4 @@ def _first_steps() -> list[tuple[str, str]]:
         add = ("Add the examples", f"/add {shlex.quote(str(near))}")
     else:
         add = ("Add some documents", "/add team PATH")
-    return [add, ("Then ask", FIRST_REQUEST)]
+    return [add, ("Then ask", REQUEST)]

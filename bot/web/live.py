@@ -1,39 +1,55 @@
-"""Server-sent events: a part of a page, drawn again whenever it changes."""
+"""Server-sent events: parts of a page, drawn again whenever they change."""
 
 import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 from starlette.responses import Response, StreamingResponse
 
 from automations.support.errors import DaybookError, Failure
 from bot.web.visits import Visit, visit_of
 
-LOOK_SECONDS = (
-    0.15  # the looks of all open pages share round trips, where a blocking read would hold a connection
-)
+# Pages look for changes, because a blocking read would hold one of Redis's connections for each of them.
+LOOK_SECONDS = 0.15
 REDRAW_SECONDS = 5  # whatever the stamp says, since a role or a channel's members may have changed
 
-Draw = Callable[[Visit], Awaitable[str]]
+
+@dataclass
+class Part:
+    """A block of a template, which the page has inside the element with the id `live-BLOCK`."""
+
+    block: str
+    values: Callable[[Visit], Awaitable[dict[str, Any]]]
+    stamp: Callable[[], Awaitable[object]]  # cheap, and different when there is something new to draw
+    _seen: object = field(default_factory=object, init=False)
+    _html: str | None = field(default=None, init=False)
+    _drawn_at: float = field(default=0.0, init=False)
+
+    async def event(self, visit: Visit, template: str) -> str:
+        """Empty if there is nothing to send. Each drawing checks the session and its role anew."""
+        if (stamp := await self.stamp()) == self._seen and time.monotonic() - self._drawn_at < REDRAW_SECONDS:
+            return ""
+        visit = await visit_of(visit.request, visit.site)
+        before, self._html = self._html, visit.html(f"{template}#{self.block}", **await self.values(visit))
+        self._seen, self._drawn_at = stamp, time.monotonic()
+        if self._html == before:
+            return ":\n\n"  # so that a proxy keeps the connection
+        return f"data: {json.dumps({'into': f'live-{self.block}', 'html': self._html})}\n\n"
 
 
-def stream(visit: Visit, draw: Draw, stamp: Callable[[], Awaitable[object]]) -> Response:
-    """`stamp` is cheap, and differs when there is something new to draw. Each drawing checks the session anew."""
-
+def stream(visit: Visit, template: str, *parts: Part, every: float = LOOK_SECONDS) -> Response:
     async def events() -> AsyncIterator[str]:
-        shown, seen, drawn_at = None, object(), 0.0
-        while not visit.site.closing.is_set():
-            try:
-                if (current := await stamp()) != seen or time.monotonic() - drawn_at > REDRAW_SECONDS:
-                    html = await draw(await visit_of(visit.request, visit.site))
-                    yield ":\n\n" if html == shown else f"data: {json.dumps(html)}\n\n"
-                    shown, seen, drawn_at = html, current, time.monotonic()
-            except Failure:
-                return  # the browser connects again
-            except DaybookError as error:
-                yield f"event: refused\ndata: {json.dumps(str(error))}\n\n"
-                return
-            await asyncio.sleep(LOOK_SECONDS)
+        try:
+            while not visit.site.closing.is_set():
+                if news := "".join([await part.event(visit, template) for part in parts]):
+                    yield news
+                await asyncio.sleep(every)
+        except Failure:
+            return  # the browser connects again
+        except DaybookError as error:
+            yield f"event: refused\ndata: {json.dumps(str(error))}\n\n"
 
     return StreamingResponse(events(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})

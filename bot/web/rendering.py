@@ -2,18 +2,28 @@
 
 import hashlib
 import json
-from datetime import datetime, tzinfo
+from collections.abc import Callable
+from datetime import datetime, timedelta, tzinfo
 from functools import cache
+from html import escape
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
+from markupsafe import Markup
 
+from automations.manage.cards import automations as automation_cards
+from automations.manage.cards.controls import standing
+from automations.model.checks.wording import step_line
+from automations.model.definition.automation import summary_of
 from automations.model.execution.runs import status_words
+from automations.model.items import wording as item_wording
 from automations.model.messaging.card import Button
 from automations.model.messaging.words import counted, moment
+from automations.runs.cards.items import item_buttons
+from automations.runs.cards.triggers import when_words
 from bot.web.markdown import to_html
 
 FOLDER = Path(__file__).parent
@@ -24,11 +34,21 @@ OPENS = {
     "evidence": "/runs/{}#evidence",
     "csv": "/runs/{}/evidence/{}.csv",
 }
+# What the cards say, for the pages to say the same.
+_PHRASES: tuple[Callable[..., Any], ...] = (
+    *(automation_cards.cost_words, automation_cards.keeping, automation_cards.receipt_line),
+    *(automation_cards.run_standing, automation_cards.verdict_words, standing, summary_of, when_words),
+    *(item_buttons, item_wording.state_of, item_wording.detail_of, step_line),
+)
+LONG_CELL = 50  # characters; a longer text wraps
 _DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 
 
 def render(template: str, /, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+    """A name of the form TEMPLATE#BLOCK gives only that block, which then has to import what it uses by itself."""
+    name, _, block = template.partition("#")
+    found = _environment().get_template(name)
+    return "".join(found.blocks[block](found.new_context(values))) if block else found.render(values)
 
 
 def url(path: str, /, *parts: object, **query: object) -> str:
@@ -42,8 +62,10 @@ def page_of(button: Button) -> str | None:
 
 
 @cache
-def _static(name: str) -> str:
-    return f"/static/{name}?{hashlib.sha256((FOLDER / 'static' / name).read_bytes()).hexdigest()[:12]}"
+def static_path() -> str:
+    """It changes with the files' content, so that a browser may keep them for good."""
+    content = b"".join(file.read_bytes() for file in sorted((FOLDER / "static").iterdir()))
+    return f"/static/{hashlib.sha256(content).hexdigest()[:12]}"
 
 
 @pass_context
@@ -59,8 +81,25 @@ def _size(count: int) -> str:
     return f"{count / 2**20:,.1f} MB" if count >= 2**20 else f"{max(count // 2**10, 1):,} kB"
 
 
+@pass_context
+def _age(context: Context, at: datetime) -> str:
+    age = context["now"] - at
+    lengths = {"day": age.days, "hour": age // timedelta(hours=1), "minute": age // timedelta(minutes=1)}
+    return next((f"{counted(count, unit)} ago" for unit, count in lengths.items() if count > 0), "just now")
+
+
+def _table_rows(rows: list[list[Any]]) -> Markup:
+    """Not in a template, where ten thousand cells would take several times as long."""
+    return Markup("".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows))
+
+
 def _cell(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return '<td class="null">NULL</td>'
+    if type(value) in (int, float):
+        return f'<td class="right">{value}</td>'
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return f'<td class="long">{escape(text)}</td>' if len(text) > LONG_CELL else f"<td>{escape(text)}</td>"
 
 
 @cache
@@ -73,7 +112,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"url": url, "static": _static, "page_of": page_of}
+    environment.globals |= {"url": url, "static": lambda name: f"{static_path()}/{name}", "page_of": page_of}
+    environment.globals |= {one.__name__: one for one in _PHRASES}
     environment.filters |= {
         "markdown": to_html,
         "when": _when,
@@ -81,7 +121,8 @@ def _environment() -> Environment:
         "counted": counted,
         "status": status_words,
         "size": _size,
-        "cell": _cell,
+        "age": _age,
+        "table_rows": _table_rows,
         "figure": "{:,}".format,
     }
     return environment

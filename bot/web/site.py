@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
@@ -15,10 +14,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from automations.store.context import Service
 from bot import webhooks
 from bot.settings import Settings
-from bot.web import visits
-from bot.web.pages import buttons, entrance
+from bot.web import rendering, visits
+from bot.web.form import flow
+from bot.web.pages import automation, buttons, chat, data, device, entrance, listing, notebooks, owners, runs
 
-PAGES = (entrance, buttons)
+# The first route that fits answers, so /automations/new and /automations/week come before /automations/ID.
+PAGES = (chat, buttons, listing, flow, automation, device, runs, notebooks, data, owners, entrance)
 LOCAL_NAMES = ("127.0.0.1", "localhost", "[::1]")
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -39,7 +40,7 @@ def build(settings: Settings, service: Service, closing: asyncio.Event, others: 
     """`closing` ends the pages' streams, which would otherwise hold up a shutdown."""
     routes = [
         *(route for page in PAGES for route in page.ROUTES),
-        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        Mount(rendering.static_path(), StaticFiles(directory=rendering.FOLDER / "static")),
         visits.unknown_page(),
     ]
     pages = Mount("", routes=routes, middleware=[Middleware(_Guard, _names(settings))])
@@ -65,9 +66,8 @@ class _Guard:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                # The address of a static file changes with its content.
                 static = scope["path"].startswith("/static/") and message["status"] == 200
-                caching = "public, max-age=31536000" if static and scope["query_string"] else "no-store"
+                caching = "public, max-age=31536000" if static else "no-store"
                 for name, value in {**HEADERS, "Cache-Control": caching}.items():
                     headers.setdefault(name, value)
             await send(message)

@@ -95,6 +95,10 @@ class Visit:
     def page(self, template: str, /, *, status: int = 200, **values: Any) -> Response:
         return HTMLResponse(self.html(template, **values), status)
 
+    def part(self, block: str, /, **values: Any) -> Response:
+        """The answer to a form: "TEMPLATE#BLOCK", for the page's element with the id `live-BLOCK`."""
+        return JSONResponse({"into": f"live-{block.partition('#')[2]}", "html": self.html(block, **values)})
+
     def done(self, notice: str | Card | None = None, *, to: str | None = None) -> Response:
         """The answer to a form: say this, and show the page at `to`, or else the same page as it is now."""
         card = Card(status=notice) if isinstance(notice, str) else notice
@@ -102,7 +106,8 @@ class Visit:
         if _scripted(self.request):
             shown = None if brief else self.html("parts/card.html", shown=card)
             return JSONResponse({"to": to, "notice": card.status if card and brief else None, "card": shown})
-        back = to or local_path(self["back"])
+        came_from = self.request.headers.get("referer", "").split("/", 3)[3:]
+        back = to or local_path("".join(["/", *came_from]))
         return RedirectResponse(back, 303) if brief else self.page("told.html", shown=card, back=back)
 
 

@@ -9,6 +9,7 @@ from automations import schedule as schedules
 from automations.checks import datasets, templates
 from automations.connections import connectors
 from automations.model.definition.fields import MAX_TAG
+from automations.model.messaging.places import OPERATOR, privately
 from automations.model.workspace.audiences import of_channel
 from automations.model.workspace.connectors import tool_id
 from automations.notebooks import documents, notes
@@ -122,9 +123,24 @@ async def _channels(service: Service, actor: str, query: str) -> list[Choice]:
     ]
 
 
+async def _places(service: Service, actor: str, query: str) -> list[Choice]:
+    member = await members.allowed(service, actor, "view")
+    own = privately(actor).but(name="" if actor == OPERATOR else member.name)
+    mine = (
+        [(own.words, own.model_dump(exclude_defaults=True))]
+        if query.casefold() in own.words.casefold()
+        else []
+    )
+    return [
+        *mine,
+        *((label, {"kind": "channel", **ref}) for label, ref in await _channels(service, actor, query)),
+    ]
+
+
 SOURCES: dict[str, Callable[[Service, str, str], Awaitable[list[Choice]]]] = {
     "zones": _zones,
     "channels": _channels,
+    "places": _places,
     "datasets": _datasets,
     "templates": _templates,
     "used_tags": _used_tags,

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from automations.model.messaging.places import Place, Ref
+from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.support.errors import Forbidden
 from automations.support.values import Frozen, Record
 
@@ -10,6 +10,7 @@ Role = Literal["none", "viewer", "editor", "owner"]
 Standing = Literal["admin", "member", "guest", "outsider", "bot", "gone"]
 Action = Literal["view", "ask", "edit", "approve", "run", "pause", "cancel", "delete", "administer"]
 
+OPERATORS_NOTEBOOK = "Notes"
 ROLES: tuple[Role, ...] = ("none", "viewer", "editor", "owner")
 _NEEDS: dict[Action, Role] = {
     "view": "viewer",
@@ -70,6 +71,11 @@ class Member(Frozen):
     @property
     def ref(self) -> Ref:
         return Ref(id=self.id, name=self.name)
+
+    @property
+    def own_notebook(self) -> str:
+        """The name of the one that takes what they keep, unless they name another."""
+        return OPERATORS_NOTEBOOK if self.id == OPERATOR else f"@{self.name}"
 
     def may(self, action: Action) -> bool:
         if self.unconfirmed and action not in ("view", "ask", "run"):

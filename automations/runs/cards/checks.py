@@ -8,6 +8,7 @@ from automations.model.execution.runs import Result, Run
 from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.words import LOCAL_MODEL
+from automations.model.workspace.documents import Document
 from automations.runs.cards.items import item_buttons, item_row
 
 ROWS_SHOWN = 20
@@ -123,4 +124,19 @@ def upload_buttons(turn: Turn) -> tuple[Button, ...]:
         for file in turn.attachments
         for kind, endings in (("dataset", DATA_FILES), ("template", (".typ",)))
         if file.name.lower().endswith(endings)
+    )
+
+
+def document_buttons(sources: Sequence[Document]) -> tuple[Button, ...]:
+    """Likewise for files that are already in a notebook."""
+    question = "This replaces any dataset of the same name."
+    return tuple(
+        Button(
+            action="document_as_dataset",
+            label=f"Use as a dataset: {one.name}",
+            value=one.id,
+            confirm=question,
+        )
+        for one in sources
+        if one.name.lower().endswith(DATA_FILES)
     )

@@ -10,6 +10,7 @@ from automations.people import credits, members
 from automations.runs import browsing
 from automations.runs.cards.triggers import when_words
 from automations.store.context import Service
+from bot.first_steps import IDEAS
 from bot.slack.markdown import Block
 from bot.slack.views.elements import (
     DIVIDER,
@@ -49,12 +50,7 @@ RUN_MARKS = {
     "timed_out": "⌛",
     "cancelled": "🚫",
 }
-EXAMPLES = (
-    "Every weekday at 9, post a digest of #support in #team",
-    "On Fridays at 4pm, tell me what changed in our docs",
-    "On the 1st of each month, remind #finance to close the books",
-)
-_QUOTED = "\n".join(f"> {example}" for example in EXAMPLES)
+_QUOTED = "\n".join(f"> {example}" for example in IDEAS)
 
 
 async def list_page(service: Service, member: Member, route: Route) -> list[Block]:

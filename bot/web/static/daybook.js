@@ -1,7 +1,7 @@
 // What every page does. The server draws all HTML; this sends forms, and puts what comes back in place.
 
-const $ = (selector, within = document) => within.querySelector(selector);
-const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
+export const $ = (selector, within = document) => within.querySelector(selector);
+export const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
 const NOTICE_MS = 6000;
 const OFFLINE = "Daybook cannot be reached. What you entered is still here: try again.";
 
@@ -27,7 +27,7 @@ function confirmed(question, label) {
 }
 
 // Make `old`'s children like `fresh`'s, touching only what differs, so that focus, scrolling and typing survive.
-function morph(old, fresh) {
+export function morph(old, fresh) {
   const wanted = [...fresh.childNodes];
   const ids = new Set(wanted.map((node) => node.id));
   for (const node of [...old.children]) if (node.id && !ids.has(node.id)) node.remove();
@@ -56,6 +56,7 @@ async function refresh() {
 }
 
 function changed() {
+  document.querySelectorAll("[data-more]").forEach((link) => nearEnd.observe(link));
   if (document.activeElement === document.body) $("main").focus({ preventScroll: true });
   listen();
 }
@@ -63,15 +64,15 @@ function changed() {
 // Forms
 
 function showFault(form, { error, field }) {
-  const input = (field && form.elements.namedItem(field)) || $("[data-faults]", form);
-  if (!input?.closest?.(".field")) return notify(error, true);
+  const input = (field && $(`.field [name="${CSS.escape(field)}"]`, form)) || $("[data-faults]", form);
+  if (!input) return notify(error, true);
   const fault = Object.assign(document.createElement("p"), { textContent: error, className: "fault", role: "alert" });
   input.closest(".field").append(fault);
   input.ariaInvalid = "true";
   input.focus();
 }
 
-async function send(form, button, body = new FormData(form, button)) {
+export async function send(form, button, body = new FormData(form, button)) {
   form.querySelectorAll(".fault[role=alert]").forEach((fault) => fault.remove());
   form.querySelectorAll("[aria-invalid]").forEach((input) => (input.ariaInvalid = null));
   const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
@@ -88,23 +89,26 @@ async function send(form, button, body = new FormData(form, button)) {
     delete form.dataset.busy;
     button?.removeAttribute("aria-busy");
   }
+  if (answer.error) form.querySelectorAll("[data-submits][type=file]").forEach((input) => (input.value = ""));
   if (answer.error) return showFault(form, answer);
   if (answer.html !== undefined) {
     const target = document.getElementById(answer.into);
+    const unfolded = [...target.querySelectorAll("details[open][id]")].map(({ id }) => id);
     target.replaceChildren(...parsed(answer.html).body.childNodes);
+    for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
     $("[autofocus]", target)?.focus();
-    return listen();
+    return target.dispatchEvent(new Event("redrawn", { bubbles: true }));
   }
   form.dispatchEvent(new Event("sent", { bubbles: true }));
   if (answer.to) {
     if (answer.notice) sessionStorage.setItem("notice", answer.notice);
     return location.assign(answer.to);
   }
-  form.reset();
+  if (!("keeps" in form.dataset)) form.reset();
   if (answer.card) showDialog(parsed(answer.card).body.childNodes);
   else $("#dialog").close();
   if (answer.notice) notify(answer.notice);
-  if (!form.closest("[data-no-refresh]")) await refresh();
+  if (!form.closest("[data-follows]")) await refresh();
 }
 
 document.addEventListener("submit", async (event) => {
@@ -141,8 +145,9 @@ function listen() {
     if (streams.has(region)) continue;
     const stream = new EventSource(region.dataset.live);
     stream.onmessage = ({ data }) => {
+      const { into, html } = JSON.parse(data);
       region.dispatchEvent(new Event("drawing"));
-      morph(region, parsed(JSON.parse(data)).body);
+      morph(document.getElementById(into), parsed(html).body);
       region.dispatchEvent(new Event("drawn"));
       delete region.dataset.offline;
     };

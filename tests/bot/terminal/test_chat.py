@@ -33,9 +33,9 @@ def post(daybook, place, card):
 def test_the_suggested_first_steps_lead_to_a_result(daybook, model):
     model.script(digest(notebook="team", when="every weekday at 9"), "The **roadmap** is full.")
     greeting = talk(daybook)
-    assert "/add" in greeting and welcome.FIRST_REQUEST in greeting
+    assert "/add" in greeting and welcome.REQUEST in greeting
 
-    output = talk(daybook, f"/add {welcome.EXAMPLES}", welcome.FIRST_REQUEST, "approve", "run now", "/list")
+    output = talk(daybook, f"/add {welcome.EXAMPLES}", welcome.REQUEST, "approve", "run now", "/list")
 
     steps = [
         "roadmap.md",

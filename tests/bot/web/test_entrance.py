@@ -77,7 +77,9 @@ def test_a_request_needs_the_forms_token_a_known_host_and_a_fitting_size(daybook
         )
         assert b" 413 " in sender.recv(100)
     assert daybook.show().status == "active"
-    back = visitor.http.post("/press", data={**pause, "token": visitor.token, "back": "//elsewhere.example"})
+    back = visitor.http.post(
+        "/press", data={**pause, "token": visitor.token}, headers={"Referer": f"{address}//elsewhere.example"}
+    )
     assert (back.headers["location"], daybook.show().status) == ("/", "paused")
     for path in ("/account", "/nothing", "/static/base.css"):
         assert "default-src 'none'" in visitor.http.get(path).headers["content-security-policy"]

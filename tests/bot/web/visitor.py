@@ -81,8 +81,8 @@ class Visitor:
         """What the page's live part is sent, as text, until it is refused."""
         with self.http.stream("GET", self.page.xpath("//*/@data-live")[0]) as response:
             for line in response.iter_lines():
-                if data := re.match("data: (.*)", line):
-                    yield text_of(html.fromstring(f"<div>{json.loads(data[1])}</div>"))
+                if data := re.match("data: ({.*)", line):
+                    yield text_of(html.fromstring(f"<div>{json.loads(data[1])['html']}</div>"))
 
     def _name(self, element):
         return element.get("aria-label") or text_of(element)

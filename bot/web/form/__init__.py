@@ -1,0 +1,1 @@
+"""The form for creating an automation, editing one, and editing a draft."""

@@ -1,0 +1,45 @@
+"""Files that are sent from a page, on their way into a notebook."""
+
+from collections.abc import AsyncIterator
+
+from automations.model.messaging.card import Card, Row
+from automations.model.messaging.words import counted
+from automations.model.workspace.documents import Incoming, Outcome
+from automations.notebooks import documents, searching
+from automations.support.errors import Invalid
+from bot.web.visits import Visit
+
+MAX_BYTES = 4 * documents.MAX_BYTES  # of one request; its files wait on disk, and are read a few at a time
+
+
+async def add(visit: Visit, notebook: str) -> list[Outcome]:
+    async def incoming() -> AsyncIterator[Incoming | Outcome]:
+        for file in visit.files("files"):
+            name = file.filename or ""
+            if (file.size or 0) > documents.MAX_BYTES:
+                yield Outcome(name=name, status="refused", remark=documents.TOO_LARGE)
+            else:  # the same person sending the same name again makes a new version
+                yield Incoming(
+                    origin=f"web:{visit.actor}:{name}", name=name, folder="", data=await file.read()
+                )
+
+    if not visit.files("files"):
+        raise Invalid("Choose a file first.", field="files")
+    return await documents.add(visit.service, visit.actor, notebook, incoming())
+
+
+def outcome_card(visit: Visit, notebook: str, outcomes: list[Outcome]) -> Card:
+    """A file gets a row only if there is more to say than that it was added."""
+    added = [one.source.name for one in outcomes if one.source]
+    remark = searching.shortfall(visit.service) if added else ""
+    which = added[0] if len(added) == 1 else counted(len(added), "more file")
+    return Card(
+        status=f"The {notebook} notebook now has {which}. {remark}".strip()
+        if added
+        else "No file was added.",
+        rows=tuple(
+            Row(label="Note" if one.source else "Not added", text=one.words, warning=not one.source)
+            for one in outcomes
+            if one.remark or one.status != "added"
+        ),
+    )
