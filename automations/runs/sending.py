@@ -9,6 +9,7 @@ from automations.model.execution.events import DeliveryEnded
 from automations.model.execution.provenance import Provenance
 from automations.model.execution.runs import Receipt, Run
 from automations.model.messaging import conversations, deliveries
+from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Origin
 from automations.model.messaging.deliveries import Delivery, Post, Shown
 from automations.model.messaging.places import Place, privately
@@ -174,7 +175,8 @@ async def _close(service: Service, delivery: Delivery, refusal: Failure | None) 
 
 
 async def _finish(service: Service, tx: Transaction, delivery: Delivery, refusal: Failure | None) -> None:
-    tx.put(delivery.but(finished=True), kept=deliveries.KEPT)
+    # Without its card, which would be one more copy of something that may be taken back.
+    tx.put(delivery.but(finished=True, card=Card()), kept=deliveries.KEPT)
     tx.pop("outbox", delivery.queue, delivery.id)
     if delivery.place.kind != "owners":  # that one only becomes a delivery to each of them
         tx.events.append(DeliveryEnded(delivery, sent=refusal is None))

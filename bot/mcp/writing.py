@@ -42,7 +42,11 @@ def offer_changes(door: Door) -> None:
         proposal = Proposal(reading.spec, reading.assumed, before.id if before else None, version)
         draft = await approval.prepare(service, door.actor, proposal)
         (saved,) = await approval.commit(service, door.actor, [draft])
-        return answers.saved(saved, draft)
+        return answers.saved(await as_seen(saved) if isinstance(saved, Automation) else saved, draft)
+
+    async def as_seen(changed: Automation) -> Automation:
+        """Its summary may quote a run that this member may not see."""
+        return await browsing.automation(service, door.actor, changed.id)
 
     @door.offer(writes(destructive=False, idempotent=False, open_world=True))
     async def create_automation(
@@ -87,12 +91,12 @@ def offer_changes(door: Door) -> None:
     @door.offer(writes(destructive=True, idempotent=True, open_world=False))
     async def pause_automation(automation: Which) -> AutomationView:
         """Stop an automation firing, and cancel its runs in progress or waiting. It switches a built-in off."""
-        return AutomationView.of(await controls.pause(service, door.actor, automation))
+        return AutomationView.of(await as_seen(await controls.pause(service, door.actor, automation)))
 
     @door.offer(writes(destructive=False, idempotent=True, open_world=True))
     async def resume_automation(automation: Which) -> AutomationView:
         """Let a paused or archived automation fire again, or switch a built-in on. Missed firings are not made up."""
-        return AutomationView.of(await controls.resume(service, door.actor, automation))
+        return AutomationView.of(await as_seen(await controls.resume(service, door.actor, automation)))
 
     @door.offer(writes(destructive=True, idempotent=True, open_world=False))
     async def delete_automation(automation: Which) -> Deleted:

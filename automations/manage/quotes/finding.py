@@ -8,6 +8,7 @@ from automations.manage.quotes.subject import Subject
 from automations.model.execution.runs import Run
 from automations.model.items.item import ItemList
 from automations.model.messaging.conversations import Conversation
+from automations.model.messaging.deliveries import Delivery
 from automations.model.workspace.notebooks import Note
 from automations.notebooks import old_notes
 from automations.runs import archive, backlog
@@ -29,6 +30,10 @@ class Quotes:
     items: dict[str, list[str]] = field(default_factory=dict)  # their keys, by automation
     arrivals: dict[str, int] = field(default_factory=dict)  # how many wait, by automation
     conversations: list[str] = field(default_factory=list)
+    shown: list[tuple[str, str]] = field(
+        default_factory=list
+    )  # in a browser's chat: its place, and the entry
+    inbox: list[str] = field(default_factory=list)  # the ids of cards for the terminal
 
     @property
     def counts(self) -> dict[str, int]:
@@ -38,6 +43,7 @@ class Quotes:
             "item": sum(map(len, self.items.values())),
             "waiting event": sum(self.arrivals.values()),
             "conversation": len(self.conversations),
+            "chat message": len(self.shown) + len(self.inbox),
         }
 
 
@@ -66,6 +72,14 @@ async def everywhere(service: Service, subject: Subject) -> Quotes:
             subject, talk := Conversation.model_validate_json(raw)
         ):
             found.conversations.append(talk.id)
+    for key in await snapshot.keys_from(store, start_of_feeds := layout.feed("").name):
+        place = key.removeprefix(start_of_feeds)
+        for text, entry in await layout.feed(place).written(store):
+            if subject.in_text(entry.said) or (entry.card and subject.in_text(entry.card.markdown)):
+                found.shown.append((place, text))
+    for id, raw in await layout.INBOX.entries(store):
+        if subject.may_be_in(raw) and not (sent := Delivery.model_validate_json(raw)).run:
+            found.inbox += [id] if subject.in_text(sent.card.markdown) else []
     return found
 
 

@@ -21,6 +21,7 @@ from automations.people import audit, members
 from automations.people.sight import Sight
 from automations.runs import archive, backlog, engine, history, rewriting
 from automations.runs.cards.results import dated_title
+from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 from automations.support.values import Frozen
@@ -157,3 +158,7 @@ async def _drop_the_rest(service: Service, sought: Subject, quotes: Quotes, tx: 
         await backlog.withdraw(service, tx, await engine.stored(tx, id), sought.in_arrival)
     for id in quotes.conversations:
         await rewriting.forget_lines(tx, id)
+    for place, entry in quotes.shown:
+        layout.feed(place).remove(tx, entry)
+    for id in quotes.inbox:
+        layout.INBOX.remove(tx, id)

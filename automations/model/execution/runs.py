@@ -89,7 +89,8 @@ class Result(Frozen):
     @property
     def messages(self) -> set[tuple[str, str]]:
         """The channel and timestamp of each message in Slack that its evidence quotes."""
-        return {message for one in self.cited if one.excerpt and (message := message_of(one.link))}
+        quoted = (*self.cited, *(one.source for one in self.items if one.source))
+        return {message for one in quoted if one.excerpt and (message := message_of(one.link))}
 
     def without_messages(self, deleted: Collection[tuple[str, str]]) -> "Result":
         """Their links stay, since the text has them too."""

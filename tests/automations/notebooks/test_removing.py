@@ -155,13 +155,18 @@ def test_chat_changes_nothing_until_its_button_is_pressed(daybook, team, model, 
         daybook.call(notes.note, OPERATOR, id)
 
 
-def test_the_terminal_edits_and_deletes(daybook, note):
+def test_the_terminal_edits_and_deletes(daybook, model, note, copies):
     note(SAID), note("The zeppelin has landed.")
+    model.script("It was hunter2.")
 
     output = talk(daybook, "/notes Digests", "delete", "yes", "/notes Digests", "edit", "Ask at the kiosk.")
 
     assert "The note is deleted" in output and "The note is saved" in output
     assert [one["text"] for one in daybook.cli("notes", "Digests", "--json")] == ["Ask at the kiosk."]
+    talk(daybook, "is the password hunter2?")
+    assert "1 conversation, 1 chat message" in daybook.cli("quotes", "remove", '"HUNTER2"') and not copies(
+        "hunter2"
+    )
     assert "The notebook is deleted" in talk(daybook, "/notes Digests", "delete notebook", "yes")
 
 
@@ -194,7 +199,7 @@ def test_a_message_deleted_in_slack_leaves_every_copy(daybook, slack, model, tea
     slack.wait_for_post(team.general, "It has been deleted")
 
     assert "hunter2" not in model.requests[-1].text
-    assert not [key for key in copies("hunter2") if b"delivery" not in key]  # Daybook's own answer, for a day
+    assert not copies("hunter2")
 
 
 def test_an_owner_removes_what_quotes_a_message_a_person_or_a_source(
@@ -228,6 +233,6 @@ def test_an_owner_removes_what_quotes_a_message_a_person_or_a_source(
     assert daybook.call(removal.find, team.owner, '"merger"').words == "nothing"
 
     assert "Removed 1 note, 2 results" in daybook.cli("quotes", "remove", "@viewer", "--yes")
-    assert not [key for key in copies("hunter2") if b"said" not in key and b"log" not in key]
+    assert not [key for key in copies("hunter2") if team.support.encode() not in key]  # Slack still has it
     assert daybook.call(browsing.run, OPERATOR, weekly.id).output == "Removed by @operator."
     assert daybook.runs("Plan") == [plan] and actions(daybook)[0] == "removed quotes"
