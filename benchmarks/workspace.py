@@ -20,6 +20,7 @@ def workspace(settings):
         as_installed(slack)
         env = {"DAYBOOK_HOME": f"{folder}/home", "REDIS_URL": redis.url, **slack.env, **settings}
         env["DAYBOOK_LOG_LEVEL"] = "warning"  # the processes share the benchmark's output
+        env |= {"PORT": "0", "DAYBOOK_HEALTH_PORT": "0", "DAYBOOK_BIND": "127.0.0.1"} | settings
         yield stack.enter_context(closing(Daybook(env, Path(folder)))), slack
 
 

@@ -23,15 +23,7 @@ SAVED_A_SECOND = 8  # a cautious guess, used only to choose the slot
 def morning(scenario):
     with (
         Rationed(responder=respond, tokens_a_minute=scenario.tokens_a_minute) as model,
-        workspace(
-            {
-                **using(model),
-                "DAYBOOK_EMBEDDINGS": "off",
-                "PORT": "0",
-                "DAYBOOK_HEALTH_PORT": "0",
-                "DAYBOOK_BIND": "127.0.0.1",
-            }
-        ) as (daybook, slack),
+        workspace({**using(model), "DAYBOOK_EMBEDDINGS": "off"}) as (daybook, slack),
         ThreadPoolExecutor() as beside,
     ):
         office = Office(slack, scenario)
