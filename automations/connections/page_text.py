@@ -8,6 +8,9 @@ from automations.notebooks.reading import formats
 from automations.support import children
 from automations.support.errors import Failure, Invalid
 
+# Finding a page's main content takes up to 5 s a megabyte, so a larger page than this is read whole.
+MAX_ARTICLE_BYTES = 2 * 2**20
+
 
 async def read(page: Page) -> str:
     """As `page_text`, in a child process with limits on its time and memory."""
@@ -20,7 +23,12 @@ async def read(page: Page) -> str:
 
 def page_text(page: Page) -> str:
     """A web page's main content with its links, as Markdown, or a document's text."""
-    if page.media_type in (formats.HTML, "application/xhtml+xml"):
+    is_html = page.media_type in (formats.HTML, "application/xhtml+xml")
+    if is_html and len(page.data) > MAX_ARTICLE_BYTES:
+        from automations.notebooks.reading import decoding, html_files
+
+        text: str | None = html_files.markdown(decoding.decoded(page.data, page.charset).text, page.url)
+    elif is_html:
         text = _article(page)
     else:
         from automations.notebooks.reading import conversion

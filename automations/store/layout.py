@@ -155,6 +155,7 @@ def dropped_arrivals(automation: str) -> Counter:
 
 # Channels. What is under "log:" and "slack:" can be read from Slack again, so no backup has it.
 LOGGED_CHANNELS = Set("log:channels")
+HEARD_UNTIL = Text("alive:heard")  # when a bot was last connected. A restore must not set it back
 LISTENING = Text("log:listening")  # since when a bot has been connected
 NEVER_LONG_AWAY = Text("log:never-long-away")  # the same, passing over short absences
 

@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from automations.channels import listening
+from automations.channels import listening, missed
 from automations.operations import presence
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
@@ -83,8 +83,11 @@ async def _listening(service: Service) -> AsyncIterator[None]:
     beating = for_ever(
         "note that events arrive", partial(listening.beat, service), every=presence.BEAT_SECONDS
     )
+    catching_up = for_ever(
+        "look for missed messages", partial(missed.catch_up, service), every=missed.EVERY_SECONDS
+    )
     try:
-        async with beside(beating), presence.announced(service, "bot"):
+        async with beside(beating), beside(catching_up), presence.announced(service, "bot"):
             yield
     finally:
         with suppress(TimeoutError, Failure):  # Redis may be away, and then it lapses by itself

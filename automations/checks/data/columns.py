@@ -1,6 +1,6 @@
 """What each column of text really holds, judged by all of its values and never by a sample.
 
-The text is in the table `raw`, whose columns are `line`, `c0`, `c1` and so on. A value that could be read in
+The text is in tables whose columns are `line` and some of `c0`, `c1` and so on. A value that could be read in
 two ways is settled by the rest of its column, then by the other columns, and otherwise refused.
 """
 
@@ -52,10 +52,14 @@ class _Reading:
 
 
 def typed(
-    connection: "DuckDBPyConnection", names: dict[int, str], grid: Grid, spelling: Spelling
+    connection: "DuckDBPyConnection",
+    names: dict[int, str],
+    tables: dict[int, str],
+    grid: Grid,
+    spelling: Spelling,
 ) -> dict[int, str]:
-    """The SQL that gives each column its type."""
-    readings = {i: _Column(connection, i, name, grid).reading() for i, name in names.items()}
+    """The SQL that gives each column its type. `tables` says which table has each."""
+    readings = {i: _Column(connection, tables[i], i, name, grid).reading() for i, name in names.items()}
     shown = {next(iter(one.ways)) for one in readings.values() if len(one.ways) == 1}
     return {i: _settled(one, shown, spelling, names[i], grid) for i, one in readings.items()}
 
@@ -98,8 +102,11 @@ def _settled(reading: _Reading, shown: set[str], spelling: Spelling, name: str, 
 
 
 class _Column:
-    def __init__(self, connection: "DuckDBPyConnection", index: int, name: str, grid: Grid) -> None:
+    def __init__(
+        self, connection: "DuckDBPyConnection", table: str, index: int, name: str, grid: Grid
+    ) -> None:
         self._connection = connection
+        self._table = table
         self._name = name
         self._grid = grid
         self._exact = index in grid.exact
@@ -112,7 +119,7 @@ class _Column:
         if reading is None:
             self._explain_text()
             return _Reading({"text": self._text})
-        found = f"SELECT count(*), min(line), arg_min({self._text}, line) FROM raw WHERE {self._missing}"
+        found = f"SELECT count(*), min(line), arg_min({self._text}, line) FROM {self._table} WHERE {self._missing}"
         count, line, value = self._connection.execute(found).fetchall()[0]
         if count:
             self._remark(f'has {count:,} like "{value}" in {self._grid.unit} {line}, read as NULL')
@@ -130,7 +137,7 @@ class _Column:
         marks = [mark for mark, pattern in _NUMBERS.items() if self._all(_like(_bare(text), pattern))]
         if not marks or self._first(_like(text, _CODE)):
             return None
-        units = f"SELECT DISTINCT regexp_extract({text}, {literal(UNIT)}) FROM raw WHERE NOT {self._missing}"
+        units = f"SELECT DISTINCT regexp_extract({text}, {literal(UNIT)}) FROM {self._table} WHERE NOT {self._missing}"
         found = sorted(unit for (unit,) in self._connection.execute(units).fetchall() if unit)
         percent = found == ["%"]
         if len(found) > 1 or (percent and not self._exact and not self._all(f"contains({text}, '%')")):
@@ -202,7 +209,9 @@ class _Column:
             "dates": _like(text, _any_date()),
         }
         for kind, fits in kinds.items():
-            share = f"SELECT avg(({fits})::INT) FROM (FROM raw WHERE NOT {self._missing} LIMIT 1000)"
+            share = (
+                f"SELECT avg(({fits})::INT) FROM (FROM {self._table} WHERE NOT {self._missing} LIMIT 1000)"
+            )
             if (self._connection.execute(share).fetchall()[0][0] or 0) < MOSTLY:
                 continue
             if odd := self._first(f"NOT {fits}"):
@@ -211,7 +220,7 @@ class _Column:
                 self._remark(f"is text, because no one spelling fits all of its {kind}")
 
     def _first(self, condition: str) -> tuple[int, str] | None:
-        found = f"SELECT line, {self._text} FROM raw WHERE NOT {self._missing} AND ({condition}) LIMIT 1"
+        found = f"SELECT line, {self._text} FROM {self._table} WHERE NOT {self._missing} AND ({condition}) LIMIT 1"
         return self._connection.execute(found).fetchone()
 
     def _all(self, condition: str) -> bool:

@@ -18,6 +18,8 @@ from automations.support.errors import DaybookError, Invalid
 
 MAX_REMARKS = 50  # a wide sheet could have one for every column
 MAX_LINE_BYTES = 16 * 2**20  # of one row on its way into DuckDB, which sizes its buffers by this
+# DuckDB sets aside some megabytes for each column's conversion, and each query costs more in a wider table.
+COLUMNS_AT_ONCE = 100
 READABLE = "A dataset is a CSV, TSV, Excel, Parquet, JSON Lines or SQLite file."
 _TEXT_ENDINGS = ("", ".csv", ".tsv", ".tab", ".txt", ".psv", ".dat")
 _JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
@@ -128,10 +130,35 @@ class _Loader:
             if header[i].strip()
             or self._connection.execute(f"FROM raw WHERE c{i} NOT NULL LIMIT 1").fetchall()
         }
-        typed = columns.typed(self._connection, names, grid, self._spelling)
-        self._create(name, f"SELECT {', '.join(f'{typed[i]} AS {quoted(names[i])}' for i in names)} FROM raw")
+        parts = self._narrowed(list(names))
+        tables = {i: part for part, some in parts.items() for i in some}
+        typed = columns.typed(self._connection, names, tables, grid, self._spelling)
+        selects = [
+            f"SELECT {', '.join(f'{typed[i]} AS {quoted(names[i])}' for i in some)} FROM {part}"
+            for part, some in parts.items()
+        ]
+        self._create(name, self._joined(selects))
         self.remarks += [f"{grid.sheet}: {remark}" if grid.sheet else remark for remark in grid.remarks]
         return len(names)
+
+    def _narrowed(self, indexes: list[int]) -> dict[str, list[int]]:
+        """Tables that each have some of the columns of `raw`, in its order of rows."""
+        if len(indexes) <= COLUMNS_AT_ONCE:
+            return {"raw": indexes}
+        starts = range(0, len(indexes), COLUMNS_AT_ONCE)
+        parts = {f"raw{start}": indexes[start : start + COLUMNS_AT_ONCE] for start in starts}
+        for part, some in parts.items():
+            listed = ", ".join(f"c{i}" for i in some)
+            self._connection.execute(f"CREATE OR REPLACE TABLE {part} AS SELECT line, {listed} FROM raw")
+        return parts
+
+    def _joined(self, selects: list[str]) -> str:
+        """One query for the columns of all of these, side by side."""
+        if len(selects) == 1:
+            return selects[0]
+        for number, select in enumerate(selects):
+            self._connection.execute(f"CREATE OR REPLACE TABLE typed{number} AS {select}")
+        return f"FROM {' POSITIONAL JOIN '.join(f'typed{number}' for number in range(len(selects)))}"
 
     def _stage(self, width: int) -> None:
         types = ", ".join(f"c{i}: 'VARCHAR'" for i in range(width))

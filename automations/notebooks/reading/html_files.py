@@ -1,7 +1,9 @@
 """All of an HTML document's text, with its headings, lists, tables and links."""
 
 import re
+from contextlib import suppress
 from html.parser import HTMLParser
+from urllib.parse import urljoin
 
 from automations.notebooks.reading.outline import Outline
 
@@ -16,8 +18,9 @@ _MARKS = {"del": "~~", "s": "~~", "strike": "~~", "code": "`"}  # those that cha
 _SPACE = re.compile(r"\s+")
 
 
-def markdown(html: str) -> str:
-    reader = _Reader()
+def markdown(html: str, base: str = "") -> str:
+    """`base` is the address that its links are relative to."""
+    reader = _Reader(base)
     reader.feed(html)
     reader.close()
     reader.end_block()
@@ -25,8 +28,9 @@ def markdown(html: str) -> str:
 
 
 class _Reader(HTMLParser):
-    def __init__(self) -> None:
+    def __init__(self, base: str) -> None:
         super().__init__()
+        self._base = base
         self.outline = Outline()
         self._words: list[str] = []
         self._prefix = ""
@@ -65,7 +69,8 @@ class _Reader(HTMLParser):
             case "a" if (address := given.get("href")) and not address.startswith(
                 ("#", "data:", "javascript:")
             ):
-                self._link = len(self._words), address
+                with suppress(ValueError):  # the words stay, without a link
+                    self._link = len(self._words), urljoin(self._base, address)
             case _ if tag in _HEADINGS:
                 self._prefix = _HEADINGS[tag]
             case _ if tag in _UNSEEN:

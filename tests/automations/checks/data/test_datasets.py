@@ -191,3 +191,16 @@ def test_only_an_owner_connects_a_database_or_replaces_a_connection(daybook, sla
 def test_importing_the_service_loads_no_engine():
     code = "import sys, bot.cli.datasets; print({'duckdb', 'typst', 'psycopg'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_wide_file_keeps_each_row_together(daybook, tmp_path):
+    rows = [[f"n{i}" for i in range(500)], *([str(1_000 * row + i) for i in range(500)] for row in range(3))]
+    (tmp_path / "wide.csv").write_text("\n".join(map(",".join, rows)))
+
+    daybook.cli("dataset", "add", "wide.csv")
+
+    assert daybook.cli("sql", "SELECT n0, n499 - n0 FROM wide", "--json")["rows"] == [
+        [0, 499],
+        [1_000, 499],
+        [2_000, 499],
+    ]

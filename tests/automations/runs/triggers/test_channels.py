@@ -1,7 +1,10 @@
 """Messages and reactions."""
 
+from datetime import timedelta
+
 import pytest
 
+from automations.channels import missed
 from automations.drafts.approval import approve, submit
 from automations.drafts.drafting import Proposal
 from automations.model.definition.spec import Spec
@@ -21,6 +24,22 @@ def test_a_matching_message_is_stored_before_the_ack_and_only_once(scene, dayboo
     slack.say(team.viewer, team.general, "An outage elsewhere")
     scene.mention("was there an outage?", channel=team.support)
     assert waiting(daybook) == 1
+
+
+def test_a_message_from_a_downtime_sets_its_trigger_off_once(daybook, slack, team):
+    daybook.offset = timedelta(minutes=-30)
+    save(daybook, "message", team.editor, channel="#support", containing=["outage"], debounce_seconds=60)
+    away_from = daybook.now()
+    daybook.call(missed.catch_up)
+    for text in ("An outage", "All is well"):
+        slack.seed(team.viewer, team.support, text)
+
+    for _ in range(2):
+        daybook.offset = timedelta(seconds=5)
+        daybook.call(missed.catch_up)
+        assert waiting(daybook) == 1
+        daybook.move_to(away_from)
+        daybook.call(missed.catch_up)
 
 
 def test_the_result_cites_the_message_and_does_not_set_anything_off(scene, daybook, slack, team, model):
