@@ -21,6 +21,7 @@ from automations.model.messaging.conversations import Turn
 from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.model.workspace.credits import Model
 from automations.model.workspace.datasets import Dataset
+from automations.sources.ledger import Ledger
 from automations.store.context import Service
 from automations.support.errors import DaybookError
 
@@ -99,6 +100,7 @@ class Exchange:
     datasets: Sequence[Dataset] = ()  # those that may be used here
     outside: Sequence[Tool] = ()  # the web's and the connectors' tools
     readings: Readings = field(default_factory=Readings)
+    ledger: Ledger = field(default_factory=Ledger)  # the messages from Slack that the model has been given
     state: State = field(default_factory=State)  # as it was when this step began
     updates: list[tuple[str, object]] = field(default_factory=list)
 

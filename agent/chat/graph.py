@@ -9,7 +9,19 @@ from langgraph.graph import END
 from langgraph.types import Command
 from pydantic import ValidationError
 
-from agent.chat import attachments, checks, drafting, knowledge, managing, notes, quoted, results, tools
+from agent.chat import (
+    attachments,
+    channels,
+    checks,
+    drafting,
+    items,
+    knowledge,
+    managing,
+    notes,
+    quoted,
+    results,
+    tools,
+)
 from agent.chat.exchange import Exchange, Question, State
 from agent.chat.replies import reply_of
 from agent.chat.timing import Unreadable
@@ -41,15 +53,23 @@ async def _say(exchange: Exchange, call: tools.SayCall) -> str:
 _HANDLERS: dict[str, tuple[str, Callable[[Exchange, Any], Awaitable[str]]]] = {
     "draft": ("Drafting", drafting.draft),
     "manage": ("Finding the automation", managing.manage),
+    "items": ("Finding the items", items.act),
     "list": ("Listing automations", managing.list_automations),
     "look_up": ("Looking up automations", managing.look_up),
     "search": ("Searching the notebooks", knowledge.search_documents),
     "note": ("Finding the note", notes.change),
-    "read_channel": ("Reading the channel", knowledge.read_channel),
+    "read_channel": ("Reading the channel", channels.read_channel),
     "data": ("Looking at the datasets", checks.describe),
     "say": ("Writing", _say),
 }
-_FINAL = ("draft", "manage", "note", "list", "say")  # their results are for the person, not for the model
+_FINAL = (
+    "draft",
+    "items",
+    "manage",
+    "note",
+    "list",
+    "say",
+)  # their results are for the person, not for the model
 
 
 _FOR_MODEL = object()  # marks a result that the model has to read

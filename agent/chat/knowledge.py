@@ -1,16 +1,11 @@
 """What an answer may draw on: only what everyone who will read it may see."""
 
-from datetime import timedelta
-
-from agent.chat import quoted
 from agent.chat.exchange import Exchange
-from agent.chat.tools import ReadChannelCall, SearchCall
+from agent.chat.tools import SearchCall
 from automations.connections import connectors
 from automations.connections.browser import Browser
 from automations.connections.connector_tools import chat_tools
 from automations.model.execution.tools import Tool
-from automations.model.messaging.words import counted
-from automations.model.workspace.audiences import Audience
 from automations.model.workspace.web import addresses
 from automations.notebooks import notes, searching
 from automations.people import access
@@ -46,27 +41,6 @@ async def search_documents(exchange: Exchange, call: SearchCall) -> str:
     return "\n\n".join(found)
 
 
-async def read_channel(exchange: Exchange, call: ReadChannelCall) -> str:
-    service, ref = exchange.service, exchange.channel(call.channel)
-    channel = await service.slack.channel(ref)
-    if channel is None or not await access.can_open(service, exchange.opened.member, channel):
-        raise access.unseen(ref)
-    if not await _quotable(exchange, await access.channel_audience(service, channel, receiving=False)):
-        raise NotFound(f"Not everyone here can see #{channel.name}. Ask in a direct message.")
-    if not channel.joined:
-        raise access.not_joined(channel)
-    now = service.clock()
-    history = await service.slack.history(channel.id, now - timedelta(hours=call.hours), now)
-    lines = quoted.last_that_fit([quoted.line_of(exchange, one) for one in history.messages], exchange.room)
-    part = "" if len(lines) == len(history.messages) else f"the last {len(lines):,} of "
-    phrase = "; ".join(
-        [f"{part}{counted(len(history.messages), 'message')} in #{channel.name}", *history.gaps]
-    )
-    exchange.readings.got(channel.id, phrase)
-    exchange.update(exposed=True)
-    return "\n".join([f"This is {phrase}.", *lines])
-
-
 async def outside_tools(exchange: Exchange) -> list[Tool]:
     """The web and the connectors. A message that could use neither pays no tokens for them."""
     service, here = exchange.service, exchange.here
@@ -78,8 +52,3 @@ async def outside_tools(exchange: Exchange) -> list[Tool]:
     if names and not (here.kind == "channel" and await service.slack.has_outsiders(here.id)):
         offered += chat_tools(service, exchange.actor, exchange.turn.place, names, exchange.readings)
     return offered
-
-
-async def _quotable(exchange: Exchange, source: Audience) -> bool:
-    audience = await access.place_audience(exchange.service, exchange.turn.place)
-    return audience is None or not await access.widenings(exchange.service, [source], [audience])

@@ -30,6 +30,19 @@ async def notebook_named(exchange: Exchange, name: str) -> str:
     return short
 
 
+async def notebooks(exchange: Exchange, given: TaskFields, task: dict[str, Any]) -> dict[str, Any]:
+    """Its further notebooks. "Also use #product's digests" adds one, and takes none away."""
+    held = list(task.get("more_notebooks", ())) if given.more_notebooks != [] else []
+    added = [await notebook_named(exchange, name) for name in given.more_notebooks or ()]
+    removed = {_key(name) for name in given.remove_sources or ()} if isinstance(given, DraftCall) else set()
+    kept = [name for name in dict.fromkeys([*held, *added]) if _key(name) not in removed]
+    fields: dict[str, Any] = {"more_notebooks": [name for name in kept if name != task.get("notebook")]}
+    documents = held or any(task.get(name) for name in ("notebook", "files", "folders"))
+    if added and given.only_new is None and (given.channels or task.get("channels")) and not documents:
+        fields["only_new"] = True  # beside a period's messages, and not every note that was ever saved
+    return fields
+
+
 async def sources(exchange: Exchange, given: TaskFields, before: Task | None) -> dict[str, Any]:
     """The task's fields that list what it reads."""
     held: dict[str, list[Any]] = {

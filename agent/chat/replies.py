@@ -3,6 +3,7 @@
 import re
 
 from agent.chat.exchange import Exchange, State
+from agent.task.citing import Citations
 from automations.model.execution import evidence
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Reply
@@ -17,6 +18,8 @@ _CITATION = re.compile(r"( ?)(?<![\w`])\[(\d{1,3}(?:, ?\d{1,3})*)\](?!\()")
 def reply_of(exchange: Exchange) -> Reply:
     state = exchange.state
     text, sources = _cited("\n\n".join(state["said"]), state)
+    text, remarks = _linked(text, exchange)
+    sources += remarks
     acted = exchange.has_acted or exchange.turn.attachments
     sources += state["remarks"]
     sources += [f"Read {phrase}" for phrase in exchange.readings.read]
@@ -39,6 +42,21 @@ def reply_of(exchange: Exchange) -> Reply:
         moved_on=bool(run) and _moved_on(exchange),
         doubts=state["doubts"],
     )
+
+
+def _linked(text: str, exchange: Exchange) -> tuple[str, tuple[str, ...]]:
+    """With its messages cited as a digest's are, and numbered after any passages."""
+    if not (text and exchange.ledger.sources):
+        return text, ()
+    state = exchange.state
+    exchange.ledger.shown += [
+        *state["background"],
+        *(one.text for one in state["talk"] if one.type == "tool"),
+    ]
+    exchange.ledger.shown += [one.link for one in state["recalled"].values() if one.link]
+    exchange.ledger.shown += [line.text for line in exchange.opened.conversation.lines]
+    check = Citations(exchange.ledger, exchange.request, check_links=False, after=len(state["citations"]))
+    return check.linked(text), check.remarks
 
 
 def _moved_on(exchange: Exchange) -> bool:

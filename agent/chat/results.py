@@ -13,6 +13,7 @@ from automations.support.errors import Failure
 
 WITHHELD = "Its sources are not quoted here, because not everyone here may see them any more."
 
+_KEPT = re.compile(r"- \*\*Item (\d+):\*\* ")
 _ITEM = re.compile(r"(?:[-*+•]|(\d{1,2})[.)])\s+")
 
 
@@ -48,8 +49,12 @@ def behind_item(exchange: Exchange, run: Run, item: int) -> list[int]:
 def _items(run: Run, item: int) -> tuple[list[str], list[str]]:
     """All its lines, and this item's. Code numbers them, because a model confuses bullets with citations."""
     lines, wanted, count, current = [], [], 0, 0
+    numbered = bool(run.items and not run.report)
     for line in evidence.numbered(run.output or "").splitlines():
-        if start := _ITEM.match(line):
+        if kept := numbered and _KEPT.match(line):  # it has its number, and other bullets are not items
+            current = int(kept[1])
+            line = f"Item {current}: {line[kept.end() :]}"
+        elif start := not numbered and _ITEM.match(line):
             current = count = int(start[1] or count + 1)
             line = f"Item {count}: {line[start.end() :]}"
         elif line[:1].strip():

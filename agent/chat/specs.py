@@ -20,7 +20,7 @@ from automations.support.errors import Invalid
 NAME_WORDS = 6  # of the instruction, when the model gave no name
 
 _PLAIN = set(DraftCall.model_fields) & set(Spec.model_fields) - {"mentions", "check"}
-_LOOKED_UP = {"channels", "notebook", "references", "thread", "save_to"}
+_LOOKED_UP = {"channels", "notebook", "more_notebooks", "references", "thread", "save_to", "escalate_to"}
 _PLAIN_OF_TASK = [name for name in TaskFields.model_fields if name not in _LOOKED_UP]
 _ADDRESSES = [name for name, about in described(Task).items() if about.input == "addresses"]
 
@@ -68,7 +68,7 @@ class _Builder:
                 {**dict(tasks[at]), "instruction": f"{tasks[at].instruction}\n{also}"}
             )
         if call.mentions is not None:
-            data["mentions"] = self._mentions(call.mentions)
+            data["mentions"] = self._mentions(call.mentions, self.before.mentions if self.before else ())
         words = tasks[0].instruction if tasks else data["check"].goal
         data["name"] = data.get("name") or " ".join(words.split()[:NAME_WORDS]).rstrip(".,")
         return Spec.model_validate(
@@ -81,6 +81,8 @@ class _Builder:
         if self.before is None:
             if self._on_device:
                 return []
+            if self._reads_own_channels:
+                return [self._place("me")]
             place = self._place("here")
             self.assumed.append(f"The result comes back here, to {place.words}.")
             return [place]
@@ -94,6 +96,10 @@ class _Builder:
     def _on_device(self) -> bool:
         """Its result stays on each device, so there is no default place or notebook for it."""
         return (self.before.lane if self.before else self.call.lane) == "device"
+
+    @property
+    def _reads_own_channels(self) -> bool:
+        return any(step.my_channels for step in (self.call, *(self.call.add_tasks or ())))
 
     @property
     def _one_off(self) -> bool:
@@ -110,10 +116,10 @@ class _Builder:
         in_thread = (self._one_off or self.call.thread == triggers.HERE) and exchange.here.kind == "channel"
         return exchange.turn.place if in_thread else exchange.here
 
-    def _mentions(self, names: list[str]) -> list[Ref]:
+    def _mentions(self, names: list[str], before: tuple[Ref, ...]) -> list[Ref]:
         """Only the asker, and people whom somebody named: a model cannot think of someone to ping."""
         exchange = self.exchange
-        kept = {ref.name.casefold(): ref for ref in self.before.mentions} if self.before else {}
+        kept = {ref.name.casefold(): ref for ref in before}
         people = [kept.get(name.lstrip("@").casefold()) or exchange.person(name) for name in names]
         named = [ref for ref in people if ref.id or ref.name.casefold() in exchange.request.casefold()]
         return [ref for ref in named if ref.id != OPERATOR]
@@ -169,6 +175,11 @@ class _Builder:
                 data[name] = await references.notebook_named(self.exchange, notebook)
         if isinstance(given, DraftCall):
             data |= {name.removeprefix("task_"): None for name in given.clear or () if name not in _PLAIN}
+        data |= await references.notebooks(self.exchange, given, data)
+        if given.escalate_to is not None:
+            data["escalate_to"] = self._mentions(given.escalate_to, before.escalate_to if before else ())
+        elif not data.get("escalate_after_minutes"):
+            data["escalate_to"] = ()
         data |= await references.sources(self.exchange, given, before)
         if given.thread:
             data |= triggers.thread_for(self.exchange, given.thread)

@@ -1,22 +1,28 @@
 """What the model may ask for. None of it names an actor, and none of it can approve a draft."""
 
+from datetime import date
 from functools import cache
 from typing import Any, Literal
 
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from automations.model.definition.task import CanUse
 from automations.model.definition.triggers import Kind
 from automations.support.values import Frozen
 
-MAX_HOURS_READ = 24 * 31  # in chat; an automation condenses a longer period in parts
+MAX_HOURS_READ = 24 * 366 * 20
 
 
 class TaskFields(Frozen):
     instruction: str | None = Field(None, description="What a run does, without when or where to post")
     channels: list[str] | None = Field(None, description='To read: "#name" or "here"')
     notebook: str | None = Field(None, description="To read, if they name one")
+    more_notebooks: list[str] | None = Field(
+        None, description='To read as well. "#name" has the digests posted there'
+    )
+    my_channels: bool | None = Field(None, description='For "all my channels"')
+    roll_call: bool | None = Field(None, description="It has to know who has not posted")
     references: list[str] | None = Field(None, description="Files, folders and connectors that they name")
     may_change: list[str] | None = Field(
         None,
@@ -33,6 +39,16 @@ class TaskFields(Frozen):
     only_if: str | None = Field(None, description='For "only tell me if X": X')
     until: str | None = Field(None, description='For "keep checking until X": X. It then ends itself')
     thread: str | None = Field(None, description='To read one thread only: "here" or its link')
+    track: str | None = Field(
+        None, description="If it is about what is open, blocked, waiting or unanswered: what"
+    )
+    raise_after_minutes: int | None = Field(
+        None, description="It posts nothing but items that have been open this long"
+    )
+    escalate_after_minutes: int | None = None
+    escalate_to: list[str] | None = None
+    mention_waiting: bool | None = Field(None, description="If asked to ping whoever an item waits on")
+    themes: str | None = Field(None, description="For counts or top themes of messages: what is counted")
     reminder: bool | None = Field(None, description="`instruction` is the very text to post, with no model")
     earlier_runs: int | None = Field(None, description="How many of its own last results it needs to see")
     look_back_hours: int | None = Field(None, description="Only for a fixed period that they ask for")
@@ -83,6 +99,10 @@ Clearable = Literal[
     "only_if",
     "until",
     "thread",
+    "track",
+    "raise_after_minutes",
+    "escalate_after_minutes",
+    "themes",
     "trigger",
     "save_to",
     "task_timeout_seconds",
@@ -177,10 +197,25 @@ class NoteCall(Frozen):
 
 
 class ReadChannelCall(Frozen):
-    """Read a channel's recent messages, to answer a question now."""
+    """Read a channel's messages, as far back as the question says, or one thread, to answer a question now."""
 
-    channel: str = Field(description='"#name" or "here"')
+    channel: str = Field("here", description='"#name" or "here"')
     hours: int = Field(24, ge=1, le=MAX_HOURS_READ)
+    since: date | None = Field(None, ge=date(2013, 1, 1), description="In place of hours")
+    until: date | None = Field(None, ge=date(2013, 1, 1), le=date(9000, 1, 1))
+    thread: str | None = Field(None, description='"here", or the link that they gave')
+
+
+class ItemsCall(Frozen):
+    """Show an automation's open items, or act on one, as in "item 2 is sorted"."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    action: Literal["list", "done", "reopen", "acknowledge", "snooze", "assign"]
+    automation: str = Field("this", description="Its id or name")
+    item: str | None = Field(None, description="Its number")
+    person: str | None = None
+    days: int | None = None
 
 
 class DataCall(Frozen):
@@ -199,6 +234,7 @@ class SayCall(Frozen):
 TOOLS: dict[str, type[Frozen]] = {
     "draft": DraftCall,
     "manage": ManageCall,
+    "items": ItemsCall,
     "list": ListCall,
     "look_up": LookUpCall,
     "search": SearchCall,

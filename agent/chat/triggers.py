@@ -6,6 +6,7 @@ from agent.chat import references
 from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import TriggerFields
 from automations.model.definition.triggers import SETTINGS, Trigger, linked_thread, of_its_kind
+from automations.model.messaging.places import Ref
 
 HERE = "here"
 
@@ -27,11 +28,17 @@ async def trigger_for(exchange: Exchange, given: TriggerFields, before: Trigger 
     return data
 
 
-def thread_for(exchange: Exchange, words: str) -> dict[str, Any]:
-    """The task's fields for "here", or for a link that the person gave."""
+def thread_named(exchange: Exchange, words: str) -> tuple[Ref, str]:
+    """The channel and the parent of "here", or of a link that the person gave."""
     place = exchange.turn.place
     if words.casefold() == HERE and place.kind == "channel" and place.thread:
-        return {"channels": [place.ref], "thread": place.thread}
-    if linked_thread(words) and words.strip() in exchange.request:
-        return {"thread": words}
+        return place.ref, place.thread
+    if (linked := linked_thread(words)) and words.strip() in f"{exchange.request}\n{exchange.turn.quoted}":
+        return Ref(id=linked[0]), linked[1]
     raise Question("Which thread should it read? Paste its link, or ask me in that thread.")
+
+
+def thread_for(exchange: Exchange, words: str) -> dict[str, Any]:
+    """The task's fields."""
+    channel, parent = thread_named(exchange, words)
+    return {"channels": [channel], "thread": parent}

@@ -49,10 +49,11 @@ class Citations:
     """The check of one answer. An answer that has no marker and no invented link comes back as it was."""
 
     def __init__(
-        self, ledger: Ledger, instruction: str, *, check_links: bool, patterns: bool = False
+        self, ledger: Ledger, instruction: str, *, check_links: bool, patterns: bool = False, after: int = 0
     ) -> None:
         """With `patterns`, an address in the instruction shows how to write links to that site, as to tickets."""
         self._sites = {_site(url) for url in addresses(instruction)} if patterns else set()
+        self._after = after  # the numbers up to this one stand for something else
         self._ledger = ledger
         self._instruction = instruction
         self._check_links = check_links
@@ -144,7 +145,7 @@ class Citations:
         """Passages of one page or document share a number, and so do not fill the text with equal links."""
         key = source.link or source.label
         if key not in self._cited:
-            self._cited[key] = excerpted(source, claim).but(number=len(self._cited) + 1)
+            self._cited[key] = excerpted(source, claim).but(number=self._after + len(self._cited) + 1)
         return self._cited[key]
 
     @cached_property

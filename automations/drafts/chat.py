@@ -207,6 +207,7 @@ def _remembered(conversation: Conversation, turn: Turn, reply: Reply) -> Convers
         people=tuple(dict.fromkeys([*conversation.people, *turn.people]))[keep:],
         requester=turn.actor,
         asking=reply.asking,
+        quoted=turn.quoted,
     )
 
 

@@ -28,7 +28,8 @@ def with_text(run: Run, task: int, text: str, remark: str = "") -> Run:
         if result is not before:
             return result
         cited = tuple(one for one in result.cited if f"[{one.number}]" in text)
-        return result.but(text=text, cited=cited, remarks=(remark,) if remark else ())
+        items = tuple(one for one in result.items if f"Item {one.key}:" in text and one.title in text)
+        return result.but(text=text, cited=cited, items=items, remarks=(remark,) if remark else ())
 
     return run.with_results(change)
 
@@ -67,4 +68,4 @@ async def forget_talk(tx: Transaction, run: Run) -> None:
 async def forget_lines(tx: Transaction, conversation_id: str) -> None:
     """Its open drafts stay, since each carries its own state."""
     if (found := await tx.get(Conversation, conversation_id)) and (found.lines or found.pending):
-        tx.put(found.but(lines=(), pending=""), kept=conversations.KEPT)
+        tx.put(found.but(lines=(), pending="", quoted=""), kept=conversations.KEPT)

@@ -7,12 +7,14 @@ from automations.model.execution.evidence import Cited
 from automations.model.workspace.channels import Channel, Message
 from automations.sources.ledger import Ledger, defused
 
+NOT_SHOWN = "(a message that is not shown, or has been deleted)"
+
 
 def transcript(ledger: Ledger, messages: Iterable[Message], channel: Channel, zone: tzinfo) -> Iterator[str]:
     day = parent = None
     for message in messages:
         if message.thread not in (None, parent):
-            yield "(a message that is not shown, or has been deleted)"
+            yield NOT_SHOWN
         parent = message.thread or message.ts
         label, at = f"{message.author} in #{channel.name}", message.at.astimezone(zone)
         marker = ledger.enter(

@@ -59,6 +59,7 @@ class Conversation(Record, stored_as="conversation"):
     requester: str | None = None
     asking: bool = False  # the last answer was a question to the requester
     pending: str = ""  # the request that led to that question
+    quoted: str = ""  # with the last turn, for a request that follows a forward
     subjects: tuple[str, ...] = ()  # the ids of the drafts or automations last spoken of
     about: str | None = None  # the run whose result it last came after
     moved_on: bool = False  # from that result, to something else

@@ -7,10 +7,12 @@ import pytest
 
 from automations.drafts.approval import Refused
 from automations.manage import controls
-from automations.model.messaging.places import Ref
+from automations.model.messaging.places import OPERATOR, Ref
+from automations.notebooks import documents
 from automations.runs import items
 from automations.support.errors import Invalid
 from tests.automations.items.desk import MESSAGE, clerk, sections
+from tests.standins.model import call
 from tests.standins.slack import buttons_of, text_of
 
 PRINTER, VPN = "Who can fix the printer?", "Why is the VPN slow?"
@@ -180,3 +182,38 @@ def test_all_my_channels_are_those_shared_at_each_run_and_go_only_to_me(desk, sl
     slack.leave(team.editor, team.secret, tell=True)
     desk.daybook.service.directory.forget()
     assert sections(desk.fire()) == {"Still open": [PRINTER]}
+
+
+def test_telling_daybook_under_a_post_settles_an_item_at_once_if_it_is_named(
+    desk, daybook, slack, team, model
+):
+    desk.save(track="questions")
+    desk.say(PRINTER)
+    desk.say(VPN)
+    post = desk.post_of(desk.fire())
+
+    model.script(call("items", action="done", item=2), call("items", action="done", item="1"))
+    desk.say(f"<@{slack.bot}> item 2 is sorted", team.editor, under=post)
+    slack.wait_for_post(team.general, "Marked done by @editor")
+    desk.say(f"<@{slack.bot}> what is this about?", team.editor, under=post)
+    slack.wait_for_post(team.general, "Press to confirm")
+
+    assert f"Item 2: {VPN}" in model.requests[-1].last
+    assert [one["title"] for one in daybook.cli("items", "Digest", "--json")] == [PRINTER]
+
+
+def test_a_task_reads_several_notebooks(daybook, model):
+    model.responder = lambda request: "Both [s1][s2]"
+    for name in ("Plans", "Prices"):
+        daybook.call(
+            documents.add, OPERATOR, name, [documents.Incoming(name, "a.md", "", f"All {name}".encode())]
+        )
+    daybook.start("worker")
+    daybook.save(tasks=[{"instruction": "Compare.", "notebook": "Plans", "more_notebooks": ["Prices"]}])
+
+    daybook.call(controls.run_now, OPERATOR, "Digest")
+
+    assert daybook.wait_for_run().results[0].read == tuple(
+        f"1 document in the {one} notebook" for one in ("Plans", "Prices")
+    )
+    assert {one.name for one in daybook.show().reach.sources} == {"Plans", "Prices"}

@@ -242,7 +242,7 @@ def test_a_request_comes_with_the_thread_and_the_forward_that_it_refers_to(scene
     in_thread = shown("summarise this thread", thread=question)
     with_forward = shown("what does this mean?", attachments=[forward], blocks=[table])
 
-    assert "viewer: Which vendor?" in in_thread and "owner (reply): Acme (reactions: :+1: 1)" in in_thread
+    assert "viewer: Which vendor?" in in_thread and "owner: Acme (reactions: :+1: 1)" in in_thread
     assert "South | 2750\nThe launch moves" in with_forward
 
 
