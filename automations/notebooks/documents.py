@@ -79,6 +79,25 @@ async def add(
     return outcomes
 
 
+async def add_beside(service: Service, other: Document, item: Incoming | Outcome) -> Outcome:
+    """For a run: the next version of `other`, or a new file of its folder, in the name of whoever added it."""
+    if (notebook := await service.store.get(Notebook, other.notebook)) is None or not await get(
+        service, other.id
+    ):
+        return Outcome(name=other.path, status="refused", remark="It has been removed.")
+    return await _outcome(service, other.version.by, notebook, item)
+
+
+async def left_out(service: Service, notebook_id: str) -> set[str]:
+    """The origins of files that were removed, and must not come back with their folder."""
+    return set(await layout.left_out(notebook_id).members(service.store))
+
+
+async def of_notebook(service: Service, notebook_id: str) -> list[Document]:
+    """The caller has checked access."""
+    return await _held(service, notebook_id)
+
+
 async def listed(service: Service, actor: str, notebook: str) -> list[Document]:
     """By folder and name."""
     return await _held(service, (await notes.notebook(service, actor, notebook)).id)
@@ -112,6 +131,11 @@ async def remove_all(service: Service, notebook_id: str) -> None:
     ids = await layout.documents(notebook_id).between(service.store)
     for source in await _change_each(service, ids, _drop):
         await _discard(service, source, source.versions)
+
+    async def work(tx: Transaction) -> None:
+        layout.left_out(notebook_id).delete(tx)
+
+    await service.transact(work)
 
 
 async def referenced(service: Service, actor: str, name: str, notebook: str | None = None) -> Reference:
@@ -200,6 +224,8 @@ async def _outcome(service: Service, actor: str, notebook: Notebook, item: Incom
             folder=folder,
             media_type=formats.media_type(name, item.media_type),
             versions=(),
+            added_with=item.added_with,
+            validators=item.validators,
         )
         return await _take(service, actor, notebook, source, item)
     except Invalid as error:
@@ -214,7 +240,11 @@ async def _take(
 
     data, before = item.data, await get(service, source.id)
     fingerprint = await asyncio.to_thread(digest, data)
-    if before and (before.version.digest, before.path) == (fingerprint, source.path):
+    if before and (before.version.digest, before.path, before.added_with) == (
+        fingerprint,
+        source.path,
+        source.added_with,
+    ):
         return Outcome(name=source.path, status="unchanged", source=before)
     document = await conversion.convert(data, source.media_type, item.charset)
     words = document.text.encode(errors="replace")
@@ -242,6 +272,7 @@ async def _take(
         tx.put(notebook)
         if current is None:
             _count(tx, source, 1)
+            layout.left_out(notebook.id).remove(tx, source.origin)
             await announce(tx)
             return "added", _put(tx, source.but(versions=(version.but(at=tx.now),))), ()
         last, kept = current.version, current.versions
@@ -277,6 +308,8 @@ def _drop(tx: Transaction, source: Document) -> Document:
     tx.remove(Document, source.id)
     layout.documents(source.notebook).remove(tx, source.id)
     layout.searchable(source.notebook).remove(tx, source.id)
+    if source.added_with:
+        layout.left_out(source.notebook).add(tx, source.origin)
     _count(tx, source, -1)
     noting.touch(tx, source.notebook)
     return source

@@ -1,8 +1,10 @@
 """A task's documents: the notebook, folders and files that it names, or a search of any notebook."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import count
 
+from automations.connections import refreshing
 from automations.model.definition.task import Reference
 from automations.model.execution.evidence import Cited
 from automations.model.execution.runs import MAX_TOKENS
@@ -26,28 +28,63 @@ class Library:
     def __init__(self, material: Material) -> None:
         self._material = material
         self._task = material.run.task
-        self._turn_to("")
+        self._named = self._words = self._when = ""
+        self._period: tuple[datetime, datetime] | None = None
         self._seen: set[str] = set()
         self._images = self._tokens = 0
 
-    def _turn_to(self, named: str) -> None:
+    def _turn_to(self, named: str, *, refreshed: bool = False) -> None:
         """Each thing that the task names has a period of its own, in case earlier runs could not read it."""
+        material, run = self._material, self._material.run
         self._named = named
-        self._period = self._material.period_of(named) if self._task.only_new else None
+        self._period = None
+        if self._task.only_new:
+            since, until = material.period_of(named)
+            if not self._task.look_back_hours:
+                # A change is dated when it is found, which is after the due time. So this period runs on
+                # until now, and the next one starts there.
+                since = run.behind.get(named, since)
+                until = max(since, material.service.clock() if refreshed else until)
+                if until > run.due:
+                    material.behind[named] = until
+            elif refreshed:
+                until = material.service.clock()
+            self._period = (since, until)
         self._words = self._material.words(self._period) if self._period else ""
         self._when = f" added or changed {self._words}" if self._period else ""
 
+    async def _refresh(self, named: str, held: Sequence[Document]) -> None:
+        """Read again those that came from an address or a disk, and turn to them."""
+        material, readings = self._material, self._material.readings
+        found = await refreshing.refresh(material.service, held, material.run.due)
+        self._turn_to(named, refreshed=any(map(refreshing.is_followed, held)))
+        if self._task.any_notebook and not self._task.only_new:
+            return  # a search claims nothing about what it did not find
+        faults = [stale for stale in found if stale.is_fault]
+        for stale in faults:
+            why = f"{stale.why} The version that was last read is kept."
+            readings.miss(f"the latest of {stale.name}", Failure(why, permanent=True))
+            material.fall_behind(f"latest {stale.document}")
+        readings.grounded |= 0 < len(faults) < len(held)  # so one dead address does not fail the rest
+        if others := [f"{one.name} ({one.why.rstrip('.')})" for one in found if not one.is_fault]:
+            more = f" and {len(others) - MAX_FILES_NAMED} more" if len(others) > MAX_FILES_NAMED else ""
+            readings.read.append(f"no newer version of {', '.join(others[:MAX_FILES_NAMED])}{more}")
+
     async def read_named(self) -> None:
         task, notebooks = self._task, self._material.run.reach.notebooks
+        service = self._material.service
         for file in task.files:
-            self._turn_to(file.id)
+            held = await documents.get(service, file.id)
+            await self._refresh(file.id, [held] if held and held.on else [])
             await self._file(file)
         for folder in task.folders:
             notebook = notebooks[folder.notebook or ""]
-            self._turn_to(f"{notebook.id}/{folder.name}")
+            inside = await documents.switched_on(service, notebook.id, folder=folder.name)
+            await self._refresh(f"{notebook.id}/{folder.name}", inside)
             await self._folder(notebook, folder.name)
         for name in task.whole_notebooks:
-            self._turn_to(f"{notebooks[name].id}/")
+            id = notebooks[name].id
+            await self._refresh(f"{id}/", await documents.switched_on(service, id))
             await self._notebook(name, notebooks[name])
 
     async def read_any(self) -> None:
@@ -59,6 +96,9 @@ class Library:
         }
         if not allowed:
             return
+        await self._refresh(
+            "", [one for id in allowed for one in await documents.switched_on(material.service, id)]
+        )
         if self._period:
             found = 0
             for id in allowed:

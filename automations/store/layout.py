@@ -223,6 +223,11 @@ def searchable(notebook: str) -> Hash:
     return Hash(f"searchable:{notebook}")
 
 
+def left_out(notebook: str) -> Set:
+    """The origins of the files that were removed from its folders."""
+    return Set(f"left-out:{notebook}")
+
+
 def revision(notebook: str) -> Text:
     return Text(f"revision:{notebook}")
 

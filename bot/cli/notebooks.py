@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
+from automations.connections import gathering
 from automations.model.execution.evidence import footnoted
 from automations.model.messaging.words import counted
 from automations.model.workspace.documents import Document, Outcome
@@ -17,7 +18,6 @@ from automations.notebooks import documents, exporting, mirroring, removing, sea
 from automations.notebooks import notes as notebooks
 from automations.store.context import Service
 from automations.support.errors import Invalid
-from bot.cli import gathering
 from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn
 from bot.cli.removing import confirm, yes_option
 from bot.cli.session import OPERATOR, with_service

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from automations.connections import page_text, pages, rendering
@@ -87,6 +87,11 @@ async def check(
         sifted.ignored,
         sifted.newly_learned,
     )
+
+
+async def differs(page: pages.Page, was: bytes | None, elapsed: timedelta) -> bool:
+    """Whether more than noise has changed since this HTML. Raises `Failure` if what came is not the page."""
+    return bool(await _in_child("differs", page, was, elapsed))
 
 
 async def _in_child(function: str, *arguments: Any) -> Any:

@@ -1,10 +1,12 @@
 """A fetched page as the lines that a watch compares. These functions run in a child process."""
 
+from dataclasses import replace
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from automations.connections.pages import Page
 from automations.connections.watching import noise, parts, unreadable, values, visible
-from automations.connections.watching.views import MAX_CHARACTERS, Form, View
+from automations.connections.watching.views import MAX_CHARACTERS, Form, Learned, View
 from automations.notebooks.reading import formats
 from automations.support.errors import Invalid
 
@@ -36,8 +38,21 @@ def view(page: Page, part: str | None, before: list[str] | None) -> View:
             f"It has more than {MAX_CHARACTERS:,} characters, the limit for a watched page. Watch a part of it."
         )
     if before and not (part or seen.fault or seen.needs_browser or seen.form == "values"):
-        return seen.but(fault=unreadable.collapse(before, seen.lines))
+        gone = unreadable.collapse(before, seen.lines)
+        return seen.but(
+            fault=gone and f"{gone} If that is now the page, watch its part “body” to start afresh."
+        )
     return seen
+
+
+def differs(page: Page, was: bytes | None, elapsed: timedelta) -> bool:
+    before = _of_html(replace(page, data=was), None, set()) if was else View()
+    now = _of_html(page, None, set(before.lines))
+    if before.fault:  # someone added it as it was, so it is the page
+        return True
+    if fault := now.fault or unreadable.collapse(before.lines, now.lines):
+        raise Invalid(fault)
+    return sift(before.lines, now.lines, elapsed, "", Learned()).before != now.lines
 
 
 def _of_html(page: Page, part: str | None, before: set[str]) -> View:

@@ -106,10 +106,7 @@ def collapse(before: list[str], now: list[str]) -> str | None:
     size = sum(map(len, now))
     if size > MAX_NOTICE or 3 * size > sum(map(len, before)) or len(before) < 3 or set(before) & set(now):
         return None
-    return (
-        f"All of the page has gone, and it says only: “{shortened(' '.join(now), MAX_QUOTED)}” "
-        "If that is now the page, set the part to watch to “body”, which starts afresh."
-    )
+    return f"All of the page has gone, and it says only: “{shortened(' '.join(now), MAX_QUOTED)}”"
 
 
 def _is_empty(element: HtmlElement) -> bool:

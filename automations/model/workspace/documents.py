@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from automations.model.workspace.notebooks import Notebook
+from automations.model.workspace.web import Validators
 from automations.support.values import Frozen, Record
 
 MAX_BYTES = 50 * 2**20  # a file is held in memory while it is read
@@ -14,6 +15,13 @@ MAX_VERSIONS = 200  # a week of hourly changes, so that a weekly task still find
 MAX_NAME = 255  # the longest file name on common file systems
 
 Status = Literal["added", "updated", "unchanged", "refused"]
+
+
+class Folder(Frozen):
+    """A folder on disk that was added whole."""
+
+    uri: str
+    under: str  # the notebook's folder that it was put in, or empty
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,8 @@ class Incoming:
     data: bytes
     media_type: str | None = None
     charset: str | None = None
+    added_with: Folder | None = None
+    validators: Validators | None = None
 
 
 class Version(Frozen):
@@ -49,6 +59,8 @@ class Document(Record, stored_as="source"):
     media_type: str
     versions: tuple[Version, ...]  # oldest first
     on: bool = True
+    added_with: Folder | None = None
+    validators: Validators | None = None
 
     @property
     def version(self) -> Version:

@@ -5,12 +5,16 @@ import os
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urldefrag, urlsplit
 
-from automations.model.workspace.documents import MAX_BYTES, Incoming, Outcome
+from automations.model.workspace.documents import MAX_BYTES, Folder, Incoming, Outcome
 from automations.notebooks.reading import formats
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
+
+if TYPE_CHECKING:
+    from automations.connections.pages import Page
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "node_modules"}
 
@@ -19,6 +23,7 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "node_modules
 class LocalFile:
     path: Path
     folder: str
+    added_with: Folder | None = None
 
 
 def planned(paths: Iterable[str | Path], folder: str = "") -> list[LocalFile | str | Outcome]:
@@ -41,7 +46,7 @@ async def arrivals(
     """One at a time, so that a large folder is never in memory at once."""
     for item in plan:
         if isinstance(item, LocalFile):
-            yield await asyncio.to_thread(_opened, item)
+            yield await asyncio.to_thread(opened, item)
         else:
             yield await _fetched(service, item, folder) if isinstance(item, str) else item
 
@@ -55,7 +60,7 @@ def _walk(root: Path, folder: str) -> Iterator[LocalFile | Outcome]:
             if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
                 yield _refused(str(path), "It is a link to somewhere outside the folder. Add it by name.")
             elif path.name not in folders:
-                yield LocalFile(path, inside)
+                yield LocalFile(path, inside, Folder(uri=root.as_uri(), under=folder))
     for error in errors:
         yield _refused(error.filename, f"{error.strerror}.")
 
@@ -65,14 +70,16 @@ def _meant(name: str) -> bool:
     return not (name.startswith((".", "~$")) or name.casefold() in _CLUTTER)
 
 
-def _opened(file: LocalFile) -> Incoming | Outcome:
+def opened(file: LocalFile) -> Incoming | Outcome:
     try:
         if file.path.exists() and not file.path.is_file():
             return _refused(str(file.path), "It is not an ordinary file.")
         with file.path.open("rb") as stream:
             size = os.fstat(stream.fileno()).st_size
             data = stream.read(min(size, MAX_BYTES) + 1)  # one byte over is enough to have it refused
-        return Incoming(file.path.resolve().as_uri(), file.path.name, file.folder, data)
+        return Incoming(
+            file.path.resolve().as_uri(), file.path.name, file.folder, data, added_with=file.added_with
+        )
     except OSError as error:
         return _refused(str(file.path), f"{error.strerror}.")
 
@@ -90,7 +97,12 @@ async def _fetched(service: Service, url: str, folder: str) -> Incoming | Outcom
         name = f"{address.hostname}{unquote(address.path).rstrip('/')}"
     # The origin is shown in citations, so a password in the address stays out of it.
     origin = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
-    return Incoming(origin, name, folder, page.data, page.media_type, page.charset)
+    return of_page(origin, name, folder, page)
+
+
+def of_page(origin: str, name: str, folder: str, page: "Page") -> Incoming:
+    validators = None if "@" in urlsplit(page.url).netloc else page.validators  # they name the address
+    return Incoming(origin, name, folder, page.data, page.media_type, page.charset, validators=validators)
 
 
 def _refused(name: str, cause: str) -> Outcome:
