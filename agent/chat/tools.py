@@ -36,6 +36,9 @@ class TaskFields(Frozen):
     watch_part: str | None = Field(
         None, description="To watch one part: its heading or label, or a CSS selector"
     )
+    feeds: list[str] | None = Field(
+        None, description="Addresses of feeds, or of blogs, to report new posts of"
+    )
     only_if: str | None = Field(None, description='For "only tell me if X": X')
     until: str | None = Field(None, description='For "keep checking until X": X. It then ends itself')
     thread: str | None = Field(None, description='To read one thread only: "here" or its link')

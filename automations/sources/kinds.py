@@ -11,6 +11,7 @@ from automations.sources.connectors import Connectors
 from automations.sources.datasets import Datasets
 from automations.sources.documents import AnyNotebook, NamedDocuments
 from automations.sources.earlier_results import EarlierResults
+from automations.sources.feeds import Feeds
 from automations.sources.kind import Stage, TaskSource
 from automations.sources.lookup import unique
 from automations.sources.material import Material
@@ -29,6 +30,7 @@ TASK_SOURCES: tuple[TaskSource, ...] = (
     OpenItems(),
     NamedDocuments(),
     WatchedPages(),
+    Feeds(),
     AnyNotebook(),
     EarlierResults(),
     Connectors(),

@@ -133,6 +133,10 @@ class Task(Frozen):
             card="Watches only",
         ),
     ] = Field(None, exclude_if=unset)
+    feeds: Annotated[
+        tuple[Address, ...],
+        About("Feeds to follow", "addresses", "A feed's address, or its site's. One to a line.", source=True),
+    ] = Field((), max_length=MAX_LISTED)
     # Unless the model finds it met, the run ends here and posts nothing.
     only_if: Annotated[
         Condition | None,

@@ -34,6 +34,7 @@ OF_A_TASK = {
     "may_change": ["Tracker.close_ticket"],
     "watch": ["https://example.com/pricing"],
     "watch_part": "#plans",
+    "feeds": ["https://example.com/blog"],
     "only_if": "it rains",
     "until": "it stops",
     "reminder": True,
