@@ -12,6 +12,7 @@ from automations.model.messaging.card import Row
 from automations.model.messaging.words import counted, moment
 from automations.model.workspace.audiences import SourceRef
 from automations.model.workspace.notebooks import Notebook
+from automations.sources import feeds
 from automations.sources.addresses import as_text, check_each
 from automations.sources.changes import CHANGES, changes, replacements
 from automations.sources.kind import Stage, TaskSource, reads
@@ -55,6 +56,8 @@ class WatchedPages(TaskSource):
 
         page = await pages.fetch(url, allowed_hosts=service.web.allowed_hosts)
         view = await checking.look(service.web, page, task.watch_part)
+        if view.form == "feed":
+            return await feeds.Feeds().today(service, task, url)
         text = f"{counted(len(view.lines), 'line')}: {shortened(' · '.join(view.lines), MAX_ON_CARD)}"
         if view.needs_browser:
             return Row(label="Sees today", text=f"{text}\n{PARTLY} {checking.NO_BROWSER}", warning=True)
@@ -69,14 +72,22 @@ class WatchedPages(TaskSource):
         service, run, task = material.service, material.run, material.run.task
         asked = f"{task.instruction} {task.condition or ''}"
 
-        async def check(url: str, since: datetime) -> tuple[copies.Copy | None, "Checked"]:
+        async def check(
+            url: str, since: datetime
+        ) -> tuple[copies.Copy | None, "Checked"] | list[feeds.Entry]:
             held = await copies.load(service, run, url, since, task.watch_part)
-            checked = await checking.check(service.web, url, task.watch_part, asked, held.before, run.due)
-            await held.keep(service, checked.copy)
-            return held.before, checked
+            if not (held.before and held.before.form == "feed"):
+                checked = await checking.check(service.web, url, task.watch_part, asked, held.before, run.due)
+                if checked.copy.form != "feed":
+                    await held.keep(service, checked.copy)
+                    return held.before, checked
+            return await feeds.new_entries(service, held, url, since)
 
-        for url, (before, checked) in await check_each(material, task.watch, check):
-            await _report(material, url, before, checked)
+        for url, found in await check_each(material, task.watch, check):
+            if isinstance(found, list):
+                feeds.report(material, url, found)
+            else:
+                await _report(material, url, *found)
 
 
 async def _report(material: Material, url: str, before: copies.Copy | None, checked: "Checked") -> None:

@@ -20,7 +20,7 @@ def view(page: Page, part: str | None, before: list[str] | None) -> View:
     opening = page.data[:2_000].lstrip(b"\xef\xbb\xbf \t\r\n").lower()
     is_html = opening.startswith((b"<!doctype html", b"<html"))
     if not is_html and opening.startswith((b"<", b"{")) and any(sign in opening for sign in _FEED_SIGNS):
-        return View(form="feed")
+        return View(form="feed", fault=part and "It is a feed, which has no parts. Use a condition instead.")
     is_json = page.media_type.endswith("json")
     if (is_json or opening.startswith((b"{", b"["))) and (lines := values.lines(page.data)):
         seen = _of_lines(lines, part, form="values")

@@ -69,6 +69,17 @@ def test_all_that_a_visitor_sees_is_reported_with_before_and_after(watching, on_
     assert f"+ Head of Sales, Japan ({site.origin}/jobs/3)" in model.requests[0].last
 
 
+def test_a_watched_feed_is_read_by_entry(watching, on_schedule, site, model):
+    watching("/build-date")
+    model.responder = "An advisory."
+
+    runs = [show(site, "build-date", version) and on_schedule() for version in (1, 2, 3)]
+
+    assert [run.quiet for run in runs] == [True, True, False]
+    assert runs[2].output.endswith(":\n\n- [Advisory 3](https://example.com/a/3), undated")
+    assert "<item>" not in model.requests[0].last
+
+
 def test_a_wall_is_one_failed_read_and_the_good_copy_is_kept(watching, on_schedule, site, model):
     watching("/wall")
 
