@@ -96,10 +96,13 @@ def _schedule(exchange: Exchange, call: DraftCall, before: Spec | None) -> Readi
         raise Question(
             f"When should {name} run? For example “every weekday at 9”, “tomorrow at 3pm” or “on demand”."
         )
+    waits = any(
+        one.raise_after_minutes or one.escalate_after_minutes for one in (call, *(call.add_tasks or ()))
+    )
     others = [copy for copy in exchange.copies if copy != when]
     try:
         reading = timing.schedule_for(
-            timing.Phrase(when, restated, instruction, others),
+            timing.Phrase(when, restated, instruction, others, waits),
             exchange.request,
             zone=exchange.opened.member.timezone,
             now=exchange.service.clock(),

@@ -36,6 +36,7 @@ class Phrase:
     restated: str = ""
     instruction: str = ""
     others: Sequence[str] = ()  # copied for the same request's other drafts
+    waits: bool = False  # its items come due after a time, which "for two days" then stands for
 
 
 def schedule_for(
@@ -75,7 +76,8 @@ def schedule_for(
         quoted = " … ".join(text.joined([span]) for span in left)
         # On another line it may be an earlier post's, which the person has since thought better of.
         apart = "\n" in text.joined([(min(pieces + left)[0], max(pieces + left)[1])])
-        fuller = None if apart or _within(left, text, phrase.instruction) else attempt(joined, zone, now)
+        used = _within(left, text, phrase.instruction) or (phrase.waits and text.words[left[0][0]] == "for")
+        fuller = None if apart or used else attempt(joined, zone, now)
         if fuller is None:
             notes.append(f"I did not take “{quoted}” as part of the schedule.")
             continue

@@ -48,7 +48,9 @@ class TaskFields(Frozen):
     raise_after_minutes: int | None = Field(
         None, description="It posts nothing but items that have been open this long"
     )
-    escalate_after_minutes: int | None = None
+    escalate_after_minutes: int | None = Field(
+        None, description="An open item is escalated once, at this age"
+    )
     escalate_to: list[str] | None = None
     mention_waiting: bool | None = Field(None, description="If asked to ping whoever an item waits on")
     themes: str | None = Field(None, description="For counts or top themes of messages: what is counted")
@@ -271,6 +273,8 @@ def _lean(schema: Any) -> Any:
     if choices := schema.get("anyOf"):
         schema = {**choices[0], **{key: value for key, value in schema.items() if key != "anyOf"}}
     lean = {
-        key: _lean(value) for key, value in schema.items() if key not in ("default", "additionalProperties")
+        key: _lean(value)
+        for key, value in schema.items()
+        if key not in ("default", "additionalProperties") and not (key == "title" and isinstance(value, str))
     }
     return lean | {"strict": False} if "parameters" in lean else lean

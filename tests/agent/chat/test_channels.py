@@ -70,10 +70,11 @@ def test_a_sweep_of_all_my_channels_is_drafted_to_me_and_can_also_use_digests(in
     talk = inside("general")
     sweep = {"track": "what waits on me", "raise_after_minutes": 120, "escalate_after_minutes": 1440}
     model.script(drafts(when="hourly", channels=None, my_channels=True, escalate_to=["me"], **sweep))
-    (card,) = [*talk("hourly, what waits on me in all my channels"), *inside().cards()][-1:]
+    (card,) = [*talk("hourly, what has waited on me for 2 hours in all my channels"), *inside().cards()][-1:]
 
     assert "Every channel that @editor shares" in rows(card)["Reads"]
     assert rows(card)["Posts to"] == "a direct message to @editor"
+    assert "until" not in rows(card)["Schedule"]
     assert "open 2 hours" in rows(card)["Raises"]
     assert rows(card)["Escalates"].endswith("open 24 hours, mentioning @editor")
 
