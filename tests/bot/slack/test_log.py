@@ -12,9 +12,9 @@ from automations.channels import listening
 from automations.manage import controls
 from automations.model.messaging.places import OPERATOR, Ref
 from automations.model.workspace.channel_log import ChannelLog
-from automations.operations import presence
 from automations.support.errors import Unavailable
 from automations.support.waiting import Waiter, on_behalf_of
+from bot.monitoring import Monitor
 from bot.slack import limits
 from tests.bot.slack.scene import as_installed
 from tests.harness import wait_for
@@ -348,14 +348,15 @@ def test_withheld_events_end_the_trust_in_them(digest, daybook, slack):
     assert "a better answer" in digest.fire()
 
 
-def test_the_bot_connects_again_after_a_bad_address_and_is_not_alive_meanwhile(daybook, slack, monkeypatch):
+def test_the_bot_connects_again_after_a_bad_address_and_is_unhealthy_meanwhile(daybook, slack, monkeypatch):
     for name in ("RENEW_SECONDS", "CONNECT_SECONDS"):
         monkeypatch.setattr(f"bot.slack.socket_mode.{name}", 0.3)
     monkeypatch.setattr("bot.slack.socket_mode.RETRY_SECONDS", (0.1,))
     daybook.start("bot")
+    monitor = Monitor(daybook.service, ["bot"])
 
     slack.bad_addresses = 2
     slack.disconnect()
 
-    wait_for(lambda: not daybook.call(presence.alive, "bot"))
-    wait_for(lambda: daybook.call(presence.alive, "bot") and slack.sockets)
+    wait_for(lambda: daybook.run(monitor.health(None)).status_code == 503)
+    wait_for(lambda: daybook.run(monitor.health(None)).status_code == 200 and slack.sockets)
