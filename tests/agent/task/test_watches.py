@@ -18,6 +18,8 @@ from automations.drafts import drafting, replays
 from automations.drafts.cards import draft_card
 from automations.model.definition.parsing import read_spec
 from automations.model.messaging.places import OPERATOR, privately
+from automations.store import layout
+from automations.store.structures import PREFIX
 from benchmarks.watches.pairs import PAIRS
 
 PAGES = Path(__file__).with_name("pages")
@@ -254,3 +256,22 @@ def test_json_has_the_same_lines_exactly_when_it_has_the_same_value(one, other):
     assert lines(one) == lines(one, indent=2, sort_keys=True)
     same = json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
     assert (lines(one) == lines(other)) == same
+
+
+def test_a_copy_in_stored_format_1_neither_alerts_nor_loses_a_change(
+    daybook, watching, on_schedule, site, model, redis_server
+):
+    urls = [site.add("/same", "Pro costs $10."), site.add("/dearer", "Pro costs $12.")]
+    watching("/same", "/dearer")
+    old = json.dumps([{"at": (daybook.now() - 24 * HOUR).isoformat(), "text": "Pro costs $10."}])
+    redis_server.client.hset(
+        PREFIX + layout.page_copies(daybook.show().id).name, mapping=dict.fromkeys(urls, old)
+    )
+    model.responder = "Changed."
+
+    first, second = on_schedule(), on_schedule()
+
+    assert (
+        first.output == f"Changed.\n\nOn <{urls[1]}>:\n\n- Before: Pro costs $10.  \n  After: Pro costs $12."
+    )
+    assert second.quiet
