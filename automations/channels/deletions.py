@@ -6,7 +6,7 @@ from automations.model.definition.automation import Automation
 from automations.model.execution import arrivals
 from automations.model.execution.arrivals import Batch
 from automations.model.execution.evidence import Cited, message_of
-from automations.model.execution.runs import Run
+from automations.model.execution.runs import Run, automation_of
 from automations.model.items.item import Item, ItemList
 from automations.model.messaging import conversations
 from automations.model.messaging.conversations import Turn
@@ -27,7 +27,8 @@ async def deleted(service: Service, channel: str, ts: str, thread: str | None = 
     await store.write(lambda tx: layout.deleted_message(channel, ts).set(tx, 1, kept=REMEMBERED))
     listening = await backlog.listeners(service, arrivals.topic("message", channel))
     runs = await store.named(indexes.QUOTING, f"{channel}:{ts}")
-    reading = await store.get_many(ItemList, await store.named(indexes.CIRCLES, channel))
+    readers = {*await store.named(indexes.CIRCLES, channel), *map(automation_of, runs)}
+    reading = await store.get_many(ItemList, list(readers))
     lists = [one.id for one in reading if _without(one, channel, ts) != one]
 
     async def work(tx: Transaction) -> None:

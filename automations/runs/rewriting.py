@@ -4,8 +4,7 @@ from automations.model.definition import automation as rules
 from automations.model.definition.automation import Automation
 from automations.model.execution.evidence import message_of
 from automations.model.execution.runs import Result, Run
-from automations.model.messaging import conversations, deliveries
-from automations.model.messaging.card import Card
+from automations.model.messaging import conversations
 from automations.model.messaging.conversations import Conversation
 from automations.model.messaging.deliveries import Delivery
 from automations.runs.cards.results import result_card
@@ -43,9 +42,7 @@ async def store(service: Service, tx: Transaction, before: Run, after: Run) -> N
         tx.put(rules.summarising(automation, after))
     for receipt in before.deliveries:
         delivery = await tx.get(Delivery, receipt.delivery)
-        if delivery and delivery.finished:
-            tx.put(delivery.but(card=Card()), kept=deliveries.KEPT)
-        elif delivery and not (delivery.posts or delivery.sending_since):
+        if delivery and not (delivery.finished or delivery.posts or delivery.sending_since):
             tx.put(delivery.but(card=result_card(after)))
     if before.review or any(receipt.place.kind == "terminal" for receipt in before.deliveries):
         for id, raw in await layout.INBOX.entries(service.store):

@@ -106,7 +106,7 @@ async def _runs(service: Service, subject: Subject) -> list[Run]:
 def _in_conversation(subject: Subject, talk: Conversation) -> bool:
     theirs = subject.person is not None and talk.requester == subject.person.id
     held_there = bool(subject.source) and talk.id.startswith(f"{subject.source}:")
-    said = [talk.pending, *(line.text for line in talk.lines)]
+    said = [talk.pending, talk.quoted, *(line.text for line in talk.lines)]
     return any(said) and (theirs or held_there or any(map(subject.in_text, said)))
 
 

@@ -23,6 +23,7 @@ from bot.slack.views.routes import Route
 from tests.agent.chat.conftest import add_document, talks  # noqa: F401
 from tests.automations.runs.conftest import brisk  # noqa: F401
 from tests.bot.mcp.client import Served, new_key
+from tests.bot.web.visitor import Visitor, serve
 from tests.harness import wait_for
 from tests.standins.model import call
 from tests.standins.slack import text_of
@@ -128,7 +129,7 @@ def office(daybook, slack, model, brisk, monkeypatch):
 
 
 async def through_the_service(service, person, runs, saved):
-    """What the CLI's, the web's and Home's pages are made from, and the pages of Home themselves."""
+    """Lists, search and exports, and the pages of Home."""
     shown = [
         await browsing.page(service, person, limit=9),
         await searching.search(service, person, "markops markeng markpartner"),
@@ -160,6 +161,22 @@ def test_every_door_shows_each_person_exactly_what_the_rules_allow(
         for name, to in zip("ABC", ("partner", "eng", EVERYONE), strict=True)
         if office.save(name, to, channels=["#ops"], look_back_hours=1)
     }
+
+    serve(daybook)
+    visitors = {person: Visitor(daybook, person) for person in people}
+
+    def in_the_browser(person, done, saved):
+        paths = ["/automations", "/search?q=markops+markeng+markpartner"]
+        paths += [f"/runs/{one.id}" for one in done[-2:]] + [
+            f"/automations/{one.automation}" for one in done[-1:]
+        ]
+        paths += [path for one in saved[:2] for path in (f"/notes/{one.id}", f"/notebooks/{one.notebook}")]
+        pages = [visitors[person].http.get(path) for path in paths]
+        assert {page.status_code for page in pages} <= {200, 404}
+        return [
+            page.text.replace("markops markeng markpartner", "").replace("markops+markeng+markpartner", "")
+            for page in pages
+        ]
 
     def edit(name):
         reads = chance.choice(
@@ -197,6 +214,7 @@ def test_every_door_shows_each_person_exactly_what_the_rules_allow(
                 person, marks(one.output)
             )
         shown = [daybook.call(through_the_service, person, done, saved), served.using(keys[person], over_mcp)]
+        shown += in_the_browser(person, done, saved)
         assert office.may_see(person, marks(without_instructions(shown)))
 
         channel = chance.choice([None, *(name for name in NAMES if person in office.members[name])])
