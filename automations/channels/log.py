@@ -1,7 +1,6 @@
 """Keeping channels' logs: taking in events and what Slack answers, and dropping what no run needs."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import timedelta
 from math import inf
 
 from automations.model.workspace import channel_log as rules
@@ -10,7 +9,6 @@ from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 
-LENT = timedelta(minutes=10)  # what chat or a preview read is kept for the next question
 AT_ONCE = 500  # threads in one request to Redis
 
 
@@ -127,15 +125,14 @@ async def replace(
 
 
 async def prune(service: Service, channel: str, needed_from: float | None) -> None:
-    """Drop the threads with nothing after `needed_from` or, with None, the whole log."""
+    """Drop the threads with nothing after `needed_from` or, with None, the whole log. What is lent stays."""
     index = layout.logged_threads(channel)
 
     async def work(tx: Transaction) -> bool:
         log = await tx.get(ChannelLog, channel)
-        if log and log.lent_at > (tx.now - LENT).timestamp():
-            return False
-        cut = log.cut_to(needed_from) if log and needed_from is not None else None
-        start = min(cut.since or inf, needed_from or inf) if cut else inf
+        wanted = log.kept_from(needed_from, tx.now.timestamp()) if log else None
+        cut = log.cut_to(wanted) if log and wanted is not None else None
+        start = min(cut.since or inf, wanted or inf) if cut else inf
         stale = await index.between(service.store, high=start)
         await tx.fetch(*(layout.record_key(Thread, _id(channel, parent)) for parent in stale[:AT_ONCE]))
         for parent in stale[:AT_ONCE]:
@@ -146,11 +143,11 @@ async def prune(service: Service, channel: str, needed_from: float | None) -> No
                 layout.logged_replies(channel).remove(tx, ts)
             tx.remove(Thread, _id(channel, parent))
             index.remove(tx, parent)
-        if needed_from is None:
+        if cut is None:
             tx.remove(ChannelLog, channel)
             if not stale and not log:  # a round later than the rest, in case an event was on its way in
                 layout.LOGGED_CHANNELS.remove(tx, channel)
-        elif cut and cut != log:
+        elif cut != log:
             tx.put(cut)
         return len(stale) > AT_ONCE
 

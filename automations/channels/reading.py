@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -84,18 +84,28 @@ class _Reader:
     async def read(self, parents: Sequence[str] | None) -> list[Thread]:
         """These threads or, with None, the period's. One that still differs could not be read in time."""
         self.state = await log.changed(self._service, self._channel, self._lent)
-        with on_behalf_of(at_most(CHAT_SECONDS)) if waiter().rank == 0 else nullcontext():
-            await self._check()
-            await log.want(self._service, self._channel, parents or [], self._until + rules.INSTANT)
-            threads = await self._complete(parents)
+        renewing = asyncio.create_task(self._keep_lent())
+        try:
+            with on_behalf_of(at_most(CHAT_SECONDS)) if waiter().rank == 0 else nullcontext():
+                await self._check()
+                await log.want(self._service, self._channel, parents or [], self._until + rules.INSTANT)
+                threads = await self._complete(parents)
+        finally:
+            renewing.cancel()
         after = await self._service.store.get(ChannelLog, self._channel)
         if not (after and checking.covers(after, self._since)):
             raise Failure("The channel's log was cleared while it was being read. Try again.")
         return threads
 
     def _lent(self, state: ChannelLog) -> ChannelLog:
-        needed = state.needed_from is not None and state.needed_from <= self._since
-        return state if needed else state.but(lent_at=self._service.clock().timestamp())
+        return state.lent(self._since, self._service.clock().timestamp())
+
+    async def _keep_lent(self) -> None:
+        """A reading may wait for the allowance for longer than a loan lasts."""
+        while True:
+            await asyncio.sleep(rules.LENT_SECONDS / 3)
+            with suppress(Failure):
+                await log.changed(self._service, self._channel, self._lent)
 
     def _is_checked(self) -> bool:
         as_others = not self._watched and self.state.unchecked and self.state.unchecked[1] >= self._until

@@ -10,6 +10,7 @@ from typing import Literal
 from automations.model.workspace.channels import Reaction
 from automations.support.values import Frozen, Record
 
+LENT_SECONDS = 600  # what chat or a preview has read is kept for the next question
 INSTANT = 0.001
 MAX_EARLIER = 100  # replies from before the period that are given with a thread's new ones
 
@@ -84,7 +85,7 @@ class Scan(Frozen):
 class ChannelLog(Record, stored_as="log:channel"):
     since: float | None = None  # it has every thread with a message after this
     needed_from: float | None = None  # by active automations
-    lent_at: float = 0  # when somebody last asked for more than those need
+    loans: tuple[tuple[float, float], ...] = ()  # (since, asked at) of readings that went back further
     checked_at: float = 0  # when the newest part of Slack's history was last compared with it
     swept_at: float = 0  # and when all of it that a period could need was
     swept_from: float = 0  # that left out threads begun before this; 0 if there were none
@@ -95,6 +96,18 @@ class ChannelLog(Record, stored_as="log:channel"):
         """When a message of this time counts, if it is found only now: just after the runs that lacked it."""
         start, end = self.unchecked or (0, 0)
         return end + INSTANT if start < at <= end else None
+
+    def lent(self, since: float, now: float) -> "ChannelLog":
+        """Kept back to `since` for a while, whatever automations need."""
+        if self.needed_from is not None and self.needed_from <= since:
+            return self
+        others = [loan for loan in self.loans if loan[1] > now - LENT_SECONDS and loan[0] < since]
+        return self.but(loans=(*others, (since, now)))
+
+    def kept_from(self, needed_from: float | None, now: float) -> float | None:
+        """None if nobody needs any of it."""
+        starts = [since for since, at in self.loans if at > now - LENT_SECONDS]
+        return min(starts if needed_from is None else [*starts, needed_from], default=None)
 
     def cut_to(self, needed_from: float) -> "ChannelLog":
         """An unchecked stretch stays until the run after it, which is given what it turns out to lack."""

@@ -169,6 +169,26 @@ def test_the_log_holds_only_what_a_run_could_need(digest, daybook, redis_server)
     wait_for(lambda: not redis_server.client.keys("daybook:log:[ctr]*"))
 
 
+def test_what_chat_reads_goes_after_ten_minutes_however_often_the_channel_is_read(
+    daybook, slack, team, redis_server
+):
+    def read(minutes):
+        now = daybook.now()
+        daybook.run(daybook.service.slack.history(team.support, now - timedelta(minutes=minutes), now))
+
+    daybook.start("scheduler")
+    slack.seed(team.editor, team.support, "this morning", at=time.time() - 3_600)
+    read(120)
+    daybook.advance(minutes=6)
+    read(5)
+    assert "this morning" in stored(redis_server)
+
+    daybook.advance(minutes=6)
+    wait_for(lambda: "this morning" not in stored(redis_server))
+    daybook.advance(minutes=6)
+    wait_for(lambda: not redis_server.client.keys("daybook:log:*"))
+
+
 def test_old_threads_come_with_their_context_and_daybooks_own_talk_stays_out(digest, slack, team):
     now = time.time()
     old = digest.seed("Which vendor?", at=now - 40 * DAY)
