@@ -1,6 +1,6 @@
 """`ChatOpenAI`, with what other providers add to Chat Completions and need to be sent back."""
 
-import time
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -33,15 +33,26 @@ class Client(ChatOpenAI):
             return await self.ainvoke(messages, **options)
         if not self.use_responses_api:
             options = {**options, "stream_usage": True}
-        whole, fresh, shown_at = AIMessageChunk(content=""), list[AIMessageChunk](), 0.0
+        whole, fresh = AIMessageChunk(content=""), list[AIMessageChunk]()
+        began, timer = False, None
+
+        def show() -> None:
+            """On a timer, because doing this for each chunk would take time in the square of their number."""
+            nonlocal whole, fresh, timer
+            whole, fresh, timer = whole + fresh, [], None
+            on_text(final_text(whole).encode(errors="replace").decode())
+
         try:
             async for chunk in self.astream(messages, **options):
+                began = True
                 fresh.append(chunk)
-                if chunk.text and time.monotonic() - shown_at >= FRAME_SECONDS / 2:
-                    whole, fresh, shown_at = whole + fresh, [], time.monotonic()
-                    on_text(final_text(whole).encode(errors="replace").decode())
+                if chunk.text and timer is None:
+                    timer = asyncio.get_running_loop().call_later(FRAME_SECONDS / 2, show)
         except ValueError as error:
-            raise (error if fresh or shown_at else NotStreamed(*error.args)) from None
+            raise (error if began else NotStreamed(*error.args)) from None
+        finally:
+            if timer:
+                timer.cancel()
         answer = message_chunk_to_message(whole + fresh)
         assert isinstance(answer, AIMessage)
         if not {"finish_reason", "status"} & answer.response_metadata.keys():  # the stream broke off

@@ -12,8 +12,7 @@ from agent.connection import Connection
 from agent.final import final_text, require_whole
 from agent.meter import Meter
 from agent.pacing import Pacer, tokens_in
-from agent.provider_errors import UNREADABLE, translated, unreadable
-from agent.provider_errors import TooLong as TooLong
+from agent.provider_errors import UNREADABLE, TooLong, translated, unreadable
 from agent.truncation import cut_to
 from automations.model.workspace.credits import Kind, Model
 from automations.people import model_notices

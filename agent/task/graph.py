@@ -11,10 +11,11 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langgraph.graph import END
 from langgraph.types import Command
 
-from agent.final import cut_off
+from agent.final import WRITTEN_CALL, cut_off, is_written_call
 from agent.loop import ACT, THINK, Call, Talk, ToolLoop, calls_in, last_round, report, text_reporter, use_tool
 from agent.meter import Meter
-from agent.models import Models, TooLong
+from agent.models import Models
+from agent.provider_errors import TooLong
 from agent.styles import styles_of
 from agent.task import items, promises
 from agent.task.answers import CONCLUDE, Answer, answer_of, complaint, judged
@@ -71,7 +72,7 @@ class TaskAgent:
         circles = await access.check_run(service, run)
         if task.reminder:
             return Result(text=task.instruction, private_to=circles)
-        model = service.catalogue.choose(run.spec.model)
+        model = self._models.sized(service.catalogue.choose(run.spec.model))
         style = styles_of(model).task
         work = Work(
             service=service,
@@ -122,8 +123,8 @@ async def _write(state: State, work: Work) -> Command[str]:
     report("Writing")
     try:
         message = await _ask(work, work.style.system(work), "\n\n".join(request), talk, final=True)
-    except TooLong:
-        return Command(goto=CONDENSE, update={"room": min(state["room"], used) // 2})
+    except TooLong as refusal:
+        return Command(goto=CONDENSE, update={"room": _less_than(min(state["room"], used), refusal)})
     if (answer := answer_of(work, message)) is None:
         return Command(goto=ACT, update={"talk": [*talk, message]})
     answer = await judged(work, answer)
@@ -172,6 +173,8 @@ async def _condense(state: State, work: Work) -> Command[str]:
         notes = await _ask(work, prompt("condense", words=words), request)
         if cut_off(notes) and work.style.stops_by_itself:
             raise TooLong(work.model)
+        if is_written_call(notes.text):
+            raise Failure(f'The model "{work.model.name}" gave no notes on part {number}. {WRITTEN_CALL}')
         return notes.text.strip()
 
     async def noted(number: int, part: list[Piece]) -> Piece:
@@ -188,13 +191,17 @@ async def _condense(state: State, work: Work) -> Command[str]:
     notes = [asyncio.create_task(noted(number, part)) for number, part in enumerate(parts, 1)]
     try:
         update = State(pieces=await asyncio.gather(*notes), talk=[], answers=[], rounds=rounds)
-    except TooLong:
-        update = State(room=room // 2, rounds=rounds)
+    except TooLong as refusal:
+        update = State(room=_less_than(room, refusal), rounds=rounds)
         work.themed = None if counting else work.themed
     finally:
         for unfinished in notes:
             unfinished.cancel()
     return Command(goto=THINK, update=update)
+
+
+def _less_than(room: int, refusal: TooLong) -> int:
+    return min(room // 2, refusal.read or room)
 
 
 def _task(work: Work) -> str:

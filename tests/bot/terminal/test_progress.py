@@ -31,7 +31,7 @@ def test_an_answer_and_a_run_are_shown_as_they_are_written(daybook, model):
 
     sees("›")
     os.write(keyboard, b"count for me\r")
-    sees("One")
+    sees("One two three")
     assert b"omega" not in shown
     shown.clear()
     answer.release()
