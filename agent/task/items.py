@@ -31,8 +31,13 @@ MAX_THEME = 60
 MAX_WAITED_ON = 5
 EXAMPLES = 3  # of a theme's messages
 
-# One that is never closed ends with the answer, which may have been cut off.
-_BLOCK = re.compile(r"(?:^```\w*\n)?<items>(.*?)(?:</items>(?:\n```$)?|\Z)", re.DOTALL | re.MULTILINE | re.I)
+# One that is never closed ends with the answer, which may have been cut off. A digest may quote the tag, so it
+# counts only where a line of a report, or its own end, comes next.
+_BLOCK = re.compile(
+    r"(?:^```\w*\n)?<items>(?=[\s|*`-]{0,20}(?:(?:open|settled|waits|after|theme)[ *`]{0,3}\||</items>)|\s*\Z)"
+    r"(.*?)(?:</items>(?:\n```$)?|\Z)",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
 _RANGE = re.compile(r"s(\d{1,6})\s?[–-]\s?s?(\d{1,6})")
 _NOBODY = {"", "-", "–", "—", "nobody", "none", "anyone", "n/a", "unknown"}
 
@@ -43,7 +48,9 @@ def separated(answer: str) -> tuple[str, list[list[str]] | None]:
         return answer, None
     lines = (line.strip(" \t|-*`") for block in blocks for line in block.splitlines())
     return _BLOCK.sub("", answer).strip(), [
-        [cell.strip() for cell in line.split("|")] for line in lines if line
+        [cell.strip(" \t*`") if at == 0 else cell.strip() for at, cell in enumerate(line.split("|"))]
+        for line in lines
+        if line
     ]
 
 

@@ -97,6 +97,12 @@ def _is_ticked(message: Message) -> bool:
     return any(reaction.name in TICKS for reaction in message.reactions)
 
 
+async def _ticked_by(material: Material, message: Message) -> str:
+    ids = [id for reaction in message.reactions if reaction.name in TICKS for id in reaction.people]
+    person = await material.service.slack.person(Ref(id=ids[0])) if ids else None
+    return f"✅ from @{person.name}" if person else "✅"
+
+
 async def _drop_what_is_lost(material: Material) -> None:
     run, known = material.run, material.known
     assert known
@@ -146,7 +152,7 @@ async def _follow(material: Material, id: str, items: Sequence[Item]) -> None:
             continue
         seen[key] = _look(source, thread)
         if _is_ticked(source) and not anchor.seen.endswith("+"):
-            settled[key] = Settled(at=material.run.due, how="Ticked ✅")
+            settled[key] = Settled(at=material.run.due, how=await _ticked_by(material, source))
         elif anchor.ts not in shown and (
             seen[key] != anchor.seen or any(one.at > since and not one.earlier for one in thread)
         ):

@@ -18,7 +18,7 @@ from automations.model.definition.automation import Automation
 from automations.model.definition.parsing import read_spec
 from automations.model.execution.runs import Run
 from automations.model.messaging.places import OPERATOR
-from automations.runs import firing
+from automations.runs import firing, items
 from benchmarks.cost import script
 from benchmarks.cost.baseline import Baseline
 from benchmarks.cost.chat import Directory
@@ -66,7 +66,7 @@ async def simulate(folder, tokenizer, home, days):
         stack.push_async_callback(models.close)
         service.directory, service.clock = Directory(*CHANNELS), lambda: now
         week, agents = Week(folder, service, site), Agents(service, models)
-        client = models.client(service.catalogue.choose(None))
+        client = models.connection(service.catalogue.choose(None)).client
         baselines = [Baseline(service, client, links=links) for links in (True, False)]
         await week.furnish()
         ids = []
@@ -89,13 +89,18 @@ async def simulate(folder, tokenizer, home, days):
                 now, happen = week.events.pop(0)
                 await happen()
             now = due.next_run
+            still_open = (await items.listed(service, OPERATOR, due.id)).items if due.spec.tasks else []
             run = await firing.fire(service, due.id, claim=True)
             sides = [await metered(script.for_daybook, carry_out(service, agents, run))]
             ended = await service.store.get(Run, run.id)
             assert ended.status in ("succeeded", "needs_attention"), ended.reason
             assert not any(result.gaps or result.remarks for result in ended.results), ended.results
             for baseline in baselines:
-                sides.append(await metered(script.for_baseline(baseline.plan(run)[1]), baseline.perform(run)))
+                sides.append(
+                    await metered(
+                        script.for_baseline(baseline.plan(run)[1]), baseline.perform(run, still_open)
+                    )
+                )
             costs.append(Cost(due.name, *zip(*sides, strict=True)))
 
 

@@ -1,7 +1,8 @@
 """The same runs, done by LangGraph's stock tool-calling agent.
 
 Each choice favours it. It has only the tools that its automation needs, is told its period and its pinned query,
-needs no copy of a page to see what changed, and has Daybook's shortest system prompt.
+is handed the open items for nothing, needs no copy of a page to see what changed, and has Daybook's shortest system
+prompt.
 """
 
 import json
@@ -49,8 +50,9 @@ class Baseline:
         since = run.since.isoformat(timespec="minutes")
         return f"{asked} Read {name} since {since}.", [[(use, {"name": name, "since": since})]]
 
-    async def perform(self, run):
+    async def perform(self, run, still_open):
         asked, rounds = self.plan(run)
+        asked += "".join(f"\nStill open: {one.title}{self._link(one.source)}" for one in still_open)
         if run.automation not in self._agents:
             tools = [tool(getattr(self, name)) for calls in rounds for name, _ in calls]
             with warnings.catch_warnings(
@@ -66,10 +68,14 @@ class Baseline:
         channel = await slack.channel(Ref(name=name))
         history = await slack.history(channel.id, datetime.fromisoformat(since), self._service.clock())
         lines = (
-            f"{one.at:%H:%M} {one.author}: {one.text}{f' {one.link}' if self._links else ''}"
+            f"{'  ↳ ' * bool(one.thread)}{one.at:%H:%M}{' (old)' * one.earlier} {one.author}: {one.text}"
+            f"{one.reaction_words}{self._link(one)}"
             for one in history.messages
         )
         return "\n".join(lines) or "No messages."
+
+    def _link(self, source):
+        return f" {source.link}" if self._links else ""
 
     async def read_notebook(self, name: str, since: str):
         """Read a notebook's new documents and notes."""

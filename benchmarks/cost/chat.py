@@ -4,11 +4,15 @@ The logs are of #ubuntu, from Kummerfeld et al. (jkkummerfeld/irc-disentanglemen
 """
 
 import re
+from datetime import timedelta
 from pathlib import Path
 
-from automations.model.workspace.channels import Channel, History, Message
+from automations.model.workspace.channels import Channel, History, Message, Reaction
 
 LINE = re.compile(r"\[\d\d:\d\d\] <([^>]+)> (.+)")
+ADDRESSED = re.compile(r"([^\s:,]+)[:,] ")
+THREAD_LASTS = timedelta(days=2)
+REACTED_TO = 12  # one message in this many
 
 
 def logged(folder: Path) -> list[tuple[str, str]]:
@@ -21,7 +25,10 @@ def logged(folder: Path) -> list[tuple[str, str]]:
 
 
 class Directory:
-    """Public channels, with no people: everything is done as the operator."""
+    """Public channels, with no people: everything is done as the operator.
+
+    A line that addresses someone is a reply in the thread of their last message.
+    """
 
     def __init__(self, *channels):
         self.messages = {name: [] for name in channels}
@@ -29,15 +36,32 @@ class Directory:
     def say(self, channel, at, author, text):
         ts = f"{at.timestamp():.6f}"
         link = f"https://team.slack.com/archives/{_id(channel)}/p{ts.replace('.', '')}"
-        self.messages[channel].append(Message(ts=ts, at=at, author=author, text=text, link=link))
+        said, named = self.messages[channel], ADDRESSED.match(text)
+        theirs = (
+            one for one in reversed(said) if named and one.author == named[1] and at - one.at < THREAD_LASTS
+        )
+        thread = next((one.thread or one.ts for one in theirs), None)
+        reactions = () if len(said) % REACTED_TO else (Reaction(name="+1", count=2),)
+        said.append(
+            Message(ts=ts, at=at, author=author, text=text, link=link, thread=thread, reactions=reactions)
+        )
 
     async def channel(self, ref):
         name = next((name for name in self.messages if ref.name == name or ref.id == _id(name)), None)
         return Channel(id=_id(name), name=name) if name else None
 
     async def history(self, channel, since, until):
-        (said,) = (said for name, said in self.messages.items() if _id(name) == channel)
-        return History(messages=tuple(message for message in said if since < message.at <= until))
+        """Each thread that has news, with all its earlier messages as context."""
+        parents = {one.thread or one.ts for one in self._said(channel) if since < one.at <= until}
+        whole = await self.threads(channel, parents, until)
+        return History(messages=tuple(one.but(earlier=one.at <= since) for one in whole.messages))
+
+    async def threads(self, channel, parents, until):
+        said = (one for one in self._said(channel) if (one.thread or one.ts) in parents and one.at <= until)
+        return History(messages=tuple(sorted(said, key=lambda one: (one.thread or one.ts, one.ts))))
+
+    def _said(self, channel):
+        return next(said for name, said in self.messages.items() if _id(name) == channel)
 
     async def has_outsiders(self, channel):
         return False

@@ -6,6 +6,7 @@ import re
 from tests.standins.model import Reply, call
 
 ITEMS = 8  # in an answer
+OPENED = 6  # by each digest
 ITEM = "Someone asked about a problem, got an answer, and has not said whether it worked."
 REVENUE = "SELECT BillingCountry, sum(Total) FROM Invoice GROUP BY 1 ORDER BY 2 DESC"
 
@@ -15,6 +16,8 @@ def for_daybook(request):
         return _check(request)
     markers = re.findall(r"\[s\d+\]", request.last.rpartition("</material>")[0])
     text = "\n".join(f"- {ITEM} {marker}" for marker in markers[:: len(markers) // ITEMS + 1])
+    if "An item is:" in request.last:
+        text += _items(request, markers)
     return call("conclude", finding=text, met=True) if "conclude" in request.tools else text
 
 
@@ -26,6 +29,14 @@ def for_baseline(rounds):
         return Reply(calls=rounds[done]) if done < len(rounds) else ITEM
 
     return respond
+
+
+def _items(request, markers):
+    """Each day opens a few, and settles half of those that were open."""
+    known = re.findall(r"^Item (\d+)", request.last, re.MULTILINE)
+    lines = [f"open | {marker} | | {ITEM} {len(known)}-{n}" for n, marker in enumerate(markers[-OPENED:])]
+    lines += [f"settled | {key} | {markers[0]} | answered" for key in known[::2]]
+    return "\n".join(["", "<items>", *lines, "</items>"])
 
 
 def _check(request):

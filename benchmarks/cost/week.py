@@ -27,10 +27,18 @@ def automations(origin):
         return {"name": name, "schedule": {"when": when}, "check": {"goal": goal, **body}}
 
     daily, digest = "every weekday at 17:00", "Write a digest: what was asked, solved and is still open."
+    unanswered = "questions that nobody has answered"
     rule = {"name": "Failed payments", "sql": FAILED, "comparison": ">", "limit": 5}
     return [
-        tasks("Support digest", daily, digest, channels=["#support"], save_to="Digests"),
-        tasks("Engineering digest", daily, digest, channels=["#engineering"], save_to="Digests"),
+        tasks("Support digest", daily, digest, channels=["#support"], save_to="Digests", track=unanswered),
+        tasks(
+            "Engineering digest",
+            daily,
+            digest,
+            channels=["#engineering"],
+            save_to="Digests",
+            track=unanswered,
+        ),
         tasks(
             "Support sweep",
             "0 9-17 * * 1-5",

@@ -55,12 +55,15 @@ def test_a_model_that_writes_only_markdown_gives_a_plain_digest_and_loses_no_ite
     desk.say(PRINTER)
     desk.fire()
     desk.say("The new coffee is good")
-    model.script("- The coffee is liked :coffee: at 10:30:45, `:not:` [s1]")
+    model.script(
+        "- The coffee is liked :coffee: at 10:30:45, `:not:` [s1]\n- The feed's <items> tag is gone [s1]"
+    )
 
     run = desk.fire()
 
     assert re.match(r"- The coffee is liked .* \[\[1\]\]\(https://", run.output)
     assert sections(run) == {"Still open": [PRINTER]}  # what it was shown may have settled it
+    assert "tag is gone" in run.output
     assert "was not updated" in text_of(post := desk.post_of(run))
     assert re.findall(r"'emoji', 'name': '(\w+)'", str(post["blocks"])) == ["coffee"]
 
@@ -217,3 +220,23 @@ def test_a_task_reads_several_notebooks(daybook, model):
         f"1 document in the {one} notebook" for one in ("Plans", "Prices")
     )
     assert {one.name for one in daybook.show().reach.sources} == {"Plans", "Prices"}
+
+
+def test_themes_are_counted_in_full_when_the_messages_have_to_be_read_in_parts(
+    daybook, request, slack, team, model
+):
+    daybook.env["DAYBOOK_CONTEXT_TOKENS"] = "4096"
+    desk = request.getfixturevalue("desk")
+
+    def sort(asked):
+        markers = "".join(one[1] for one in MESSAGE.findall(asked.last) if "bill" in one[4])
+        name = "BILLING" if "\nBilling\n" in asked.last else "Billing"
+        return f"Notes [s1]\n<items>\ntheme | {name} | {markers}\n</items>" if markers else "Money [s1]"
+
+    model.responder = sort
+    for n in range(200):
+        slack.seed(team.viewer, team.support, f"{'My bill' if n % 2 else 'The sky'} is wrong, number {n}")
+    desk.save(themes="complaints")
+
+    assert "| Billing | 100 |" in desk.fire().output
+    assert len(model.requests) > 2
