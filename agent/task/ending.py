@@ -3,10 +3,10 @@
 from agent.final import WRITTEN_CALL, is_written_call
 from agent.task import answers, attachments, items
 from agent.task.answers import Answer
-from agent.task.outside import OUTSIDE
 from agent.task.work import Work
 from automations.model.execution.runs import Result
 from automations.model.workspace.connectors import tool_words
+from automations.sources.web import OUTSIDE
 from automations.support.errors import Failure
 
 

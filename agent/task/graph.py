@@ -21,7 +21,7 @@ from agent.task import items, promises
 from agent.task.answers import CONCLUDE, Answer, answer_of, complaint, judged
 from agent.task.ending import result_of
 from agent.task.fitting import divided, fenced
-from agent.task.outside import OUTSIDE, image_tool, nothing_new_tool
+from agent.task.outside import image_tool, nothing_new_tool
 from agent.task.work import Work
 from automations.model.execution.runs import Result, Run
 from automations.model.execution.tools import Tool
@@ -34,6 +34,7 @@ from automations.sources import kinds
 from automations.sources.earlier_results import earlier_tasks
 from automations.sources.ledger import confined
 from automations.sources.material import Piece, tokens
+from automations.sources.web import OUTSIDE
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
 from prompts import prompt

@@ -4,7 +4,6 @@ from agent import images
 from agent.task.attachments import MAX_FILES, named
 from agent.task.work import Attachment, Work
 from automations.model.execution.tools import Arguments, Tool, takes, text_of
-from automations.sources.web import OUTSIDE as OUTSIDE
 from automations.support.errors import Invalid
 
 MAX_IMAGES = MAX_FILES // 2  # each costs far more than the task's own call
