@@ -44,23 +44,27 @@ _FIGURE = re.compile(
 )
 _STAMP = any_of(
     "updated?|generated|rendered|refreshed|checked|fetched|retrieved|synced|cached|modified|reviewed|built|as of"
-    "|as at|timestamp|(?:server|current|local) ?(?:time|date)|time now|now|today|it is|stand|aktualisiert"
+    "|as at|timestamp|(?:server|current|local) ?(?:time|date)|time now|today is|it is|stand|aktualisiert"
     "|mise? à jour|actualizado|更新|(?:generated|updated|checked|fetched)At|lastUpdated?"
 )
 _AUDIENCE = any_of(
     r"(?:people|others|users|members|guests|visitors|customers|shoppers)(?: are| is)?(?: currently)? "
-    r"(?:online|viewing|looking|watching|reading|browsing|(?:have )?viewed)|online now|watching|viewing|viewers?"
+    r"(?:online|viewing|looking|watching|reading|browsing|(?:have )?viewed)|(?:sold|bought) in the [lp]ast"
+    r"|online now|watching|viewing|viewers?"
 )
 _TALLY = any_of(
     r"(?:page ?)?views?|viewed|visit(?:s|ors?)|hits|reads|readers|likes?|followers?|subscribers?|stars|forks"
-    r"|watchers|downloads?|downloaded|shares|comments?|replies|reviews|ratings|(?:up)?votes|points|plays"
+    r"|watchers|downloads?|downloaded|shares|comments?|replies|reviews|ratings|(?:up)?votes|points by|plays"
     r"|aufrufe|besucher|vues|visitas"
 )
 _ALLOWANCE = re.compile(r"(?i)\b(?:up to|per|limit|max\w*|includ\w+|a month|monthly|free|earn|rated)\b|/ ?mo")
 _IDENTITY = re.compile(
-    r"(?i)(?:(?:request|trace|session|correlation|ray|visitor|render)[ _-]?id|session|token|nonce|served by"
-    r"|server|node|instance)\W{1,4}(?:[a-z\d]{1,20}[-.]){0,4}$"
+    r"(?i)(?:(?:request|trace|session|correlation|ray|visitor|render)[ _-]?id|token|nonce|served by)"
+    r"\W{1,4}(?:[a-z\d]{1,20}[-.]){0,4}$"
 )
+_INTERNAL = re.compile(r"(?i)^\W*(?:build|session|rev|revision)\W{1,3}$")  # before a hash
+_CLOCK = re.compile(r"(?i)^\W*(?:time|clock|now|today|utc)\W*$")
+_LATENCY = any_of("response time|latency|ping")
 _YEAR = re.compile(r"(?i)(?:©|\(c\)|copyright) ?(?:\d{4} ?[-–] ?)?$")
 _TIMING = any_of(
     "(?:generated|rendered|loaded|served|built|processed|created) in|took|(?:load|render|query) time"
@@ -74,6 +78,7 @@ class Figure:
     text: str
     before: str  # the words in front of it; for a figure alone on its line, the line above
     after: str
+    alone: bool
 
 
 def shape(line: str) -> str:
@@ -86,7 +91,9 @@ def figures(line: str, above: str) -> list[Figure]:
     for match in _FIGURE.finditer(line):
         before, after = line[max(0, match.start() - NEAR) : match.start()], line[match.end() :][:NEAR]
         alone = not re.search(r"\w", before + after) and len(above) <= NEAR
-        found.append(Figure(match.lastgroup or "", match[0], f"{above} {before}" if alone else before, after))
+        found.append(
+            Figure(match.lastgroup or "", match[0], f"{above} {before}" if alone else before, after, alone)
+        )
     return found
 
 
@@ -95,9 +102,13 @@ def moved_by_itself(old: Figure, new: Figure, elapsed: timedelta, asked: set[str
     if MONEY.search(new.before[-4:]) or MONEY.match(new.after.lstrip()):
         return False
     if _IDENTITY.search(new.before) and new.kind in ("id", "number"):
-        return new.kind == "id" or not new.before.endswith((" ", ":"))  # "Server: 3" may be a count
+        return True
+    if _INTERNAL.match(new.before) and re.fullmatch(r"(?=.*[a-f])[\da-f]{7,}", new.text):
+        return True
     stamped = _is_stamp(new.before)
     if old.kind == "age":
+        if old.text.lower() == "today" and EVENT.search(new.before):
+            return False
         was = seconds(old.text)
         return new.kind != "age" or seconds(new.text) >= was or (stamped and was < 2 * 86_400)
     if old.kind != new.kind:
@@ -108,17 +119,15 @@ def moved_by_itself(old: Figure, new: Figure, elapsed: timedelta, asked: set[str
             return new.text.zfill(8) < old.text.zfill(8)
         if stamped or EVENT.search(new.before):
             return stamped
-        return _keeps_time(old.text, new.text, elapsed) or _is_bare_clock(new)
+        unlabelled = new.alone or _CLOCK.match(new.before)
+        return bool(unlabelled) and _keeps_time(old.text, new.text, elapsed)
     if new.kind == "duration":
         was, now = seconds(old.text), seconds(new.text)
-        if _COUNTDOWN.search(around) and now < was:
-            return True
-        in_step = abs(abs(now - was) - elapsed.total_seconds()) <= elapsed.total_seconds() / 20
-        return (
-            in_step
-            or bool(_TIMING.search(new.before) and now < 60)
-            or ("uptime" in around.lower() and now > was)
-        )
+        if _COUNTDOWN.search(around):
+            return 0 < was - now <= elapsed.total_seconds() + 86_400
+        if _LATENCY.search(new.before):
+            return was / 2 <= now <= 2 * was
+        return bool(_TIMING.search(new.before) and now < 60) or ("uptime" in around.lower() and now > was)
     if new.kind == "number":
         if (
             _YEAR.search(new.before)
@@ -173,18 +182,16 @@ def _keeps_time(old: str, new: str, elapsed: timedelta) -> bool:
     was, now = when(old), when(new)
     if not (was and now):
         return False
+    is_today = abs(now.replace(tzinfo=UTC) - datetime.now(UTC)) < timedelta(days=1.5)
     if ":" not in new:  # a date keeps time only if it is today's
-        is_today = abs(now.replace(tzinfo=UTC) - datetime.now(UTC)) < timedelta(days=1.5)
         return is_today and abs(now - was - elapsed) < timedelta(days=1)
+    if now.second and now > was:
+        return True
     # An appointment that is put off by an hour keeps time too, but it is at a round minute.
-    is_round = now.minute % 15 == 0 and now.second == 0 and len(new) < len("2027-01-01 9:00")
     drift = (now - was - elapsed).total_seconds() % 86_400
-    return min(drift, 86_400 - drift) <= 300 and not is_round
-
-
-def _is_bare_clock(figure: Figure) -> bool:
-    alone = not re.search(r"\w", figure.after) and not figure.before.rstrip().endswith(("|", ":"))
-    return alone and bool(re.search(r"\d:\d\d:(?!00)\d\d", figure.text)) and figure.before[-1:] in ("", " ")
+    return min(drift, 86_400 - drift) <= 300 and (
+        now.minute % 15 > 0 or (is_today and len(new) > len("12:00 PM UTC"))
+    )
 
 
 def _is_counter(old: Figure, new: Figure, asked: set[str]) -> bool:
@@ -198,5 +205,6 @@ def _is_counter(old: Figure, new: Figure, asked: set[str]) -> bool:
         if noun := nouns.match(new.after.lstrip("+ ")) or (leads and last):
             # A plan's "10,000 views" goes from one round number to another, and a tally does not.
             is_round = was % 5 == 0 and now % 5 == 0 and now >= 1.2 * was > 0 and (was < 100 or now % 50 == 0)
-            return not stems(noun[0]) & asked and (nouns is _AUDIENCE or (now > was and not is_round))
+            is_tally = (now > was and not (is_round and not last)) or "today" in new.before.lower()
+            return not stems(noun[0]) & asked and (nouns is _AUDIENCE or is_tally)
     return False

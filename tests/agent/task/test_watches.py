@@ -216,6 +216,25 @@ def test_each_pair_of_the_benchmark(pair):
     assert ("unreadable" if now.fault else "change" if changed else "noise") == pair.truth
 
 
+@pytest.mark.parametrize(
+    ("line", "old", "new"),
+    [
+        ("Today's hours: 9:00 - {}", "17:00", "15:00"),
+        ("Delivery {}", "today", "5 January"),
+        ("Queue wait: {} min", "10", "70"),
+        ("Rovers {} points", "41", "44"),
+        ("Server: nginx-{}", "1", "2"),
+        ("Best lap {}", "1:22:10", "1:23:45"),
+        ("Train leaves {}", "10:07", "11:07"),
+        ("{} weeks remaining", "6", "2"),
+    ],
+)
+def test_a_figure_that_only_looks_like_a_clock_or_a_counter_is_a_change(line, old, new):
+    before = ["News", line.format(old)]
+
+    assert noise.sift(before, ["News", line.format(new)], HOUR, "", Learned()).before == before
+
+
 def test_a_counter_that_the_task_names_is_not_noise():
     before, now = ["Daybook", "4,101 stars"], ["Daybook", "4,108 stars"]
 
