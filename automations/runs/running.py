@@ -50,8 +50,9 @@ async def report(service: Service, held: Run, event: Event) -> Run | None:
         happened = event
         if isinstance(event, Done) and event.result.report:
             happened = Done(await verdicts.concluded(tx, run, event.result), event.usage)
-        elif isinstance(event, Done) and event.result.update:
-            happened = Done(await tracked.concluded(tx, run, event.result), event.usage)
+        elif isinstance(event, Done):
+            run, result = await tracked.concluded(tx, run, event.result)
+            happened = Done(result, event.usage)
         if isinstance(happened, Done):
             happened = replace(happened, result=await _without_deleted(tx, happened.result))
         run = await engine.apply(service, tx, run, happened)

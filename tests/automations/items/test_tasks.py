@@ -12,7 +12,7 @@ from automations.notebooks import documents
 from automations.runs import items
 from automations.support.errors import Invalid
 from tests.automations.items.desk import MESSAGE, clerk, sections
-from tests.standins.model import call
+from tests.standins.model import call, error
 from tests.standins.slack import buttons_of, text_of
 
 PRINTER, VPN = "Who can fix the printer?", "Why is the VPN slow?"
@@ -240,3 +240,23 @@ def test_themes_are_counted_in_full_when_the_messages_have_to_be_read_in_parts(
 
     assert "| Billing | 100 |" in desk.fire().output
     assert len(model.requests) > 2
+
+
+def test_nothing_counts_as_raised_until_the_tasks_after_it_have_succeeded(desk, daybook, team, model):
+    watch = {
+        "instruction": "Look.",
+        "channels": ["#support"],
+        "escalate_after_minutes": 60,
+        "escalate_to": ["@owner"],
+    }
+    tasks = [watch, {"instruction": "Translate."}]
+    daybook.save(team.editor, schedule={"when": "0 17 * * *"}, destinations=["#general"], tasks=tasks)
+    translations = iter([error("invalid"), "Un [s1]", "Deux [s1]"])
+    model.responder = lambda request: next(translations) if "Translate." in request.last else clerk(request)
+    desk.say(PRINTER)
+
+    runs = [desk.fire() for _ in range(3)]
+
+    assert [run.status for run in runs] == ["failed", "succeeded", "succeeded"]
+    assert list(map(desk.mentioned, runs)) == [[], [team.owner], []]
+    assert [one.key for one in runs[2].items] == ["1"]
