@@ -64,6 +64,7 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
             ),
             settings.web,
             embeddings=settings.daybook_embeddings,
+            public_url=settings.public_pages,
             messengers=messengers,
             clock=store.clock,
         )

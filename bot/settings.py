@@ -96,6 +96,12 @@ class Settings(BaseModel):
         return self.daybook_files or str(self.home / "files")
 
     @property
+    def public_pages(self) -> str | None:
+        """Webhooks can be served under a path, but the pages need a host name to themselves."""
+        url = self.daybook_public_url
+        return str(url).rstrip("/") if url and url.path in (None, "/") else None
+
+    @property
     def cache(self) -> Path:
         return platformdirs.user_cache_path("daybook")
 

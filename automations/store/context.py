@@ -40,6 +40,7 @@ class Service:
     vault: Vault
     web: Web
     embeddings: str | None = None  # a model's name or folder, or "off"; None is the default model
+    public_url: str | None = None  # where people reach the web pages from their own computers
     directory: Directory | None = None
     messengers: Mapping[PlaceKind, Messenger] = field(default_factory=dict)
     clock: Callable[[], datetime] = system_clock

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from automations.model.execution.runs import File
-from automations.model.messaging.card import Card
+from automations.model.messaging.card import Button, Card
 from automations.model.messaging.deliveries import Delivery, Post
 from automations.store.context import Service
 from automations.support.errors import NotFound
@@ -36,12 +36,12 @@ class SlackMessenger:
         self._service = service
 
     def parts(self, delivery: Delivery) -> int:
-        return len(_messages(delivery.card)) + len(delivery.card.files)
+        return len(_messages(self._card(delivery))) + len(delivery.card.files)
 
     async def send(self, delivery: Delivery) -> Post:
-        part, messages = len(delivery.posts), _messages(delivery.card)
+        part, messages = len(delivery.posts), _messages(self._card(delivery))
         if part < len(messages):
-            return await self._post(delivery, delivery.card, messages[part])
+            return await self._post(delivery, self._card(delivery), messages[part])
         file = delivery.card.files[part - len(messages)]
         channel, thread = await self._whereabouts(delivery)
         try:
@@ -57,7 +57,7 @@ class SlackMessenger:
     async def find(self, delivery: Delivery) -> Post | None:
         me = await self._api.identity()
         channel, thread = await self._whereabouts(delivery)
-        marker, wanted = _marker(delivery), _files_so_far(delivery)
+        marker, wanted = _marker(delivery), _files_so_far(self._card(delivery), len(delivery.posts))
         copies = 0
         async for message in self._recent(delivery, channel, thread, whole=bool(wanted)):
             if not me.wrote(message):
@@ -72,8 +72,8 @@ class SlackMessenger:
 
     async def replace(self, delivery: Delivery, posts: tuple[Post, ...]) -> bool:
         shown = [post for post in posts if not _is_file(post)]
-        fits = len(_messages(delivery.card)) <= len(shown)
-        card = delivery.card if fits else MOVED
+        fits = len(_messages(self._card(delivery))) <= len(shown)
+        card = self._card(delivery) if fits else MOVED
         messages = _messages(card)
         try:
             for part, (post, message) in enumerate(zip(shown, messages, strict=False)):
@@ -104,6 +104,14 @@ class SlackMessenger:
                 )
             except Refused:
                 await self._show("chat.postMessage", card, part, message, channel=await self._api.dm(user))
+
+    def _card(self, delivery: Delivery) -> Card:
+        """A result leads to its run's page, where there are pages to reach."""
+        card = delivery.card
+        if not (self._service.public_url and delivery.run and card.markdown):
+            return card
+        page = Button(action="browser", label="Open in browser", value=f"/runs/{delivery.run}")
+        return card.but(buttons=(*card.buttons, page))
 
     async def _post(self, delivery: Delivery, card: Card, message: list[Block]) -> Post:
         me = await self._api.identity()
@@ -177,9 +185,9 @@ def _markers(message: Json) -> list[str | None]:
     return [payload.get("marker"), *(block.get("block_id") for block in message.get("blocks") or [])]
 
 
-def _files_so_far(delivery: Delivery) -> tuple[File, ...]:
+def _files_so_far(card: Card, sent: int) -> tuple[File, ...]:
     """The files up to and including the next part. An upload carries no marker, so it is known by its name."""
-    return delivery.card.files[: max(len(delivery.posts) - len(_messages(delivery.card)) + 1, 0)]
+    return card.files[: max(sent - len(_messages(card)) + 1, 0)]
 
 
 def _is_file(post: Post) -> bool:

@@ -212,5 +212,5 @@ async def _refusal(request: Request, status: int, error: DaybookError) -> Respon
             return (await visit_of(request, site)).page("error.html", status=status, **values)
         except DaybookError:
             pass
-    slack = site.service.directory is not None and site.settings.daybook_public_url is not None
+    slack = site.service.directory is not None and site.service.public_url is not None
     return HTMLResponse(rendering.render("outside.html", slack=slack, link=None, **values), status)

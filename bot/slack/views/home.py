@@ -8,7 +8,19 @@ from automations.people import members
 from automations.store.context import Service
 from automations.support.errors import DaybookError, NotFound
 from bot.slack.markdown import Block
-from bot.slack.views import automation, builtins, data, items, keys, notebooks, overview, owners, report, run
+from bot.slack.views import (
+    automation,
+    browser,
+    builtins,
+    data,
+    items,
+    keys,
+    notebooks,
+    overview,
+    owners,
+    report,
+    run,
+)
 from bot.slack.views.elements import DIVIDER, TEXT_SIZE, actions, literal, section, warning
 from bot.slack.views.interactions import Interaction
 from bot.slack.views.routes import Route, link
@@ -65,7 +77,7 @@ async def view(service: Service, user: str, route: Route, notices: Sequence[Bloc
                 notices = [warning(str(error))]
             route = _list(route)
             blocks = await _first_page(service, member, route)
-        blocks = [*_navigation(member, route), DIVIDER, *notices, *blocks]
+        blocks = [*_navigation(service, member, route), DIVIDER, *notices, *blocks]
     except DaybookError as error:
         blocks = [warning(str(error))]
     return {"type": "home", "private_metadata": route.text, "blocks": blocks}
@@ -75,7 +87,7 @@ def done(words: str) -> list[Block]:
     return [section(f"✔️ {literal(words, TEXT_SIZE // 2)}")] if words else []
 
 
-def _navigation(member: Member, route: Route) -> list[Block]:
+def _navigation(service: Service, member: Member, route: Route) -> list[Block]:
     parent = PAGES[route.page][1]
     back = _list(route) if parent == "list" else route.to(parent or "", route.id)
     if route.page == "run":
@@ -86,6 +98,7 @@ def _navigation(member: Member, route: Route) -> list[Block]:
         link("Notebooks", Route(page="notebooks")),
         link("Data", Route(page="data")),
         link("Owners", Route(page="owners")) if member.may("administer") else None,
+        browser.home_button(service, route),
     )
 
 

@@ -14,6 +14,7 @@ from automations.store.context import Service
 from automations.support.errors import DaybookError
 from bot.slack.api import Json
 from bot.slack.views import (
+    browser,
     builtins,
     data,
     home,
@@ -69,7 +70,7 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
         await ack({"options": found})
 
     app.event("app_home_opened")(opened)
-    app.action(re.compile(r"^(view|card:(edit|edit_result|assign|csv)):"))(clicked)
+    app.action(re.compile(r"^(view|card:(edit|edit_result|assign|csv|browser)):"))(clicked)
     app.view(re.compile("|".join(SUBMISSIONS)))(submitted)
     app.options(re.compile("^view:"))(suggested)
 
@@ -128,6 +129,7 @@ CLICKS: dict[str, Click] = {
     "tag": _filter_by_tag,
     "search": _search,
     "nothing": _nothing,
+    "browser": browser.show_link,
     "chat": overview.explain_chat,
     "create": flow.create,
     "create_check": lambda interaction: flow.create(interaction, as_check=True),

@@ -99,9 +99,7 @@ class Fields:
             case "search" | "channels" | "people" if isinstance(default, list):
                 return self.chips(key, about, "channels" if about.input == "channels" else about.options)
             case "line" | "search":
-                return self.line(
-                    key, about, empty=None if default is None and about.input == "search" else default
-                )
+                return self.line(key, about, empty=default)
             case "channel":
                 shown = words_for(self.data.get(key), "#") if self.data.get(key) else ""
                 return self._one(

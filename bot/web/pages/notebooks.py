@@ -10,6 +10,7 @@ from typing import Any
 from markupsafe import Markup
 from starlette.responses import Response
 
+from automations.model.execution.opening import opening_words
 from automations.model.execution.runs import Run
 from automations.model.workspace.notebooks import Note, Notebook
 from automations.notebooks import documents, mirroring, notes, removing, searching, timeline
@@ -25,6 +26,7 @@ NOTEBOOKS = 48
 NOTES = 10  # more follow as the page is scrolled
 SOURCES = 100
 HITS = 20
+PASSAGE = 1_000  # characters
 MIN_MARKED = 3  # letters of a word that is marked in a search's passages
 
 
@@ -132,7 +134,7 @@ async def search(visit: Visit) -> Response:
         "search.html",
         notebook=notebook,
         query=query,
-        hits=[(hit, _marked(hit.text, words)) for hit in hits],
+        hits=[(hit, _marked(opening_words(hit.text, PASSAGE), words)) for hit in hits],
         remark=searching.shortfall(visit.service) if query else "",
     )
 

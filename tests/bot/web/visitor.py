@@ -48,6 +48,19 @@ class Visitor:
             for one in self.page.xpath("//main//button | //main//a[contains(@class, 'button')]")
         ]
 
+    def enter(self, **values):
+        """Type into inputs, by name. In a name, "__" stands for a dot."""
+        for name, value in values.items():
+            self.input(name.replace("__", ".")).value = value
+        return self
+
+    def input(self, name):
+        return self.page.xpath("//main//*[@name=$name]", name=name)[-1]
+
+    def fault(self, name):
+        """What is said beside this input."""
+        return " ".join(map(text_of, self.page.xpath("//*[@id=$id]/*[@class='fault']", id=f"f-{name}-about")))
+
     def follow(self, words):
         link = next(one for one in self.page.iterfind(".//a") if words in self._name(one))
         return self.open(urljoin(self.path, link.get("href")))
@@ -64,11 +77,12 @@ class Visitor:
         assert button is not None, self.buttons
         form, fields = next(button.iterancestors("form")), {}
         for field, value in form.form_values():
-            fields.setdefault(field, []).append(value)
+            first_break = form.xpath(".//textarea[@name=$name]", name=field)  # which a browser leaves out
+            fields.setdefault(field, []).append((value or "").removeprefix("\n" if first_break else ""))
         fields |= {button.get("name"): button.get("value")} if button.get("name") else {}
         answer = self.post(button.get("formaction") or form.get("action"), files, **fields | entered)
         if "html" in answer:
-            self.page.get_element_by_id(answer["into"])[:] = html.fragments_fromstring(answer["html"])
+            self.page.get_element_by_id(answer["into"])[:] = html.fromstring(f"<div>{answer['html']}</div>")
         elif "error" not in answer:
             self.open(answer["to"] or self.path)
         return answer
