@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from automations.device.records import DeviceAutomation, DeviceRun, Project
-from automations.manage.cards.controls import zone_of
 from automations.manage.declared.loading import load
 from automations.model.definition import device_lane
 from automations.model.execution.runs import status_words
@@ -87,7 +86,7 @@ def run_json(run: DeviceRun) -> dict[str, Any]:
 
 def standing(automation: DeviceAutomation) -> str:
     if automation.next_run:
-        return f"On. Next run: {moment(automation.next_run, zone_of(automation))}"
+        return f"On. Next run: {moment(automation.next_run, automation.zone)}"
     if automation.on:
         return "On, with no firing left" if automation.spec.schedule else "On, on demand"
     return f"Off. {automation.status_reason or ''}".strip(". ")

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
-from automations.manage.cards.controls import zone_of
 from automations.model.definition import automation as automations
 from automations.model.definition.automation import Automation
 from automations.model.execution import runs
@@ -64,7 +63,7 @@ class AutomationView(View):
             version=one.version,
             tags=one.spec.tags,
             schedule_words=when_words(one.spec),
-            next_run=_local(one.next_run, zone_of(one)),
+            next_run=_local(one.next_run, one.zone),
             last_run=one.recent[-1] if one.recent else None,
             summary=one.summary,
             **more,
@@ -88,7 +87,7 @@ class AutomationDetail(AutomationView):
             keeper=one.keeper.label,
             requester=one.requester.label,
             private=bool(one.reach.private_to),
-            created_at=one.created_at.astimezone(zone_of(one)),
+            created_at=one.created_at.astimezone(one.zone),
             recent=one.recent,
             spec=one.spec.written(exclude_none=not with_nulls),
             **more,

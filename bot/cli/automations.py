@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from automations.drafts import approval
 from automations.drafts.spec_rows import spec_rows
 from automations.manage import admin, controls, listing
-from automations.manage.cards.controls import standing, zone_of
+from automations.manage.cards.controls import standing
 from automations.model.definition.automation import Automation
 from automations.model.definition.triggers import Trigger
 from automations.model.execution.runs import status_words
@@ -200,7 +200,7 @@ async def off(service: Service, name: str, as_json: bool) -> None:
 async def slots(service: Service, name: str, limit: int, as_json: bool) -> None:
     """What became of each time that it came due, newest first."""
     automation = await browsing.automation(service, OPERATOR, name)
-    zone = zone_of(automation)
+    zone = automation.zone
     rows = [
         {
             "due": stamp(one.due, zone),

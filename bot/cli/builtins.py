@@ -7,7 +7,7 @@ import click
 
 from automations.manage import builtins
 from automations.manage.builtins import Listing
-from automations.manage.cards.controls import standing, zone_of
+from automations.manage.cards.controls import standing
 from automations.model.messaging.words import schedule_words
 from automations.store.context import Service
 from bot.cli.output import brief, json_option, print_json, say, stamp, table
@@ -102,5 +102,5 @@ def _facts(one: Listing) -> dict[str, Any]:
         "status": automation.status,
         "status_reason": automation.status_reason,
         "schedule_words": schedule_words(automation.spec.schedule),
-        "next_run": stamp(automation.next_run, zone_of(automation)),
+        "next_run": stamp(automation.next_run, automation.zone),
     }

@@ -1,7 +1,6 @@
 """This device's automations as rows of `daybook list`."""
 
 from automations.device.records import DeviceAutomation, DeviceRun
-from automations.manage.cards.controls import zone_of
 from automations.manage.listing import Entry
 from bot.settings import Settings
 
@@ -33,7 +32,7 @@ def _entry(automation: DeviceAutomation, last: list[DeviceRun]) -> Entry:
         id=automation.id,
         name=automation.name,
         status=automation.status,
-        next_run=automation.next_run and automation.next_run.astimezone(zone_of(automation)),
+        next_run=automation.next_run and automation.next_run.astimezone(automation.zone),
         last_run=last[0].outcome if last else None,
         tags=list(spec.tags),
         summary=automation.summary,

@@ -13,7 +13,7 @@ from automations.drafts import approval, transfer
 from automations.drafts.drafting import Proposal
 from automations.drafts.spec_rows import compared
 from automations.manage import listing
-from automations.manage.cards.controls import saved_card, zone_of
+from automations.manage.cards.controls import saved_card
 from automations.model.definition.automation import Automation, Version
 from automations.model.definition.drafts import Draft
 from automations.model.definition.parsing import Reading, read_spec
@@ -138,7 +138,7 @@ async def list_versions(service: Service, name: str, as_json: bool) -> None:
     rows: list[dict[str, Any]] = [
         {
             "version": one.number,
-            "at": stamp(one.at, zone_of(automation)),
+            "at": stamp(one.at, automation.zone),
             "by": one.by.label,
             "changed": _changed(before, one) if before else [],
         }

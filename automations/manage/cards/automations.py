@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from automations.drafts.spec_rows import spec_rows
-from automations.manage.cards.controls import standing, zone_of
+from automations.manage.cards.controls import standing
 from automations.model.checks.report import VERDICTS
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Receipt, Run, TaskRun, status_words
@@ -78,7 +78,7 @@ def automation_buttons(automation: Automation, member: Member) -> tuple[Button, 
 
 def verdict_words(automation: Automation) -> str:
     last = automation.verdict
-    return f"{VERDICTS[last.verdict]}, on {moment(last.at, zone_of(automation))}" if last else ""
+    return f"{VERDICTS[last.verdict]}, on {moment(last.at, automation.zone)}" if last else ""
 
 
 def run_line(run: Run) -> str:
@@ -168,7 +168,7 @@ def outlook(automation: Automation) -> str:
 
 
 def next_firing(automation: Automation) -> str | None:
-    return moment(automation.next_run, zone_of(automation)) if automation.next_run else None
+    return moment(automation.next_run, automation.zone) if automation.next_run else None
 
 
 def _timing(run: Run) -> str:

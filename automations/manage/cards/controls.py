@@ -1,8 +1,5 @@
 """Confirmations. Each is built from what was stored, never from what a model said."""
 
-from datetime import tzinfo
-from zoneinfo import ZoneInfo
-
 from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
@@ -11,17 +8,12 @@ from automations.model.messaging.words import moment
 from automations.runs.cards.triggers import trigger_words
 
 
-def zone_of(automation: Automation) -> tzinfo:
-    schedule = automation.spec.schedule
-    return schedule.tzinfo if schedule else ZoneInfo(automation.timezone)
-
-
 def standing(automation: Automation) -> str:
     """Its status and what comes next."""
     if automation.waiting_for:
         return f"Waiting. {automation.waiting_for}"
     if automation.next_run:
-        return f"Active. Next run: {moment(automation.next_run, zone_of(automation))}"
+        return f"Active. Next run: {moment(automation.next_run, automation.zone)}"
     if automation.builtin and automation.status == "paused":
         return "Switched off"
     if automation.status != "active":

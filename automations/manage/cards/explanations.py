@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from automations.manage.cards.automations import receipt_line, run_standing
-from automations.manage.cards.controls import standing, zone_of
+from automations.manage.cards.controls import standing
 from automations.manage.remedies import REMEDIES
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Run
@@ -43,7 +43,7 @@ def history_card(
         rows.append(Row(label="Deliveries", text="\n".join(map(receipt_line, last.deliveries))))
         links = [f"[See the post]({receipt.link})" for receipt in last.deliveries if receipt.link]
     earlier = [
-        f"{moment(event.due, zone_of(automation))}: {cause.words if cause else 'Posted.'}"
+        f"{moment(event.due, automation.zone)}: {cause.words if cause else 'Posted.'}"
         for event, cause in zip(events[1:], causes[1:], strict=True)
     ]
     if earlier:
@@ -64,7 +64,7 @@ def _headline(automation: Automation, last: Run | Slot | None) -> str:
     if last is None:
         return f"It has not run yet. {standing(automation)}"
     if isinstance(last, Slot):
-        return f"It came due {moment(last.through or last.due, zone_of(automation))}, and did not run"
+        return f"It came due {moment(last.through or last.due, automation.zone)}, and did not run"
     began = "started" if last.started_at else "was due"
     return f"Its last run {began} {moment(last.started_at or last.due, last.zone)}: {run_standing(last)}"
 
@@ -94,7 +94,7 @@ def _obstacles(automation: Automation, runs: Sequence[Run], *, halted: bool, now
     if automation.spec.schedule and not automation.schedule_on:
         found.append(_Cause("Its schedule is switched off.", (button("schedule_on", "Switch on"),)))
     elif automation.next_run and now - automation.next_run > OVERDUE:
-        due = moment(automation.next_run, zone_of(automation))
+        due = moment(automation.next_run, automation.zone)
         words = f"It was due {due}, and no scheduler has fired it. Check that `daybook serve` is running."
         found.append(_Cause(words, (_run_now(automation),)))
     elif not (runs or found):

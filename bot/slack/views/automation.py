@@ -6,7 +6,6 @@ from automations.drafts import drafting
 from automations.drafts.cards import draft_card
 from automations.drafts.spec_rows import compared, spec_rows
 from automations.manage.cards.automations import automation_buttons, run_standing, verdict_words
-from automations.manage.cards.controls import zone_of
 from automations.model.definition.automation import Automation, Version
 from automations.model.execution.runs import Run
 from automations.model.execution.slots import Slot
@@ -159,7 +158,7 @@ def _run_words(run: Run) -> str:
 
 def _unrun(automation: Automation, slots: Sequence[Slot]) -> list[Block]:
     """The times at which it came due and was given no run."""
-    zone, lines = zone_of(automation), []
+    zone, lines = automation.zone, []
     for slot in slots:
         if slot.run is None:
             through = f" to {moment(slot.through, zone)}" if slot.through else ""
@@ -186,7 +185,7 @@ def _versions(
 
 def _signed(automation: Automation, version: Version) -> str:
     title = f"*Version {version.number}*" + (" (current)" if version.number == automation.version else "")
-    return f"{title}  ·  {literal('@' + version.by.label)}  ·  {moment(version.at, zone_of(automation))}"
+    return f"{title}  ·  {literal('@' + version.by.label)}  ·  {moment(version.at, automation.zone)}"
 
 
 def _changes(before: Version | None, version: Version) -> str:
