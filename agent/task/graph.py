@@ -97,7 +97,7 @@ class TaskAgent:
         )
         room = int(work.model.context_tokens * (1 - ANSWER_SHARE)) - tokens(fixed)
         start = State(pieces=[*work.recalled, *earlier, *work.pieces], room=room)
-        state = await self._loop.run(start, work, Broadcast(service, run.id))
+        state = await self._loop.run(start, work, Broadcast(service, run.id, run.started_by))
         return await result_of(work, state.get("answer"))
 
 

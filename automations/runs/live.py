@@ -34,14 +34,15 @@ class Progress(Frozen):
 class Broadcast:
     """The worker's end."""
 
-    def __init__(self, service: Service, id: str) -> None:
+    def __init__(self, service: Service, id: str, started_by: str | None = None) -> None:
         self._store, self._id = service.store, id
+        self._followed = [layout.followed(one) for one in (id, started_by) if one]
         self._latest: Progress | None = None
         self._sending: asyncio.Task[None] | None = None
         self._written = False
 
     async def followed(self) -> bool:
-        return bool(await layout.followed(self._id).get(self._store))
+        return any(await asyncio.gather(*(key.get(self._store) for key in self._followed)))
 
     def show(self, progress: Progress) -> None:
         self._latest = progress
@@ -64,7 +65,10 @@ class Broadcast:
 
 
 async def expect(service: Service, id: str) -> None:
-    """Say that a turn will be followed. Call it before handing the turn in, or its first words may be missed."""
+    """Say that a turn will be followed. Call it before handing the turn in, or its first words may be missed.
+
+    A run has no id until it starts, so a person's id stands for the runs that they are about to start.
+    """
     await service.store.write(partial(layout.followed(id).set, value=1, kept=FOLLOWED_FOR))
 
 

@@ -27,6 +27,8 @@ from agent.checkup import REQUEST, TOOL
 from agent.meter import Meter
 from agent.models import Models
 from agent.provider_errors import TooLong
+from automations.model.messaging.places import OPERATOR
+from automations.runs import live
 from benchmarks.workspace import workspace
 from jobs.embedded.model_files import model_file
 from jobs.embedded.model_server import local_model
@@ -79,6 +81,20 @@ def served(program, choice):
             }
         finally:
             server.kill()
+
+
+def followed(daybook, name):
+    """The run, once it has ended. Its steps are printed meanwhile, from this other process."""
+
+    async def follow(id):
+        step = None
+        async for progress in live.of_run(daybook.service, OPERATOR, id):
+            if step != (step := progress.step):
+                print(f"  {step}", flush=True)
+
+    (run,) = wait_for(lambda: daybook.runs(name))
+    asyncio.run_coroutine_threadsafe(follow(run.id), daybook._loop).result(PATIENCE_SECONDS)
+    return daybook.runs(name)[0]
 
 
 def doctor(daybook, _slack):
@@ -134,7 +150,7 @@ def tool_step(daybook, slack):
             max_retries=0,
         )
         daybook.cli("run", "Status")
-        run = daybook.wait_for_run("Status", seconds=PATIENCE_SECONDS)
+        run = followed(daybook, "Status")
     assert run.output and run.usage.tool_calls, (run.status, run.reason, run.output, run.usage)
     return f"{run.usage.tool_calls} tool calls, {run.status}. Posted: {text_of(slack.wait_for_post(channel, ''))}"
 
@@ -149,7 +165,7 @@ def words_to_post(daybook, slack):
     slack.click(admin, card, "Approve")
     slack.wait_for(lambda: "Run now" in buttons_of(slack.current(card)), "the approval")
     slack.click(admin, slack.current(card), "Run now")
-    run = daybook.wait_for_run("Hello", seconds=PATIENCE_SECONDS)
+    run = followed(daybook, "Hello")
     assert run.status == "succeeded", run.reason
     return f"Drafted, approved and run, in {run.usage.model_calls} model calls: {run.output}"
 

@@ -117,6 +117,8 @@ class Chat:
 
     async def _act(self, line: str) -> None:
         command, _, rest = line.partition(" ")
+        if self._live:
+            await live.expect(self._service, OPERATOR)
         if button := self._offers.meant(line):
             await self._press(button)
         elif not line.startswith("/"):

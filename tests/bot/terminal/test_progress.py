@@ -39,6 +39,7 @@ def test_an_answer_and_a_run_are_shown_as_they_are_written(daybook, model):
     sees("›")
     os.write(keyboard, b"run the digest\r")
     sees("Running Digest")
+    sees("Alpha")
     result.release()
     sees("Done.")
     os.close(keyboard)
