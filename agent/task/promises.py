@@ -18,6 +18,7 @@ from prompts import prompt
 FINISHED = "<finished/>"
 MAX_PROMISE = 600  # characters: room for a plan of several steps
 MAX_INSTRUCTION = 2_000  # characters of the task that the second call is shown
+A_RESULT = ("Sum up #office.", "The lift is stuck.")
 _FINISHED = re.compile(r"\s{0,4}`?</?finished ?/?>`?", re.IGNORECASE)
 
 
@@ -38,8 +39,14 @@ async def is_promise(work: Work, text: str) -> bool:
     marked = words != text.strip() and _has_nothing_to_read(work)
     if marked or len(words) > MAX_PROMISE or (work.ledger.sources and MARKER.search(words)):
         return False
-    request = f"The task:\n{clipped(work.run.task.instruction, MAX_INSTRUCTION)}\n\n"
-    request += fenced([Piece("The reply", [words])])
+    # A very small model calls every reply pending, and good results must not be lost to that.
+    return await _is_pending(work, work.run.task.instruction, words) and not await _is_pending(
+        work, *A_RESULT
+    )
+
+
+async def _is_pending(work: Work, instruction: str, reply: str) -> bool:
+    request = f"The task:\n{clipped(instruction, MAX_INSTRUCTION)}\n\n{fenced([Piece('The reply', [reply])])}"
     messages = [SystemMessage(prompt("task_verdict")), HumanMessage(request)]
     verdict = await work.models.ask(work.model, messages, work.meter, **work.style.one_word)
     return re.findall("result|pending", verdict.text.lower())[:1] == ["pending"]

@@ -138,15 +138,23 @@ def test_only_an_answer_that_shows_no_work_costs_a_second_call(daybook, perform,
     model.promises = ["On it."]
     model.script(Reply("On it. I'll post shortly.", finished=False), "I'll review the PRs at noon.")
     assert perform({}, name="Notice").output == "I'll review the PRs at noon."
-    assert len(model.verdicts) == 1
+    assert len(model.verdicts) == 2  # the second shows that it can tell a result
+    model.verdicts.clear()
 
     said("The printer is down")
     model.script("The printer is down [s1]", "Nothing of note.")
-    assert (perform(SUPPORT).usage.model_calls, len(model.verdicts)) == (1, 1)
+    assert (perform(SUPPORT).usage.model_calls, len(model.verdicts)) == (1, 0)
 
     daybook.advance(minutes=1)
     said("Good morning")
-    assert (again().output, len(model.verdicts)) == ("Nothing of note.", 2)
+    assert (again().output, len(model.verdicts)) == ("Nothing of note.", 1)
+
+
+def test_a_model_that_calls_everything_a_promise_loses_no_result(perform, model):
+    model.promises = [""]
+    model.script(Reply("Hello.", finished=False))
+
+    assert perform({}).output == "Hello."
 
 
 def test_markers_survive_condensing_and_one_from_another_part_does_not(daybook, perform, model, said):
