@@ -2,8 +2,8 @@
 
 import asyncio
 from bisect import insort
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 
 from automations.store import layout
 from automations.store.database import Store
@@ -21,6 +21,8 @@ class _Request:
     who: Waiter
     cost: float
     turn: asyncio.Future[None]
+    wait: ExitStack = field(default_factory=ExitStack)
+    held_up: bool = False
 
 
 class Allowance:
@@ -60,7 +62,7 @@ class Allowance:
         request = _Request(waiter(), cost, asyncio.get_running_loop().create_future())
         insort(self._line, request, key=lambda one: one.who.rank)
         self._serve_soon(at_once=self._line[0] is request)
-        with request.who.waiting(self._reason):
+        with request.wait:
             await request.turn
 
     def refused(self, seconds: float) -> None:
@@ -110,6 +112,10 @@ class Allowance:
             if not request.turn.done() and wait > request.who.patience():
                 request.turn.set_exception(Unavailable(self._reason, retry_after=wait))
         waiting = self._waiting()
+        for request in waiting if wait else ():
+            if not request.held_up:
+                request.held_up = True
+                request.wait.enter_context(request.who.waiting(self._reason))
         return wait if waiting and waiting[0] in front else 0
 
     def _waiting(self) -> list[_Request]:
