@@ -81,7 +81,7 @@ class Fields:
     def of(self, kind: type[Frozen], key: str) -> Item:
         about, info = described(kind)[key], kind.model_fields[key]
         default = (
-            None if info.is_required() else to_jsonable_python(info.get_default(call_default_factory=True))
+            "" if info.is_required() else to_jsonable_python(info.get_default(call_default_factory=True))
         )
         if key not in self.data and not info.is_required():
             self.data[key] = default

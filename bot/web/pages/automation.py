@@ -104,8 +104,10 @@ async def draft(visit: Visit) -> Response:
     if found.automation:
         return RedirectResponse(url("/automations/{}", found.automation), 303)
     card = draft_card(found, visit.service.clock())
-    involved = visit.member.may("approve") or visit.actor == found.requester.id
-    return visit.page("draft.html", card=card if involved else card.but(buttons=()))
+    if not visit.member.may("approve"):  # they may still change or withdraw their own
+        theirs = ("edit", "reject") if visit.actor == found.requester.id else ()
+        card = card.but(buttons=tuple(one for one in card.buttons if one.action in theirs))
+    return visit.page("draft.html", card=card)
 
 
 ROUTES = [

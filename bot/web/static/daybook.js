@@ -50,8 +50,9 @@ export function morph(old, fresh) {
 }
 
 async function refresh() {
-  const page = parsed(await (await fetch(location.href)).text());
-  morph($("main"), $("main", page));
+  const response = await fetch(location.href);
+  if (response.redirected) return location.assign(response.url);
+  morph($("main"), $("main", parsed(await response.text())));
   changed();
 }
 

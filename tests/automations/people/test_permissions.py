@@ -23,6 +23,7 @@ from tests.agent.chat.conftest import talks  # noqa: F401
 from tests.agent.chat.scripts import changes, drafts, manages
 from tests.bot.mcp.client import Served, new_key, text_of
 from tests.bot.slack.clicking import cast
+from tests.bot.web.visitor import Visitor, serve
 from tests.standins import slack as standin
 
 ROLES = ("owner", "editor", "viewer", "none")
@@ -161,6 +162,32 @@ def test_the_table_holds_for_slacks_buttons_and_form(daybook, slack, team, holds
             )
         else:
             person.press({"run": "Run now", "administer": "Pause everything"}.get(action, action.title()))
+
+    holds(attempt)
+
+
+def test_the_table_holds_in_the_browser(daybook, team, holds):
+    serve(daybook)
+    person = Visitor(daybook, "@viewer")
+
+    def attempt(trial, take_role):
+        action = trial.action
+        if action in ("create", "administer", *BUILTINS):
+            person.open(
+                {"create": "/automations/new", "administer": "/owners"}.get(action, "/automations/builtins")
+            )
+        elif action in ("approve", "cancel"):
+            person.open(f"/drafts/{trial.draft.id}" if action == "approve" else f"/runs/{trial.run}")
+        else:
+            person.open(f"/automations/{daybook.show(trial.name).id}{'/edit' * (action == 'edit')}")
+        take_role()
+        if action in ("create", "edit"):
+            person.enter(name=trial.name, tasks__0__instruction=NEW).press("Save")
+        elif action == "view":
+            trial.seen = person.http.get(person.path).text
+        else:
+            labels = {"run": "Run now", "administer": "Pause everything", **BUILTINS}
+            person.press(labels.get(action, action.title()))
 
     holds(attempt)
 

@@ -2,11 +2,14 @@
 
 import json
 import re
+import time
 from urllib.parse import urljoin
 
 import httpx2
 from lxml import html
 
+from automations.model.messaging.places import OPERATOR, Ref
+from automations.people import sessions
 from automations.runs import webhooks
 from tests.harness import wait_for
 
@@ -23,19 +26,21 @@ def text_of(element):
 
 class Visitor:
     def __init__(self, daybook, person=None):
-        link = daybook.cli("link", *(["--as", person] if person else []), "--json")["url"]
+        path = daybook.call(sessions.link, OPERATOR, who=person and Ref.model_validate(person))
+        link = daybook.call(webhooks.address) + path
         self.http = httpx2.Client(base_url=urljoin(link, "/"), trust_env=False, verify=False, timeout=60)
         assert self.http.post(link).status_code == 303
         self.token = self.open("/account").page.xpath("//input[@name='token']/@value")[0]
 
     def open(self, path, status=200):
-        response = self.http.get(path)
+        response = self.http.get(path, follow_redirects=True)
         assert response.status_code == status, response.text
         self.path, self.page = path, html.fromstring(response.text)
         return self
 
-    def status(self, path):
-        return self.http.get(path).status_code
+    def status(self, path, **query):
+        with self.http.stream("GET", path, params=query or None) as response:
+            return response.status_code
 
     @property
     def sees(self):
@@ -92,9 +97,14 @@ class Visitor:
         return self
 
     def drawings(self):
-        """What the page's live part is sent, as text, until it is refused."""
-        with self.http.stream("GET", self.page.xpath("//*/@data-live")[0]) as response:
+        """What the page's live parts are sent, as text, until that is refused."""
+        return self._drawings(self.page.xpath("//*/@data-live")[0])
+
+    def _drawings(self, path):
+        with self.http.stream("GET", path) as response:
+            deadline = time.monotonic() + 20
             for line in response.iter_lines():
+                assert time.monotonic() < deadline, self.open(self.path).sees
                 if data := re.match("data: ({.*)", line):
                     yield text_of(html.fromstring(f"<div>{json.loads(data[1])['html']}</div>"))
 
