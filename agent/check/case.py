@@ -1,6 +1,5 @@
 """One run of a check in progress, with its tools. Only code writes the trail."""
 
-import json
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -25,6 +24,7 @@ from automations.model.workspace.datasets import (
 )
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
+from automations.support.numbers import json_text
 from automations.support.values import new_id
 
 EVIDENCE_BYTES = 256 * 2**10  # of one query; a week of them is held in Redis
@@ -119,7 +119,7 @@ class Case:
         rows = _fitting(evidence.rows, self.room)
         count = f"{'more than ' * step.truncated}{step.row_count} row(s)"
         count += f", of which the first {len(rows)} follow" if len(rows) < step.row_count else ""
-        lines = (json.dumps(row, ensure_ascii=False) for row in (evidence.columns, *rows))
+        lines = (json_text(row, ensure_ascii=False) for row in (evidence.columns, *rows))
         return "\n".join([f"{step.id} gave {count}:", *lines])
 
     @property

@@ -20,6 +20,7 @@ from automations.runs import browsing
 from automations.store import indexes
 from automations.store.context import Service
 from automations.support.errors import Invalid, NotFound
+from automations.support.numbers import FLOAT_DIGITS
 from automations.support.values import Frozen
 from automations.support.waiting import Waiter, on_behalf_of, waiter
 
@@ -62,7 +63,7 @@ def parse(content: bytes | str) -> Any:
     if isinstance(content, bytes) and sum(map(content.count, b",[{")) > MAX_VALUES:
         raise Invalid(f"It has more than {MAX_VALUES:,} commas and brackets. Split it into several files.")
     try:
-        return json.loads(content, object_pairs_hook=_object)
+        return json.loads(content, object_pairs_hook=_object, parse_float=_fraction)
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise Invalid("It is empty. It should hold one spec, or a list of them, as JSON.") from None
@@ -118,6 +119,11 @@ async def _prepared(service: Service, member: Member, data: Any) -> list[Draft]:
 
 class _Repeating(dict[str, Any]):
     key: str
+
+
+def _fraction(text: str) -> float | str:
+    """A limit with more digits than a float holds is passed on as text, which a rule takes too."""
+    return text if len(text) > FLOAT_DIGITS + 1 and text != repr(float(text)) else float(text)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,9 +1,20 @@
 """The frozen value that every record is made of."""
 
 import secrets
-from typing import Any, ClassVar, Self
+from decimal import Decimal
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, WithJsonSchema
+
+from automations.support.numbers import Number, parsed, spelled
+
+# A number in a record. A `Decimal` is stored as text, since JSON's readers would round it.
+Exact = Annotated[
+    Number,
+    PlainValidator(parsed),
+    PlainSerializer(lambda one: spelled(one) if isinstance(one, Decimal) else one, when_used="json"),
+    WithJsonSchema({"type": ["number", "string"]}),
+]
 
 
 class Frozen(BaseModel):

@@ -1,6 +1,5 @@
 """What commands print. Text from people, sources and models is never taken for an escape sequence or markup."""
 
-import json
 import re
 import shutil
 import sys
@@ -9,6 +8,8 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 import click
+
+from automations.support.numbers import json_text
 
 GAP = "  "
 MIN_COLUMN = 12  # a column that has to give way still shows this much
@@ -36,10 +37,10 @@ def warn(text: str) -> None:
 def print_json(value: Any, *, indented: bool = False) -> None:
     """One JSON value: indented for a person to read or edit, and otherwise on one line, in ASCII."""
     if indented or sys.stdout.isatty():
-        text = json.dumps(value, indent=2, ensure_ascii=False)
+        text = json_text(value, indent=2, ensure_ascii=False)
         click.echo(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
     else:
-        click.echo(json.dumps(value).encode())
+        click.echo(json_text(value).encode())
 
 
 def stamp(at: datetime | None, zone: tzinfo = UTC) -> str | None:

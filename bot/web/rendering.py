@@ -1,7 +1,6 @@
 """The templates, and the words and addresses that they share. All that they print is escaped."""
 
 import hashlib
-import json
 from collections.abc import Callable
 from datetime import datetime, timedelta, tzinfo
 from functools import cache
@@ -24,6 +23,7 @@ from automations.model.messaging.card import Button
 from automations.model.messaging.words import counted, moment
 from automations.runs.cards.items import item_buttons
 from automations.runs.cards.triggers import when_words
+from automations.support.numbers import is_number, json_text, spelled
 from bot.web.markdown import to_html
 
 FOLDER = Path(__file__).parent
@@ -96,9 +96,9 @@ def _table_rows(rows: list[list[Any]]) -> Markup:
 def _cell(value: Any) -> str:
     if value is None:
         return '<td class="null">NULL</td>'
-    if type(value) in (int, float):
-        return f'<td class="right">{value}</td>'
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if is_number(value):
+        return f'<td class="right">{spelled(value)}</td>'
+    text = value if isinstance(value, str) else json_text(value, ensure_ascii=False)
     return f'<td class="long">{escape(text)}</td>' if len(text) > LONG_CELL else f"<td>{escape(text)}</td>"
 
 

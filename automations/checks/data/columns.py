@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from automations.checks.data import decimals
 from automations.checks.data.grids import Grid
 from automations.model.workspace.datasets import Spelling, literal
 from automations.support.errors import Invalid
@@ -155,10 +156,11 @@ class _Column:
     def _number(self, mark: str, percent: bool) -> str:
         digits = number(self._value, mark)
         if percent:
-            return f"({digits} || if(contains({self._text}, '%'), 'e-2', ''))::DOUBLE"
+            fraction = f"({digits} || if(contains({self._text}, '%'), 'e-2', ''))::DOUBLE"
+            return decimals.of_floats(self._connection, self._table, fraction)
         if self._all(_like(digits, r"-?\d{1,18}(?:\.0*)?")):
             return self._whole(f"split_part({digits}, '.', 1)::BIGINT")
-        return f"{digits}::DOUBLE"
+        return decimals.of_text(self._connection, self._table, digits)
 
     def _whole(self, value: str) -> str:
         if _DATE_NAME.search(self._name) and self._all(

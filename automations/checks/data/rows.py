@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 from automations.model.workspace.datasets import BadQuery, Column, literal
+from automations.support.numbers import narrowed
 from automations.support.text import clipped
 
 BYTES_PER_RESULT = 16 * 2**20  # as text, roughly; it crosses a pipe and is kept as evidence
@@ -52,8 +53,8 @@ def plain(value: object) -> Any:
     match value:
         case None | int() | str():
             return value
-        case Decimal() if value.is_finite() and value == value.to_integral_value():
-            return int(value)
+        case Decimal() if value.is_finite():
+            return narrowed(value)
         case float() | Decimal():
             return float(value) if math.isfinite(value) else str(float(value))
         case date() | time():
@@ -88,7 +89,7 @@ def _commonest(values: Iterable[Any]) -> tuple[str, ...]:
 def _spelled(value: Any) -> str:
     if value is None:
         return "NULL"
-    if isinstance(value, int | float):
+    if isinstance(value, int | float | Decimal):
         return str(value).lower()
     text = str(value)
     return literal(" ".join(clipped(text, SAMPLE_CHARACTERS).splitlines()))

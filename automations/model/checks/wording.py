@@ -1,6 +1,5 @@
 """A report as Markdown, and its evidence as a table or a spreadsheet. What came from data stays text."""
 
-import json
 import re
 from datetime import tzinfo
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from automations.model.checks.report import VERDICTS, Evidence, LastVerdict, Report, Step
 from automations.model.items.wording import detail_of, state_of
 from automations.model.messaging.words import counted, moment
+from automations.support.numbers import json_text
 from automations.support.spreadsheets import csv_of
 from automations.support.text import clipped
 
@@ -77,4 +77,4 @@ def _shown(cell: Any) -> str:
 
 
 def _spelled(cell: Any, *, null: str) -> str:
-    return null if cell is None else cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+    return null if cell is None else cell if isinstance(cell, str) else json_text(cell, ensure_ascii=False)
