@@ -59,8 +59,8 @@ def test_an_automations_page_has_its_runs_missed_slots_and_versions(daybook, mod
     person.press("Cancel")
     assert next(one for one in drawings if "Cancelled by @operator" in one)
     held.release()
-    daybook.advance(seconds=6)  # or it is taken for a double click
-    person.open(path).press("Run now")
+    assert "already been started" in person.open(path).press("Run now")["error"]  # as for a double click
+    Visitor(daybook).open(path).press("Run now")
     person.open(f"/runs/{daybook.runs()[0].id}").wait_to_see("Waiting for review").follow("Edit")
     person.enter(text="Hello, all.").press("Post")
     assert daybook.runs()[0].output == "Hello, all." and "Try 1" in person.sees

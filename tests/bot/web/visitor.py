@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from contextlib import suppress
 from urllib.parse import urljoin
 
 import httpx2
@@ -93,7 +94,9 @@ class Visitor:
         return answer
 
     def wait_to_see(self, words):
-        wait_for(lambda: words in self.open(self.path).sees)
+        with suppress(AssertionError):
+            wait_for(lambda: words in self.open(self.path).sees)
+        assert words in self.sees, self.sees
         return self
 
     def drawings(self):
