@@ -1,6 +1,7 @@
 """Takes the README's screenshots from the running product: `python -m benchmarks.pictures`.
 
-With `--every FOLDER` it takes every page instead, at desktop and phone widths and in both themes, to look over.
+With `--every FOLDER` it takes every page instead, at desktop and phone widths and in both themes, and prints what
+an accessibility check finds in each.
 """
 
 import argparse
@@ -12,7 +13,8 @@ from automations.checks import reporting
 from automations.notebooks import notes
 from benchmarks import showcase
 from benchmarks.workspace import using, workspace
-from tests.bot.web.browser import DESKTOP, PHONE, chromium, sign_in
+from bot.main import stage_builtins
+from tests.bot.web.browser import DESKTOP, PHONE, barriers, chromium, sign_in
 from tests.bot.web.visitor import serve
 from tests.standins.model import Model
 
@@ -62,6 +64,7 @@ def take(page, address, pages, folder):
         for theme in ("light", "dark"):
             page.emulate_media(color_scheme=theme)
             page.screenshot(path=folder / f"{name}-{size['width']}-{theme}.png", full_page=True)
+            print(name, size["width"], theme, barriers(page) or "no serious barrier", flush=True)
 
 
 def main():
@@ -72,6 +75,7 @@ def main():
     with Model() as model, workspace(using(model) | settings) as (daybook, slack):
         daybook.offset = -timedelta(days=len(showcase.MISSING))
         address = serve(daybook, "scheduler", "worker")
+        daybook.run(stage_builtins(daybook.opened))
         lead = showcase.fill(daybook, slack, model)
         with chromium() as browser:
             page = browser.new_page(viewport=DESKTOP, device_scale_factor=1 if folder else 1.5)

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-MAX_FORMATTED = 100_000  # characters; a longer text is shown plain, so that it cannot hold up other pages
+MAX_FORMATTED = 50_000  # characters; a longer text is shown plain, so that it cannot hold up other pages
 TOP_HEADING = 3  # a page and its sections have the levels above
 _MARK = re.compile(r"\[(\d{1,6})\]")
 

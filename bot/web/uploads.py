@@ -9,8 +9,6 @@ from automations.notebooks import documents, searching
 from automations.support.errors import Invalid
 from bot.web.visits import Visit
 
-MAX_BYTES = 4 * documents.MAX_BYTES  # of one request; its files wait on disk, and are read a few at a time
-
 
 async def add(visit: Visit, notebook: str) -> list[Outcome]:
     async def incoming() -> AsyncIterator[Incoming | Outcome]:

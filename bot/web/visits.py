@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 
 COOKIE = "daybook_session"
 MAX_FORM_BYTES = 2 * 2**20  # the longest spec, with every character escaped
+MAX_UPLOAD_BYTES = 200 * 2**20  # of one request; its files wait on disk, and are read a few at a time
 MAX_FIELDS = 5_000  # twenty tasks, each with all its lists full
 MAX_FILES = 200
 FORM_SECONDS = 30
@@ -60,6 +61,7 @@ class Visit:
     session: Session
     member: Member  # as they are at this request
     form: FormData = field(default_factory=FormData)
+    max_upload_bytes = MAX_UPLOAD_BYTES  # for a page to refuse more before it sends anything
 
     @property
     def service(self) -> Service:
@@ -127,7 +129,10 @@ def get(path: str, handler: Handler) -> Route:
 def post(path: str, handler: Handler, *, max_bytes: int = MAX_FORM_BYTES) -> Route:
     async def signed_in(request: Request, site: Site) -> Response:
         visit = await visit_of(request, site)
-        seconds = UPLOAD_SECONDS if max_bytes > MAX_FORM_BYTES else FORM_SECONDS
+        seconds = FORM_SECONDS
+        if max_bytes > MAX_FORM_BYTES:  # no upload is taken in from someone who could not use it
+            visit.member.require("edit")
+            seconds = UPLOAD_SECONDS
         async with http_server.limited(request, max_bytes, seconds).form(
             max_files=MAX_FILES, max_fields=MAX_FIELDS, max_part_size=MAX_FORM_BYTES
         ) as visit.form:

@@ -1,6 +1,7 @@
 """The chat: a person's main one, and one for each notebook."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,7 @@ from bot import first_steps
 from bot.web import live as streams
 from bot.web import uploads
 from bot.web.pages.runs import citations_of
-from bot.web.visits import Visit, get, post
+from bot.web.visits import MAX_UPLOAD_BYTES, Visit, get, post
 
 TEMPLATE = "chat.html"
 
@@ -50,8 +51,11 @@ async def follow(visit: Visit) -> Response:
         return values
 
     async def stamp() -> object:
-        runs = [await browsing.run(service, visit.actor, one.id) for one in running]
-        return await browser_chat.latest(service, place), [one.standing for one in runs]
+        states = []
+        for one in running:
+            with suppress(NotFound):  # its automation may be deleted meanwhile
+                states.append((await browsing.run(service, visit.actor, one.id)).standing)
+        return await browser_chat.latest(service, place), states
 
     working = partial(_working, running=running)
     return streams.stream(
@@ -151,6 +155,6 @@ ROUTES = [
     get("/notebooks/{chat}/chat", show),
     get("/chat/live", follow),
     post("/chat", say),
-    post("/chat/files", add_files, max_bytes=uploads.MAX_BYTES),
+    post("/chat/files", add_files, max_bytes=MAX_UPLOAD_BYTES),
     post("/chat/examples", add_examples),
 ]

@@ -67,7 +67,7 @@ async def week(visit: Visit) -> Response:
     due = await browsing.due_by(visit.service, visit.actor, starts[-1], limit=TIMETABLED)
     local = [one for one in await device.listed(visit, "listed", "") if one.next_run]
     firings = defaultdict[date, list[Firing]](list)
-    for automation in [*due.automations, *local]:
+    for automation in [*(one for one in due.automations if not one.builtin or one.builtin.listed), *local]:
         for day, start, end in zip(days, starts, starts[1:], strict=False):
             firings[day] += _firings(automation, start, end)
     table = {day: sorted(firings[day], key=lambda one: one.at) for day in days[:DAYS]}

@@ -20,7 +20,7 @@ from automations.support.errors import NotFound
 from bot.web import uploads
 from bot.web.pages.runs import citations_of
 from bot.web.rendering import url
-from bot.web.visits import Visit, download, get, post
+from bot.web.visits import MAX_UPLOAD_BYTES, Visit, download, get, post
 
 NOTEBOOKS = 48
 NOTES = 10  # more follow as the page is scrolled
@@ -195,7 +195,7 @@ async def original(visit: Visit) -> Response:
 ROUTES = [
     get("/notebooks", shelf),
     get("/search", search),
-    post("/notebooks/upload", upload, max_bytes=uploads.MAX_BYTES),
+    post("/notebooks/upload", upload, max_bytes=MAX_UPLOAD_BYTES),
     get("/notebooks/{id}", dated_notes),
     get("/notebooks/{id}/search", search),
     post("/notebooks/{id}/delete", delete_notebook),

@@ -78,6 +78,10 @@ export async function send(form, button, body = new FormData(form, button)) {
   form.querySelectorAll("[aria-invalid]").forEach((input) => (input.ariaInvalid = null));
   const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const encoded = form.enctype === "multipart/form-data" ? body : new URLSearchParams(body);
+  const size = [...body.values()].reduce((sum, value) => sum + (value.size ?? 0), 0);
+  if (size > form.dataset.maxBytes) {
+    return showFault(form, { error: `That is more than the ${form.dataset.maxBytes >> 20} MB that can be sent at once.` });
+  }
   let answer;
   form.dataset.busy = "";
   button?.setAttribute("aria-busy", "true");

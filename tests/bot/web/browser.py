@@ -3,6 +3,7 @@
 import shutil
 from contextlib import contextmanager
 
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import sync_playwright
 
 from automations.model.messaging.places import OPERATOR
@@ -27,3 +28,14 @@ def sign_in(page, daybook, actor=OPERATOR):
     page.goto(daybook.call(webhooks.address) + daybook.call(sessions.link, actor))
     page.get_by_role("button", name="Continue as").click()
     page.wait_for_selector("nav")
+
+
+def barriers(page):
+    """What axe finds serious or critical, and whether the page is wider than its window."""
+    page.evaluate(AXE_SCRIPT)
+    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
+    serious = [one for one in found if one["impact"] in ("serious", "critical")]
+    too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    return [(one["id"], [node["html"] for node in one["nodes"][:3]]) for one in serious] + [
+        "too wide"
+    ] * too_wide

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
 from automations.manage import admin
@@ -11,7 +10,7 @@ from automations.model.messaging.places import OPERATOR, Ref
 from tests.agent.chat.conftest import add_document
 from tests.agent.chat.scripts import drafts
 from tests.automations.checks.suppliers import Suppliers, answer, query
-from tests.bot.web.browser import CHROMIUM, DESKTOP, PHONE, chromium, sign_in
+from tests.bot.web.browser import CHROMIUM, DESKTOP, PHONE, barriers, chromium, sign_in
 from tests.bot.web.visitor import serve
 
 pytestmark = [
@@ -53,14 +52,6 @@ def sees(page, words, within="main"):
     expect(page.locator(within)).to_contain_text(words)
 
 
-def is_accessible(page):
-    page.evaluate(AXE_SCRIPT)
-    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
-    serious = [one for one in found if one["impact"] in ("serious", "critical")]
-    assert not [(one["id"], [node["html"] for node in one["nodes"][:3]]) for one in serious]
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
 def test_ask_edit_approve_run_read_the_note_and_open_a_citation(page, daybook, model):
     serve(daybook, "worker")
     model.script(drafts(name="Team digest", notebook="team", when="every weekday at 9"))
@@ -81,7 +72,7 @@ def test_ask_edit_approve_run_read_the_note_and_open_a_citation(page, daybook, m
     sees(page, "Something is at risk.")
     page.evaluate(DROP)
     sees(page, "The Notes notebook now has venue.md")
-    is_accessible(page)
+    assert not barriers(page)
     press(page, "Notebooks")
     page.get_by_role("link", name="Notes 1 note").click()
     page.get_by_role("link", name="Citation 1").first.press("Enter")
@@ -89,7 +80,7 @@ def test_ask_edit_approve_run_read_the_note_and_open_a_citation(page, daybook, m
     sees(page, "roadmap.md", "#dialog")
     sees(page, "at risk", "#dialog blockquote")
     page.keyboard.press("Escape")
-    is_accessible(page)
+    assert not barriers(page)
     assert daybook.show("Team digest").next_run.minute == 30
 
 
@@ -118,7 +109,7 @@ def test_the_form_completes_reorders_summarises_previews_and_keeps_what_was_type
     sees(page, re.compile(r"Next runs\s*Fri .*16:00"), "#live-summary")
     press(page, "Save")
     expect(page.get_by_label("Name", exact=True)).to_be_focused()
-    is_accessible(page)
+    assert not barriers(page)
     page.keyboard.type("Plan check")
     press(page, "Preview")
     sees(page, "It is in May.", "#live-trial")
@@ -161,7 +152,7 @@ def test_a_checks_run_has_its_trend_sortable_evidence_and_pdf(page, daybook, mod
         press(page, "Save the PDF")
     assert saved.value.path().read_bytes().startswith(b"%PDF")
     page.goto(f"{address}/runs/{suppliers.run(1).id}")
-    is_accessible(page)
+    assert not barriers(page)
     press(page, "All its runs")
     for choice in ("Go back", "Delete"):
         press(page, "Delete")
@@ -190,7 +181,7 @@ def test_a_viewer_reads_and_asks_but_changes_nothing(page, daybook, slack, team)
     ]
     press(page, "Automations")
     expect(page.locator("body")).not_to_contain_text(re.compile("Hush|Owners"))
-    is_accessible(page)
+    assert not barriers(page)
     press(page, "New automation")
     page.get_by_label("Name", exact=True).fill("Mine")
     page.get_by_label("Instruction", exact=True).fill("Say hello.")
