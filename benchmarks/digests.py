@@ -23,7 +23,7 @@ from bot import main
 from bot.settings import load_catalogue, load_settings
 from jobs.running import Agents, execute
 
-SLICE = 30  # messages
+PAUSE = 30  # seconds between messages
 STRIDE = 211  # between the starts of slices, so that ten of them span both logs
 TASKS = [
     {"instruction": "Write a digest of #support."},
@@ -46,11 +46,11 @@ async def write(options, home):
         stack.push_async_callback(models.close)
         for choice in options.slices:
             number, _, task = choice.partition(":")
-            said = chat[int(number) * STRIDE :][:SLICE]
+            said = chat[int(number) * STRIDE :][: options.messages]
             service.directory = Directory("support")
-            for minute, (author, text) in enumerate(said):
+            for place, (author, text) in enumerate(said):
                 service.directory.say(
-                    "support", service.clock() - timedelta(minutes=60 - minute), author, text
+                    "support", service.clock() - timedelta(seconds=PAUSE * (len(said) - place)), author, text
                 )
             began = time.monotonic()
             run = await digest(service, models, f"Digest {choice}", TASKS[int(task or 0)])
@@ -80,6 +80,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "slices", nargs="+", help=f"SLICE or SLICE:TASK, from 0 to 10 and 0 to {len(TASKS) - 1}"
     )
+    parser.add_argument("--messages", type=int, default=130, help="in a slice")
     parser.add_argument("--sources", action="store_true", help="print every message of the slice")
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(write(parser.parse_args(), Path(folder)))

@@ -87,13 +87,16 @@ async def opened(settings: Settings, *, patient: bool = False) -> AsyncIterator[
 
 
 @asynccontextmanager
-async def with_local_model(daybook: Daybook) -> AsyncIterator[Daybook]:
+async def with_local_model(daybook: Daybook, *, for_chat: bool = False) -> AsyncIterator[Daybook]:
     """Start the local model, downloading it if need be, when the catalogue has it."""
     catalogue, settings = daybook.service.catalogue, daybook.settings
     if not any(model.local and not model.endpoint for model in catalogue.models):
         yield daybook
         return
+    from agent.styles import local_opening
     from jobs.embedded.model_server import local_model
+    from jobs.embedded.warming import warm
+    from jobs.repeating import beside
 
     with local_model(settings.home, settings.cache, choice=settings.daybook_local_model) as local:
         served = {
@@ -103,7 +106,8 @@ async def with_local_model(daybook: Daybook) -> AsyncIterator[Daybook]:
             "context_tokens": local.context_tokens,
         }
         models = tuple(model.but(**served) if model.local else model for model in catalogue.models)
-        yield replace(daybook, service=replace(daybook.service, catalogue=catalogue.but(models=models)))
+        async with beside(warm(local, local_opening())) if for_chat else nullcontext():
+            yield replace(daybook, service=replace(daybook.service, catalogue=catalogue.but(models=models)))
 
 
 async def stage_builtins(daybook: Daybook, *, only_missing: bool = False) -> None:
@@ -194,7 +198,7 @@ async def serve(settings: Settings, kinds: list[Process]) -> None:
         await stage_builtins(daybook)
         daybook = replace(daybook, beside_web="web" in kinds)
         if "worker" in kinds:
-            daybook = await stack.enter_async_context(with_local_model(daybook))
+            daybook = await stack.enter_async_context(with_local_model(daybook, for_chat=True))
         running = [asyncio.create_task(run_process(daybook, kind)) for kind in kinds]
         stop = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):

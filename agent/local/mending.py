@@ -1,4 +1,4 @@
-"""Mends two habits of the local model: citing the message beside the one it means, and one endless bullet."""
+"""Mends the local model's habits: repeating itself, one endless bullet, and citing nothing or the wrong message."""
 
 import re
 
@@ -13,7 +13,33 @@ def mended(text: str, ledger: Ledger) -> str:
     claims = _AFTER_CLAIM.split(text.strip())
     if text.startswith("- ") and "\n" not in text.strip() and len(claims) >= MIN_RUN_ON:
         text = "\n- ".join(claims)
-    return _repointed(text, ledger)
+    text = _without_repeats(text)
+    return _repointed(text, ledger) if MARKER.search(text) else _with_markers(text, ledger)
+
+
+def _without_repeats(text: str) -> str:
+    seen, kept = set(), []
+    for line in text.split("\n"):
+        said = MARKER.sub("", line).strip(" -*.").lstrip("0123456789.) ").casefold()
+        if said not in seen or len(words_in(said)) < MIN_SHARED:
+            kept.append(line)
+        seen.add(said)
+    return "\n".join(kept)
+
+
+def _with_markers(text: str, ledger: Ledger) -> str:
+    """A line is given the source that has most of its words, if one does."""
+    if "```" in text or not ledger.sources:
+        return text
+    sources = [words_in(f"{source.author} {source.excerpt}") for source in ledger.sources]
+
+    def marked(line: str) -> str:
+        claim = words_in(line)
+        shared = [len(claim & words) for words in sources]
+        enough = max(shared) >= max(MIN_SHARED, len(claim) / 2) and not line.startswith(("#", "|"))
+        return f"{line.rstrip()} [s{shared.index(max(shared)) + 1}]" if enough else line
+
+    return "\n".join(map(marked, text.split("\n")))
 
 
 def _repointed(text: str, ledger: Ledger) -> str:

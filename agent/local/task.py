@@ -1,16 +1,17 @@
 """How the small local model is asked to do a task: with no tools, an example, and a bound on its answer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from agent.local.mending import mended
+from agent.local.summaries import summary
 from agent.task.answers import VERDICT
-from agent.task.style import TaskStyle
+from agent.task.style import Ask, Summary, TaskStyle
 from automations.model.execution.runs import Run
 from automations.sources.ledger import Ledger
-from automations.sources.material import Material
+from automations.sources.material import Material, Piece
 from prompts import prompt
 
 MAX_ANSWER_TOKENS = 700
@@ -22,6 +23,7 @@ class LocalTask(TaskStyle):
     passages = 3  # a small model is distracted by more
     parts_at_once = 1
     stops_by_itself = False
+    rewrites = False
     one_word: Mapping[str, Any] = {"max_tokens": 8, "temperature": 0}
     verdict_rule = "Answer in JSON."
 
@@ -32,6 +34,9 @@ class LocalTask(TaskStyle):
         if _taught(material.run):
             return [task, prompt("task_example_rule")]
         return super().with_citing_rule(material, task)
+
+    async def summary(self, material: Material, pieces: Sequence[Piece], ask: Ask) -> Summary | None:
+        return await summary(material, pieces, ask)
 
     def examples(self, run: Run) -> list[BaseMessage]:
         request = f"{prompt('task_example')}\n\n{prompt('task_example_rule')}"

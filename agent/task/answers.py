@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage
 from agent.final import cut_off, is_written_call
 from agent.task import attachments, items, promises, style
 from agent.task.citing import Citations
+from agent.task.coverage import coverage
 from agent.task.work import Work
 from automations.model.execution.tools import Arguments, Tool
 from automations.sources.ledger import MARKER
@@ -106,4 +107,4 @@ def complaint(work: Work, answer: Answer) -> str | None:
             f"These are not in the material: {' '.join(invented)}. Write the whole answer again. Cite only "
             "markers and links that you were given, and leave out what they do not support."
         )
-    return None
+    return coverage(work, answer.text).complaint if work.style.rewrites and not answer.cut_off else None

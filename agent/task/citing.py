@@ -84,7 +84,7 @@ class Citations:
         if cites or self._check_links:
             text = _outside_code(text, self._line)
         self._cites_nothing = self._check_links and not (cites or self._cited)
-        unlinked = [f"[{one.number}] {_inert(one.label)}" for one in self._cited.values() if not one.link]
+        unlinked = [f"[{one.number}] {inert(one.label)}" for one in self._cited.values() if not one.link]
         return f"{text}{SOURCES}{'; '.join(unlinked)}" if unlinked else text
 
     def spelled_out(self, text: str) -> str:
@@ -225,5 +225,5 @@ def _excerpt(text: str, claim: str) -> str:
     return clipped(text.encode(errors="replace").decode(), MAX_EXCERPT)
 
 
-def _inert(label: str) -> str:
+def inert(label: str) -> str:
     return re.sub(r"([\\`*\[\]<>~]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(label.split()))

@@ -3,6 +3,7 @@
 from agent.final import WRITTEN_CALL, is_written_call
 from agent.task import answers, attachments, items
 from agent.task.answers import Answer
+from agent.task.coverage import coverage
 from agent.task.work import Work
 from automations.model.execution.runs import Result
 from automations.model.workspace.connectors import tool_words
@@ -62,7 +63,10 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
     update = await items.update_of(work, reported, asked=answer is not None)
     # With only an empty report, it has found nothing to say.
     work.quiet |= reported is not None and not (text or written or work.attachments)
-    text = check.linked(work.style.mended(text, work.ledger))
+    text = work.style.mended(text, work.ledger)
+    # What it wrote to a file, or reported as items, is no part of the text.
+    uncovered = coverage(work, text).remarks if text and not (written or reported) else ()
+    text = check.linked(text)
     if text and not work.quiet:
         text = "\n\n".join([text, *work.appendix])
     files = (
@@ -81,7 +85,7 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         local_model=work.style.caveat and answer is not None,
         cited=check.cited,
         remarks=(
-            *(check.remarks if text and not work.quiet else ()),
+            *((*check.remarks, *uncovered) if text and not work.quiet else ()),
             *(items.remarks(work, update) if answer else ()),
         ),
         free=answer is None and not work.meter.usage.model_calls,

@@ -112,6 +112,11 @@ def _own_tools(work: Work) -> Iterator[Tool]:
 
 
 async def _write(state: State, work: Work) -> Command[str]:
+    if "talk" not in state and (summary := await work.style.summary(work, state["pieces"], work.ask)):
+        if summary.final:
+            return Command(update={"answer": Answer(summary.text)})
+        pieces = [*summary.rest, Piece("Notes on what was read", summary.text.splitlines())]
+        return Command(goto=THINK, update={"pieces": pieces, "talk": []})
     material = fenced(state["pieces"])
     used = tokens(material + fenced(state.get("answers", [])))
     if (material or state.get("answers")) and used > state["room"]:

@@ -53,7 +53,9 @@ class Processes:
                 if kind == "scheduler":
                     await stage_builtins(self._daybook)
                 if kind == "worker":
-                    self._daybook = await self._stack.enter_async_context(with_local_model(self._daybook))
+                    self._daybook = await self._stack.enter_async_context(
+                        with_local_model(self._daybook, for_chat=True)
+                    )
                 self._tasks[kind] = asyncio.create_task(self._be(kind))
 
     async def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Turn the setting DAYBOOK_LOCAL_MODEL into a GGUF file on disk, downloading and converting it once."""
+"""Turn the setting DAYBOOK_LOCAL_MODEL into a GGUF file on disk, downloading it once."""
 
 import os
 import re
@@ -17,8 +17,9 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to convert a model that is published only as safetensors, and how to prompt it."""
+    """Where a model's ready GGUF is, how to convert the model where that cannot be had, and how to prompt it."""
 
+    ready: str  # as owner/repo/file.gguf
     pre_tokenizer: str
     quantisation: str
     download_gigabytes: float
@@ -27,15 +28,29 @@ class Recipe:
 
 
 KNOWN_MODELS = {
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": Recipe("smollm", "Q8_0", 3.4, thinks=False),
-    "HuggingFaceTB/SmolLM3-3B": Recipe("smaug-bpe", "Q4_0", 6.2, thinks=True),
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": Recipe(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF/smollm2-1.7b-instruct-q4_k_m.gguf",
+        "smollm",
+        "Q8_0",
+        3.4,
+        thinks=False,
+    ),
+    "HuggingFaceTB/SmolLM3-3B": Recipe(
+        "ggml-org/SmolLM3-3B-GGUF/SmolLM3-Q4_K_M.gguf", "smaug-bpe", "Q4_0", 6.2, thinks=True
+    ),
 }
+REFUSALS = (
+    401,
+    403,
+    404,
+    410,
+)  # after anything else, such as a broken connection, the larger download is no cure
 HUB_FILE = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)/(?P<file>(?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)")
 
 
 @dataclass(frozen=True)
 class ModelFile:
-    """`recipe` is None for a ready-made GGUF, which brings its own chat template."""
+    """`recipe` is None for any other GGUF, which brings its own chat template."""
 
     name: str
     path: Path
@@ -49,7 +64,7 @@ def model_file(cache: Path, choice: str | None) -> ModelFile:
     for repo, recipe in KNOWN_MODELS.items():
         name = repo.partition("/")[2]
         if choice.lower() in (repo.lower(), name.lower()):
-            return ModelFile(name, _converted(repo, recipe, models), recipe)
+            return ModelFile(name, _known(repo, recipe, models), recipe)
     path = Path(os.path.expanduser(choice))  # noqa: PTH111 - pathlib's raises for an unknown "~name".
     if path.is_file():
         _require_gguf(path)
@@ -74,7 +89,27 @@ def _require_gguf(path: Path) -> None:
     raise Invalid(f"DAYBOOK_LOCAL_MODEL cannot be {path}: {problem}.", field="DAYBOOK_LOCAL_MODEL")
 
 
-def _converted(repo: str, recipe: Recipe, models: Path) -> Path:
+def _known(repo: str, recipe: Recipe, models: Path) -> Path:
+    """A mirror of the hub may carry only the original weights."""
+    converted = models / f"{repo.partition('/')[2]}-{recipe.quantisation}.gguf"
+    if not converted.exists():
+        source, _, file = recipe.ready.rpartition("/")
+        try:
+            return _downloaded(source, file, models)
+        except Failure as failure:
+            if not _is_refusal(failure.__cause__):
+                raise
+            print("That file is not to be had here, so the original is converted.", file=sys.stderr)
+    return _converted(repo, recipe, converted)
+
+
+def _is_refusal(error: BaseException | None) -> bool:
+    """The hub's client wraps a 403 in an error about its cache."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    return status in REFUSALS or (error is not None and _is_refusal(error.__cause__))
+
+
+def _converted(repo: str, recipe: Recipe, target: Path) -> Path:
     def build(scratch: Path) -> Path:
         from huggingface_hub import snapshot_download
 
@@ -87,7 +122,7 @@ def _converted(repo: str, recipe: Recipe, models: Path) -> Path:
         convert(scratch, result, pre_tokenizer=recipe.pre_tokenizer, quantisation=recipe.quantisation)
         return result
 
-    return _build_once(repo, models / f"{repo.partition('/')[2]}-{recipe.quantisation}.gguf", build)
+    return _build_once(repo, target, build)
 
 
 def _downloaded(repo: str, file: str, models: Path) -> Path:

@@ -1,8 +1,8 @@
 """The process that serves a GGUF file through llama.cpp's OpenAI-compatible server.
 
-It is run by path in the server's folder, as `model_process.py NAME FILE TEMPLATE RUNTIME`, where TEMPLATE is
-"own", "plain" or "thinks", and RUNTIME is the folder that has xllamacpp. Once it can answer, it writes its address to
-endpoint.json and holds a lock on that file.
+It is run by path in the server's folder, as `model_process.py NAME FILE TEMPLATE RUNTIME SAVED`, where TEMPLATE is
+"own", "plain" or "thinks", RUNTIME is the folder that has xllamacpp, and SAVED is where a prompt that has been read
+is kept. Once it can answer, it writes its address to endpoint.json and holds a lock on that file.
 """
 
 import fcntl
@@ -29,7 +29,7 @@ THREAD_SPINS = 3000
 PROPERTIES_SECONDS = 30
 
 
-def serve(name: str, file: str, template: str, runtime: str) -> None:
+def serve(name: str, file: str, template: str, runtime: str, saved: str) -> None:
     sys.path.append(runtime)
     os.environ.setdefault("GOMP_SPINCOUNT", str(THREAD_SPINS))  # Read when the library loads.
     import xllamacpp
@@ -50,6 +50,7 @@ def serve(name: str, file: str, template: str, runtime: str) -> None:
         params.api_keys = [key]
         params.ui = False
         params.endpoint_slots = False
+        params.slot_save_path = f"{saved}/"
         params.verbosity = 1  # Errors only.
         params.warmup = False
         params.n_ctx = CONTEXT_TOKENS

@@ -26,6 +26,7 @@ class LocalModel:
     api_key: str = field(repr=False)
     name: str
     context_tokens: int
+    saved: Path  # the folder in which the server keeps what it has made of a prompt
 
 
 @contextmanager
@@ -37,6 +38,11 @@ def local_model(home: Path, cache: Path, *, choice: str | None = None) -> Iterat
     # A folder per file, so that a process is never handed a model other than the one it chose.
     folder = home.resolve() / f"model-{hashlib.sha256(os.fsencode(model.path)).hexdigest()[:12]}"
     endpoint = folder / model_process.ENDPOINT
+    # What was read with other weights, or by another llama.cpp, would be wrong.
+    facts = model.path.stat()
+    version = f"{model.path} {facts.st_size} {facts.st_mtime_ns} {packages.PINS['xllamacpp']}"
+    saved = cache.absolute() / "prompts" / hashlib.sha256(os.fsencode(version)).hexdigest()[:12]
+    saved.mkdir(mode=0o700, parents=True, exist_ok=True)
     # -P keeps the script's own folder off the import path.
     command = [
         sys.executable,
@@ -46,9 +52,12 @@ def local_model(home: Path, cache: Path, *, choice: str | None = None) -> Iterat
         str(model.path),
         template,
         str(runtime),
+        str(saved),
     ]
 
     title = f"The local model {model.name}"
     with shared_server(title, folder, lambda: command, lambda: is_held(endpoint), LINGER_SECONDS):
         details = json.loads(endpoint.read_bytes())
-        yield LocalModel(details["base_url"], details["api_key"], model.name, details["context_tokens"])
+        yield LocalModel(
+            details["base_url"], details["api_key"], model.name, details["context_tokens"], saved
+        )

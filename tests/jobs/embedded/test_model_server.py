@@ -1,8 +1,10 @@
+import asyncio
 import os
 import signal
 from contextlib import suppress
 from typing import Literal
 
+import httpx2
 import huggingface_hub
 import openai
 import pytest
@@ -13,6 +15,7 @@ from automations.support.errors import Failure, Invalid
 from jobs.embedded import model_server
 from jobs.embedded.model_files import model_file
 from jobs.embedded.model_server import local_model
+from jobs.embedded.warming import warm
 from tests.jobs.embedded.processes import has_stopped, server_pid, wait_until
 from tests.jobs.embedded.tiny_model import CONTEXT, write_tiny_model
 
@@ -21,6 +24,15 @@ class Verdict(BaseModel):
     """Say whether it is so."""
 
     answer: Literal["yes", "no"]
+
+
+def refusing(status):
+    def refuse(*_, **__):
+        response = httpx2.Response(status, request=httpx2.Request("HEAD", "http://127.0.0.1/"))
+        cause = huggingface_hub.errors.HfHubHTTPError(str(status), response=response)
+        raise huggingface_hub.errors.LocalEntryNotFoundError("It is not in the cache.") from cause
+
+    return refuse
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +45,7 @@ def downloads(monkeypatch):
         write_tiny_model(local_dir)
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refusing(403))
     monkeypatch.setattr(model_server, "LINGER_SECONDS", 0)
     return asked
 
@@ -78,6 +91,24 @@ def test_long_prompts_are_read_once_even_when_they_alternate(model):
     assert ask(model, "r" * 1500).usage.prompt_tokens_details.cached_tokens >= 1500
 
 
+def test_a_prompt_that_was_read_ahead_is_known_after_the_next_start(tmp_path):
+    messages = [{"role": "system", "content": "c" * 1500}, {"role": "user", "content": "Hello."}]
+    with local_model(tmp_path / "first", tmp_path) as model:
+        asyncio.run(warm(model, messages))
+    (saved,) = model.saved.iterdir()
+    written = saved.stat().st_mtime_ns
+
+    with local_model(tmp_path / "second", tmp_path) as model:
+        asyncio.run(warm(model, messages))
+        assert ask(model, "c" * 1500).usage.prompt_tokens_details.cached_tokens >= 1500
+    assert saved.stat().st_mtime_ns == written
+
+    saved.write_bytes(saved.read_bytes()[:100])
+    with local_model(tmp_path / "third", tmp_path) as model:
+        asyncio.run(warm(model, messages))
+    assert saved.stat().st_size > 100
+
+
 def test_the_server_is_on_loopback_and_needs_its_key(model):
     assert model.base_url.startswith("http://127.0.0.1:")
     with pytest.raises(openai.AuthenticationError):
@@ -115,7 +146,7 @@ def test_any_gguf_file_can_be_served(tmp_path):
 def test_a_file_on_the_hub_is_downloaded_once(tmp_path, monkeypatch, downloads):
     def download(repo, file, local_dir):
         downloads.append((repo, file))
-        local_dir.mkdir()
+        local_dir.mkdir(parents=True)
         (local_dir / "tiny.gguf").write_text("weights")
         return local_dir / "tiny.gguf"
 
@@ -125,6 +156,16 @@ def test_a_file_on_the_hub_is_downloaded_once(tmp_path, monkeypatch, downloads):
 
     assert [file.path.read_text() for file in files] == ["weights", "weights"]
     assert downloads == [("owner/repo", "q4/tiny.gguf")]
+    assert model_file(tmp_path, None).path.read_text() == "weights"
+    assert downloads[1:] == [("ggml-org/SmolLM3-3B-GGUF", "SmolLM3-Q4_K_M.gguf")]
+
+
+def test_an_outage_of_the_hub_does_not_start_the_larger_download(tmp_path, monkeypatch, downloads):
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refusing(503))
+
+    with pytest.raises(Failure, match="could not be fetched"):
+        model_file(tmp_path, None)
+    assert not downloads
 
 
 def test_a_file_that_is_not_gguf_is_refused(tmp_path):
