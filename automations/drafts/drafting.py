@@ -75,6 +75,7 @@ async def compose(
         places=(),
         needs_another=policy.second_approver or not author.may("approve"),
         price=_price(service, resolved.spec),
+        allowance=service.catalogue.plan.monthly_credits,
         local_model=proposal.local_model,
         starts=replacing.starts if replacing else Start(),
         basis=replacing.basis if replacing else None,
@@ -117,6 +118,12 @@ async def find(service: Service, member: Member, id: str) -> Draft:
     if draft is None or not await _visible(service, member, draft):
         raise NotFound(NO_DRAFT)
     return draft
+
+
+async def details(service: Service, actor: str, id: str) -> Card:
+    """What its card keeps behind Details."""
+    card = draft_card(await find(service, await members.allowed(service, actor, "ask"), id), service.clock())
+    return Card(title=card.title, status="Details", rows=card.details)
 
 
 async def waiting_for(service: Service, actor: str, *, limit: int) -> list[Draft]:

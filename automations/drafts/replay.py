@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from automations import schedule as schedules
-from automations.drafts.cards import firings_a_month
 from automations.model.definition.spec import Spec
 from automations.model.messaging.words import counted
 from automations.schedule import Schedule
@@ -56,10 +55,8 @@ def past_periods(schedule: Schedule, now: datetime) -> list[Period]:
     return list(pairwise(reversed(edges[1:])))
 
 
-def replay(
-    spec: Spec, periods: Sequence[Period], sources: Sequence[PastNews], price: int, now: datetime
-) -> Replay | None:
-    """None if no whole period is known. `price` is a task's."""
+def replay(spec: Spec, periods: Sequence[Period], sources: Sequence[PastNews]) -> Replay | None:
+    """None if no whole period is known."""
     assert spec.schedule
     ordered = [(source, sorted(source.times)) for source in sources]
     known: list[Period] = []
@@ -87,9 +84,7 @@ def replay(
     verb = "judged its condition" if any(task.only_if for task in spec.tasks) else "posted"
     verb = verb if spec.destinations or verb != "posted" else "written a result"
     each = " and ".join(counted(max(1, round(n / len(busy))), noun) for noun, n in found.items() if n)
-    monthly = len(busy) / len(known) * firings_a_month(spec.schedule, now) * price * len(spec.tasks)
-    cost = f", about {counted(max(1, round(monthly)), 'credit')} a month" if price else ""
-    return Replay(f"It would have {verb} {span.format(len(busy))}, about {each} each{cost}.", busy[-1])
+    return Replay(f"It would have {verb} {span.format(len(busy))}, about {each} each.", busy[-1])
 
 
 def _span(firings: list[datetime], count: int) -> str:

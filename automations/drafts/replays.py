@@ -48,4 +48,4 @@ async def of_run(service: Service, run: Run) -> Replay | None:
         since = periods[0][1] - timedelta(hours=hours) if hours else periods[0][0]
         for kind in kinds.used_by(task):
             found += await kind.past_news(service, run, task, since)
-    return rules.replay(spec, periods, found, service.catalogue.choose(spec.model).price, service.clock())
+    return rules.replay(spec, periods, found)

@@ -48,7 +48,7 @@ def compared(before: Spec, after: Spec) -> list[Row]:
 def _rows(part: Frozen, *, only: Container[str] | None = None, without: Container[str] = ()) -> list[Row]:
     """One for each field whose description gives it a row."""
     return [
-        Row(label=about.card, text=about.card_text.format(_words(getattr(part, name))))
+        Row(label=about.card, text=about.card_text.format(_words(getattr(part, name))), detail=about.detail)
         for name, about in described(type(part)).items()
         if about.card is not None
         and (only is None or name in only)
@@ -85,6 +85,10 @@ def _envelope_rows(spec: Spec) -> list[Row]:
 
 def _task_rows(spec: Spec, task: Task, number: int | None) -> list[Row]:
     instruction, *settings = _rows(task)
+    if task.save_to in [_notebook_of(place) for place in spec.destinations] and task is spec.tasks[-1]:
+        # The note is then seen by just those who see the post.
+        saves = described(Task)["save_to"].card
+        settings = [row.but(detail=True) if row.label == saves else row for row in settings]
     sources = [row for kind in kinds.used_by(task) for row in kind.card_rows(task, spec)]
     lines = ["What set it off"] if spec.trigger else []
     lines += [row.text for row in sources if row.label == READS]
@@ -105,6 +109,10 @@ def _check_rows(spec: Spec, check: Check) -> list[Row]:
     rows += [Row(label=f"Starting query: {query.name}", text=query.sql) for query in check.queries]
     rows += [] if check.rules else [Row(label="Decided by", text="A model, in every run")]
     return rows + settings
+
+
+def _notebook_of(place: Place) -> str:
+    return {"channel": f"#{place.name}", "dm": f"@{place.name}"}.get(place.kind, "")
 
 
 def _destination(place: Place) -> str:

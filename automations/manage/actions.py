@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from automations.checks import reporting, uploads
 from automations.connections import connector_admin
-from automations.drafts import approval, check_trials, previews
+from automations.drafts import approval, check_trials, drafting, previews
 from automations.drafts.drafting import Proposal
 from automations.manage import admin, controls, note_actions
 from automations.manage.cards import controls as cards
@@ -15,7 +15,7 @@ from automations.model.execution.runs import Run
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place
 from automations.runs import browsing, items, result_review, webhooks
-from automations.runs.cards import checks, reviews
+from automations.runs.cards import checks, results, reviews
 from automations.store.context import Service
 from automations.support.errors import Invalid
 
@@ -51,6 +51,11 @@ async def press(
         case "reject":
             await approval.reject(service, actor, *draft_and_revision(value))
             return None
+        case "details":
+            kind, _, id = value.partition(":")
+            if kind == "run":
+                return results.details_card(await browsing.run(service, actor, id))
+            return await drafting.details(service, actor, id)
         case "approve_call":
             await connector_admin.approve_call(service, actor, value)
             return None
@@ -76,11 +81,11 @@ async def press(
         case "review":
             return reviews.review_card((await result_review.waiting(service, actor, value))[1])
         case "remedy":
-            return _saved(await _remedied(service, actor, value))
+            return cards.outcome_card(await _remedied(service, actor, value))
         case "allow":
             run = await browsing.run(service, actor, value)
             proposal = Proposal(allowing(run), target=run.automation, version=run.version)
-            return _saved(await approval.submit(service, actor, proposal))
+            return cards.outcome_card(await approval.submit(service, actor, proposal))
         case "confirm_restore":
             await admin.set_policy(service, actor, unconfirmed=False)
             return Card(status="Keys and roles are on again.")
@@ -98,9 +103,9 @@ async def press(
                 await controls.switch_schedule(service, actor, value, on=action == "schedule_on")
             )
         case "take_over":
-            return _saved(await approval.take_over(service, actor, value))
+            return cards.outcome_card(await approval.take_over(service, actor, value))
         case "restore":
-            return _saved(await approval.restore(service, actor, *draft_and_revision(value)))
+            return cards.outcome_card(await approval.restore(service, actor, *draft_and_revision(value)))
         case "webhook" | "rotate":
             return (await webhooks.access(service, actor, value, rotate=action == "rotate")).card
         case "delete":
@@ -154,7 +159,3 @@ async def _remedied(service: Service, actor: str, value: str) -> Automation | Dr
         raise Invalid(UNKNOWN)
     spec = REMEDIES[name].changed((await browsing.automation(service, actor, id)).spec, actor)
     return await approval.submit(service, actor, Proposal(spec, target=id, version=version))
-
-
-def _saved(saved: Automation | Draft) -> Card:
-    return cards.saved_card(saved) if isinstance(saved, Automation) else cards.offered_card(saved)

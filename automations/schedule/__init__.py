@@ -1,6 +1,14 @@
 """Schedules: reading them from people's words, describing them, and working out when they fire."""
 
-from automations.schedule.firings import anchored, check, latest, next_after, one_cadence_back, upcoming
+from automations.schedule.firings import (
+    anchored,
+    check,
+    count_between,
+    latest,
+    next_after,
+    one_cadence_back,
+    upcoming,
+)
 from automations.schedule.model import Schedule
 from automations.schedule.reading import Reading, read
 from automations.schedule.unread import unread_words
@@ -12,6 +20,7 @@ __all__ = [
     "Schedule",
     "anchored",
     "check",
+    "count_between",
     "describe",
     "latest",
     "next_after",

@@ -38,6 +38,12 @@ def upcoming(schedule: Schedule, after: datetime, count: int) -> list[datetime]:
     return [_moment(schedule, stamp) for stamp in islice(_firings(schedule, _stamp(after)), count)]
 
 
+def count_between(schedule: Schedule, after: datetime, until: datetime) -> int:
+    """How many firings come after the one moment, up to and including the other."""
+    last = _stamp(until)
+    return sum(1 for _ in takewhile(lambda stamp: stamp <= last, _firings(schedule, _stamp(after))))
+
+
 def latest(schedule: Schedule, at: datetime) -> datetime | None:
     """The last firing at or before `at`."""
     return _latest(schedule, _stamp(at))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
+from automations.model.execution.opening import opening_words
 from automations.model.messaging.card import Button, Card, Row
 from automations.support.text import clipped
 from bot.slack import markdown, markup
@@ -20,6 +21,7 @@ MENTIONS = 100  # in one section, at about 15 characters each
 SHORT_ROW = 160  # a longer row reads badly in half the width
 NOTIFICATION_SIZE = 300
 
+REPLY = "Reply to @Daybook to ask or change it"
 MORE_IN_THREAD = "Continued in the thread."
 MORE_ELSEWHERE = "This is the beginning. The rest does not fit here."
 WARNING = "⚠️ "
@@ -36,8 +38,9 @@ def card_messages(card: Card) -> list[list[Block]]:
     first, *rest = markdown.pages(card.markdown) or [[]]
     deciding = any(button.style == "primary" for button in card.buttons)
     buttons = _buttons(card.buttons)
+    footer = (*card.footer, REPLY) if card.about and not deciding else card.footer
     groups = [[block] for block in _head(card)]
-    lead = _packed([*groups, first, _footer(card.footer) + ([] if deciding else buttons)])
+    lead = _packed([*groups, first, _footer(footer) + ([] if deciding else buttons)])
     messages = lead + rest
     if deciding:
         messages[-1:] = _packed([*messages[-1:], buttons])
@@ -56,6 +59,8 @@ def card_blocks(card: Card, surface: Surface = "message") -> list[Block]:
 def notification(card: Card, part: int, blocks: list[Block]) -> str:
     """A message's `text`, which is what notifications and screen readers use."""
     heading = "" if part else ": ".join(filter(None, [card.title, card.status]))
+    if heading and (opening := opening_words(card.markdown, NOTIFICATION_SIZE)):
+        heading += f": {opening}"
     words = " ".join((heading or _words([b for b in blocks if not _is_mentions(b)])).split())
     mentions = [block["text"]["text"] for block in blocks if _is_mentions(block)]
     text = inert(_clipped(words, NOTIFICATION_SIZE)).replace("://", f":{JOINER}//")
@@ -90,7 +95,7 @@ def _head(card: Card) -> Iterator[Block]:
     for start in range(0, len(people), MENTIONS):
         yield {"type": "section", "text": _mrkdwn(" ".join(people[start : start + MENTIONS]))}
     yield from markdown.literal(list(linked(card.status, ITALIC if card.rows else frozenset())))
-    for short, group in groupby(card.rows, _is_short):
+    for short, group in groupby(card.rows_in_view, _is_short):
         rows = list(group)
         if short:
             fields = [_mrkdwn(f"*{inert(row.label)}*\n{inert(row.text)}") for row in rows]

@@ -23,7 +23,9 @@ from bot.slack.views.interactions import APOLOGY
 
 log = logging.getLogger(__name__)
 
-CARD_BUTTON = re.compile(r"^card:(?!(edit|edit_result|assign|csv|browser):)")  # those are answered by `views`
+CARD_BUTTON = re.compile(
+    r"^card:(?!(edit|edit_automation|edit_result|assign|csv|browser):)"
+)  # those are answered by `views`
 
 
 def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:

@@ -134,7 +134,9 @@ class Chat:
                 self._feed.show(card)
         elif command == "/drafts":
             await self._drafts()
-        elif command == "/json" and (button := self._offers.meant(f"edit {rest}")):
+        elif (
+            command == "/json" and (button := self._offers.meant(f"edit {rest}")) and button.action == "edit"
+        ):
             await edit_draft(self._service, await self._draft(button))
         else:
             raise Invalid(f"{command} is not a command, and no card offers it now. /help lists the commands.")
@@ -169,10 +171,15 @@ class Chat:
 
     async def _press(self, button: Button) -> None:
         try:
-            if button.action == "edit":
-                draft = await self._draft(button)
+            if button.action in ("edit", "edit_automation"):
                 self._screen.say(f'Enter keeps a value, "{form.NONE}" clears it, and Ctrl-C cancels.', "dim")
-                return await form.edit(self._service, draft, self._keyboard, self._screen)
+                if button.action == "edit":
+                    return await form.edit(
+                        self._service, await self._draft(button), self._keyboard, self._screen
+                    )
+                return self._feed.show(
+                    await form.edit_saved(self._service, button.value, self._keyboard, self._screen)
+                )
             if button.action == "edit_result":
                 return await form.edit_result(self._service, button.value, self._keyboard)
             if button.action == "edit_note":
@@ -184,7 +191,7 @@ class Chat:
         except EOFError:
             return self._screen.say("Nothing was changed.\n", "dim")
         if card := await actions.press(self._service, OPERATOR, button.action, button.value):
-            if button.action not in ("run", "preview", "test", "evidence"):
+            if button.action not in ("run", "preview", "test", "evidence", "details"):
                 self._offers.withdraw(button.action, button.value)
             self._feed.show(card)
         return None

@@ -1,19 +1,23 @@
 """Editing a draft a field at a time. A field that is refused is asked for again, under its error."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
 
 from automations import schedule as schedules
-from automations.drafts import approval
+from automations.drafts import approval, drafting
 from automations.drafts.drafting import Proposal
+from automations.manage.cards.controls import outcome_card
 from automations.model.definition.drafts import Draft, Problem
 from automations.model.definition.fields import described, is_default
 from automations.model.definition.parsing import read_spec
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
 from automations.model.definition.triggers import PARTICULAR, SETTINGS, Trigger
-from automations.model.messaging.places import OPERATOR, Ref
-from automations.runs import result_review
+from automations.model.messaging.card import Card
+from automations.model.messaging.places import OPERATOR, Ref, privately
+from automations.runs import browsing, result_review
 from automations.store.context import Service
 from automations.support.errors import Invalid
 from automations.support.values import Frozen
@@ -21,6 +25,7 @@ from bot.terminal.keyboard import Keyboard
 from bot.terminal.screen import Screen
 
 NONE = "none"
+T = TypeVar("T")
 
 
 # How the entries of a list are typed on one line.
@@ -39,6 +44,29 @@ class _Field:
 
 
 async def edit(service: Service, draft: Draft, keyboard: Keyboard, screen: Screen) -> None:
+    await _fill(
+        service, draft, keyboard, screen, partial(approval.edit, service, OPERATOR, draft.id, draft.revision)
+    )
+
+
+async def edit_saved(service: Service, id: str, keyboard: Keyboard, screen: Screen) -> Card:
+    saved = await browsing.automation(service, OPERATOR, id)
+    as_it_is = Proposal(saved.spec, target=saved.id, version=saved.version)
+
+    async def save(edited: Proposal) -> Card:
+        return outcome_card(await approval.submit(service, OPERATOR, replace(as_it_is, spec=edited.spec)))
+
+    draft = await drafting.compose(service, OPERATOR, as_it_is, privately(OPERATOR))
+    return await _fill(service, draft, keyboard, screen, save)
+
+
+async def _fill(
+    service: Service,
+    draft: Draft,
+    keyboard: Keyboard,
+    screen: Screen,
+    save: Callable[[Proposal], Awaitable[T]],
+) -> T:
     """What the form does not show stays as it is."""
     fields = _fields(draft)
     asking = [(field, "") for field in fields]
@@ -49,10 +77,7 @@ async def edit(service: Service, draft: Draft, keyboard: Keyboard, screen: Scree
             field.value = await keyboard.field(field.label, field.value)
         screen.console.line()
         try:
-            await approval.edit(
-                service, OPERATOR, draft.id, draft.revision, _proposal(service, draft, fields)
-            )
-            return
+            return await save(_proposal(service, draft, fields))
         except Invalid as refusal:
             asking = _at_fault(fields, refusal)
             if not asking:

@@ -19,6 +19,7 @@ from automations.support.emoji import draw_emoji
 from bot.cli.output import plain
 
 MAX_WIDTH = 100  # longer lines are hard to read
+REPLY = "Reply to ask about it or change it"
 _BUTTON_STYLES = {"primary": "bold black on green", "danger": "bold white on red", None: "bold reverse"}
 _THEME = Theme({"markdown.code": "cyan", "markdown.link_url": "blue", "markdown.h1": "bold underline"})
 
@@ -63,11 +64,13 @@ class Screen:
             parts.append(Group(heading, _text(card.status, "italic")) if card.status else heading)
         elif card.status:
             parts.append(_text(card.status, "" if framed else "yellow"))
-        if card.rows:
-            parts.append(_rows(list(card.rows)))
+        if card.rows_in_view:
+            parts.append(_rows(list(card.rows_in_view)))
         if card.markdown:
             parts.append(_markdown(card.markdown))
         footer = [*(f"File: {file.name} ({counted(file.size, 'byte')})" for file in card.files), *card.footer]
+        if card.about and card.markdown:
+            footer.append(REPLY)
         if footer:
             parts.append(_text("\n".join(footer), "dim"))
         if buttons:

@@ -30,6 +30,7 @@ FOLDER = Path(__file__).parent
 # Buttons that open a page, by action. Every other one is passed to `actions.press`.
 OPENS = {
     "edit": "/drafts/{}/edit",
+    "edit_automation": "/automations/{}/edit",
     "edit_result": "/runs/{}/edit",
     "evidence": "/runs/{}#evidence",
     "csv": "/runs/{}/evidence/{}.csv",

@@ -51,6 +51,10 @@ def offered_card(draft: Draft) -> Card:
     return Card(title=draft.spec.name, status=f"Not saved yet: {why}. Its card is in {where}.")
 
 
+def outcome_card(saved: Automation | Draft) -> Card:
+    return saved_card(saved) if isinstance(saved, Automation) else offered_card(saved)
+
+
 def cancelled_card(run: Run) -> Card:
     return Card(title=run.spec.name, status=run.reason or "")
 

@@ -57,6 +57,7 @@ class Draft(Record, stored_as="draft"):
     places: tuple[Place, ...]  # where its card is shown
     needs_another: bool = False  # its author cannot approve it
     price: int = 0  # credits for one task
+    allowance: int | None = None  # the workspace's credits for a month
     local_model: bool = False
     replay: str = ""  # what its schedule would have found in the last weeks
     basis: str | None = None  # the run whose result it was asked for under, and whose period a preview covers

@@ -56,6 +56,7 @@ class About:
     )
     card: str | None = None  # the label of its row, which a card has whenever it is not at its default
     card_text: str = "{}"
+    detail: bool = False  # its row waits behind Details: see `Row.detail`
 
 
 def described(kind: type[Frozen]) -> dict[str, About]:

@@ -65,11 +65,12 @@ class Spec(Frozen):
     format: Literal[1] = 1
     lane: Annotated[Literal["cloud", "device"], About("Where it runs", "own")] = "cloud"
     name: Annotated[Name, About("Name", "line", example="Support digest", basic=True)]
-    description: Annotated[str, About("Description", "text", card="Description")] = Field(
+    description: Annotated[str, About("Description", "text", card="Description", detail=True)] = Field(
         "", max_length=MAX_DESCRIPTION
     )
     tags: Annotated[
-        tuple[Tag, ...], About("Tags", "search", example="Choose or type a tag", options="tags", card="Tags")
+        tuple[Tag, ...],
+        About("Tags", "search", example="Choose or type a tag", options="tags", card="Tags", detail=True),
     ] = Field((), max_length=MAX_LISTED)
     schedule: Annotated[Schedule | None, About("Schedule", "own", basic=True)] = None
     trigger: Annotated[
@@ -83,30 +84,36 @@ class Spec(Frozen):
     mentions: Annotated[
         tuple[Ref, ...], About("Mention", "people", "The only people whom a post notifies.", card="Mentions")
     ] = Field((), max_length=MAX_LISTED)
-    model: Annotated[Name | None, About("Chat model", "own", options="chat", card="Model")] = None
-    image_model: Annotated[Name | None, About("Image model", "own", options="image", card="Image model")] = (
+    model: Annotated[Name | None, About("Chat model", "own", options="chat", card="Model", detail=True)] = (
         None
     )
+    image_model: Annotated[
+        Name | None, About("Image model", "own", options="image", card="Image model", detail=True)
+    ] = None
     vision_model: Annotated[
-        Name | None, About("Vision model", "own", options="vision", card="Vision model")
+        Name | None, About("Vision model", "own", options="vision", card="Vision model", detail=True)
     ] = None
     reasoning_effort: Annotated[
         Literal["low", "medium", "high"] | None,
-        About("Reasoning effort", "choice", choices=_EFFORTS, card="Reasoning effort"),
+        About("Reasoning effort", "choice", choices=_EFFORTS, card="Reasoning effort", detail=True),
     ] = None
     timeout_seconds: Annotated[
-        Timeout, About("Timeout (seconds)", "number", f"Up to {MAX_TIMEOUT:,}.", card="Timeout (seconds)")
+        Timeout,
+        About(
+            "Timeout (seconds)", "number", f"Up to {MAX_TIMEOUT:,}.", card="Timeout (seconds)", detail=True
+        ),
     ] = 600
     max_retries: Annotated[
-        Retries, About("Retries", "number", f"For each task, up to {MAX_RETRIES}.", card="Retries")
+        Retries,
+        About("Retries", "number", f"For each task, up to {MAX_RETRIES}.", card="Retries", detail=True),
     ] = 2
     retry_backoff: Annotated[
         Literal["exponential", "linear", "none"],
-        About("Backoff", "choice", choices=_BACKOFFS, card="Backoff"),
+        About("Backoff", "choice", choices=_BACKOFFS, card="Backoff", detail=True),
     ] = "exponential"
     if_running: Annotated[
         Literal["skip", "queue", "always"],
-        About("If already running", "choice", choices=OVERLAPS, card="If already running"),
+        About("If already running", "choice", choices=OVERLAPS, card="If already running", detail=True),
     ] = "skip"
     run_without_approvals: Annotated[
         bool,

@@ -207,12 +207,23 @@ class Task(Frozen):
     timeout_seconds: Annotated[
         Timeout | None,
         About(
-            "This task's timeout (seconds)", "number", _INHERITED, card="Time limit", card_text="{} seconds"
+            "This task's timeout (seconds)",
+            "number",
+            _INHERITED,
+            card="Time limit",
+            card_text="{} seconds",
+            detail=True,
         ),
     ] = None
     max_retries: Annotated[
         Retries | None,
-        About("This task's retries", "number", f"Up to {MAX_RETRIES}. {_INHERITED}", card="Retry limit"),
+        About(
+            "This task's retries",
+            "number",
+            f"Up to {MAX_RETRIES}. {_INHERITED}",
+            card="Retry limit",
+            detail=True,
+        ),
     ] = None
 
     @model_validator(mode="before")

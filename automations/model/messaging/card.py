@@ -6,9 +6,11 @@ from automations.model.execution.runs import File
 from automations.model.messaging.places import Ref
 from automations.support.values import Frozen
 
+DETAILS = "details"
+
 
 class Button(Frozen):
-    """Pressing it calls `service.actions.press(action, value)`; "edit" opens the door's own form."""
+    """Pressing it calls `actions.press(action, value)`; those that edit open the door's own form."""
 
     action: str
     label: str
@@ -22,6 +24,8 @@ class Row(Frozen):
     text: str
     before: str | None = None  # what a change replaces
     warning: bool = False
+    # It waits behind Details. Never for what affects who sees what, or changes something outside.
+    detail: bool = False
 
 
 class Card(Frozen):
@@ -34,3 +38,20 @@ class Card(Frozen):
     footer: tuple[str, ...] = ()
     buttons: tuple[Button, ...] = ()
     about: str | None = None  # the run whose result it shows, for replies to refer to
+
+    @property
+    def rows_in_view(self) -> tuple[Row, ...]:
+        """Without a Details button there is no other way to the rest, so all are."""
+        folds = any(button.action == DETAILS for button in self.buttons)
+        return tuple(row for row in self.rows if not (folds and row.detail))
+
+    @property
+    def details(self) -> tuple[Row, ...]:
+        return tuple(row for row in self.rows if row.detail)
+
+    def unfolded(self) -> "Card":
+        return self.but(buttons=tuple(button for button in self.buttons if button.action != DETAILS))
+
+
+def details_button(kind: Literal["draft", "run"], id: str) -> Button:
+    return Button(action=DETAILS, label="Details", value=f"{kind}:{id}")

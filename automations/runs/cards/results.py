@@ -6,13 +6,16 @@ from datetime import datetime
 
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Run, status_words
-from automations.model.messaging.card import Button, Card, Row
+from automations.model.messaging.card import Button, Card, Row, details_button
 from automations.model.messaging.places import Place
-from automations.model.messaging.words import LOCAL_MODEL, moment
+from automations.model.messaging.words import LOCAL_MODEL, counted, moment
 from automations.model.workspace.connectors import Change, tool_words
 from automations.runs.cards.checks import report_card
 from automations.runs.cards.items import post_buttons, standing
+from automations.support.text import clipped
 
+FOOTER_SIZE = 100  # a longer account of what was read waits behind Details
+_MESSAGES = re.compile(r"([\d,]+) messages? in #")
 _SOURCE_AND_TIME = re.compile(r"([\d,]+ messages? in #\S+|https?://\S+)(, .+)")
 
 
@@ -24,21 +27,12 @@ def result_card(run: Run) -> Card:
     results = run.results
     if run.report:
         return report_card(run, results[0], run.report, dated_title(run))
-    footer, items = [], () if run.quiet else run.as_published().items
+    items = () if run.quiet else run.as_published().items
     pings = (person for result in results for person in result.pings if items)
-    if read := list(dict.fromkeys(phrase for result in results for phrase in result.read)):
-        footer.append(f"Read {_each_time_once(read)}")
-    footer += [change.words for change in run.changes]
-    footer += [f"Not read: {gap}" for result in results for gap in result.gaps]
-    footer += [remark for result in results for remark in result.remarks]
-    if run.set_off_by and not read:  # a reminder reads nothing
-        footer.append(f"Set off by {run.set_off_by}")
-    if run.fulfilled:
-        footer.append(f"Its end condition is met: {run.fulfilled}")
-    if run.review and run.review.text and run.review.by:
-        footer.append(f"Edited by @{run.review.by.label}")
-    if any(result.local_model for result in results):
-        footer.append(LOCAL_MODEL)
+    footer, details = remarks(run), []
+    if (read := _read(run)) and len(footer[0]) > FOOTER_SIZE and not run.is_trial:
+        footer[0] = f"Read {_in_short(read)}"
+        details = [details_button("run", run.id)]
     return Card(
         title=dated_title(run),
         status=f"Needs attention: {run.reason}"
@@ -48,9 +42,43 @@ def result_card(run: Run) -> Card:
         markdown=run.output or "Nothing new.",
         files=tuple(run.files),
         footer=tuple(footer),
-        buttons=(*post_buttons(run.id, items), *allow_buttons(run)),
+        buttons=(*post_buttons(run.id, items), *allow_buttons(run), *details),
         about=run.id,
     )
+
+
+def remarks(run: Run) -> list[str]:
+    """What it read, and then whatever else a reader of its result has to know."""
+    results, read = run.results, _read(run)
+    lines = [f"Read {_each_time_once(read)}"] if read else []
+    lines += [change.words for change in run.changes]
+    lines += [f"Not read: {gap}" for result in results for gap in result.gaps]
+    lines += [remark for result in results for remark in result.remarks]
+    if run.set_off_by and not read:  # a reminder reads nothing
+        lines.append(f"Set off by {run.set_off_by}")
+    if run.fulfilled:
+        lines.append(f"Its end condition is met: {run.fulfilled}")
+    if run.review and run.review.text and run.review.by:
+        lines.append(f"Edited by @{run.review.by.label}")
+    if any(result.local_model for result in results):
+        lines.append(LOCAL_MODEL)
+    return lines
+
+
+def details_card(run: Run) -> Card:
+    return Card(title=dated_title(run), rows=(Row(label="Read", text="\n".join(_read(run)) or "Nothing"),))
+
+
+def _read(run: Run) -> list[str]:
+    return list(dict.fromkeys(phrase for result in run.results for phrase in result.read))
+
+
+def _in_short(read: list[str]) -> str:
+    counts = [int(found[1].replace(",", "")) for phrase in read if (found := _MESSAGES.match(phrase))]
+    if not counts:
+        return clipped(read[0], FOOTER_SIZE) if len(read) == 1 else counted(len(read), "source")
+    others = f", and {counted(len(read) - len(counts), 'other source')}" if len(read) > len(counts) else ""
+    return f"{counted(sum(counts), 'message')} in {counted(len(counts), 'channel')}{others}"
 
 
 def allow_buttons(run: Run) -> tuple[Button, ...]:

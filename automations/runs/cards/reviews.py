@@ -2,7 +2,7 @@
 
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Button, Card, Row
-from automations.runs.cards.results import dated_title, result_card
+from automations.runs.cards.results import dated_title, remarks, result_card
 
 DISCARD_QUESTION = "It is not posted or saved as a note, and the next run does not cover its period again."
 
@@ -15,6 +15,7 @@ def review_card(run: Run) -> Card:
         status=". ".join(filter(None, ["Waiting for your review", card.status])),
         mentions=(),
         rows=tuple(rows),
+        footer=tuple(remarks(run)),
         buttons=review_buttons(run),
     )
 

@@ -114,11 +114,13 @@ async def version_page(service: Service, member: Member, route: Route) -> list[B
 async def draft_page(service: Service, member: Member, route: Route) -> list[Block]:
     """Its buttons come after the last part, so that nobody approves what they have not been shown."""
     draft = await drafting.find(service, member, route.id)
-    card = draft_card(draft, service.clock())
+    card = draft_card(draft, service.clock()).unfolded()
     own = member.id in (draft.requester.id, draft.author.id)
     allowed = {
         "approve": member.may("approve") and not (own and draft.needs_another),
         "run": member.may("run"),
+        "pause": member.may("pause"),
+        "edit_automation": member.may("edit"),
     }
     buttons = [one for one in card.buttons if allowed.get(one.action, own or member.may("edit"))]
     blocks = card_blocks(card.but(buttons=()), "home")

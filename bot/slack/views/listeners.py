@@ -70,7 +70,7 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
         await ack({"options": found})
 
     app.event("app_home_opened")(opened)
-    app.action(re.compile(r"^(view|card:(edit|edit_result|assign|csv|browser)):"))(clicked)
+    app.action(re.compile(r"^(view|card:(edit|edit_automation|edit_result|assign|csv|browser)):"))(clicked)
     app.view(re.compile("|".join(SUBMISSIONS)))(submitted)
     app.options(re.compile("^view:"))(suggested)
 
@@ -140,6 +140,7 @@ CLICKS: dict[str, Click] = {
     "webhook": webhook.show,
     "rotate_webhook": webhook.rotate,
     "edit": flow.edit,
+    "edit_automation": flow.edit,
     "edit_draft": flow.edit_draft,
     "edit_result": review.edit,
     "edit_note": removing.edit_note,

@@ -45,7 +45,12 @@ def link(label: str, route: Route, *, style: str | None = None) -> Block:
 
 def pressable(one: Button) -> Block:
     """A card's button on a page: it does what it does on a card, and then the page is drawn again."""
-    dialogs = {"edit": "edit_draft", "edit_result": "edit_result", "webhook": "webhook"}
+    dialogs = {
+        "edit": "edit_draft",
+        "edit_result": "edit_result",
+        "webhook": "webhook",
+        "edit_automation": "edit",
+    }
     action = dialogs.get(one.action, f"press:{one.action}")
     return button(one.label, action, one.value, style=one.style, ask=one.confirm)
 

@@ -9,9 +9,9 @@ from starlette.responses import JSONResponse, Response
 from automations import schedule as schedules
 from automations.drafts import approval, browser_chat, check_trials, drafting, forms, previews, trials
 from automations.drafts.approval import Refused
-from automations.drafts.cards import FIRINGS_SHOWN
 from automations.drafts.form import options, saving
 from automations.drafts.form.state import FormState
+from automations.drafts.outlook import FIRINGS_SHOWN
 from automations.drafts.spec_rows import spec_rows
 from automations.manage.cards.controls import offered_card, saved_card
 from automations.model.definition.drafts import Draft, Problem

@@ -12,7 +12,7 @@ from automations.model.execution.runs import Run
 from automations.model.messaging.places import Ref
 from automations.notebooks import notes
 from automations.runs import browsing, items, live, result_review
-from automations.runs.cards.results import result_card
+from automations.runs.cards.results import remarks
 from automations.support.errors import NotFound
 from bot.web import live as streams
 from bot.web.markdown import Citations
@@ -59,7 +59,7 @@ async def _values(visit: Visit) -> dict[str, Any]:
     return {
         "run": run,
         "buttons": [one for one in cards.run_card(run, visit.member).buttons if one.action != "render"],
-        "remarks": result_card(run).footer if ended_well and not report else (),
+        "remarks": remarks(run) if ended_well and not report else (),
         "progress": await live.glance_at_run(service, visit.actor, run),
         "citations_of": citations_of,
         "notes": await notes.of_run(service, visit.actor, run),

@@ -17,8 +17,8 @@ def test_a_request_becomes_a_card_in_one_model_call_and_nothing_is_saved(say, mo
 
     assert rows(card)["Schedule"].startswith("Every weekday at 09:00")
     assert rows(card)["Posts to"] == "the Daybook chat"
-    assert "Notes notebook" in rows(card)["Assumed"]
-    assert "interpreted" not in rows(card)["Assumed"]
+    assert "Notes notebook" in rows(card)["Filled in"]
+    assert "Assumed" not in rows(card)
     assert len(model.requests) == 1
     assert daybook.cli("list", "--json") == []
 
@@ -46,7 +46,7 @@ def test_a_one_off_answers_in_its_thread_and_a_digest_makes_new_posts(inside, mo
     assert say.draft(digest).spec.tasks[0].save_to == "#general"
     assert rows(once)["Posts to"] == "a thread in #general"
     assert say.draft(once).spec.mentions == (Ref(id=team.editor, name="editor"),)
-    assert "schedule" not in rows(digest)["Assumed"] + rows(once)["Assumed"]
+    assert "Assumed" not in rows(digest) | rows(once)
     assert len(model.requests) == 1
 
 
@@ -85,7 +85,7 @@ def test_a_question_back_is_answered_in_the_thread_and_both_posts_count_as_the_r
     (card,) = say("the team notebook")
 
     assert question.markdown == "What should it summarise?"
-    assert "interpreted" not in rows(card)["Assumed"]
+    assert "Assumed" not in rows(card)
     assert "give me a summary" in model.requests[1].text
 
 

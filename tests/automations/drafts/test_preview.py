@@ -58,9 +58,8 @@ def test_the_card_replays_the_last_weeks_in_one_call_to_slack(scene, slack, team
 
     card = scene.draft()
 
-    assert "posted on 3 of the last 19 weekdays, about 3 messages each, about 3 credits a month" in text_of(
-        card
-    )
+    details = scene.told(team.editor, card, "Details")
+    assert "posted on 3 of the last 19 weekdays, about 3 messages each." in details
     assert (len(model.requests), len(slack.calls("conversations.history"))) == (1, 1)
     assert not slack.calls("conversations.replies")
 
@@ -72,7 +71,9 @@ def test_a_thread_watch_has_no_replay_of_its_whole_channel(scene, slack, team, m
 
     scene.mention("every weekday at 9, sum up this thread", channel=team.support, thread=outage)
 
-    assert "Replay" not in text_of(slack.wait_for_post(team.support, "The thread in #support"))
+    assert "Replay" not in scene.told(
+        team.editor, slack.wait_for_post(team.support, "The thread in #support"), "Details"
+    )
 
 
 def test_when_nothing_is_new_the_preview_shows_the_last_busy_run(scene, slack, team, model, daybook):
@@ -91,7 +92,7 @@ def test_a_busy_channels_replay_covers_only_the_days_that_were_counted(scene, sl
         for _ in range(2):
             slack.seed(team.viewer, team.support, "Hi", at=noon - timedelta(days=days))
 
-    assert "on 4 of the last 4 weekdays" in text_of(scene.draft())
+    assert "on 4 of the last 4 weekdays" in scene.told(team.editor, scene.draft(), "Details")
     assert len(slack.calls("conversations.history")) == activity.MAX_PAGES
 
 
@@ -115,14 +116,14 @@ def test_a_card_does_not_wait_for_a_replay_that_cannot_be_had(inside, slack, mod
 
     (card,) = inside("general")("every weekday at 9, digest #support")
 
-    assert "Replay" not in rows(card) and card.buttons[-1].label == "Preview"
+    assert "Replay" not in rows(card) and card.buttons[3].label == "Preview"
 
 
 def test_a_private_source_is_not_counted_in_public_or_previewed_by_others(scene, slack, team, daybook):
     slack.seed(team.editor, team.secret, "The merger", at=daybook.now() - timedelta(minutes=5))
     card = scene.draft(source=team.secret)
 
-    assert "Replay" not in text_of(card)
+    assert "Replay" not in scene.told(team.editor, card, "Details")
     assert "no draft with that id" in scene.told(team.owner, card, "Preview")
     assert "1 message in #secret" in previewed(scene, card)
 
@@ -167,7 +168,7 @@ def test_in_the_terminal_a_notebook_is_replayed_and_previewed_before_approval(da
 
     output = talk(daybook, "daily at 9, sum up what is new in the Team notebook", "preview", "approve")
 
-    assert "posted on 1 of the last 27 days, about 1 document each, about 2 credits a month" in output
+    assert "posted on 1 of the last 27 days, about 1 document each." in output
     assert output.index("Preview: Support digest") < output.index("Mai.") < output.index("Approved by")
     assert daybook.runs("Support digest") == [] and spent(daybook) == 3
 

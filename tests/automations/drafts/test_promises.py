@@ -15,7 +15,7 @@ def test_days_one_to_five_fire_monday_to_friday_at_the_times_on_the_card(say, mo
     zone = daybook.show().spec.schedule.tzinfo
     fired = [moment(steps.fire(daybook), zone) for _ in range(5)]
 
-    assert fired[:3] == rows(card)["Next runs"].splitlines()
+    assert fired[:3] == [rows(card)["Next run"], *rows(card)["Later runs"].splitlines()]
     assert {at[:3] for at in fired} == {"Mon", "Tue", "Wed", "Thu", "Fri"}
 
 

@@ -19,16 +19,16 @@ def recorded(daybook, said):
 
 def test_a_request_becomes_a_card_then_a_post_and_a_dated_note(scene, slack, team, daybook, model):
     card = scene.draft()
-    for shown in ("Support digest", "#support", "#general", "09:00", "Europe/Berlin", "Next runs", "@editor"):
+    for shown in ("Support digest", "#support", "#general", "09:00", "Europe/Berlin", "Next run", "@editor"):
         assert shown in text_of(card)
-    assert buttons_of(card) == ["Approve", "Reject", "Edit", "Preview"]
+    assert buttons_of(card) == ["Approve", "Reject", "Edit", "Preview", "Details"]
     assert daybook.cli("list", "--json") == []
 
     approved = scene.approve(card, team.owner)
     run = scene.fire()
 
     assert "Approved by @owner" in text_of(approved)
-    assert buttons_of(approved) == ["Run now"]
+    assert buttons_of(approved) == ["Run now", "Edit", "Pause", "Details"]
     title = f"Support digest — {run.due:%Y-%m-%d}"
     post = slack.wait_for_post(team.general, title)
     assert "thread_ts" not in post
@@ -177,7 +177,7 @@ def test_clicks_by_people_without_the_right_save_nothing_and_say_why(scene, slac
     assert "no role" in scene.told(guest, card, "Approve")
     assert "no role" in scene.told(team.outsider, card, "Reject")
     assert daybook.cli("list", "--json") == []
-    assert buttons_of(slack.current(card)) == ["Approve", "Reject", "Edit", "Preview"]
+    assert buttons_of(slack.current(card)) == ["Approve", "Reject", "Edit", "Preview", "Details"]
 
 
 def test_someone_who_clicks_without_having_joined_is_answered_in_their_messages(scene, slack):

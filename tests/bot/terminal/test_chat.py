@@ -172,10 +172,10 @@ def test_a_card_shows_markup_html_and_escape_sequences_as_text(capsys):
 
 @pytest.mark.parametrize(("notebook", "kept"), [("", True), ("Journal", False)])
 def test_a_new_schedule_in_the_form_keeps_what_else_is_still_assumed(daybook, model, notebook, kept):
-    model.script(digest(when="every weekday at 9"))
+    model.script(digest(when="every weekday at 7"))
 
     form = ["", "", "", notebook, "Fridays at 4pm", ""]
-    output = talk(daybook, "every weekday at 9, say hello", "edit", *form)
+    output = talk(daybook, "every weekday at 7, say hello", "edit", *form, "details")
 
     first, edited = output.split("Schedule: Fridays at 4pm")
     assert "is taken as" in first and "is taken as" not in edited

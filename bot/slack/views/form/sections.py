@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from automations import schedule as schedules
-from automations.drafts.cards import FIRINGS_SHOWN
 from automations.drafts.form.state import TRIGGERS
 from automations.drafts.form.timing import DATES, DAYS, MINUTES, REPEATS, Timing
+from automations.drafts.outlook import FIRINGS_SHOWN
 from automations.model.definition.fields import described
 from automations.model.definition.spec import ONLY_FOR_TASKS, OVERLAPS, Spec
 from automations.model.messaging.places import Place
