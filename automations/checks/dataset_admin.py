@@ -1,27 +1,29 @@
 """Adding, replacing and removing datasets. The agent cannot import this module."""
 
-import asyncio
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import Any
 from urllib.parse import unquote
 
-from automations.checks import datasets
+from automations.checks import datasets, origins, refreshing, versions
 from automations.model.messaging.places import OPERATOR
-from automations.model.workspace.datasets import MAX_FILE_BYTES, Dataset, Engine, Spelling, checked_name, slug
+from automations.model.workspace.datasets import (
+    DIALECTS,
+    MAX_FILE_BYTES,
+    MAX_TABLES,
+    Dataset,
+    Engine,
+    Origin,
+    Spelling,
+    checked_name,
+    slug,
+    stem_of,
+)
 from automations.model.workspace.members import Member
 from automations.people import access, audit, members
-from automations.runs import history
 from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
-from automations.support import children
-from automations.support.children import OutOfMemory, OutOfTime
 from automations.support.errors import DaybookError, Failure, Invalid, Stale
-from automations.support.values import new_id
-
-LOAD_SECONDS = 600  # several times what the largest file takes
-LOAD_MEMORY = 4 * 2**30  # the file, its text and DuckDB's buffers
 
 
 async def add(
@@ -40,33 +42,45 @@ async def add(
     """
     member = await members.allowed(service, actor, "edit")
     filename = PurePath(filename).name.encode(errors="replace").decode()
-    name = slug(PurePath(filename).stem) if name is None else checked_name(name)
+    name = slug(stem_of(filename)) if name is None else checked_name(name)
     check_size(filename, len(data))
-    version = new_id()
-    async with datasets.scratch(service) as folder:
-        source, target = folder / "source", folder / "loaded.duckdb"
-        await asyncio.to_thread(source.write_bytes, data)
-        tables, remarks = await _call("loading:load", source, target, filename, name, spelling or Spelling())
-        await service.files.put(datasets.file_key(version), await asyncio.to_thread(target.read_bytes))
-        target.replace(datasets.cached(service, version))
-    dataset = Dataset(
-        id=name.casefold(),
-        name=name,
-        engine="duckdb",
-        source=filename,
-        tables=tables,
-        remarks=remarks,
-        version=version,
-        private_to=private_to,
-        added_by=member.ref,
-        added_at=service.clock(),
-    )
+    loaded = await versions.load(service, [(filename, data)], name, spelling or Spelling())
+    dataset = _new(service, member, name, "duckdb", filename).but(**loaded._asdict(), private_to=private_to)
+    return await _save(service, member, dataset)
+
+
+async def follow(
+    service: Service,
+    actor: str,
+    location: str,
+    *,
+    name: str | None = None,
+    private_to: tuple[str, ...] = (),
+    spelling: Spelling | None = None,
+) -> Dataset:
+    """As `add`, from an address, S3 or a folder, from where it is refreshed before each run that reads it.
+
+    S3 and folders are read with the host's own rights, so those take an Owner.
+    """
+    location, spelling = location.strip(), spelling or Spelling()
+    kind = origins.kind_of(location)
+    member = await members.allowed(service, actor, "edit" if kind == "url" else "administer")
+    name = slug(origins.stem(location)) if name is None else checked_name(name)
     try:
-        return await _save(service, member, dataset)
-    except DaybookError as error:
-        if not isinstance(error, Failure):  # after a failure it may have been saved all the same
-            await _discard(service, dataset)
-        raise
+        download = await origins.changed(service, location, None)
+    except Failure as failure:
+        raise Invalid(f"{origins.shown(location)} could not be read. {failure}", field="location") from None
+    assert download
+    loaded = await versions.load(service, download.files, name, spelling, is_folder=download.is_folder)
+    dataset = _new(service, member, name, "duckdb", origins.shown(location)).but(
+        **loaded._asdict(),
+        private_to=private_to,
+        sealed_url=service.vault.seal(location),
+        origin=Origin(
+            kind=kind, spelling=spelling, validators=download.validators, checked_at=service.clock()
+        ),
+    )
+    return await _save(service, member, dataset)
 
 
 def check_size(filename: str, size: int) -> None:
@@ -79,25 +93,26 @@ def check_size(filename: str, size: int) -> None:
         )
 
 
-async def connect(service: Service, actor: str, name: str, url: str) -> Dataset:
+async def connect(service: Service, actor: str, name: str, url: str, schemas: Sequence[str] = ()) -> Dataset:
     """Register a live database, once it has listed its tables. The whole workspace can query it."""
     owner = await members.allowed(service, actor, "administer")
     name = checked_name(name)
     engine, address = _address(url.strip())
-    tables = await _call(f"{engine}:tables", address)
-    if not tables:
-        raise Invalid("That database has no table that can be read. Check its name and the role's rights.")
-    dataset = Dataset(
-        id=name.casefold(),
-        name=name,
-        engine=engine,
-        source="SQLite" if engine == "sqlite" else "PostgreSQL",
-        tables=tables,
-        sealed_url=service.vault.seal(address),
-        added_by=owner.ref,
-        added_at=service.clock(),
+    if schemas and engine == "sqlite":
+        raise Invalid("A SQLite database has no schemas.", field="schemas")
+    dataset = _new(service, owner, name, engine, DIALECTS[engine]).but(
+        sealed_url=service.vault.seal(address), schemas=tuple(dict.fromkeys(schemas))
     )
-    return (await _save(service, owner, dataset)).but(sealed_url=None)
+    dataset = await refreshing.with_tables(service, dataset)
+    if empty := sorted(set(schemas) - {table.schema_name for table in dataset.tables}):
+        raise Invalid(
+            f'The schema "{empty[0]}" has no table that can be read. Check its name.', field="schemas"
+        )
+    if not dataset.tables:
+        raise Invalid("That database has no table that can be read. Check its name and the role's rights.")
+    if len(dataset.tables) > MAX_TABLES:
+        raise Invalid(f"It has more than {MAX_TABLES:,} tables. Limit it to some schemas.", field="schemas")
+    return await _save(service, owner, dataset)
 
 
 async def remove(service: Service, actor: str, name: str) -> Dataset:
@@ -107,17 +122,29 @@ async def remove(service: Service, actor: str, name: str) -> Dataset:
     if found.live or found.added_by.id != member.id:
         member.require("administer" if found.live else "delete")
 
-    async def work(tx: Transaction) -> None:
+    async def work(tx: Transaction) -> Dataset:
         current = await tx.get(Dataset, found.id)
-        if current is None or current.but(sealed_url=None) != found:
+        if current is None or (current.added_at, current.added_by) != (found.added_at, found.added_by):
             raise Stale(f"{found.name} has just been changed by someone else. Look at it again.")
         tx.remove(Dataset, found.id)
         layout.DATASETS.remove(tx, found.id)
         audit.log(tx, member.ref, "removed a dataset", detail=found.name, private_to=found.private_to)
+        return current
 
-    await service.transact(work)
-    await _discard(service, found)
+    await versions.discard(service, (await service.transact(work)).version)
     return found
+
+
+def _new(service: Service, member: Member, name: str, engine: Engine, source: str) -> Dataset:
+    return Dataset(
+        id=name.casefold(),
+        name=name,
+        engine=engine,
+        source=source,
+        tables=(),
+        added_by=member.ref,
+        added_at=service.clock(),
+    )
 
 
 async def _save(service: Service, member: Member, dataset: Dataset) -> Dataset:
@@ -135,7 +162,7 @@ async def _save(service: Service, member: Member, dataset: Dataset) -> Dataset:
                     "or share the file where that one was shared.",
                     field="name",
                 )
-            if old.live:
+            if old.live or (old.origin and old.origin.kind != "url"):
                 member.require("administer")
         tx.put(new)
         layout.DATASETS.add(tx, new.id)
@@ -143,29 +170,14 @@ async def _save(service: Service, member: Member, dataset: Dataset) -> Dataset:
         audit.log(tx, member.ref, action, detail=new.name, private_to=new.private_to)
         return new, old
 
-    saved, replaced = await service.transact(work)
-    if replaced:
-        await _discard(service, replaced)
-    return saved
-
-
-async def _discard(service: Service, dataset: Dataset) -> None:
-    if dataset.version:
-        with suppress(Failure):  # the change itself has been made, and nothing refers to the file
-            await history.delete_file(service, datasets.file_key(dataset.version))
-        datasets.cached(service, dataset.version).unlink(missing_ok=True)
-
-
-async def _call(function: str, *arguments: Any) -> Any:
     try:
-        return await children.call(
-            f"automations.checks.data.{function}", *arguments, seconds=LOAD_SECONDS, memory=LOAD_MEMORY
-        )
-    except (OutOfTime, OutOfMemory):
-        raise Invalid(
-            f"It could not be read in {LOAD_SECONDS // 60} minutes and {LOAD_MEMORY >> 30} GB of memory. "
-            "Split it up, or save it as Parquet."
-        ) from None
+        saved, replaced = await service.transact(work)
+    except DaybookError as error:
+        if not isinstance(error, Failure):  # after a failure it may have been saved all the same
+            await versions.discard(service, dataset.version)
+        raise
+    await versions.discard(service, replaced.version if replaced else None)
+    return saved.but(sealed_url=None)
 
 
 def _address(url: str) -> tuple[Engine, str]:
@@ -173,9 +185,12 @@ def _address(url: str) -> tuple[Engine, str]:
     scheme = scheme.lower().partition("+")[0]  # SQLAlchemy's URLs name a driver
     if found and scheme in ("postgresql", "postgres"):
         return "postgresql", f"postgresql://{rest}"
+    if found and scheme in ("mysql", "mariadb"):
+        return "mysql", f"mysql://{rest}"
     if found and scheme == "sqlite" and rest.startswith("/"):
         return "sqlite", str(Path("/", unquote(rest).lstrip("/")))
     raise Invalid(
-        "A connection is postgresql://user:password@host/database, or sqlite:///full/path/to/file.",
+        "A connection is postgresql://user:password@host/database, the same with mysql:// or mariadb://, "
+        "or sqlite:///full/path/to/file.",
         field="url",
     )

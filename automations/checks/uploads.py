@@ -50,7 +50,8 @@ def added_card(dataset: Dataset) -> Card:
 def added_words(dataset: Dataset) -> str:
     size = f"{counted(len(dataset.tables), 'table')} and {counted(sum(t.rows or 0 for t in dataset.tables), 'row')}"
     who = "It is private." if dataset.private_to else "The whole workspace can query it."
-    return f"The dataset {dataset.name} has {size}. {who}"
+    kept = " It is brought up to date before each run that reads it." if dataset.origin else ""
+    return f"The dataset {dataset.name} has {size}. {who}{kept}"
 
 
 async def circles_of(service: Service, place: Place) -> tuple[str, ...]:

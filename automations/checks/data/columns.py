@@ -88,8 +88,8 @@ def _settled(reading: _Reading, shown: set[str], spelling: Spelling, name: str, 
     way = (spelling.decimal if numeric else spelling.dates) or (
         elsewhere.pop() if len(elsewhere) == 1 else None
     )
-    if way is None and "." in value and (not numeric or grid.separator != ";"):
-        way = "point" if numeric else "day-first"
+    if way is None and "." in value and not numeric:
+        way = "day-first"
     if way:
         return ways[way]
     doubt = (

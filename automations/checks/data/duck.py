@@ -30,9 +30,19 @@ def query(files: dict[str, str], sql: str, limit: int, timezone: str) -> Fetched
     """`files` has each dataset's path under its name."""
     with _opened(files, timezone) as connection, _explained():
         statements = connection.extract_statements(sql)
-        if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+        if len(statements) != 1 or not (statements[0].type == duckdb.StatementType.SELECT or _is_pivot(sql)):
             raise BadQuery(ONE_SELECT)
         return fetched(connection.execute(statements[0]), limit)
+
+
+def _is_pivot(sql: str) -> bool:
+    """DuckDB makes several statements of a PIVOT, whatever it stands in. Only a query can stand in a FROM."""
+    try:
+        (statement,) = _parser().extract_statements(sql)
+        _parser().extract_statements(f"FROM ({sql.rstrip().rstrip(';')}\n)")
+    except (duckdb.Error, ValueError):
+        return False
+    return statement.type == duckdb.StatementType.MULTI
 
 
 def tables_in(sql: str) -> list[tuple[str, ...]] | None:

@@ -16,8 +16,11 @@ HEADER_SHARE = 0.6  # a title or a row of group names fills less of the table's 
 _NUMBER = re.compile(r"[-+−(]?[$€£¥]?[-−]?\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+)?[-%)]? ?[$€£¥]?")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T].*)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_UNIT = re.compile(rf"{UNIT}|[(\[].{{1,12}}[)\]]|in \S{{1,8}}")
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|totale|totaal|sum|summe|gesamt|итого|合計|合计):?", re.IGNORECASE)
+_UNIT_WORDS = (
+    r"units?|pieces|pcs\.?|qty|count|each|ea|days|hours|h|min|s|g|t|m|l|#|text|date|id|y/n|yes/no|true/false"
+    r"|[ymd]{2,4}[-./][ymd]{2}[-./][ymd]{2,4}|[$€£]\w{1,4}|[km]?(?:usd|eur|gbp)"
+)
+_UNIT = re.compile(rf"{UNIT}|[(\[].{{1,12}}[)\]]|in \S{{1,8}}|(?i:{_UNIT_WORDS})")
 
 
 def table_in(grid: Grid) -> tuple[list[str], Iterator[Row]]:
@@ -56,12 +59,6 @@ def column_names(header: list[str]) -> list[str]:
             name = f"{stem}_{(copy := copy + 1)}"
         taken[name.casefold()] = name
     return list(taken.values())
-
-
-def is_total(cells: list[str]) -> bool:
-    """Whether it reads like one. A company may be called Total, too."""
-    label, *rest = _filled(cells)
-    return bool(_TOTAL.fullmatch(label) and rest) and all(map(_NUMBER.fullmatch, rest))
 
 
 def _header_at(top: list[Row], grid: Grid) -> int:
@@ -125,7 +122,11 @@ def _numbered(cells: list[str]) -> bool:
 
 def _gives_units(cells: list[str], under: list[str]) -> bool:
     pairs = [(cell, below) for cell, below in zip(cells, under, strict=False) if cell]
-    return all(map(_UNIT.fullmatch, _filled(cells))) and any(_kind(below) == "number" for _, below in pairs)
+    # A column without a unit often has a dash, and one of dates its pattern.
+    units = [(cell, below) for cell, below in pairs if cell.lower() not in MISSING]
+    return all(_UNIT.fullmatch(cell) for cell, _ in units) and any(
+        _kind(below) == "number" for _, below in units
+    )
 
 
 def _fitted(rows: Iterator[Row], header: list[str], grid: Grid) -> Iterator[Row]:

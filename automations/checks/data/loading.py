@@ -1,19 +1,22 @@
 """A file's tables, written to a DuckDB database of their own."""
 
 import csv
-import json
+import gzip
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path, PurePath
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from automations.checks.data import columns, grids, layout, sqlite
+from automations.checks.data import columns, folders, grids, layout, sqlite, sqlite_files, totals
 from automations.checks.data.duck import MEMORY, OFFLINE
+from automations.checks.data.folders import Part
 from automations.checks.data.grids import Grid
 from automations.checks.data.rows import SAMPLED_ROWS, profiled
-from automations.model.workspace.datasets import Spelling, Table, literal, quoted, slug
+from automations.model.workspace.datasets import MAX_FILE_BYTES, Spelling, Table, literal, quoted, slug
 from automations.support.errors import DaybookError, Invalid
 
 MAX_REMARKS = 50  # a wide sheet could have one for every column
@@ -21,22 +24,63 @@ MAX_LINE_BYTES = 16 * 2**20  # of one row on its way into DuckDB, which sizes it
 # DuckDB sets aside some megabytes for each column's conversion, and each query costs more in a wider table.
 COLUMNS_AT_ONCE = 100
 READABLE = "A dataset is a CSV, TSV, Excel, Parquet, JSON Lines or SQLite file."
+_LINE = '" line"'  # no column's name begins with a space
 _TEXT_ENDINGS = ("", ".csv", ".tsv", ".tab", ".txt", ".psv", ".dat")
 _JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 
 
-def load(
-    source: Path, target: Path, filename: str, name: str, spelling: Spelling
-) -> tuple[tuple[Table, ...], tuple[str, ...]]:
+Loaded = tuple[tuple[Table, ...], tuple[str, ...]]
+
+
+def load(source: Path, target: Path, filename: str, name: str, spelling: Spelling) -> Loaded:
     """Returns the tables and the remarks. The folder of `target` is used for scratch files."""
+    with _loader(target, spelling) as loader, _explained(filename, source):
+        loader.read(*_unpacked(source, filename), name)
+        return loader.finish(name)
+
+
+def load_folder(sources: dict[str, Path], target: Path, name: str, spelling: Spelling) -> Loaded:
+    """Files that belong together become one table, with a column that says which file each row is from."""
+    with _loader(target, spelling) as loader:
+        parts: list[Part] = []
+        for filename, source in sources.items():
+            with _explained(filename, source):
+                parts += loader.parts(*_unpacked(source, filename), filename)
+        for table, together in folders.grouped(parts, name).items():
+            with _explained(
+                ", ".join(part.file for part in together[:3]) + ", …" * (len(together) > 3), target
+            ):
+                loader.stack(together, table)
+        return loader.finish(name)
+
+
+def _unpacked(source: Path, filename: str) -> tuple[Path, str]:
+    """The file without any gzip around it, and its ending."""
+    ending = PurePath(filename.lower().removesuffix(".gz")).suffix
+    with source.open("rb") as file:
+        if file.read(2) != b"\x1f\x8b":
+            return source, ending
+    with gzip.open(source) as packed:
+        data = packed.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise Invalid(f"It unpacks to more than {MAX_FILE_BYTES >> 20} MB. Save it as Parquet.")
+    source.write_bytes(data)
+    return source, ending
+
+
+@contextmanager
+def _loader(target: Path, spelling: Spelling) -> Iterator["_Loader"]:
     config = {**OFFLINE, "memory_limit": MEMORY, "temp_directory": str(target.parent / "spill")}
+    # Text on its way to a type is kept in another file, so that it leaves no holes in the real one.
+    with duckdb.connect(target.parent / "scratch.duckdb", config=config) as connection:
+        connection.execute(f"SET TimeZone='UTC'; ATTACH {literal(str(target))} AS loaded")
+        yield _Loader(connection, target.parent / "staged", spelling)
+
+
+@contextmanager
+def _explained(filename: str, source: Path) -> Iterator[None]:
     try:
-        # Text on its way to a type is kept in another file, so that it leaves no holes in the real one.
-        with duckdb.connect(target.parent / "scratch.duckdb", config=config) as connection:
-            connection.execute(f"SET TimeZone='UTC'; ATTACH {literal(str(target))} AS loaded")
-            loader = _Loader(connection, target.parent / "staged", spelling)
-            loader.read(source, PurePath(filename).suffix.lower(), name)
-            tables = loader.finish(name)
+        yield
     except DaybookError as error:
         raise Invalid(f"{filename}: {error}") from None
     except (MemoryError, duckdb.OutOfMemoryException) as error:
@@ -48,8 +92,24 @@ def load(
         raise Invalid(
             f"{filename} is damaged, has a password, or is not what its name says ({cause})."
         ) from None
-    extra = len(loader.remarks) - MAX_REMARKS
-    return tables, (*loader.remarks[:MAX_REMARKS], *[f"There are {extra:,} more remarks."] * (extra > 0))
+
+
+def _start(source: Path) -> bytes:
+    with source.open("rb") as file:
+        return file.read(16)
+
+
+def _grids(source: Path, ending: str) -> Iterable[Grid]:
+    data = source.read_bytes()
+    if data.startswith(b"PK\3\4") and ending in (".xlsx", ".xlsm", ".xls", *_TEXT_ENDINGS):
+        return grids.xlsx(data)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return grids.xls(data)
+    if ending in _JSON_ENDINGS:
+        return [grids.json_lines(data)]
+    if ending in _TEXT_ENDINGS:
+        return [grids.delimited(data)]
+    raise Invalid(f"It is damaged, or of a kind that cannot be queried. {READABLE}")
 
 
 class _Loader:
@@ -59,32 +119,65 @@ class _Loader:
         self._staged = staged
         self._spelling = spelling
         self._links: dict[str, dict[str, str]] = {}  # each table's foreign keys
+        self._numbers = count()
 
     def read(self, source: Path, ending: str, name: str) -> None:
-        with source.open("rb") as file:
-            start = file.read(16)
+        start = _start(source)
         if start == b"SQLite format 3\0":
             self._database(source)
         elif start.startswith(b"PAR1"):
             self._create(name, f"FROM read_parquet({literal(str(source))})")
-        elif start.startswith(b"PK\3\4") and ending in (".xlsx", ".xlsm", ".xls", *_TEXT_ENDINGS):
-            self._workbook(grids.xlsx(source.read_bytes()), name)
-        elif start.startswith(b"\xd0\xcf\x11\xe0"):
-            self._workbook(grids.xls(source.read_bytes()), name)
-        elif ending in _JSON_ENDINGS:
-            self._grid(grids.json_lines(source.read_bytes()), name)
-        elif ending in _TEXT_ENDINGS:
-            self._grid(grids.delimited(source.read_bytes()), name)
         else:
-            raise Invalid(f"It is damaged, or of a kind that cannot be queried. {READABLE}")
+            self._sheets(_grids(source, ending), name)
 
-    def finish(self, name: str) -> tuple[Table, ...]:
+    def parts(self, source: Path, ending: str, filename: str) -> Iterator[Part]:
+        """A folder's file, as text that has no types yet: all of a table's files decide those together."""
+        if _start(source).startswith(b"PAR1"):
+            select = f"SELECT * FROM read_parquet({literal(str(source))})"
+            described = self._connection.execute(f"DESCRIBE {select}").fetchall()
+            yield Part(filename, [row[0] for row in described], select)
+            return
+        for grid in _grids(source, ending):
+            if names := self._text(grid):
+                table = f"part{next(self._numbers)}"
+                self._connection.execute(f"ALTER TABLE raw RENAME TO {table}")
+                listed = ", ".join(f"c{i} AS {quoted(name)}" for i, name in names.items())
+                exact = {names[i].casefold() for i in grid.exact if i in names}
+                select = f"SELECT line AS {_LINE}, {listed} FROM {table}"
+                yield Part(filename, list(names.values()), select, grid, exact)
+            self.remarks += [f"{filename}: {remark}" for remark in grid.remarks]
+
+    def stack(self, parts: list[Part], name: str) -> None:
+        *names, origin = folders.columns_of(parts)
+        self.remarks += folders.remarks(parts, name, origin)
+        rows = " UNION ALL BY NAME ".join(
+            f"SELECT *, {literal(part.file)} AS {quoted(origin)} FROM ({part.select})" for part in parts
+        )
+        self._connection.execute(f"SET max_expression_depth = {len(parts) * 4 + 1_000}")
+        names.append(origin)
+        if (first := parts[0].grid) is None:
+            self._create(name, f"SELECT {', '.join(map(quoted, names))} FROM ({rows})")
+            return
+        listed = ", ".join(f"{quoted(column)} AS c{i}" for i, column in enumerate(names))
+        self._connection.execute(
+            f"CREATE OR REPLACE TABLE raw AS SELECT {_LINE} AS line, {listed} FROM ({rows})"
+        )
+        exact = {
+            i for i, column in enumerate(names) if any(column.casefold() in part.exact for part in parts)
+        }
+        self._typed(
+            dict(enumerate(names)), Grid((), unit=first.unit, separator=first.separator, exact=exact), name
+        )
+
+    def finish(self, name: str) -> Loaded:
         if not self._links:
             raise Invalid("It has no table in it.")
         first, *others = self._links
         if not others and first.casefold() != name.casefold():
             self._connection.execute(f"USE loaded; CREATE VIEW {quoted(name)} AS FROM {quoted(first)}")
-        return tuple(map(self._profile, self._links))
+        remarks, extra = self.remarks[:MAX_REMARKS], len(self.remarks) - MAX_REMARKS
+        remarks += [f"There are {extra:,} more remarks."] * (extra > 0)
+        return tuple(map(self._profile, self._links)), tuple(remarks)
 
     def _profile(self, name: str) -> Table:
         table, run = quoted("loaded", name), self._connection.execute
@@ -96,10 +189,13 @@ class _Loader:
         self._connection.execute(f"CREATE TABLE {quoted('loaded', name)} AS {select}")
         self._links[name] = {}
 
-    def _workbook(self, sheets: Iterable[Grid], name: str) -> None:
+    def _sheets(self, sheets: Iterable[Grid], name: str) -> None:
         """A sheet of notes has one column. Beside such sheets, the only real table has the dataset's name."""
         widths = {}
         for position, grid in enumerate(sheets, 1):
+            if not grid.sheet:
+                self._grid(grid, name)
+                return
             table = f"{name}_{slug(grid.sheet).removeprefix('data_')}"
             table += f"_{position}" * (table in widths)
             try:
@@ -113,23 +209,28 @@ class _Loader:
 
     def _grid(self, grid: Grid, name: str) -> int:
         """Returns how many columns it has."""
+        if names := self._text(grid):
+            self._typed(names, grid, name)
+        return len(names)
+
+    def _text(self, grid: Grid) -> dict[int, str]:
+        """Put its rows of data in the table `raw`. Returns the names of its columns, by their positions."""
         header, rows = layout.table_in(grid)
         if not header:
-            return 0
-        last = None
+            return {}
         with self._staged.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            writer = csv.writer(file)
-            for last in rows:
-                writer.writerow([last[0], *last[1]])
+            csv.writer(file).writerows([line, *cells] for line, cells in rows)
         self._stage(len(header))
-        if last and grid.names is None and layout.is_total(last[1]):
-            self._drop_total(*last, header, grid)
-        names = {
+        if grid.names is None:
+            totals.drop(self._connection, header, grid)
+        return {
             i: column
             for i, column in enumerate(layout.column_names(header))
             if header[i].strip()
             or self._connection.execute(f"FROM raw WHERE c{i} NOT NULL LIMIT 1").fetchall()
         }
+
+    def _typed(self, names: dict[int, str], grid: Grid, name: str) -> None:
         parts = self._narrowed(list(names))
         tables = {i: part for part, some in parts.items() for i in some}
         typed = columns.typed(self._connection, names, tables, grid, self._spelling)
@@ -139,7 +240,6 @@ class _Loader:
         ]
         self._create(name, self._joined(selects))
         self.remarks += [f"{grid.sheet}: {remark}" if grid.sheet else remark for remark in grid.remarks]
-        return len(names)
 
     def _narrowed(self, indexes: list[int]) -> dict[str, list[int]]:
         """Tables that each have some of the columns of `raw`, in its order of rows."""
@@ -173,68 +273,14 @@ class _Loader:
             f"escape='\"', new_line='\\r\\n', max_line_size={MAX_LINE_BYTES}, buffer_size={MAX_LINE_BYTES * 2})"
         )
 
-    def _drop_total(self, line: int, cells: list[str], header: list[str], grid: Grid) -> None:
-        sums = (
-            f"SELECT abs(sum(n) FILTER (line < {line}) - sum(n) FILTER (line = {line})) < 0.5 "
-            f"FROM (SELECT line, try_cast({columns.number(f'c{i}', mark)} AS DOUBLE) AS n FROM raw)"
-            for i, cell in enumerate(cells)
-            if cell.strip()
-            for mark in ("point", "comma")
-        )
-        if any(self._connection.execute(query).fetchall()[0][0] for query in sums):
-            self._connection.execute(f"DELETE FROM raw WHERE line = {line}")
-            grid.remarks.append(f"The total in {grid.unit} {line} was left out.")
-        elif any(name.strip() and not cell.strip() for name, cell in zip(header, cells, strict=True)):
-            raise Invalid(
-                f"{grid.unit.title()} {line} looks like a total, but is not the sum of the rows above it. "
-                "Delete it, or fill in its empty cells if it is data."
-            )
-        else:
-            grid.remarks.append(f"{grid.unit.title()} {line} was kept: it looks like a total, but is no sum.")
-
     def _database(self, source: Path) -> None:
         with sqlite.opened(str(source)) as database:
             for name in sqlite.names(database):
                 try:
-                    self._copy(database, name)
+                    select, remarks = sqlite_files.staged(database, name, self._connection, self._staged)
                 except sqlite3.OperationalError as error:
                     self.remarks.append(f'"{name}" was left out: {error}.')
-
-    def _copy(self, database: sqlite3.Connection, name: str) -> None:
-        """Values stay as they are. SQLite enforces no types, so a column's comes from what it holds."""
-        declared = sqlite.columns(database, name)
-        with self._staged.open("w", encoding="utf-8") as file:
-            for row in database.execute(f"SELECT * FROM {quoted(name)}"):
-                cells = [v.hex() if isinstance(v, bytes) else v if v is None else str(v) for v in row]
-                file.write(json.dumps({"v": cells}) + "\n")
-        self._connection.execute(
-            f"CREATE OR REPLACE TABLE raw AS FROM read_ndjson({literal(str(self._staged))}, "
-            f"columns={{v: 'VARCHAR[]'}}, maximum_object_size={MAX_LINE_BYTES})"
-        )
-        selected = []
-        for i, (column, kind) in enumerate(declared, 1):
-            stored = database.execute(f"SELECT DISTINCT typeof({quoted(column)}) FROM {quoted(name)}")
-            held = {one for (one,) in stored} - {"null"}
-            if "text" in held and held & {"integer", "real"}:
-                self.remarks.append(f"{quoted(name, column)} has both numbers and text, so it is text.")
-            selected.append(f"{self._cast(f'v[{i}]', held, kind.upper())} AS {quoted(column)}")
-        self._create(name, f"SELECT {', '.join(selected)} FROM raw")
-        self._links[name] = sqlite.links(database, name)
-
-    def _cast(self, value: str, held: set[str], declared: str) -> str:
-        if held == {"blob"}:
-            return f"unhex({value})"
-        if held <= {"integer", "real"}:
-            fractional = any(word in declared for word in ("REAL", "FLOA", "DOUB", "NUM", "DEC"))
-            if "real" in held or (fractional and not held):
-                return f"{value}::DOUBLE"
-            if held or "INT" in declared:
-                return f"{value}::BIGINT"
-        if "DATE" in declared or "TIMESTAMP" in declared:
-            for kind, fits in (("DATE", f"length({value}) = 10"), ("TIMESTAMP", "true")):
-                odd = (
-                    f"FROM raw WHERE {value} NOT NULL AND (try_cast({value} AS {kind}) IS NULL OR NOT {fits})"
-                )
-                if not self._connection.execute(f"{odd} LIMIT 1").fetchall():
-                    return f"{value}::{kind}"
-        return value
+                    continue
+                self._create(name, select)
+                self._links[name] = sqlite.links(database, name)
+                self.remarks += remarks

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 from automations.model.workspace.datasets import BadQuery, Column, literal
-from automations.support.numbers import narrowed
+from automations.support.numbers import json_text, narrowed
 from automations.support.text import clipped
 
 BYTES_PER_RESULT = 16 * 2**20  # as text, roughly; it crosses a pipe and is kept as evidence
@@ -91,5 +91,5 @@ def _spelled(value: Any) -> str:
         return "NULL"
     if isinstance(value, int | float | Decimal):
         return str(value).lower()
-    text = str(value)
+    text = value if isinstance(value, str) else json_text(value, ensure_ascii=False)
     return literal(" ".join(clipped(text, SAMPLE_CHARACTERS).splitlines()))

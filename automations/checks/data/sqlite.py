@@ -1,11 +1,11 @@
 """SQLite databases: queried where they are, or opened to be copied into a file dataset."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from automations.checks.data.rows import ONE_SELECT, SAMPLED_ROWS, Fetched, fetched, profiled
+from automations.checks.data.rows import ONE_SELECT, Fetched, fetched, profiled
 from automations.model.workspace.datasets import BadQuery, Table, quoted
 from automations.support.errors import Failure
 
@@ -29,16 +29,24 @@ def query(path: str, sql: str, limit: int) -> Fetched:
             raise BadQuery(f"{error}. {ONE_SELECT}" if refused else str(error)) from None
 
 
-def tables(path: str) -> tuple[Table, ...]:
+def tables(path: str, _schemas: Sequence[str]) -> tuple[Table, ...]:
     found = []
     with opened(path) as connection:
         for name in names(connection):
             with suppress(sqlite3.OperationalError):  # a broken view, or a table that needs an extension
-                sample = connection.execute(f"SELECT * FROM {quoted(name)} LIMIT {SAMPLED_ROWS}").fetchall()
-                (rows,) = connection.execute(f"SELECT count(*) FROM {quoted(name)}").fetchone()
-                shape = profiled(columns(connection, name), sample, links(connection, name))
-                found.append(Table(name=name, rows=rows, columns=shape))
+                shape = profiled(columns(connection, name), (), links(connection, name))
+                found.append(Table(name=name, rows=_rows(connection, name), columns=shape))
     return tuple(found)
+
+
+def _rows(connection: sqlite3.Connection, table: str) -> int | None:
+    """An estimate, since counting reads the whole table."""
+    if connection.execute("SELECT type FROM sqlite_master WHERE name = ?", [table]).fetchone() == ("table",):
+        with suppress(sqlite3.OperationalError):  # it has no row ids
+            ends = (f"(SELECT {end}(_rowid_) FROM {quoted(table)})" for end in ("max", "min"))
+            rows: int | None = connection.execute(f"SELECT {' - '.join(ends)} + 1").fetchone()[0]
+            return rows
+    return None
 
 
 def names(connection: sqlite3.Connection) -> list[str]:

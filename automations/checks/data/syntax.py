@@ -88,7 +88,12 @@ def _dialect(engine: str) -> Dialect:
 
 def _tables(tree: exp.Expr, dialect: Dialect) -> Iterator[TableUse]:
     seen = set()
-    for scope in traverse_scope(normalize_identifiers(tree.copy(), dialect=dialect)):
+    tree = normalize_identifiers(tree.copy(), dialect=dialect)
+    if isinstance(tree, exp.Pivot):  # a statement of its own in DuckDB, in which sqlglot sees no scope
+        defined = tree.args.pop("with_", None)
+        tree = exp.select("*").from_(tree.this)
+        tree.set("with_", defined)
+    for scope in traverse_scope(tree):
         for table in scope.tables:
             parts = table.parts
             named = parts and all(isinstance(one, exp.Identifier) and "start" in one.meta for one in parts)

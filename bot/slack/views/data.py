@@ -1,10 +1,12 @@
 """Home's Data page: the datasets that checks can query, and the templates for their PDFs."""
 
+from typing import Any
+
 from automations.checks import dataset_admin, datasets, templates, uploads
 from automations.checks.reports.report import MAX_TEMPLATE_BYTES, Template
 from automations.model.messaging.places import Place
 from automations.model.messaging.words import counted
-from automations.model.workspace.datasets import MAX_FILE_BYTES, Dataset, Spelling
+from automations.model.workspace.datasets import MAX_FILE_BYTES, TABLES_NAMED, Dataset, Spelling
 from automations.model.workspace.members import Member
 from automations.people import access, members
 from automations.store.context import Service
@@ -30,6 +32,7 @@ AUDIENCES = {"workspace": "The whole workspace", "me": "Only me", "channel": "Th
 DECIMALS = {"point": "A point: 1.5", "comma": "A comma: 1,5"}
 DATES = {"day-first": "Day first: 31/12", "month-first": "Month first: 12/31"}
 UNCLEAR = "Needed only if the file leaves it open."
+FOLLOWED = "Such as a published sheet's. It is read again before each run, if it has changed."
 _TEXT = {"type": "plain_text_input", "action_id": "view:nothing"}
 _FILE = {"type": "file_input", "action_id": "view:nothing", "max_files": 1}
 
@@ -69,17 +72,21 @@ async def submit_dataset(interaction: Interaction) -> Outcome:
     service, given = interaction.service, entries(interaction.view)
     try:
         circles = await _circles(interaction, given["audience"], given.get("channel"))
-        data = await service.slack.download(given["file"][0], max_bytes=MAX_FILE_BYTES)
-        (upload,) = interaction.view["state"]["values"]["file"].values()
-        dataset = await dataset_admin.add(
-            service,
-            interaction.user,
-            upload["files"][0]["name"],
-            data,
-            name=given.get("name"),
-            private_to=circles,
-            spelling=Spelling(decimal=given.get("decimal"), dates=given.get("dates")),
-        )
+        options: dict[str, Any] = {
+            "name": given.get("name"),
+            "private_to": circles,
+            "spelling": Spelling(decimal=given.get("decimal"), dates=given.get("dates")),
+        }
+        if bool(given.get("file")) == bool(given.get("location")):
+            raise Invalid("Give either a file or an address.", field="location")
+        if given.get("location"):
+            dataset = await dataset_admin.follow(service, interaction.user, given["location"], **options)
+        else:
+            data = await service.slack.download(given["file"][0], max_bytes=MAX_FILE_BYTES)
+            (upload,) = interaction.view["state"]["values"]["file"].values()
+            dataset = await dataset_admin.add(
+                service, interaction.user, upload["files"][0]["name"], data, **options
+            )
     except DaybookError as error:
         return refusal(_dataset_form(), error)
     return Outcome(home=Route(page="data"), notice=" ".join([uploads.added_words(dataset), *dataset.remarks]))
@@ -133,7 +140,10 @@ def _dataset(dataset: Dataset, member: Member) -> Block:
     own = member.may("edit") and dataset.added_by.id == member.id
     may = member.may("administer") if dataset.live else own or member.may("delete")
     remove = button("Remove", "data:dataset", dataset.name, ask="Checks that read it will fail.")
-    tables = literal(", ".join(table.name for table in dataset.tables))
+    tables = literal(", ".join(table.name for table in dataset.tables[:TABLES_NAMED]))
+    tables += ", …" * (len(dataset.tables) > TABLES_NAMED)
+    if dataset.origin and dataset.origin.error:
+        tables += f"\n⚠️ It could not be refreshed. {literal(dataset.origin.error)}"
     return section(f"*{literal(dataset.name)}*  ·  {'  ·  '.join(facts)}\n{tables}", remove if may else None)
 
 
@@ -152,7 +162,8 @@ def _dataset_form() -> Block:
         "filter": {"include": ["private"]},
     }
     blocks = [
-        field("file", "File", _FILE, hint="CSV, TSV, Excel, Parquet, JSON Lines or SQLite."),
+        field("file", "File", _FILE, hint="CSV, TSV, Excel, Parquet, JSON Lines or SQLite.", optional=True),
+        field("location", "Or an address", _TEXT, hint=FOLLOWED, optional=True),
         field(
             "name", "Name", _TEXT, hint="The file's by default. It replaces one of that name.", optional=True
         ),

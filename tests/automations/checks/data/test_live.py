@@ -108,3 +108,39 @@ def test_live_sqlite_shows_changes_and_only_reads(daybook, query, shop, tmp_path
     shop.unlink()
     with pytest.raises(Failure, match="cannot be read"):
         query("SELECT 1")
+
+
+def test_comments_enums_and_odd_values_come_through_and_a_new_table_is_noticed(daybook, server, add, query):
+    server.run("""
+        CREATE SCHEMA sales; GRANT USAGE ON SCHEMA sales TO reader; CREATE TYPE stage AS ENUM ('won', 'lost');
+        CREATE TABLE sales.orders (stage stage, extra jsonb, tags text[], ends date, term interval);
+        COMMENT ON TABLE sales.orders IS 'Bookings'; COMMENT ON COLUMN sales.orders.ends IS 'When it renews';
+        INSERT INTO sales.orders VALUES ('won', '{"ok": true}', '{a,b}', 'infinity', '1 month');
+        GRANT SELECT ON sales.orders TO reader
+    """)
+    add("orders.csv", "n\n7\n")
+    daybook.cli("dataset", "connect", "crm", server.url())
+
+    shown = daybook.cli("dataset", "show", "crm", "sales.orders")
+    assert "-- Bookings" in shown and "one of 'won', 'lost'" in shown and "-- When it renews" in shown
+    assert """'{"ok": true}'""" in shown
+    assert query("SELECT * FROM sales.orders").rows == [
+        ["won", {"ok": True}, ["a", "b"], "infinity", "1 mon"]
+    ]
+    assert '{"ok": true}' in daybook.cli("sql", "SELECT extra FROM sales.orders")
+    assert daybook.cli("dataset", "search", "renews", "--json")[0]["table"] == "sales.orders"
+
+    server.run("CREATE TABLE sales.quotes AS SELECT 1 AS n; GRANT SELECT ON sales.quotes TO reader")
+    assert query("SELECT n FROM sales.quotes").rows == [[1]]
+    server.run("DROP TABLE sales.quotes")
+    assert daybook.cli("dataset", "search", "quotes", "--json") == []
+
+    limited = daybook.cli("dataset", "connect", "crm", server.url(), "--schema", "sales", "--json")
+    assert [table["name"] for table in limited["tables"]] == ["orders"]
+    assert query("SELECT stage FROM orders", datasets=["crm"]).rows == [["won"]]
+    with pytest.raises(BadQuery, match="limited to the schemas sales"):
+        query("SELECT * FROM public.orders", datasets=["crm"])
+    assert (
+        "no table that can be read"
+        in daybook.invoke("dataset", "connect", "x", server.url(), "--schema", "no").stderr
+    )

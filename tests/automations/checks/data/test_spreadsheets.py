@@ -1,6 +1,7 @@
 """Files as people save them. These call the loader in this process, since there are many."""
 
 import csv
+import gzip
 import io
 import tempfile
 from datetime import date
@@ -62,6 +63,7 @@ def test_a_file_loads_like_a_clean_one(how):
     [
         ("a,day\nx,01/02/2024\n", r'line 2, "01/02/2024" under "day" is ambiguous.*--dates'),
         ("a;n\nx;1.234\n", r'line 2, "1.234" under "n" is ambiguous.*--decimal'),
+        ("a,n\nx,1.234\ny,12.500\nz,980\n", r'"1.234" under "n" is ambiguous'),
         ("a,n\nx,1\ny,2\nz,3,5\n", "Line 4 has more values"),
         ("x,1.5\ny,2.5\n", "should name the columns"),
         ("a,b,n\nx,y,1\nTotal,,7\n", "not the sum"),
@@ -147,3 +149,31 @@ def test_values_survive_any_separator_and_decimal_mark(records, separator, comma
     assert load(text.getvalue())[0] == [
         [f"x{words}x", cents / 100, str(day)] for words, cents, day in records
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "region,n\nA,100\nB,200\nSubtotal,300\nC,50\nD,50\nSubtotal,100\nTotal,400\n",
+        "region,shop,n\nNorth,A,100\nNorth,B,200\nNorth Total,,300\nSouth,C,100\nSouth Total,,100\nGrand Total,,400\n",
+        "region;shop;n\nNord;A;100,5\nNord;B;199,5\nNord;Zwischensumme;300\nSüd;C;100\nSüd;Zwischensumme;100\n",
+        "region,n\nTotal,400\nA,100\nB,300\n",
+        "company,n\nShell,150\nTotal Energies,150\nBP,100\n",
+        "id,day,n,pieces\n,yyyy-mm-dd,$,-\n1,2024-01-31,400,2\n",
+    ],
+)
+def test_totals_subtotals_and_units_are_not_counted(text):
+    assert load(text, sql="SELECT sum(n)::INT FROM t")[0] == [[400]]
+
+
+def test_a_subtotal_that_is_no_sum_is_refused():
+    with pytest.raises(Invalid, match="Line 4 looks like a total"):
+        load("region,n\nA,1\nB,2\nSubtotal,9\nC,4\n")
+
+
+def test_a_packed_file_is_read_and_can_be_pivoted():
+    data = gzip.compress(b"shop,year,n\nA,2024,1\nA,2025,2\n")
+
+    assert load(data, "t.csv.gz", "PIVOT t ON year USING sum(n);")[0] == [["A", 1, 2]]
+    with pytest.raises(Invalid, match="Only one SELECT"):
+        load(data, "t.csv.gz", "CREATE TEMP TABLE x AS PIVOT t ON year USING sum(n)")
