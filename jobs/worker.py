@@ -8,7 +8,7 @@ from functools import partial
 
 from agent.chat.graph import ChatAgent
 from agent.models import Models
-from automations.drafts import drafting
+from automations.drafts import resuming
 from automations.model.ports import Agenda
 from automations.operations import presence
 from automations.runs import firing, running, triggering
@@ -51,7 +51,7 @@ class Worker:
             "outbox": (lambda queue, _: deliver(service, queue), QUEUES_AT_ONCE),
             "arrivals": (lambda id, _: triggering.attend(service, id), CHORES_AT_ONCE),
             "trials": (lambda id, _: try_out(service, tasks, id), TURNS_AT_ONCE),
-            "drafts": (lambda id, _: drafting.expire(service, id), CHORES_AT_ONCE),
+            "drafts": (lambda id, _: resuming.attend(service, id), CHORES_AT_ONCE),
         }
         self._pumps = {
             agenda: Pump(service, others, agenda, handle, capacity=capacity)

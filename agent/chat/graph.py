@@ -60,9 +60,11 @@ _HANDLERS: dict[str, tuple[str, Callable[[Exchange, Any], Awaitable[str]]]] = {
     "note": ("Finding the note", notes.change),
     "read_channel": ("Reading the channel", channels.read_channel),
     "data": ("Looking at the datasets", checks.describe),
+    "connect": ("Finding the connector", knowledge.connect),
     "say": ("Writing", _say),
 }
 _FINAL = (
+    "connect",
     "draft",
     "items",
     "manage",

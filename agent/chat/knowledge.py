@@ -1,11 +1,13 @@
 """What an answer may draw on: only what everyone who will read it may see."""
 
 from agent.chat.exchange import Exchange
-from agent.chat.tools import SearchCall
-from automations.connections import connectors
+from agent.chat.tools import ConnectCall, SearchCall
+from automations.connections import connector_offers, connectors
 from automations.connections.browser import Browser
 from automations.connections.connector_tools import chat_tools
 from automations.model.execution.tools import Tool
+from automations.model.messaging.card import Card
+from automations.model.workspace import vendors
 from automations.model.workspace.web import addresses
 from automations.notebooks import notes, searching
 from automations.people import access
@@ -41,6 +43,21 @@ async def search_documents(exchange: Exchange, call: SearchCall) -> str:
     return "\n\n".join(found)
 
 
+async def connect(exchange: Exchange, call: ConnectCall) -> str:
+    stored = await connectors.stored(exchange.service, call.name)
+    if stored and not stored.lapsed:
+        card = Card(status=f"{stored.name} is already connected.")
+    elif wanted := stored or vendors.named(call.name):
+        card = await connector_offers.offer(exchange.service, exchange.opened.member, wanted.name)
+    else:
+        raise NotFound(
+            f"I can connect {vendors.NAMES} by name. For anything else, an Owner adds the address of its MCP "
+            "server under Connectors."
+        )
+    exchange.update(cards=[card])
+    return "The person will see a card."
+
+
 async def outside_tools(exchange: Exchange) -> list[Tool]:
     """The web and the connectors. A message that could use neither pays no tokens for them."""
     service, here = exchange.service, exchange.here
@@ -50,5 +67,7 @@ async def outside_tools(exchange: Exchange) -> list[Tool]:
     names = [one.name for one in await connectors.listed(service, exchange.actor)]
     # A connector holds the workspace's own data, which is not for guests or other organisations.
     if names and not (here.kind == "channel" and await service.slack.has_outsiders(here.id)):
-        offered += chat_tools(service, exchange.actor, exchange.turn.place, names, exchange.readings)
+        offered += chat_tools(
+            service, exchange.actor, exchange.turn.place, names, exchange.readings, exchange.room
+        )
     return offered

@@ -1,5 +1,6 @@
 """Turns the names in a request into a task's channels, notebook, files, folders and connectors."""
 
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -7,9 +8,10 @@ from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import DraftCall, TaskFields
 from automations.connections import connectors
 from automations.model.definition.task import Reference, Task
+from automations.model.workspace import vendors
 from automations.model.workspace.connectors import tool_parts
-from automations.notebooks import notes
-from automations.support.errors import NotFound
+from automations.notebooks import documents, notes
+from automations.support.errors import Invalid, NotFound
 
 
 async def notebook_named(exchange: Exchange, name: str) -> str:
@@ -69,6 +71,8 @@ async def sources(exchange: Exchange, given: TaskFields, before: Task | None) ->
     held = {kind: [item for item in items if not _spellings(item) & removed] for kind, items in held.items()}
     if before and given.may_change is None:  # a connector's tools go with it
         held["may_change"] = [id for id in before.may_change if tool_parts(id)[0] in held["connectors"]]
+    if before and given.calls is None:
+        held["calls"] = [call for call in before.calls if tool_parts(call)[0] in held["connectors"]]
     return held
 
 
@@ -78,15 +82,28 @@ async def _resolved(exchange: Exchange, name: str) -> tuple[str, Any]:
     if name.startswith("#") or name.casefold() == "here":
         return "channels", exchange.channel(name)
     bare = name.removeprefix("@")
-    for connector in await connectors.listed(exchange.service, exchange.actor):
-        if connector.name.casefold() == bare.casefold():
-            return "connectors", connector.name
+    vendor = vendors.named(bare)
+    connector = await connectors.stored(exchange.service, bare)
+    if connector and connector.id == bare.casefold():
+        return "connectors", connector.name
+    if vendor and not await _is_a_document(exchange, bare):
+        return "connectors", vendor.name
     # Review looks it up, and moves it if it turns out to be a folder.
     return "folders" if bare.endswith("/") else "files", Reference(name=bare.rstrip("/"))
 
 
+async def _is_a_document(exchange: Exchange, name: str) -> bool:
+    """Only a file or a folder with this very name: "linear-algebra.pdf" does not stand for Linear."""
+    with suppress(NotFound, Invalid):
+        path = PurePosixPath((await documents.referenced(exchange.service, exchange.actor, name)).path)
+        return name.casefold() in (path.name.casefold(), path.stem.casefold())
+    return False
+
+
 def _spellings(item: Any) -> set[str]:
     """What a person may call it: "plans/roadmap.md" is also "roadmap.md" and "roadmap"."""
+    if isinstance(item, str) and (vendor := vendors.named(item)) and vendor.name == item:
+        return {_key(name) for name in (item, *vendor.products)}
     path = PurePosixPath(_key(item))
     return {_key(item), path.name, path.stem} if isinstance(item, Reference) else {_key(item)}
 

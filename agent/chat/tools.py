@@ -28,6 +28,11 @@ class TaskFields(Frozen):
         None,
         description='Only if asked to change things in a connector: "connector.tool", from connector_tools',
     )
+    calls: list[str] | None = Field(
+        None,
+        description="Read-only calls whose answers are all that each run needs from a connector: connector.tool "
+        '{"argument": …}, from connector_tools. No fixed dates. [] unpins',
+    )
     can_use: CanUse | None = None
     only_new: bool | None = Field(
         None, description="Only documents and notes that are new since the last run"
@@ -229,6 +234,12 @@ class DataCall(Frozen):
     dataset: str | None = None
 
 
+class ConnectCall(Frozen):
+    """Show a card for connecting one of the team's tools, if they ask to or a question needs it. Not for a draft."""
+
+    name: str
+
+
 class SayCall(Frozen):
     """Ask one question back, or answer a question beside other calls."""
 
@@ -246,6 +257,7 @@ TOOLS: dict[str, type[Frozen]] = {
     "note": NoteCall,
     "read_channel": ReadChannelCall,
     "data": DataCall,
+    "connect": ConnectCall,
     "say": SayCall,
 }
 

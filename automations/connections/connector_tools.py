@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from automations.connections import connectors
 from automations.model.execution.progress import Acted
@@ -12,6 +14,7 @@ from automations.model.execution.tools import Arguments, Readings, Tool, takes, 
 from automations.model.messaging.places import Place
 from automations.model.workspace.audiences import Reach
 from automations.model.workspace.connectors import Change, Connector, ConnectorTool, tool_id
+from automations.model.workspace.tool_schemas import flattened
 from automations.people import access, audit, members
 from automations.runs import running
 from automations.store.context import Service
@@ -23,14 +26,25 @@ MAX_NAME = 60  # models take 64 characters of letters, digits, "_" and "-"; the 
 MAX_DESCRIPTION = 1_000
 MAX_ANSWER = 400_000  # characters; past this, condensing would cost more than the run is worth
 MAX_QUOTED = 200  # characters of a tool's error or arguments, under a result
+MAX_OFFERED = 100  # OpenAI takes 128 tools in a request, and a task has some of its own
+MAX_FOUND = 10
+MAX_NAMES = 20_000  # characters
+_FINDING = (
+    "Find the tools of {} that fit a few words, with their arguments. Without `words`, lists their names."
+)
 _ASKING = (
     "Only if the task itself tells you to change something in a connector and you have no tool for that: "
     "ask its owner to allow one. Without `tool`, lists those that exist."
 )
 
 
-async def run_tools(service: Service, run: Run, readings: Readings) -> list[Tool]:
-    """Of the connectors that the task in progress names: the read-only tools, and those that its card names."""
+async def run_tools(
+    service: Service, run: Run, readings: Readings, citable: Callable[[Tool], Tool], room: int
+) -> list[Tool]:
+    """Of the connectors that the task in progress browses: the read-only tools, and those that its card names.
+
+    `room` is the characters that their descriptions may take. Past that, the model looks them up.
+    """
     tools: dict[str, Tool] = {}
     withheld: dict[str, ConnectorTool] = {}
 
@@ -44,7 +58,7 @@ async def run_tools(service: Service, run: Run, readings: Readings) -> list[Tool
         listing = (f"{id}: {shortened(tool.description, MAX_QUOTED)}" for id, tool in withheld.items())
         raise Invalid("\n".join(["Call this again with the tool that the task needs, if any:", *listing]))
 
-    for name in run.task.connectors:
+    for name in run.task.browsed_connectors:
         try:
             connector = await connectors.find(service, name)
             offered = await connectors.tools(service, connector)
@@ -65,12 +79,49 @@ async def run_tools(service: Service, run: Run, readings: Readings) -> list[Tool
                 withheld[id] = tool
             label = re.sub(r"[^A-Za-z0-9_-]", "_", f"{connector.name}__{tool.name}")[:MAX_NAME]
             label = f"{label}_{len(tools)}" if label in tools else label
-            parameters = {"properties": {}, **tool.parameters}  # OpenAI refuses an object without them
-            tools[label] = Tool(
-                label, tool.description[:MAX_DESCRIPTION], parameters, use, offered=id not in withheld
-            )
+            described = tool.description[:MAX_DESCRIPTION], flattened(tool.parameters)
+            tools[label] = citable(Tool(label, *described, use, offered=id not in withheld))
     asking = [Tool("ask_permission", _ASKING, takes(tool="string"), ask)] if withheld else []
-    return [*tools.values(), *asking]
+    allowed = {label: tool for label, tool in tools.items() if tool.offered}
+    if len(allowed) <= MAX_OFFERED and sum(len(json.dumps(tool.schema)) for tool in allowed.values()) <= room:
+        return [*tools.values(), *asking]
+    unlisted = (replace(tool, offered=False) for tool in tools.values())
+    return [*_looking_up(allowed, run.task.browsed_connectors), *unlisted, *asking]
+
+
+def _looking_up(tools: Mapping[str, Tool], names: Sequence[str]) -> list[Tool]:
+    """Two tools that stand for any number."""
+
+    async def find(arguments: Arguments) -> str:
+        return _found([tool.schema["function"] for tool in tools.values()], arguments)
+
+    async def use(arguments: Arguments) -> str:
+        tool, given = tools.get(text_of(arguments, "tool")), arguments.get("arguments") or {}
+        if tool is None or not isinstance(given, dict):
+            raise Invalid("Give a name that find_tools has shown, and an object of arguments.")
+        return await tool.use(given)
+
+    return [
+        Tool("find_tools", _FINDING.format(", ".join(names)), takes(words="string"), find),
+        Tool("use_tool", "Use a tool that find_tools has shown.", takes("tool", arguments="object"), use),
+    ]
+
+
+def _found(tools: Sequence[dict[str, Any]], arguments: Arguments) -> str:
+    """The tools that best fit the words, in full, or else the names of all."""
+    words = {
+        word.removesuffix("s")
+        for word in re.findall(r"[^\W_]+", str(arguments.get("words") or "").casefold())
+    }
+
+    def fit(tool: dict[str, Any]) -> int:
+        name, description = tool["name"].casefold(), tool["description"].casefold()
+        return sum(2 * (word in name) + (word in description) for word in words if word)
+
+    if best := sorted(filter(fit, tools), key=lambda tool: (-fit(tool), len(tool["name"])))[:MAX_FOUND]:
+        return json.dumps(best, ensure_ascii=False)
+    names = clipped(", ".join(tool["name"] for tool in tools), MAX_NAMES)
+    return f"Give `words` to see a tool's arguments. The {len(tools):,} tools: {names}"
 
 
 def chat_tools(
@@ -79,6 +130,7 @@ def chat_tools(
     place: Place,
     names: Sequence[str],
     readings: Readings,
+    room: int = MAX_NAMES,
 ) -> list[Tool]:
     """Two small tools for all the connectors, so that a message which needs none pays for none."""
 
@@ -95,23 +147,26 @@ def chat_tools(
 
     async def describe(arguments: Arguments) -> str:
         _, tools = await offered(arguments)
-        return json.dumps([tool.model_dump() for tool in tools], ensure_ascii=False)
+        described = [tool.model_dump() for tool in tools]
+        whole = json.dumps(described, ensure_ascii=False)
+        return whole if len(whole) <= room else _found(described, arguments)
 
     async def use(arguments: Arguments) -> str:
         connector, tools = await offered(arguments)
         tool = next((one for one in tools if one.name == arguments.get("tool")), None)
         given = arguments.get("arguments") or {}
         if tool is None or not isinstance(given, dict):
-            raise Invalid(f"Give an object of arguments, and one of: {', '.join(one.name for one in tools)}.")
+            known = clipped(", ".join(one.name for one in tools), MAX_NAMES)
+            raise Invalid(f"Give an object of arguments, and one of: {known}.")
         if not tool.gated:
             return await _read(service, connector, tool, readings, given)
         await connectors.ask(service, actor, place, connector, tool.name, given)
         return "Not done yet: a card asks for approval, and the answer will be posted after that."
 
-    listing = f"List a connector's tools and their arguments. The connectors: {', '.join(names)}."
+    listing = f"List a connector's tools and arguments, or those that fit `words`. The connectors: {', '.join(names)}."
     calling = takes("connector", "tool", arguments="object")
     both = [
-        Tool("connector_tools", listing, takes("connector"), describe),
+        Tool("connector_tools", listing, takes("connector", words="string"), describe),
         Tool("use_connector", "Use one of a connector's tools.", calling, use),
     ]
     return both if names else []

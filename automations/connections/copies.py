@@ -6,12 +6,13 @@ A run compares with the copy from the start of its period. So a run that fails, 
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from hashlib import sha256
 from typing import Literal
 
 from pydantic import TypeAdapter
 
 from automations.connections.watching.views import Form, Learned
-from automations.model.definition.task import ADDRESS_FIELDS
+from automations.model.definition.task import ADDRESS_FIELDS, Task
 from automations.model.execution.runs import Run
 from automations.model.workspace.web import Validators
 from automations.store import layout
@@ -58,6 +59,7 @@ class Copies:
             for url in getattr(task, field)
             for part in (None, task.watch_part, field)
         }
+        wanted |= {name_of_call(task, call) for task in run.spec.tasks for call in task.calls}
         dropped = set(await key.fields(service.store)) - wanted
 
         async def work(tx: Transaction) -> None:
@@ -76,6 +78,11 @@ async def load(service: Service, run: Run, url: str, since: datetime, part: str 
     earlier = [copy for copy in held if copy.at < run.due]  # not what an earlier try of this run kept
     before = next((copy for copy in reversed(earlier) if copy.at <= since), earlier[0] if earlier else None)
     return Copies(run, name, held, before)
+
+
+def name_of_call(task: Task, call: str) -> str:
+    """What `load` takes for a pinned call. A task that is reworded has not yet reported on the same answer."""
+    return sha256(repr((call, task.instruction, task.condition)).encode()).hexdigest()[:24]
 
 
 async def _held(service: Service, automation: str, name: str) -> list[Copy]:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from automations.connections.cards import connect_button
 from automations.drafts.assumptions import could_surprise
 from automations.drafts.outlook import outlook_rows
 from automations.drafts.spec_rows import compared, spec_rows
@@ -28,6 +29,11 @@ def draft_card(draft: Draft, now: datetime) -> Card:
         rows += [
             Row(label="Fix this first", text=problem.message, warning=True) for problem in draft.problems
         ]
+        if draft.missing_connectors:
+            asked = "The Owners have been asked. " if draft.owners_to_ask else ""
+            rows.append(
+                Row(label="Then", text=f"{asked}This card carries on once it is connected.", warning=True)
+            )
     if draft.status in ("rejected", "expired"):
         rows = [row for row in rows if not row.detail]
     details = [details_button("draft", draft.id)] if any(row.detail for row in rows) else []
@@ -93,6 +99,7 @@ def _buttons(draft: Draft) -> tuple[Button, ...]:
         Button(action="approve", label="Approve", value=value, style="primary"),
         Button(action="reject", label="Reject", value=value, style="danger"),
         Button(action="edit", label="Edit", value=value),
+        *map(connect_button, draft.missing_connectors),
         *([Button(action="test", label="Test", value=value)] if draft.spec.check else []),
         *([Button(action="preview", label="Preview", value=value)] if draft.previewable else []),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from automations.connections import connector_offers
 from automations.drafts.cards import draft_card, replaced_card
 from automations.drafts.resolving import resolve
 from automations.model.definition import drafts
@@ -81,6 +82,8 @@ async def compose(
         basis=replacing.basis if replacing else None,
         expires_at=service.clock() + drafts.LIFETIME,
     )
+    if draft.missing_connectors:
+        draft = draft.but(owners_to_ask=await connector_offers.owners_for(service, author))
     places = await _places(service, draft, place, policy)
     # A card may be seen by people who may not see the data that it is about.
     quotable = [await access.may_quote(service, one, where) for one in resolved.datasets for where in places]
@@ -99,6 +102,8 @@ async def offer(tx: Transaction, draft: Draft) -> None:
                 outbox.post(
                     tx, place, replaced_card(before, draft.author.label), key=_card_key(before, place)
                 )
+    for name in draft.missing_connectors:
+        await connector_offers.ask_owners(tx, draft.owners_to_ask, name, draft.author)
     action = "redrafted" if before else "drafted"
     audit.log(tx, draft.author, action, draft.id, draft.spec.name, draft.private_to)
     show(tx, draft)

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from automations.checks import reporting, uploads
-from automations.connections import connector_admin
+from automations.connections import connector_admin, connector_approval
 from automations.drafts import approval, check_trials, drafting, previews
 from automations.drafts.drafting import Proposal
 from automations.manage import admin, controls, note_actions
@@ -57,11 +57,13 @@ async def press(
                 return results.details_card(await browsing.run(service, actor, id))
             return await drafting.details(service, actor, id)
         case "approve_call":
-            await connector_admin.approve_call(service, actor, value)
+            await connector_approval.approve_call(service, actor, value)
             return None
         case "reject_call":
-            await connector_admin.reject_call(service, actor, value)
+            await connector_approval.reject_call(service, actor, value)
             return None
+        case "connect":
+            return await connector_admin.press_connect(service, actor, value)
         case "run":
             run = await controls.run_now(service, actor, value, request=card, within=DOUBLE_CLICK)
             return cards.started_card(run, await browsing.automation(service, actor, value))

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any, Literal, get_args
 
 from automations.model.ports import Agenda
-from automations.model.workspace.connectors import Connector
+from automations.model.workspace.connectors import Authorization, Connector
 from automations.model.workspace.datasets import Dataset
 from automations.model.workspace.webhooks import Hook
 from automations.operations import presence
@@ -19,7 +19,7 @@ from automations.support.values import new_id
 MIN_REDIS = 7
 FULL = 0.8  # of maxmemory: rewriting the append-only file needs room too
 BEHIND_SECONDS = 60  # work is normally taken within a second, and a dead worker's within twenty
-SEALING = (Connector, Dataset, Hook)  # the records that hold a secret
+SEALING = (Authorization, Connector, Dataset, Hook)  # the records that hold a secret
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Literal
 
 from automations.model.definition.automation import Automation
 from automations.model.execution.arrivals import Arrival, topic
 from automations.model.messaging.card import Card
 from automations.model.workspace import webhooks as rules
-from automations.model.workspace.webhooks import Call, Hook
+from automations.model.workspace.webhooks import Call, GitHubCall, Hook
 from automations.people import audit, members
 from automations.runs import backlog, browsing, engine
 from automations.runs.cards.triggers import secret_card
@@ -17,6 +18,7 @@ from automations.store.transaction import Transaction
 from automations.support.errors import Failure, Forbidden, Invalid
 
 TOPIC = topic("webhook")
+Outcome = backlog.Fate | Literal["ping"]
 
 
 @dataclass(frozen=True)
@@ -59,19 +61,22 @@ async def access(service: Service, actor: str, name: str, *, rotate: bool = Fals
     return Access(found, secret, base)
 
 
-async def receive(service: Service, id: str, call: Call) -> backlog.Fate:
+async def receive(service: Service, id: str, call: Call | GitHubCall) -> Outcome:
     """`Forbidden` unless it is signed and fresh. Once this says "accepted", the call is stored."""
-    rules.require_fresh(call, service.clock())
+    if isinstance(call, Call):
+        rules.require_fresh(call, service.clock())
 
-    async def work(tx: Transaction) -> backlog.Fate:
+    async def work(tx: Transaction) -> Outcome:
         if (hook := await tx.get(Hook, id)) is None:
             raise Forbidden(rules.UNSIGNED)
-        rules.require_signed(call, _secret(service, hook))
-        try:
-            text = call.body.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise Invalid("The body has to be text in UTF-8, such as JSON, and not compressed.") from None
-        arrival = Arrival(kind="webhook", key=call.id, subject=call.id, at=tx.now, text=text)
+        if isinstance(call, Call):
+            rules.require_signed(call, _secret(service, hook))
+        else:
+            rules.require_signed_by_github(call, _secret(service, hook))
+            if call.event == "ping":
+                return "ping"
+        key = call.id if isinstance(call, Call) else call.signature
+        arrival = Arrival(kind="webhook", key=key, subject=call.id, at=tx.now, text=rules.text_of(call))
         return await backlog.offer(service, tx, id, TOPIC, arrival)
 
     return await service.transact(work)

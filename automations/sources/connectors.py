@@ -1,43 +1,57 @@
-"""Connectors as a source: the model is given their tools."""
+"""Connectors as a source: the model is given their tools, or code makes the calls that the card pins."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
+from functools import partial
 
-from automations.connections import connector_tools, connectors
+from automations.connections import connector_tools, connectors, pinned_calls
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
 from automations.model.execution.evidence import Cited
 from automations.model.execution.tools import Arguments, Tool
 from automations.model.messaging.card import Row
+from automations.model.messaging.words import counted
+from automations.model.workspace import vendors
 from automations.model.workspace.audiences import SourceRef
-from automations.model.workspace.connectors import NEEDS_TOOLS, tool_id, tool_parts, tool_words
+from automations.model.workspace.connectors import NEEDS_TOOLS, PinnedCall, tool_id, tool_parts, tool_words
 from automations.model.workspace.notebooks import Notebook
+from automations.sources.addresses import check_each
 from automations.sources.kind import Stage, TaskSource
 from automations.sources.lookup import Lookup, unique
-from automations.sources.material import Material
+from automations.sources.material import Material, Piece
+from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
+
+SAME_IS_QUIET = (
+    "Code makes this call. While its answer stays the same, that is no news and no model is asked."
+)
 
 
 class Connectors(TaskSource):
     stage: Stage = "outside"
 
     def used_by(self, part: Task) -> bool:
-        return bool(part.connectors or part.may_change)
+        return bool(part.connectors or part.may_change or part.calls)
 
     async def resolve(self, part: Task, lookup: Lookup, path: str) -> Task:
-        names = []
-        for name in part.connectors:
+        pinned = [PinnedCall.read(call) for call in part.calls]
+        spelt = {}
+        for name in (*part.connectors, *(call.connector for call in pinned)):
+            spelt[name] = vendor.name if (vendor := vendors.named(name)) else name
             with lookup.noting(f"{path}.connectors"):
-                name = (await connectors.find(lookup.service, name)).name
-            names.append(name)
+                spelt[name] = (await connectors.find(lookup.service, name)).name
+        names = list(spelt.values())
+        calls = unique(call.but(connector=spelt[call.connector]).written for call in pinned)
+        part = part.but(connectors=unique(names), calls=calls)
         with suppress(Failure):
-            if not lookup.service.catalogue.choose(lookup.model).uses_tools:
+            if part.browsed_connectors and not lookup.service.catalogue.choose(lookup.model).uses_tools:
                 lookup.warnings.append(NEEDS_TOOLS)
         allowed: tuple[str, ...] = part.may_change
         with lookup.noting(f"{path}.may_change"):
             allowed = await _changing(lookup, unique(names), part.may_change)
-        return part.but(connectors=unique(names), may_change=allowed)
+        return part.but(may_change=allowed)
 
     def refs(self, part: Task, notebooks: Mapping[str, Notebook]) -> Iterable[SourceRef]:
         return [SourceRef(kind="connector", id=name.casefold(), name=name) for name in part.connectors]
@@ -61,11 +75,78 @@ class Connectors(TaskSource):
         return False
 
     async def read(self, material: Material) -> None:
+        if not material.run.task.browsed_connectors:
+            return
         if not material.model.uses_tools:
             raise Failure(NEEDS_TOOLS, permanent=True, own=True)
-        tools = await connector_tools.run_tools(material.service, material.run, material.readings)
-        material.tools += [_citable(material, tool) for tool in tools]
+        room = material.model.context_tokens  # as characters, so about a third of the context
+        tools = await connector_tools.run_tools(
+            material.service, material.run, material.readings, partial(_citable, material), room
+        )
+        material.tools += tools
         material.can_find_more |= bool(tools)
+
+
+class PinnedCalls(TaskSource):
+    stage: Stage = "watched"
+
+    def used_by(self, part: Task) -> bool:
+        return bool(part.calls)
+
+    async def resolve(self, part: Task, lookup: Lookup, path: str) -> Task:
+        for call in map(PinnedCall.read, part.calls):
+            if (connector := await connectors.stored(lookup.service, call.connector)) is None:
+                continue  # which `Connectors` has said
+            try:
+                tools = await connectors.tools(lookup.service, connector)
+            except Failure as failure:
+                lookup.warnings.append(f"Its pinned calls could not be checked. {failure}")
+                continue
+            with lookup.noting(f"{path}.calls"):
+                pinned_calls.require_usable(call, tools)
+        return part
+
+    def refs(self, part: Task, notebooks: Mapping[str, Notebook]) -> Iterable[SourceRef]:
+        return ()  # `Connectors` has them
+
+    def card_rows(self, part: Task, spec: Spec) -> Iterable[Row]:
+        rule = "Code makes this call in every run." if _looks_further(part) else SAME_IS_QUIET
+        return [Row(label="Pinned call", text="\n".join([*part.calls, rule]))]
+
+    def addresses(self, task: Task) -> Sequence[str]:
+        return task.calls
+
+    async def today(self, service: Service, task: Task, url: str) -> Row:
+        """Only its size: a card may be seen by people who may not see the answer."""
+        answer = await pinned_calls.answer(service, PinnedCall.read(url))
+        return Row(label="Tried today", text=f"It answered with {counted(len(answer), 'character')}.")
+
+    def can_replay(self, task: Task, *, first: bool) -> bool:
+        return False
+
+    async def read(self, material: Material) -> None:
+        run = material.run
+
+        async def compare(call: str, since: datetime) -> pinned_calls.Compared:
+            return await pinned_calls.compared(material.service, run, call, since)
+
+        for call, answer in await check_each(material, run.task.calls, compare):
+            source = Cited(kind="answer", label=PinnedCall.read(call).words)
+            lines = material.ledger.marked(source, answer.text or "(The answer was empty.)")
+            same = ", the same as last time" if answer.same else ""
+            material.readings.reached(call, f"the answer of {source.label}{same}")
+            if answer.same and not _looks_further(run.task):
+                material.recalled.append(Piece(f"The answer to {call}{same}", lines))
+            else:
+                material.add(f"The answer to {call}{same}", lines)
+            if answer.new:
+                title = f"What is new or changed in {source.label} since last time"
+                material.add(title, material.ledger.marked(source, "\n".join(answer.new)))
+
+
+def _looks_further(task: Task) -> bool:
+    """Whether the model may find news, or have work to do, although its pinned calls answer as before."""
+    return bool(task.browsed_connectors or task.uses_web)
 
 
 async def _changing(lookup: Lookup, names: Sequence[str], asked: Sequence[str]) -> tuple[str, ...]:
@@ -76,6 +157,8 @@ async def _changing(lookup: Lookup, names: Sequence[str], asked: Sequence[str]) 
         connector, tool = tool_parts(id)
         if tool and connector.casefold() in spelt:
             wanted.setdefault(spelt[connector.casefold()], []).append(tool)
+        elif tool and (vendor := vendors.named(connector)) and vendor.name.casefold() in spelt:
+            wanted.setdefault(spelt[vendor.name.casefold()], []).append(tool)
         elif len(names) == 1:
             wanted.setdefault(names[0], []).append(id)
         else:

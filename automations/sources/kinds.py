@@ -7,7 +7,7 @@ from automations.model.definition.task import Task
 from automations.model.workspace.audiences import SourceRef
 from automations.model.workspace.notebooks import Notebook
 from automations.sources.channels import Channels
-from automations.sources.connectors import Connectors
+from automations.sources.connectors import Connectors, PinnedCalls
 from automations.sources.datasets import Datasets
 from automations.sources.documents import AnyNotebook, NamedDocuments
 from automations.sources.earlier_results import EarlierResults
@@ -34,6 +34,7 @@ TASK_SOURCES: tuple[TaskSource, ...] = (
     AnyNotebook(),
     EarlierResults(),
     Connectors(),
+    PinnedCalls(),
     OpenWeb(),
 )
 DATASETS = Datasets()

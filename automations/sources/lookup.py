@@ -10,6 +10,7 @@ from automations.model.definition.drafts import Problem
 from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.model.workspace.audiences import Audience, SourceRef
 from automations.model.workspace.channels import Channel
+from automations.model.workspace.connectors import NotConnected
 from automations.model.workspace.datasets import Dataset
 from automations.model.workspace.members import Member
 from automations.model.workspace.notebooks import Notebook, shared_notebook
@@ -41,7 +42,8 @@ class Lookup:
         except (Invalid, NotFound, Failure) as error:
             if isinstance(error, Failure) and not error.permanent:
                 raise
-            self.problems.append(Problem(field=path, message=str(error)))
+            missing = error.name if isinstance(error, NotConnected) else None
+            self.problems.append(Problem(field=path, message=str(error), connector=missing))
 
     async def audiences(self, source: SourceRef) -> list[Audience]:
         """None for what these people were refused, so that a card never says what it is."""

@@ -8,6 +8,7 @@ from automations.model.definition.spec import Spec
 from automations.model.definition.task import CAN_USE, Task
 from automations.model.execution.evidence import Cited
 from automations.model.messaging.card import Row
+from automations.model.workspace import vendors
 from automations.model.workspace.audiences import SourceRef
 from automations.model.workspace.notebooks import Notebook
 from automations.model.workspace.web import NO_SEARCH, addresses, sites
@@ -27,9 +28,13 @@ class OpenWeb(TaskSource):
 
     async def resolve(self, part: Task, lookup: Lookup, path: str) -> Task:
         if part.needs_search and not lookup.service.web.searchers:
-            lookup.warnings.append(
-                f"{NO_SEARCH} Until then, a task can read only pages whose addresses it gives."
-            )
+            warning = f"{NO_SEARCH} Until then, a task can read only pages whose addresses it gives."
+            if vendor := vendors.mentioned(part.instruction):
+                warning = (
+                    f"The web does not show your team's {vendor.label}: that needs the {vendor.name} connector. "
+                    f"Say “use {vendor.name}, not the web”. If you do mean the web: {NO_SEARCH}"
+                )
+            lookup.warnings.append(warning)
         return part
 
     def refs(self, part: Task, notebooks: Mapping[str, Notebook]) -> Iterable[SourceRef]:

@@ -16,10 +16,35 @@ from bot import webhooks
 from bot.settings import Settings
 from bot.web import rendering, visits
 from bot.web.form import flow
-from bot.web.pages import automation, buttons, chat, data, device, entrance, listing, notebooks, owners, runs
+from bot.web.pages import (
+    automation,
+    buttons,
+    chat,
+    connectors,
+    data,
+    device,
+    entrance,
+    listing,
+    notebooks,
+    owners,
+    runs,
+)
 
 # The first route that fits answers, so /automations/new and /automations/week come before /automations/ID.
-PAGES = (chat, buttons, listing, flow, automation, device, runs, notebooks, data, owners, entrance)
+PAGES = (
+    chat,
+    buttons,
+    listing,
+    flow,
+    automation,
+    device,
+    runs,
+    notebooks,
+    data,
+    owners,
+    connectors,
+    entrance,
+)
 LOCAL_NAMES = ("127.0.0.1", "localhost", "[::1]")
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

@@ -242,7 +242,13 @@ def _words(message):
 def _fault_in_request(request):
     if not request.body.get("model") or not request.messages:
         return "A model and at least one message are required."
-    for item in [request.format, *(tool.get("function", tool) for tool in request.body.get("tools") or [])]:
+    tools = [tool.get("function", tool) for tool in request.body.get("tools") or []]
+    if len(tools) > 128:
+        return f"Invalid 'tools': array too long. Expected at most 128, but got {len(tools)}."
+    for tool in tools:
+        if {"oneOf", "anyOf", "allOf", "enum", "not"} & set(tool.get("parameters") or ()):
+            return f"Invalid schema for function '{tool['name']}': it must have no choice at the top level."
+    for item in [request.format, *tools]:
         if item.get("strict") and (fault := fault_in(item.get("schema") or item.get("parameters") or {})):
             what = "response_format" if "schema" in item else "function"
             return f"Invalid schema for {what} '{item.get('name')}': {fault}."

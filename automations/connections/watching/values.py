@@ -16,6 +16,16 @@ def lines(data: bytes) -> list[str] | None:
         return None
 
 
+def lines_of_text(text: str) -> list[str]:
+    """For an answer that may be JSON, plain text, or text with lines of JSON in it."""
+    if (whole := lines(text.encode(errors="replace"))) is not None:
+        return whole
+    found = []
+    for line in filter(None, map(str.strip, text.splitlines())):
+        found += (line[0] in "[{" and lines(line.encode(errors="replace"))) or [line]
+    return found
+
+
 def _lines(value: Any, path: str) -> Iterator[str]:
     if isinstance(value, dict) and value:
         for key in sorted(value):

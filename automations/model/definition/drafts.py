@@ -21,6 +21,7 @@ class Problem(Frozen):
 
     field: str
     message: str
+    connector: str | None = None  # the one that is offered by name and has to be connected
 
 
 class Target(Frozen):
@@ -56,6 +57,7 @@ class Draft(Record, stored_as="draft"):
     timezone: str
     places: tuple[Place, ...]  # where its card is shown
     needs_another: bool = False  # its author cannot approve it
+    owners_to_ask: tuple[str, ...] = ()  # for a missing connector that its author cannot connect
     price: int = 0  # credits for one task
     allowance: int | None = None  # the workspace's credits for a month
     local_model: bool = False
@@ -75,6 +77,10 @@ class Draft(Record, stored_as="draft"):
     @property
     def private_to(self) -> tuple[str, ...]:
         return (*self.reach.private_to, *(self.target.private_to if self.target else ()))
+
+    @property
+    def missing_connectors(self) -> list[str]:
+        return [problem.connector for problem in self.problems if problem.connector]
 
     @property
     def previewable(self) -> bool:

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
     StringConstraints,
     model_validator,
@@ -27,6 +28,7 @@ from automations.model.definition.fields import (
 )
 from automations.model.definition.triggers import Thread, linked_thread
 from automations.model.messaging.places import MAX_NAME, Ref
+from automations.model.workspace.connectors import PinnedCall, tool_parts
 from automations.model.workspace.web import addresses, sites
 from automations.support.values import Frozen
 
@@ -34,7 +36,11 @@ MAX_PATH = 1_000  # a file's name, with its folders
 MAX_EARLIER_RUNS = 31  # a month of a daily task
 MAX_LOOK_BACK_HOURS = 24 * 366
 MAX_WAIT_MINUTES = 60 * 24 * 366
+MAX_CALL = 2_000  # characters: an approver has to read all of it
 CanUse = Literal["documents", "documents_and_web", "web"]
+Call = Annotated[
+    str, StringConstraints(max_length=MAX_CALL), AfterValidator(lambda call: PinnedCall.read(call).written)
+]
 
 
 class Reference(Frozen):
@@ -119,6 +125,15 @@ class Task(Frozen):
             source=True,
         ),
     ] = Field((), max_length=MAX_LISTED, exclude_if=lambda tools: not tools)
+    calls: Annotated[
+        tuple[Call, ...],
+        About(
+            "Pinned calls",
+            "phrases",
+            'Read-only calls that code makes, one to a line: GitHub.search_issues {"query": "is:open"}',
+            source=True,
+        ),
+    ] = Field((), max_length=MAX_LISTED, exclude_if=falsy)
     watch: Annotated[
         tuple[Address, ...],
         About("Pages to watch", "addresses", "One address to a line. It is told what changed.", source=True),
@@ -254,6 +269,12 @@ class Task(Frozen):
     @property
     def uses_web(self) -> bool:
         return self.can_use != "documents"
+
+    @property
+    def browsed_connectors(self) -> list[str]:
+        """Those whose tools the model is given. A pinned call takes their place, unless it may change things."""
+        pinned, changed = ({tool_parts(id)[0] for id in ids} for ids in (self.calls, self.may_change))
+        return [name for name in self.connectors if name not in pinned - changed]
 
     @property
     def compared(self) -> list[str]:

@@ -72,7 +72,9 @@ def secret_card(automation: Automation, url: str, secret: str, *, listening: boo
         title=automation.name,
         status="Only you can see this. Whoever has the secret can set the automation off.",
         rows=tuple(rows),
-        footer=("Sign each call as Standard Webhooks does; docs/triggers.md has an example.",),
+        footer=(
+            "Paste both into a GitHub webhook, or sign each call as Standard Webhooks does: see docs/triggers.md.",
+        ),
         buttons=(
             Button(action="rotate", label="Rotate", value=automation.id, style="danger", confirm=question),
         ),

@@ -3,9 +3,12 @@
 from zoneinfo import ZoneInfo
 
 from automations.connections import connector_admin, connectors
+from automations.connections.cards import added_card
 from automations.manage import admin
 from automations.model.messaging.places import Place, Ref
-from automations.model.messaging.words import counted, moment
+from automations.model.messaging.words import moment
+from automations.model.workspace import vendors
+from automations.model.workspace.connectors import SignInNeeded
 from automations.model.workspace.credits import WARN_AT
 from automations.model.workspace.members import Member, Policy
 from automations.people import audit, credits, members
@@ -56,7 +59,12 @@ async def owners_page(service: Service, member: Member, route: Route) -> list[Bl
     for connector in await connectors.listed(service, member.id):
         question = "Automations that name it fail until it is added again."
         remove = button("Remove", "remove_connector", connector.name, style="danger", ask=question)
-        blocks.append(section(f"*{literal(connector.name)}*\n{literal(connector.url)}", remove))
+        blocks.append(
+            section(
+                f"*{literal(connector.name)}*\n{literal(connector.url)}{' · Lapsed' * connector.lapsed}",
+                remove,
+            )
+        )
     blocks += [DIVIDER, *await keys.owners_section(service, member)]
     log = section("*Audit log*\nEvery change and decision, newest first.", link("Read it", route.to("audit")))
     about = "*Remove quotes*\nFind everything that quotes a message, a source or a person, and remove it."
@@ -117,10 +125,16 @@ def role_form() -> Block:
 
 def connector_form() -> Block:
     text = {"type": "plain_text_input", "action_id": "view:nothing"}
-    hint = "It passes through Slack. To avoid that, use the command: daybook connector add."
+    hint = "Leave it empty to sign in. It passes through Slack. To avoid that, use the command: daybook connector add."
     blocks = [
         field("name", "Name", text, hint="People write it after an @. An existing one is replaced."),
-        field("url", "URL", text | {"placeholder": plain("https://mcp.example.com/mcp")}),
+        field(
+            "url",
+            "URL",
+            text | {"placeholder": plain("https://mcp.example.com/mcp")},
+            hint=f"These need none: {vendors.NAMES}.",
+            optional=True,
+        ),
         field("token", "Token", text, hint=hint, optional=True),
     ]
     return modal("Add a connector", blocks, submit="Add", callback="connector")
@@ -139,14 +153,16 @@ async def submit_role(interaction: Interaction) -> Outcome:
 
 async def submit_connector(interaction: Interaction) -> Outcome:
     given = entries(interaction.view)
+    service, actor, name, url = interaction.service, interaction.user, given["name"], given.get("url")
     try:
-        connector, tools = await connector_admin.register(
-            interaction.service, interaction.user, given["name"], given["url"], given.get("token")
-        )
+        notice = added_card(
+            *await connector_admin.register(service, actor, name, url, given.get("token"))
+        ).status
     except DaybookError as error:
-        return refusal(connector_form(), error, otherwise="url")
-    gated = sum(tool.gated for tool in tools)
-    notice = f"Added {connector.name}, with {counted(len(tools), 'tool')}, {gated} of them not read-only."
+        if given.get("token") or not isinstance(error, SignInNeeded):
+            return refusal(connector_form(), error, otherwise="url")
+        await connector_admin.send_button(service, actor, name, url)
+        notice = "It needs a sign-in. The button for that is in your messages from Daybook."
     return Outcome(home=Route(page="owners"), notice=notice)
 
 

@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from automations.connections import connector_admin
 from automations.drafts import browser_chat
 from automations.manage import actions
 from bot.web.pages.chat import place_of
@@ -14,6 +15,8 @@ TRIALS = ("preview", "test")
 
 async def press(visit: Visit) -> Response:
     action, value, in_chat = visit["action"], visit["value"], "chat" in visit.form
+    if action == "connect" and visit.member.may("administer"):  # they need no link to get there
+        return visit.done(to=connector_admin.page_of(*value.split(" ", 1)))
     place = await place_of(visit)
     card = await actions.press(visit.service, visit.actor, action, value, card=visit.session.id, place=place)
     if action == "render":

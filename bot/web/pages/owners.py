@@ -4,11 +4,11 @@ from typing import cast, get_args
 
 from starlette.responses import Response
 
-from automations.connections import connector_admin, connectors
+from automations.connections import connectors
 from automations.manage import admin, spending
 from automations.manage.quotes import removal, subject
 from automations.model.messaging.places import Place, Ref
-from automations.model.messaging.words import counted
+from automations.model.workspace import vendors
 from automations.model.workspace.keys import Scope
 from automations.model.workspace.members import ROLES
 from automations.people import audit, keys, members, sessions
@@ -81,25 +81,9 @@ async def set_role(visit: Visit) -> Response:
 
 async def connections(visit: Visit) -> Response:
     held = await keys.listed(visit.service, visit.actor)
-    return visit.page(
-        "owners/connections.html", keys=held, connectors=await connectors.listed(visit.service, visit.actor)
-    )
-
-
-async def add_connector(visit: Visit) -> Response:
-    added, tools = await connector_admin.register(
-        visit.service, visit.actor, visit["name"], visit["url"], visit["secret"]
-    )
-    gated = sum(tool.gated for tool in tools)
-    return visit.done(
-        f"Added {added.name}, with {counted(len(tools), 'tool')}, {gated} of them not read-only."
-    )
-
-
-async def remove_connector(visit: Visit) -> Response:
-    return visit.done(
-        f"Removed {(await connector_admin.remove(visit.service, visit.actor, visit['name'])).name}."
-    )
+    found = await connectors.listed(visit.service, visit.actor)
+    offered = [one for one in vendors.VENDORS if all(one.name.casefold() != other.id for other in found)]
+    return visit.page("owners/connections.html", keys=held, connectors=found, offered=offered)
 
 
 async def create_key(visit: Visit) -> Response:
@@ -129,8 +113,6 @@ ROUTES = [
     get("/owners/people", people),
     post("/owners/role", set_role),
     get("/owners/connections", connections),
-    post("/owners/connectors", add_connector),
-    post("/owners/connectors/remove", remove_connector),
     post("/owners/keys", create_key),
     post("/owners/keys/revoke", revoke_key),
     get("/owners/audit", audit_log),

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from automations.connections import connector_admin, connectors
+from automations.connections import connector_admin, connector_approval, connectors
 from automations.connections.connector_tools import chat_tools
 from automations.manage import actions, admin
 from automations.model.execution.tools import Readings
@@ -63,7 +63,7 @@ def test_the_command_adds_lists_and_removes(daybook, server):
 def test_a_bad_connector_is_refused_with_the_cause_and_not_saved(daybook, server, site):
     for arguments, why in [
         (("tracker", server.url, "--token", "wrong"), "refused the token"),
-        (("tracker", server.url, "--token", "two words"), "without spaces"),
+        (("tracker", server.url, "--token", "three whole words"), "without spaces"),
         (("tracker", f"{site.origin}/mcp"), "does not answer as an MCP server"),
         (("tracker", "server.py"), "starts with https://"),
         (("tracker", server.url.replace("//", "//me:secret@")), "not in the URL"),
@@ -237,6 +237,6 @@ def test_a_call_is_not_approved_by_a_viewer_a_stranger_or_a_day_later(
 
     for actor, refusal in ((team.viewer, Forbidden), (team.owner, NotFound), (team.editor, Stale)):
         with pytest.raises(refusal):
-            daybook.call(connector_admin.approve_call, actor, pending_id(redis_server))
+            daybook.call(connector_approval.approve_call, actor, pending_id(redis_server))
 
     assert tracker.closed == []

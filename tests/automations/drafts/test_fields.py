@@ -32,6 +32,7 @@ OF_A_TASK = {
     "folders": ["plans"],
     "connectors": ["Tracker"],
     "may_change": ["Tracker.close_ticket"],
+    "calls": ['Tracker.list_tickets {"state": "open"}'],
     "watch": ["https://example.com/pricing"],
     "watch_part": "#plans",
     "feeds": ["https://example.com/blog"],

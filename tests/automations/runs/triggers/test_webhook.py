@@ -1,14 +1,18 @@
+import hmac
 import json
 import re
 import socket
 import subprocess
 import sys
+import uuid
 from pathlib import Path
+from urllib.parse import urlencode
 
+import httpx2
 import pytest
 
 from automations.model.workspace import webhooks as rules
-from automations.runs import webhooks
+from automations.runs import backlog, webhooks
 from automations.support.errors import Forbidden
 from tests.automations.runs.triggers.steps import Sender, hooked, post, save, waiting
 from tests.bot.slack.clicking import cast
@@ -123,3 +127,29 @@ def test_real_processes_take_the_documented_call_and_keep_it_across_a_kill(daybo
     daybook.start()
     assert daybook.wait_for_run("Deploys").output == "Deployed."
     assert "checkout" in model.requests[0].text
+
+
+def test_githubs_own_signature_is_accepted_once_for_each_body(daybook):
+    signature = (
+        "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"  # its manual's example
+    )
+    example = rules.GitHubCall("1", "push", signature, b"Hello, World!")
+    rules.require_signed_by_github(example, "It's a Secret to Everybody")
+    sender = hooked(daybook, debounce_seconds=600)
+
+    def send(body, event="pull_request", secret=sender.secret):
+        signed = "sha256=" + hmac.digest(secret.encode(), body.encode(), "sha256").hex()
+        headers = {
+            "X-Hub-Signature-256": signed,
+            "X-GitHub-Event": event,
+            "X-GitHub-Delivery": str(uuid.uuid4()),
+        }
+        return httpx2.post(sender.url, content=body, headers=headers, trust_env=False).status_code
+
+    opened = json.dumps({"title": "Fix 1+1", "url": "https://api.github.com/repos/a/b/pulls/1"})
+    assert [send('{"zen": "Hi"}', "ping"), send(opened, secret="wrong"), send("not JSON")] == [200, 401, 400]
+    form = urlencode({"payload": opened})
+    assert [send(form), send(form), send(json.dumps({"commits": "x" * 200_000}), "push")] == [202, 200, 202]
+    small, large = daybook.call(backlog.between, daybook.show().id, 0, -1)
+    assert small.text == 'GitHub event: pull_request\n{"title": "Fix 1+1"}'
+    assert large.text.endswith("more characters were left out.)")
