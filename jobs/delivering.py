@@ -7,7 +7,7 @@ from automations.model.messaging.deliveries import PACE_SECONDS, Delivery
 from automations.runs import sending
 from automations.store import agendas
 from automations.store.context import Service
-from automations.support.errors import Failure
+from automations.support.errors import Failure, Unavailable
 from automations.support.waiting import PERSON, Waiter, on_behalf_of
 from jobs.tracing import current_run
 
@@ -26,7 +26,10 @@ async def deliver(service: Service, queue: str) -> None:
             if not isinstance(error, Failure):
                 log.exception("Delivery %s met an unexpected error", delivery.id)
                 error = Failure(f"Daybook met an unexpected error ({type(error).__name__}).", permanent=True)
-            log.warning("Delivery %s failed: %s", delivery.id, error)
+            if isinstance(error, Unavailable) and error.retry_after:  # hundreds do, in a large burst
+                log.debug("Delivery %s waits: %s", delivery.id, error)
+            else:
+                log.warning("Delivery %s failed: %s", delivery.id, error)
             if wait := await sending.failed(service, delivery, error):
                 return await agendas.put_back(service, "outbox", queue, seconds=wait)
         if delivery.run and delivery.place.kind != "email":
