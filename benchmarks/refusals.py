@@ -139,7 +139,7 @@ def servers(daybook, slack, web):
     ping = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"})
     wait_for(lambda: rpc(ping), 60)
     yield "Slack, large", bot, lambda: web.post(slack.request_url, content=bytes(5 * MB)), 413
-    yield "Slack, compressed", bot, lambda: web.post(slack.request_url, **bomb), 413
+    yield "Slack, compressed", bot, lambda: web.post(slack.request_url, **bomb), 401  # it is never inflated
     yield "Slack, deep and unsigned", bot, lambda: web.post(slack.request_url, content=DEEP), 401
     yield "Slack, deep and signed", bot, lambda: signed(DEEP), 400
     yield "webhook, large", bot, lambda: web.post(hook, content=bytes(MB)), 413

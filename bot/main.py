@@ -35,6 +35,7 @@ class Daybook:
     service: Service
     redis_url: str
     beside_web: bool = False  # this process also has the web pages' task, which then holds PORT
+    attended: bool = False  # someone at a terminal is waiting for the pages
 
 
 @asynccontextmanager
@@ -164,7 +165,7 @@ async def _be(daybook: Daybook, kind: Process, drain_seconds: float) -> None:
             await serve_slack(settings, service)
         elif kind == "web":
             async with presence.announced(service, "web"):
-                await port.hold(settings, service)
+                await port.hold(settings, service, or_any=daybook.attended)
         elif kind == "scheduler":
             from jobs.scheduler import run_scheduler
 

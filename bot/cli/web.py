@@ -55,11 +55,12 @@ async def link(daybook: Daybook, who: str | None, as_json: bool) -> None:
 async def _with_the_rest(daybook: Daybook, *, opens: bool) -> None:
     running, task = Processes(daybook, warn), asyncio.current_task()
     assert task
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     try:
         with suppress(asyncio.CancelledError):
             await running.fill()
+            # Only now, since fetching the local model holds the loop, and has to be interruptible.
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
             if (url := await running.sign_in_link()) is None:
                 raise Invalid(
                     f"The pages cannot be served on port {daybook.settings.port}. Set PORT to another."

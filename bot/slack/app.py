@@ -132,6 +132,10 @@ async def _http(app: AsyncApp, secret: str, settings: Settings, service: Service
         raise Invalid(
             f"The bot cannot listen on port {settings.port}: {error.strerror}. Check PORT."
         ) from None
-    async with port.served(settings, service, bound, [Route(PATH, receive, methods=["POST"])]):
+    events = Route(PATH, receive, methods=["POST"])
+    async with (
+        port.served(settings, service, bound, [events]) as address,
+        beside(port.advertise(service, address)),
+    ):
         log.info("Listening for Slack on port %s at %s", bound.getsockname()[1], PATH)
         yield

@@ -20,7 +20,7 @@ POLL_SECONDS = 0.02
 
 class Processes:
     def __init__(self, daybook: Daybook, report: Callable[[str], None]) -> None:
-        self._daybook = replace(daybook, beside_web=True)
+        self._daybook = replace(daybook, beside_web=True, attended=True)
         self._report = report
         self._stack = AsyncExitStack()
         self._tasks: dict[Process, asyncio.Task[None]] = {}

@@ -1,10 +1,11 @@
 """Holding PORT. Whichever process has it serves the pages and the webhooks, and says where."""
 
 import asyncio
+import errno
 import logging
 import socket
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 from automations.runs import webhooks
@@ -29,25 +30,39 @@ def address_of(settings: Settings, port: int) -> str:
     return str(settings.daybook_public_url or f"http://{host}:{port}").rstrip("/")
 
 
-async def hold(settings: Settings, service: Service) -> None:
-    """Until cancelled. A port that is taken stops nothing else: its holder may be another Daybook."""
+async def hold(settings: Settings, service: Service, *, or_any: bool = False) -> None:
+    """Until cancelled. A port that is taken stops nothing else: its holder may be another Daybook.
+
+    With `or_any`, someone is waiting for the pages, so any free port does until this one can be had.
+    """
     from bot import http_server
 
     host, warned = settings.daybook_bind or LOOPBACK, False
-    while True:
-        try:
-            bound = http_server.bind(host, settings.port)
-            break
-        except OSError as error:
-            if not warned:
-                log.warning(
-                    "Cannot serve the pages and webhooks on %s:%s: %s. Check PORT and DAYBOOK_BIND. Trying again.",
-                    *(host, settings.port, error.strerror),
-                )
+    async with AsyncExitStack() as servers, AsyncExitStack() as meanwhile:
+        while True:
+            try:
+                bound = http_server.bind(host, settings.port)
+                break
+            except OSError as error:
+                if not warned:
+                    log.warning(
+                        "Cannot serve the pages and webhooks on %s:%s: %s. Check PORT and DAYBOOK_BIND. Trying again.",
+                        *(host, settings.port, error.strerror),
+                    )
+                if (
+                    not warned
+                    and or_any
+                    and error.errno == errno.EADDRINUSE
+                    and not settings.daybook_public_url
+                ):
+                    spare = await servers.enter_async_context(
+                        served(settings, service, http_server.bind(host, 0))
+                    )
+                    await meanwhile.enter_async_context(beside(advertise(service, spare)))
             warned = True
             await asyncio.sleep(LOOK_SECONDS)
-    async with served(settings, service, bound):
-        await asyncio.Event().wait()
+        await meanwhile.aclose()
+        await advertise(service, await servers.enter_async_context(served(settings, service, bound)))
 
 
 async def hold_for_webhooks(settings: Settings, service: Service) -> None:
@@ -63,22 +78,23 @@ async def hold_for_webhooks(settings: Settings, service: Service) -> None:
 @asynccontextmanager
 async def served(
     settings: Settings, service: Service, bound: socket.socket, others: Sequence["Route"] = ()
-) -> AsyncIterator[None]:
-    """`others` check for themselves who is calling, as the webhooks do."""
+) -> AsyncIterator[str]:
+    """Gives the address. `others` check for themselves who is calling, as the webhooks do."""
     from bot import http_server
     from bot.web import site
 
     address, closing = address_of(settings, bound.getsockname()[1]), asyncio.Event()
     app = site.build(settings, service, closing, others)
-    async with http_server.serving(app, bound), beside(_advertise(service, address)):
+    async with http_server.serving(app, bound):
         log.info("Serving the pages and webhooks at %s", address)
         try:
-            yield
+            yield address
         finally:
             closing.set()
 
 
-async def _advertise(service: Service, address: str) -> None:
+async def advertise(service: Service, address: str) -> None:
+    """Keep the address on record until cancelled."""
     try:
         while True:
             with suppress(Failure):

@@ -21,7 +21,13 @@ async def show(visit: Visit) -> Response:
         found = catalogue.search(every, "")
     tables = {one.id: [match.table for match in found if match.dataset.id == one.id] for one in every}
     return visit.page(
-        "data.html", datasets=every, example=example, words=words, found=tables, most=TABLES_NAMED
+        "data.html",
+        datasets=every,
+        example=example,
+        words=words,
+        found=tables,
+        most=TABLES_NAMED,
+        max_bytes=MAX_FILE_BYTES,
     )
 
 

@@ -6,9 +6,11 @@ import httpx2
 import pytest
 
 from automations.people import sessions
+from automations.runs import webhooks
 from automations.support.errors import Forbidden
 from bot.web import visits
 from tests.bot.web.visitor import Visitor, serve
+from tests.harness import wait_for
 from tests.journeys.transports import over_http
 
 
@@ -99,15 +101,18 @@ def test_a_bot_that_slack_reaches_over_http_serves_the_pages_under_the_public_na
     assert slack.say(team.editor, team.editor, "hello").acks[0].ok
 
 
-def test_daybook_web_starts_what_is_needed_and_opens_the_browser(daybook, tmp_path):
+def test_daybook_web_starts_what_is_needed_and_opens_the_browser_even_if_its_port_is_taken(daybook, tmp_path):
     (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')
     browser.chmod(0o755)
 
-    process = daybook.spawn("web", env={"BROWSER": str(browser)}, stdout=subprocess.PIPE, text=True)
-    link = process.stdout.readline().split()[-1]
-    process.stdout.readline()
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        env = {"BROWSER": str(browser), "PORT": str(port := holder.getsockname()[1])}
+        process = daybook.spawn("web", env=env, stdout=subprocess.PIPE, text=True)
+        link = next(line for line in process.stdout if "/enter/" in line).split()[-1]
+        process.stdout.readline()
 
     assert (tmp_path / "opened").read_text().startswith(link)
+    wait_for(lambda: daybook.call(webhooks.address) == f"http://127.0.0.1:{port}")
     assert client(link).post(link).status_code == 303
     assert daybook.cli("run", daybook.save(tasks=[{"instruction": "Hi", "reminder": True}]).id, "--wait")
     process.terminate()
