@@ -16,7 +16,7 @@ def plotted(trend: Trend) -> dict[str, Any]:
     points = sorted(trend.points, key=lambda point: point.at)[-MAX_POINTS:]
     rule = trend.threshold
     values = [point.value for point in points if point.value is not None]
-    ticks = _ticks([*values, *([rule.limit] if rule else [])] or [0])
+    ticks = ticks_around([*values, *([rule.limit] if rule else [])] or [0])
     times = [point.at for point in points]
 
     def x(at: datetime) -> float:
@@ -51,7 +51,7 @@ def plotted(trend: Trend) -> dict[str, Any]:
     }
 
 
-def _ticks(values: list[float]) -> list[float]:
+def ticks_around(values: list[float]) -> list[float]:
     """Round numbers around the values, from zero unless that would flatten the line."""
     low, high = min(values), max(values)
     if low > 0 and (low == high or low < high / 2):

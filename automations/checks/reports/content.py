@@ -30,14 +30,15 @@ def content(report: Report) -> dict[str, Any]:
         "healthy": report.verdict == "healthy",
         "summary": report.summary,
         "findings": [finding.model_dump(mode="json") for finding in report.findings],
-        "body": _nodes(SyntaxTreeNode(_parser().parse(report.markdown)), 0),
+        "body": markdown_tree(report.markdown),
         "trail": [_step(step) for step in report.trail],
         "trends": [plotted(trend) for trend in report.trends],
     }
 
 
-def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+def markdown_tree(text: str) -> list[dict[str, Any]]:
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+    return _nodes(SyntaxTreeNode(parser.parse(text)), 0)
 
 
 def _nodes(parent: SyntaxTreeNode, depth: int) -> list[dict[str, Any]]:

@@ -29,14 +29,14 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udf
 
 
 def document(report: Report, template: str) -> Rendered:
-    return _typeset(template, content(report), PAGE_PPI, int(report.date.timestamp()))
+    return typeset(template, content(report), PAGE_PPI, int(report.date.timestamp()))
 
 
 def chart(trend: Trend) -> bytes:
-    return _typeset(_CHART, plotted(trend), CHART_PPI, 0).pages[0]
+    return typeset(_CHART, plotted(trend), CHART_PPI, 0).pages[0]
 
 
-def _typeset(template: str, data: dict[str, Any], ppi: int, timestamp: int) -> Rendered:
+def typeset(template: str, data: dict[str, Any], ppi: int, timestamp: int) -> Rendered:
     prelude = files(__package__).joinpath("prelude.typ").read_text(encoding="utf-8")
     with_system_fonts = False  # until a character needs them, so that every host sets the same page
     data = _each_text(data, lambda text: _UNPRINTABLE.sub("", text))

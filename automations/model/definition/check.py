@@ -30,7 +30,7 @@ class Rule(Threshold, Query):
     """A query that gives one number. The check needs attention when `number comparison limit` holds."""
 
 
-def _distinct(queries: tuple[Query, ...]) -> tuple[Query, ...]:
+def distinct(queries: tuple[Query, ...]) -> tuple[Query, ...]:
     names = [query.name.casefold() for query in queries]
     for query in queries:
         if names.count(query.name.casefold()) > 1:
@@ -59,7 +59,7 @@ class Check(Frozen):
     rules: Annotated[
         tuple[Rule, ...],
         Field(max_length=MAX_RULES),
-        AfterValidator(_distinct),
+        AfterValidator(distinct),
         About(
             "Rule",
             "own",
@@ -70,7 +70,7 @@ class Check(Frozen):
     queries: Annotated[
         tuple[Query, ...],
         Field(max_length=MAX_LISTED),
-        AfterValidator(_distinct),
+        AfterValidator(distinct),
         About("Starting query", "own"),
     ] = ()
     report_instructions: Annotated[
