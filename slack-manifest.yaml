@@ -43,3 +43,4 @@ settings:
       - message.im
       - reaction_added
       - reaction_removed
+      - user_change

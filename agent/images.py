@@ -13,6 +13,7 @@ from agent.provider_errors import translated
 from automations.connections import pages
 from automations.model.workspace.credits import Model
 from automations.model.workspace.web import Web
+from automations.people.prices import Tokens
 from automations.support import children
 from automations.support.errors import Failure, Invalid
 from prompts import prompt
@@ -52,8 +53,8 @@ async def generate(model: Model, meter: Meter, web: Web, description: str) -> tu
             answer = await client.images.generate(model=model.model or model.name, prompt=description, n=1)
     except openai.OpenAIError as error:
         raise translated(error, model) from error
-    if answer.usage:
-        meter.tokens(answer.usage.input_tokens, answer.usage.output_tokens)
+    tokens = Tokens(answer.usage.input_tokens, answer.usage.output_tokens) if answer.usage else None
+    await meter.answered(model, model.names[0], tokens)
     made = answer.data[0] if answer.data else None
     try:
         # Some models answer with the image itself, and others with an address that lasts an hour.

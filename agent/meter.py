@@ -1,6 +1,9 @@
 """Counts what a run or a chat turn uses, and ends one that would go on for ever."""
 
 from automations.model.execution.runs import MAX_TOKENS, Usage
+from automations.model.workspace.credits import Model
+from automations.people.charges import Bill
+from automations.people.prices import Tokens
 from automations.support.errors import Failure
 
 # Room for a month of a busy channel condensed in parts, or for twenty tasks that each use tools.
@@ -9,8 +12,9 @@ MAX_TOOL_CALLS = 200
 
 
 class Meter:
-    def __init__(self, before: Usage | None = None) -> None:
+    def __init__(self, before: Usage | None = None, bill: Bill | None = None) -> None:
         self.usage = Usage()
+        self._bill = bill
         self._before = before or self.usage
 
     def model_call(self) -> None:
@@ -22,8 +26,12 @@ class Meter:
         _require(self._before.tool_calls + self.usage.tool_calls, MAX_TOOL_CALLS, "tool calls")
         self.usage += Usage(tool_calls=1)
 
-    def tokens(self, read: int, written: int) -> None:
-        self.usage += Usage(input_tokens=read, output_tokens=written)
+    async def answered(self, model: Model, name: str, tokens: Tokens | None) -> None:
+        """`name` is the provider's for the model that answered. Some providers count no tokens."""
+        if tokens:
+            self.usage += Usage(input_tokens=tokens.read, output_tokens=tokens.written)
+        if self._bill:
+            await self._bill.add(model, name, tokens)
 
 
 def _require(used: int, limit: int, what: str) -> None:

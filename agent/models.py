@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import httpx2
@@ -15,7 +16,7 @@ from agent.pacing import Pacer, tokens_in
 from agent.provider_errors import UNREADABLE, TooLong, translated, unreadable
 from agent.truncation import cut_to
 from automations.model.workspace.credits import Kind, Model
-from automations.people import model_notices
+from automations.people import model_notices, prices
 from automations.store.context import Service
 
 
@@ -47,10 +48,11 @@ class Models:
         return model.but(context_tokens=known) if known else model
 
     def prepare(self, model: Model) -> None:
-        """Load now what the SDK would load during the first call, which a run may be due for."""
+        """Load now what the SDK and the price list would load during the first call, which a run may be due for."""
         client = self.connection(model).client
         sdk = client.root_async_client
         _ = (sdk.responses if client.use_responses_api else sdk.chat.completions).with_raw_response
+        prices.is_known(model, datetime.now(UTC))
 
     async def ask(
         self,
@@ -79,9 +81,8 @@ class Models:
         answer = await self._paced(model, send, tokens_in(messages, options))
         # JSON can carry half of a surrogate pair, which could be neither stored nor posted.
         answer.content = json.loads(json.dumps(answer.content, ensure_ascii=False).encode(errors="replace"))
-        if usage := answer.usage_metadata:
-            meter.tokens(usage["input_tokens"], usage["output_tokens"])
-        if (name := self.connection(model).way.name) != model.names[0]:
+        await meter.answered(model, name := self.connection(model).way.name, _tokens(answer))
+        if name != model.names[0]:
             await self._tell_owners(model.names[0], name)
         if read := cut_to(messages, answer):
             raise TooLong(model, read=read)
@@ -104,3 +105,12 @@ class Models:
         if self._service and (gone, instead) not in self._told:
             self._told.add((gone, instead))
             await model_notices.replaced(self._service, gone, instead)
+
+
+def _tokens(answer: AIMessage) -> prices.Tokens | None:
+    if not (usage := answer.usage_metadata):
+        return None
+    cached = usage.get("input_token_details", {}).get("cache_read") or 0
+    return prices.Tokens(
+        *(max(count, 0) for count in (usage["input_tokens"], usage["output_tokens"], cached))
+    )

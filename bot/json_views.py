@@ -44,6 +44,8 @@ class AutomationView(View):
     builtin: bool
     version: int
     tags: tuple[str, ...]
+    keeper: str = Field(description="Whose rights it runs with")
+    requester: str
     schedule_words: str
     next_run: Moment | None
     last_run: runs.Status | None
@@ -62,6 +64,8 @@ class AutomationView(View):
             builtin=one.builtin is not None,
             version=one.version,
             tags=one.spec.tags,
+            keeper=one.keeper.label,
+            requester=one.requester.label,
             schedule_words=when_words(one.spec),
             next_run=_local(one.next_run, one.zone),
             last_run=one.recent[-1] if one.recent else None,
@@ -72,8 +76,6 @@ class AutomationView(View):
 
 class AutomationDetail(AutomationView):
     schedule_on: bool
-    keeper: str = Field(description="Whose rights it runs with")
-    requester: str
     private: bool
     created_at: Moment
     recent: tuple[runs.Status, ...] = Field(description="How its latest runs ended, oldest first")
@@ -84,8 +86,6 @@ class AutomationDetail(AutomationView):
         return super().of(
             one,
             schedule_on=one.schedule_on,
-            keeper=one.keeper.label,
-            requester=one.requester.label,
             private=bool(one.reach.private_to),
             created_at=one.created_at.astimezone(one.zone),
             recent=one.recent,

@@ -12,6 +12,8 @@ from automations.model.execution.runs import Hold, Run
 from automations.model.messaging.card import Card, Row
 from automations.model.messaging.words import moment
 from automations.people import access
+from automations.people.charges import Bill
+from automations.people.credits import CHAT
 from automations.runs import tracked
 from automations.runs.cards.results import result_card
 from automations.store.context import Service
@@ -65,7 +67,7 @@ async def _performed(service: Service, agent: TaskAgent, trial: Trial, run: Run)
         run, _ = progress.advance(run, Began(Hold(credits=0, month="")), service.clock())
         if not run.task.reminder:
             await trials.fund(service, trial)
-        meter = Meter(run.usage)
+        meter = Meter(run.usage, Bill(service, CHAT, trial.id))
         result = tracked.previewed(run, await agent.perform(run, meter))
         await trials.settle(service, trial, charge=bool(meter.usage.model_calls), files=result.files)
         run, _ = progress.advance(run, Done(result, meter.usage), service.clock())

@@ -12,6 +12,7 @@ from agent.task.graph import TaskAgent
 from automations.manage import health
 from automations.model.execution.progress import Done, Erred, Event, HandedBack, RanOut, Resumed
 from automations.model.execution.runs import Result, Run, Wait
+from automations.people.charges import Bill
 from automations.runs import running
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Failure
@@ -39,7 +40,7 @@ async def execute(service: Service, agent: Agents, id: str, leased_until: dateti
 async def carry_out(service: Service, agent: Agents, run: Run | None) -> None:
     while run:
         current_run.set(run.id)
-        meter = Meter(run.usage)
+        meter = Meter(run.usage, Bill(service, run.automation, run.payer))
         try:
             event = await (_sit_out(service, run.wait) if run.wait else _attempt(service, agent, run, meter))
         except asyncio.CancelledError:

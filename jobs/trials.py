@@ -11,6 +11,8 @@ from automations.model.checks import wording
 from automations.model.execution.runs import Result
 from automations.model.messaging.card import Card
 from automations.model.messaging.words import LOCAL_MODEL
+from automations.people.charges import Bill
+from automations.people.credits import CHAT
 from automations.runs.cards import checks as cards
 from automations.runs.cards.items import item_row
 from automations.store.context import Service
@@ -38,7 +40,7 @@ async def try_out(service: Service, agents: Agents, id: str) -> None:
                 previewed = await previews.preview(service, agents.tasks, trial.but(run=run))
             else:
                 case = await agents.checks.opened(run, partial(trials.fund, service, trial))
-                result = await agents.checks.decided(case, Meter())
+                result = await agents.checks.decided(case, Meter(bill=Bill(service, CHAT, trial.id)))
     except DaybookError as error:
         why = str(error)
     except TimeoutError:

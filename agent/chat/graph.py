@@ -34,6 +34,8 @@ from automations.drafts.chat import OpenTurn
 from automations.model.definition.parsing import explained
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Reply
+from automations.people.charges import Bill
+from automations.people.credits import CHAT
 from automations.runs.live import Broadcast
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Failure, Invalid
@@ -86,7 +88,8 @@ class ChatAgent:
 
     async def answer(self, opened: OpenTurn) -> Reply:
         model = self._models.sized(self._service.catalogue.choose(None))
-        exchange = Exchange(self._service, opened, model, self._models, Meter(), styles_of(model).chat)
+        meter = Meter(bill=Bill(self._service, CHAT, opened.turn.actor))
+        exchange = Exchange(self._service, opened, model, self._models, meter, styles_of(model).chat)
         exchange = replace(exchange, datasets=await checks.usable(exchange))
         if model.uses_tools:
             exchange = replace(exchange, outside=await knowledge.outside_tools(exchange))

@@ -89,7 +89,7 @@ async def begin(service: Service, turn: Turn) -> OpenTurn:
             raise Failure("I was interrupted each time I tried to answer that. Please ask again.")
         hold = current.hold
         if hold is None:
-            hold = await credits.reserve_for_chat(service, tx, None)
+            hold = await credits.reserve_for_chat(service, tx, None, turn.actor)
         tx.put(current := current.but(hold=hold, tries=current.tries + 1), kept=conversations.TURN_KEPT)
         return current
 

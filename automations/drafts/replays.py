@@ -4,8 +4,8 @@ import asyncio
 from contextlib import suppress
 from datetime import timedelta
 
+from automations.drafts import duplicates, today, trials
 from automations.drafts import replay as rules
-from automations.drafts import today, trials
 from automations.drafts.replay import Replay
 from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
@@ -19,8 +19,8 @@ CARD_SECONDS = 1.0  # the most that a card waits for its replay
 
 
 async def added(service: Service, draft: Draft) -> Draft:
-    """The draft with what its addresses show today, and a replay if one can be had in time and may be shown."""
-    draft = await today.added(service, draft)
+    """The draft with what its addresses show today, any duplicate, and a replay if one may be shown in time."""
+    draft = await duplicates.warned(service, await today.added(service, draft))
     if draft.problems or not rules.replayable(draft.spec):
         return draft
     run = trials.unsaved_run(draft, draft.author.id, service.clock())

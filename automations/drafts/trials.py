@@ -74,7 +74,7 @@ async def fund(service: Service, trial: Trial) -> None:
     async def work(tx: Transaction) -> None:
         current = await tx.get(Trial, trial.id)
         if current and current.run.id == trial.run.id and current.hold is None:
-            hold = await credits.reserve_for_chat(service, tx, trial.run.spec.model)
+            hold = await credits.reserve_for_chat(service, tx, trial.run.spec.model, trial.id)
             tx.put(current.but(hold=hold), kept=KEPT)
 
     await service.transact(work)

@@ -6,14 +6,14 @@ from automations.checks import reporting, uploads
 from automations.connections import connector_admin, connector_approval
 from automations.drafts import approval, check_trials, drafting, previews
 from automations.drafts.drafting import Proposal
-from automations.manage import admin, controls, note_actions
+from automations.manage import admin, controls, handover, note_actions
 from automations.manage.cards import controls as cards
 from automations.manage.remedies import REMEDIES, allowing
 from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Card
-from automations.model.messaging.places import Place
+from automations.model.messaging.places import Place, Ref
 from automations.runs import browsing, items, result_review, webhooks
 from automations.runs.cards import checks, results, reviews
 from automations.store.context import Service
@@ -106,6 +106,8 @@ async def press(
             )
         case "take_over":
             return cards.outcome_card(await approval.take_over(service, actor, value))
+        case "take_all" if value:
+            return await handover.hand_over(service, actor, Ref(id=value), Ref(id=actor))
         case "restore":
             return cards.outcome_card(await approval.restore(service, actor, *draft_and_revision(value)))
         case "webhook" | "rotate":

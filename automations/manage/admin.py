@@ -1,14 +1,19 @@
 """What only Owners do."""
 
 import asyncio
-from typing import Any
+import re
+from decimal import Decimal
+from typing import Any, get_args
 
-from automations.manage import builtins
+from automations.drafts import duplicates
+from automations.manage import builtins, leavers, listing
 from automations.model.definition.automation import Automation
 from automations.model.execution import runs
 from automations.model.messaging.places import Place, Ref
+from automations.model.workspace.credits import Kind
 from automations.model.workspace.members import Grant, Member, Policy, Role
-from automations.people import access, audit, members
+from automations.people import access, audit, members, prices
+from automations.people.charges import in_dollars
 from automations.runs import backlog, browsing, engine, history
 from automations.store import indexes, layout
 from automations.store.context import Service
@@ -48,6 +53,7 @@ async def set_role(service: Service, actor: str, who: Ref, role: Role) -> Member
         audit.log(tx, owner.ref, "set a role", person.id, f"@{person.name}: {role}")
 
     await service.transact(work)
+    await leavers.announce(service, person.id)
     return await members.member(service, person.id)
 
 
@@ -63,20 +69,44 @@ async def set_policy(service: Service, actor: str, **changes: Any) -> Policy:
     if approvals := changes.get("approvals_channel"):
         changes["approvals_channel"] = await _usable_channel(service, owner, approvals)
 
+    if changes.get("monthly_cap") is not None:
+        changes["monthly_cap"] = _cap(service, changes["monthly_cap"])
+
     async def work(tx: Transaction) -> Policy:
         before = await tx.get(Policy, "workspace") or Policy()
         policy = Policy.model_validate({**dict(before), **changes})
         tx.put(policy)
         for field, value in policy:
             if value != getattr(before, field):
-                words = value.words if isinstance(value, Place) else "on" if value else "off"
-                audit.log(tx, owner.ref, "changed a setting", field, f"{field}: {words}")
+                audit.log(tx, owner.ref, "changed a setting", field, f"{field}: {_words(value)}")
         return policy
 
     policy = await service.transact(work)
     if changes.get("paused"):
         await _cancel_everything(service, f"Everything was paused by @{owner.name}.")
     return policy
+
+
+def _words(setting: Place | Decimal | bool | None) -> str:
+    if isinstance(setting, Decimal):
+        return in_dollars(setting)
+    return setting.words if isinstance(setting, Place) else "on" if setting else "off"
+
+
+def _cap(service: Service, typed: str) -> Decimal | None:
+    if (text := typed.strip().lower()) in ("", "none", "off"):
+        return None
+    amount = re.fullmatch(r"\$? ?((?:\d{1,3}(?:,\d{3}){1,2}|\d{1,9})(?:\.\d\d?)?)", text)
+    if not (amount and (cap := Decimal(amount[1].replace(",", "")))):
+        raise Invalid("Give the cap in US dollars, such as 250 or 19.50, or none.", field="monthly_cap")
+    offered = [model for kind in get_args(Kind) for model in service.catalogue.offered(kind)]
+    if unknown := [model.name for model in offered if not prices.is_known(model, service.clock())]:
+        raise Invalid(
+            f"A cap could not hold, because the price of {unknown[0]} is unknown. An operator can give it "
+            "as dollars_per_million in the catalogue.",
+            field="monthly_cap",
+        )
+    return cap
 
 
 async def _usable_channel(service: Service, owner: Member, place: Place) -> Place:
@@ -98,3 +128,11 @@ async def _cancel_everything(service: Service, reason: str) -> None:
 
     unfinished = await layout.agenda("runs").between(service.store)
     await asyncio.gather(*map(cancel, {runs.automation_of(id) for id in unfinished}))
+
+
+async def duplicated(service: Service, actor: str) -> list[list[Automation]]:
+    """The groups of automations that repeat one another, among those that this Owner may see."""
+    owner = await members.allowed(service, actor, "administer")
+    groups = duplicates.groups([one async for one in listing.everything(service)], service.clock())
+    seen = [await browsing.seen_by(service, owner, group) for group in groups]
+    return [group for group in seen if len(group) > 1]

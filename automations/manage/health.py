@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 
+from automations.drafts import duplicates
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Result, Run, run_id, status_words
 from automations.model.messaging.words import counted, moment
-from automations.people import credits, members
+from automations.model.workspace.credits import month_of
+from automations.people import charges, credits, members
 from automations.store import indexes
 from automations.store.context import Service
 
@@ -24,10 +26,12 @@ async def report(service: Service, run: Run) -> Result:
     outcomes: Counter[str] = Counter()
     troubled: list[tuple[Automation, str]] = []
     spenders: list[tuple[Automation, int]] = []
+    posting: list[Automation] = []
     undelivered = cut_short = 0
     async for batch in _automations(service, without=run.automation):
         spent = await credits.spent(service, [one.id for one in batch])
         spenders = sorted([*spenders, *zip(batch, spent, strict=True)], key=lambda pair: -pair[1])[:MAX_NAMED]
+        posting += [one for one in batch if one.status == "active" and one.spec.destinations]
         statuses.update(one.status for one in batch)
         troubled += [(one, trouble) for one in batch if (trouble := _trouble(one))]
         ran, trimmed = await _runs(service, batch, since, until)
@@ -44,6 +48,8 @@ async def report(service: Service, run: Run) -> Result:
     lines.append(_listed(troubled[:MAX_NAMED]))
     if rest := troubled[MAX_NAMED:]:
         lines.append(f"And {len(rest):,} more, which Home's filters list.")
+    if repeated := duplicates.groups(posting, until):
+        lines += [f"**Duplicates:** {counted(len(repeated), 'group')}.", _repeats(repeated[:MAX_NAMED])]
     lines.append(await _spending(service))
     lines.append(_listed([(one, counted(n, "credit")) for one, n in spenders if n]))
     gaps = (
@@ -103,12 +109,20 @@ async def _spending(service: Service) -> str:
     share = f" ({total / allowed:.0%})" if allowed else ""
     return (
         f"**Credits this month:** {total:,} of {allowed:,}{share}, "
-        f"of which {total - chat:,} on automations and {chat:,} on chat."
+        f"of which {total - chat:,} on automations and {chat:,} on chat. "
+        f"**Paid for models:** {(await charges.total(service, month_of(service.clock()))).money}."
     )
 
 
 def _listed(entries: Sequence[tuple[Automation, str]]) -> str:
     return "\n".join(f"- {_name(one)}: {words}" for one, words in entries)
+
+
+def _repeats(groups: Sequence[Sequence[Automation]]) -> str:
+    return "\n".join(
+        f"- {_name(first)} is repeated by {', '.join(map(_name, others[:MAX_NAMED]))}"
+        for first, *others in groups
+    )
 
 
 def _name(automation: Automation) -> str:

@@ -8,18 +8,18 @@ from automations.model.execution.runs import Hold
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place
 from automations.model.workspace.credits import WARN_AT, OutOfCredits, month_of
-from automations.people import forecast
+from automations.model.workspace.members import Policy
+from automations.people import charges, forecast, members
+from automations.people.charges import KEPT, Cost, Payer, in_dollars
 from automations.store import layout, outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 from automations.support.errors import Failure
 
-KEPT = timedelta(days=400)  # a year of months to look back on
 TOTAL = "total"
 CHAT = "chat"
-CHAT_SHARE = (
-    0.1  # of the month's credits, whatever the automations need: people have to be able to manage them
-)
+# Of the month's credits, whatever the automations need: people have to be able to manage them.
+CHAT_SHARE = 0.1
 UNSCHEDULED_SHARE = 0.2  # kept for triggers, Run now, and automations that are yet to be set up
 KEPT_FOR_AUTOMATIONS = (
     "Chat has used its share of this month's credits, and the rest is kept for automations. Buttons, forms "
@@ -27,17 +27,24 @@ KEPT_FOR_AUTOMATIONS = (
 )
 
 
-async def quote(service: Service, tx: Transaction, model: str | None) -> Hold:
+async def quote(service: Service, tx: Transaction, model: str | None, person: str) -> Hold:
     """The hold for one task or message, or a `Failure` that says why it may not start."""
-    price, plan, month = service.catalogue.choose(model).price, service.catalogue.plan, month_of(tx.now)
+    chosen, plan, month = service.catalogue.choose(model), service.catalogue.plan, month_of(tx.now)
+    price, cap = chosen.price, (await tx.get(Policy, "workspace") or Policy()).monthly_cap
+    if cap and not chosen.local and (await charges.total(service, month)).dollars >= cap:
+        raise Failure(
+            f"This month's spending has reached its cap of {in_dollars(cap)}. It starts again on the 1st, or an "
+            "Owner can raise the cap.",
+            permanent=True,
+        )
     if await tx.number(layout.committed_credits(month)) + price > plan.monthly_credits:
         raise OutOfCredits(price, plan)
-    return Hold(credits=price, month=month)
+    return Hold(credits=price, month=month, person=person, model=chosen.name)
 
 
-async def reserve_for_chat(service: Service, tx: Transaction, model: str | None) -> Hold:
+async def reserve_for_chat(service: Service, tx: Transaction, model: str | None, person: str) -> Hold:
     """For a message or a preview. Beyond a share of its own, chat has only what automations will not need."""
-    hold, allowed = await quote(service, tx, model), service.catalogue.plan.monthly_credits
+    hold, allowed = await quote(service, tx, model, person), service.catalogue.plan.monthly_credits
     total, chat = await spent(service, [TOTAL, CHAT])
     wanted = await tx.number(layout.committed_credits(hold.month)) + hold.credits
     ceiling = total - chat + math.ceil(allowed * CHAT_SHARE)
@@ -70,6 +77,7 @@ def settle(tx: Transaction, hold: Hold, *, charge_to: str | None) -> None:
         for account in (charge_to, TOTAL):
             spend.add(tx, account, hold.credits)
         spend.expire_within(tx, KEPT)
+        charges.record(tx, hold.month, Payer(charge_to, hold.person, hold.model), Cost(credits=hold.credits))
 
 
 async def spent(service: Service, accounts: list[str]) -> list[int]:
@@ -88,6 +96,26 @@ async def warn_if_low(service: Service) -> None:
             outbox.post(tx, Place(kind="owners"), credits_card(total, allowed))
 
     if total and total >= allowed * WARN_AT:
+        await service.transact(work)
+
+
+async def warn_near_cap(service: Service) -> None:
+    """Tell the Owners once when most of the month's cap is spent, and once when all of it is."""
+    if not (cap := (await members.policy(service)).monthly_cap):
+        return
+    month = month_of(service.clock())
+    used = (await charges.total(service, month)).dollars
+    card = Card(
+        title="Spending has reached its cap" if used >= cap else "Spending is near its cap",
+        status=f"{in_dollars(used)} of this month's {in_dollars(cap)} is spent",
+        footer=("At the cap, tasks and chat stop until the 1st. Change it on the Owners' page.",),
+    )
+
+    async def work(tx: Transaction) -> None:
+        if await tx.once(f"cap:{month}:{cap}:{used >= cap}", timedelta(days=32)):
+            outbox.post(tx, Place(kind="owners"), card)
+
+    if used / cap >= WARN_AT:
         await service.transact(work)
 
 

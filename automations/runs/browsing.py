@@ -50,6 +50,10 @@ async def visible(service: Service, member: Member, automation: Automation) -> b
     return await access.may_see(service, member, provenance.of_automation(automation))
 
 
+async def seen_by(service: Service, member: Member, automations: list[Automation]) -> list[Automation]:
+    return await _seen(Sight(service), member, automations)
+
+
 async def _seen(sight: Sight, member: Member, automations: list[Automation]) -> list[Automation]:
     """Those that this person may see, each without its summary if that quotes what they may not."""
     if member.id == OPERATOR:
@@ -70,7 +74,7 @@ async def find(service: Service, member: Member, name: str) -> Automation:
     name = " ".join(name.split())
     ids = [] if by_id else await store.named(EVERY, name) or await store.named(BUILTINS, name)
     candidates = [by_id] if by_id else await store.get_many(Automation, ids)
-    matches = await _seen(Sight(service), member, candidates)
+    matches = await seen_by(service, member, candidates)
     matches = [automation for automation in matches if not automation.builtin] or matches
     if not matches:
         raise NotFound(NO_AUTOMATION)
@@ -86,7 +90,7 @@ async def automation(service: Service, actor: str, name: str) -> Automation:
 async def page(
     service: Service, actor: str, view: str = "listed", *, after: str | None = None, limit: int
 ) -> Page:
-    """By name. Views: listed, all, archived, paused, failed, needs_attention, mine, builtin and `tag:<tag>`."""
+    """By name. Views: listed, all, archived, paused, failed, needs_attention, mine, builtin, tag:TAG, owner:ID."""
     member = await members.allowed(service, actor, "view")
     index = _index(actor, view)
     found: list[tuple[str, Automation]] = []
@@ -177,7 +181,7 @@ def _listed_as(entry: str) -> str:
 
 
 def _index(actor: str, view: str) -> str:
-    return indexes.automations(f"owner:{actor}" if view == "mine" else view.casefold())
+    return indexes.automations(f"owner:{actor}" if view == "mine" else indexes.view_named(view))
 
 
 async def versions(service: Service, actor: str, name: str) -> list[Version]:

@@ -118,7 +118,7 @@ async def pause_itself(
     )
     card = results.paused_card(automation, keeper_gone=keeper_gone)
     outbox.tell_owners(tx, automation, card)
-    if keeper_gone:
+    if keeper_gone and not await tx.text(layout.leaver_announced(automation.keeper.id)):
         outbox.post(tx, Place(kind="owners"), card, private_to=automation.reach.private_to)
 
 

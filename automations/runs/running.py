@@ -8,6 +8,7 @@ from automations.model.execution import progress
 from automations.model.execution.progress import Barred, Began, Checked, Claimed, Done, Event, Funded
 from automations.model.execution.runs import Hold, Result, Run
 from automations.model.workspace.credits import month_of
+from automations.model.workspace.members import Policy
 from automations.people import credits
 from automations.runs import engine, history, tracked, verdicts
 from automations.store import layout
@@ -23,7 +24,8 @@ async def claim(service: Service, id: str, leased_until: datetime) -> Run | None
     async def work(tx: Transaction) -> Run | None:
         if tx.now >= leased_until:  # this worker stalled, and another may be running it by now
             return None
-        await tx.fetch(layout.record_key(Run, id), layout.committed_credits(month_of(tx.now)))
+        committed = layout.committed_credits(month_of(tx.now))
+        await tx.fetch(layout.record_key(Run, id), layout.record_key(Policy, "workspace"), committed)
         return await claimed(service, tx, id)
 
     return await service.transact(work)
@@ -69,7 +71,9 @@ async def fund(service: Service, held: Run) -> None:
         if run is None or run.token != held.token:
             raise Failure("The run is no longer this worker's.", permanent=True)
         if not (run.hold and run.hold.credits):
-            await engine.apply(service, tx, run, Funded(await credits.quote(service, tx, run.spec.model)))
+            await engine.apply(
+                service, tx, run, Funded(await credits.quote(service, tx, run.spec.model, run.payer))
+            )
 
     await service.transact(work)
 
@@ -108,7 +112,7 @@ async def _onward(service: Service, tx: Transaction, run: Run) -> Run | None:
             if run.computed or any(task.reminder for task in run.spec.tasks[len(run.tasks) :][:1]):
                 event: Event = Began(Hold(credits=0, month=month_of(tx.now)))
             else:
-                event = Began(await credits.quote(service, tx, run.spec.model))
+                event = Began(await credits.quote(service, tx, run.spec.model, run.payer))
         except Failure as failure:
             if not failure.permanent:
                 raise

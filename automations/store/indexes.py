@@ -28,6 +28,11 @@ def automations(view: str) -> str:
     return f"automations:{view}"
 
 
+def view_named(view: str) -> str:
+    """In any case, except for an owner's id."""
+    return view if view.startswith("owner:") else view.casefold()
+
+
 def folded(name: str) -> str:
     """A name as an index has it: the same in any case, and however its accents were typed."""
     return unicodedata.normalize("NFC", name.casefold()).replace(SEPARATOR, "\ufffd")

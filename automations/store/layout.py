@@ -103,6 +103,15 @@ def spend(month: str) -> Hash:
     return Hash(f"spend:{month}")
 
 
+def charges(month: str) -> Hash:
+    """Credits, tokens and money, for each combination of an account, a person and a model."""
+    return Hash(f"charges:{month}")
+
+
+def leaver_announced(person: str) -> Text:
+    return Text(f"leaver:{person}")
+
+
 def form(actor: str, digest: str) -> Text:
     return Text(f"form:{actor}:{digest}")
 

@@ -37,6 +37,7 @@ VIEWS = ("all", "archived", "paused", "failed", "needs_attention")
 @click.option("--only", type=click.Choice(VIEWS[1:]), help="Only those in this state.")
 @click.option("--builtins", is_flag=True, help="Include built-ins that are switched off.")
 @click.option("--tag", help="Only those with this tag.")
+@click.option("--owner", metavar="PERSON", help="Only those that this person asked for or keeps.")
 @click.option("--long", "-l", is_flag=True, help="Add the schedule in words and the latest summary.")
 @json_option
 @with_daybook
@@ -46,6 +47,7 @@ async def list_(
     everything: bool,
     only: str | None,
     tag: str | None,
+    owner: str | None,
     long: bool,
     as_json: bool,
 ) -> None:
@@ -59,6 +61,9 @@ async def list_(
         entries = sorted(both.values(), key=lambda entry: entry.name.casefold())
     if tag:
         entries = [entry for entry in entries if tag.casefold() in map(str.casefold, entry.tags)]
+    if owner:
+        id = await listing.owner_named(daybook.service, listing.person_typed(owner))
+        entries = [entry for entry in entries if id in entry.owners]
     in_words = cache(lambda stored: schedule_words(Schedule.model_validate_json(stored)))
     rows: list[dict[str, Any]] = []
     for entry in entries:
@@ -69,6 +74,7 @@ async def list_(
             "status": entry.status,
             "next_run": entry.next_run and entry.next_run.isoformat(),
             "last_run": entry.last_run,
+            "owner": ", ".join(entry.owners.values()),
         }
         if long:
             when = [in_words(to_json(entry.schedule))] if entry.schedule else []
@@ -85,6 +91,7 @@ async def list_(
         "Status",
         "Next run",
         "Last run",
+        "Owner",
         *(["Schedule", "Latest"] if long else []),
     ]
     empty = "No automations to list. Ask for one in `daybook`, or use `daybook import`."

@@ -24,6 +24,8 @@ SECTIONS = {
         "archive": ("automations:archive", "Stop it and hide it, keeping its history."),
         "delete": ("automations:delete", "Delete it with its history."),
         "take-over": ("automations:take_over", "Become the person whose rights it runs with."),
+        "hand-over": ("workspace:hand_over", "Give all of one person's automations to another."),
+        "duplicates": ("workspace:duplicates", "List automations that repeat another."),
         "schedule": ("automations:schedule", "Switch its schedule on or off, or see each firing's fate."),
         "version": ("specs:version", "List, show and restore its versions."),
         "draft": ("drafts:draft", "List, approve and reject drafts."),

@@ -1,19 +1,20 @@
 """What Owners see and set: policy, roles, credits, models and the audit log."""
 
+from datetime import datetime
 from typing import Any
 
 import click
 from pydantic import ValidationError
 
-from automations.manage import admin, listing
+from automations.manage import admin, handover, spending
 from automations.model.definition.parsing import explained
 from automations.model.messaging.places import Place, Ref
-from automations.model.workspace.credits import NO_MODEL, WARN_AT, month_of
+from automations.model.workspace.credits import NO_MODEL, WARN_AT
 from automations.model.workspace.members import ROLES, Member, Role
 from automations.operations import presence
 from automations.people import audit as audit_log
-from automations.people import credits as ledger
 from automations.people import members
+from automations.people.charges import Cost, in_dollars
 from automations.schedule.zones import tzinfo_of
 from automations.store.context import Service
 from automations.support.errors import Invalid
@@ -40,6 +41,7 @@ async def show(service: Service, as_json: bool) -> None:
 @click.option("--second-approver", type=bool, metavar="on|off", help="Require a second person's approval.")
 @click.option("--approvals-channel", metavar="CHANNEL", help='Where those cards also go; "" for nowhere.')
 @click.option("--editors-delete", type=bool, metavar="on|off", help="Let Editors delete automations.")
+@click.option("--monthly-cap", metavar="DOLLARS", help='The most to spend on models in a month, or "none".')
 @json_option
 @with_service
 async def set_(service: Service, /, as_json: bool, **given: Any) -> None:
@@ -110,29 +112,69 @@ async def set_role(service: Service, person: str, role: Role, as_json: bool) -> 
     return print_json(_member_json(member)) if as_json else say(f"@{member.name}: {member.role}")
 
 
+@click.command("hand-over")
+@click.argument("person")
+@click.argument("successor")
+@with_service
+async def hand_over(service: Service, person: str, successor: str) -> None:
+    """Give all of PERSON's automations to SUCCESSOR, with whose rights they then run."""
+    say((await handover.hand_over(service, OPERATOR, ref_of(person), ref_of(successor))).status)
+
+
 @click.command()
 @json_option
 @with_service
-async def credits(service: Service, as_json: bool) -> None:
-    """Show this month's credits, and what spent them. Months are UTC's."""
-    entries = await listing.entries(service, "all")
-    total, chat, *each = await ledger.spent(
-        service, [ledger.TOTAL, ledger.CHAT, *(one.id for one in entries)]
+async def duplicates(service: Service, as_json: bool) -> None:
+    """List the automations that read the same as an older one, and post to its place at about its time."""
+    rows = [
+        {"id": one.id, "name": one.name, "repeats_id": first.id, "repeats": first.name}
+        for first, *others in await admin.duplicated(service, OPERATOR)
+        for one in others
+    ]
+    if as_json:
+        return print_json(rows)
+    return table(
+        ["Id", "Name", "Repeats", "Its name"], map(dict.values, rows), empty="No automation repeats another."
     )
-    allowed, month = service.catalogue.plan.monthly_credits, month_of(service.clock())
-    spenders = sorted(zip(each, entries, strict=True), key=lambda pair: -pair[0])
-    rows = [{"id": one.id, "name": one.name, "credits": spent} for spent, one in spenders if spent]
-    left, deleted = max(allowed - total, 0), total - chat - sum(each)
-    if total >= allowed * WARN_AT:
+
+
+@click.command()
+@click.option("--by", type=click.Choice(["automation", "person", "model"]), default="automation")
+@click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help="An earlier month.")
+@json_option
+@with_service
+async def credits(service: Service, by: str, month: datetime | None, as_json: bool) -> None:
+    """Show this month's spending in credits, tokens and money. Months are UTC's."""
+    found = await spending.statement(service, OPERATOR, f"{month:%Y-%m}" if month else None)
+    total, allowed = found.cost.credits, found.allowed
+    left = max(allowed - total, 0)
+    if total >= allowed * WARN_AT and not month:
         warn(f"Credits are running low: {left:,} are left, and tasks and chat stop when they run out.")
     if as_json:
-        totals = {"month": month, "allowed": allowed, "spent": total, "left": left}
-        return print_json({**totals, "chat": chat, "deleted": deleted, "automations": rows})
-    say(f"{month}: {total:,} of {allowed:,} credits are spent.")
-    others = [
-        ("", label, spent) for label, spent in (("Chat", chat), ("Deleted automations", deleted)) if spent
-    ]
-    return table(["Id", "Spent on", "Credits"], [*(tuple(row.values()) for row in rows), *others])
+        others = {line.name: line.cost.credits for line in found.automations if not line.id}
+        return print_json(
+            {"month": found.month, "allowed": allowed, "spent": total, "left": left}
+            | {"chat": others.get(spending.CHAT, 0), "deleted": others.get(spending.DELETED, 0)}
+            | {"cap": found.cap and float(found.cap), **_money_json(found.cost)}
+            | {"automations": [_line_json(line) for line in found.automations if line.id]}
+            | {"people": list(map(_line_json, found.people)), "models": list(map(_line_json, found.models))}
+        )
+    say(f"{found.month}: {total:,} of {allowed:,} credits are spent. Paid for models: {found.money}.")
+    rows = [(id, name, cost.credits, cost.tokens, cost.money) for name, cost, id in found.tables[by.title()]]
+    return table(["Id", "Spent on", "Credits", "Tokens", "Money"], rows)
+
+
+def _line_json(line: spending.Line) -> dict[str, Any]:
+    return {"id": line.id, "name": line.name, "credits": line.cost.credits, **_money_json(line.cost)}
+
+
+def _money_json(cost: Cost) -> dict[str, Any]:
+    known = cost.nanodollars or not cost.unpriced
+    return {
+        "tokens": cost.tokens,
+        "dollars": float(cost.dollars) if known else None,
+        "unpriced_calls": cost.unpriced,
+    }
 
 
 @click.command()
@@ -186,19 +228,24 @@ async def audit(service: Service, limit: int, skip: int, as_json: bool) -> None:
 
 async def _report(service: Service, as_json: bool) -> None:
     policy = await members.policy(service)
-    desk = policy.approvals_channel.words if policy.approvals_channel else None
+    approvals = policy.approvals_channel.words if policy.approvals_channel else None
     alive = {kind: await presence.alive(service, kind) for kind in PROCESSES}
     if as_json:
         return print_json(
-            {**policy.model_dump(mode="json", exclude={"id"}), "approvals_channel": desk, "processes": alive}
+            {
+                **policy.model_dump(mode="json", exclude={"id"}),
+                "approvals_channel": approvals,
+                "processes": alive,
+            }
         )
     return fields(
         [
             ("Everything paused", "yes" if policy.paused else "no"),
             ("Keys and roles", "off since a restore: see `daybook workspace confirm`" * policy.unconfirmed),
             ("Second approver", "on" if policy.second_approver else "off"),
-            ("Approvals channel", desk or "none"),
+            ("Approvals channel", approvals or "none"),
             ("Editors delete", "on" if policy.editors_delete else "off"),
+            ("Monthly cap", in_dollars(policy.monthly_cap) if policy.monthly_cap else "none"),
             ("Running", ", ".join(f"{kind}: {count}" for kind, count in alive.items())),
         ]
     )

@@ -7,6 +7,7 @@ from mcp.types import CallToolResult, TextContent
 from pydantic import Field
 
 from automations.checks.reporting import opened
+from automations.manage import listing
 from automations.model.definition.fields import Tag
 from automations.model.messaging.places import MAX_NAME
 from automations.notebooks import notes, searching
@@ -54,15 +55,20 @@ def offer_automations(door: Door) -> None:
 
     @door.offer(READS)
     async def list_automations(
-        view: View = "listed", tag: Tag | None = None, limit: Limit = PAGE, cursor: Cursor = None
+        view: View = "listed",
+        tag: Tag | None = None,
+        owner: Which | None = None,
+        limit: Limit = PAGE,
+        cursor: Cursor = None,
     ) -> Automations:
         """Automations by name. "listed" leaves out archived ones, and built-ins that are switched off."""
-        if tag and view != "listed":
-            raise Invalid("Give either a view or a tag.")
+        if bool(tag) + bool(owner) + (view != "listed") > 1:
+            raise Invalid("Give either a view or a tag or an owner.")
+        shown = f"tag:{tag}" if tag else view
+        if owner:
+            shown = f"owner:{await listing.owner_named(service, listing.person_typed(owner))}"
         after = _unsealed(cursor, "after") if cursor else None
-        page = await browsing.page(
-            service, door.actor, f"tag:{tag}" if tag else view, after=after, limit=limit
-        )
+        page = await browsing.page(service, door.actor, shown, after=after, limit=limit)
         return Automations(
             automations=[AutomationView.of(one) for one in page.automations],
             next_cursor=_sealed("after", page.more) if page.more else None,

@@ -10,7 +10,7 @@ from slack_bolt.response import BoltResponse
 
 from automations.channels import bulk, listening
 from automations.drafts import chat
-from automations.manage import actions
+from automations.manage import actions, leavers
 from automations.model.messaging.card import Card
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Invalid
@@ -46,6 +46,11 @@ def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
             return BoltResponse(status=200)
         if event.get("type") in ("member_joined_channel", "member_left_channel"):
             await bulk.members_changed(service, event["channel"])
+            return BoltResponse(status=200)
+        if event.get("type") == "user_change":  # every change of a status is one, too
+            if event["user"].get("deleted"):
+                slack.directory.forget()
+                service.store.beside(leavers.announce(service, event["user"]["id"]))
             return BoltResponse(status=200)
         if event.get("type") in ("reaction_added", "reaction_removed"):
             await hear_reaction(service, me, event)

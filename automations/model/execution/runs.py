@@ -131,6 +131,8 @@ class Hold(Frozen):
 
     credits: int
     month: str
+    person: str = ""
+    model: str = ""
 
 
 class Wait(Frozen):
@@ -202,6 +204,11 @@ class Run(Record, stored_as="run"):
     local_model: bool = False  # which gives it longer
     last_verdict: LastVerdict | None = None
     pdf: Pdf | None = None
+
+    @property
+    def payer(self) -> str:
+        """The person whose spending it counts as."""
+        return self.requester.id if self.requester else self.keeper
 
     @property
     def finished(self) -> bool:

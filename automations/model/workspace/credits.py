@@ -1,6 +1,7 @@
 """The models that a workspace can use, and what they cost."""
 
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Annotated, Literal
 from urllib.parse import urljoin, urlsplit
 
@@ -43,6 +44,7 @@ def _key(key: SecretStr) -> SecretStr:
 
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
 Key = Annotated[SecretStr, AfterValidator(_key)]
+Dollars = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 
 
 class Model(Frozen):
@@ -55,6 +57,7 @@ class Model(Frozen):
     api: Literal["chat", "responses"] | None = None  # by default, whichever works
     context_tokens: int = Field(128_000, ge=2_048)  # unless it is set, what is known of the model comes first
     fallbacks: tuple[str, ...] = ()  # the provider's names for others to try, if it does not know this one
+    dollars_per_million: tuple[Dollars, Dollars] | None = None  # tokens read and written, if not as listed
 
     @property
     def names(self) -> list[str]:

@@ -1,5 +1,6 @@
 """People, their roles, and the one table of who may do what."""
 
+from decimal import Decimal
 from typing import Literal
 
 from automations.model.messaging.places import OPERATOR, Place, Ref
@@ -47,6 +48,7 @@ class Policy(Record, stored_as="policy"):
     second_approver: bool = False
     approvals_channel: Place | None = None
     editors_delete: bool = False
+    monthly_cap: Decimal | None = None  # US dollars
     paused: bool = False
     unconfirmed: bool = False  # a restore may have brought back keys and roles that had been withdrawn
 

@@ -20,6 +20,7 @@ from bot.slack.views import (
     owners,
     report,
     run,
+    spending,
 )
 from bot.slack.views.elements import DIVIDER, TEXT_SIZE, actions, literal, section, warning
 from bot.slack.views.interactions import Interaction
@@ -56,6 +57,8 @@ PAGES: dict[str, tuple[Page, str | None]] = {
     "search": (notebooks.search_page, "notebooks"),
     "note": (notebooks.note_page, "notebook"),
     "owners": (owners.owners_page, None),
+    "spending": (spending.spending_page, "owners"),
+    "duplicates": (spending.duplicates_page, "owners"),
     "audit": (owners.audit_page, "owners"),
 }
 

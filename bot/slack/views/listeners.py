@@ -28,6 +28,7 @@ from bot.slack.views import (
     report,
     review,
     run,
+    spending,
     webhook,
 )
 from bot.slack.views.elements import warning
@@ -115,6 +116,12 @@ async def _filter_by_tag(interaction: Interaction) -> None:
     )
 
 
+async def _filter_by_owner(interaction: Interaction) -> None:
+    await home.publish(
+        interaction, Route(view=f"owner:{interaction.value}") if interaction.value else Route()
+    )
+
+
 async def _search(interaction: Interaction) -> None:
     if query := (interaction.value or "").strip():
         await home.publish(interaction, interaction.route.to("search", interaction.route.id, query))
@@ -127,6 +134,7 @@ async def _nothing(interaction: Interaction) -> None:
 CLICKS: dict[str, Click] = {
     "go": lambda interaction: home.publish(interaction, route_in(interaction.value)),
     "tag": _filter_by_tag,
+    "owner": _filter_by_owner,
     "search": _search,
     "nothing": _nothing,
     "browser": browser.show_link,
@@ -148,6 +156,8 @@ CLICKS: dict[str, Click] = {
     "form": flow.act,
     "role_form": lambda interaction: owners.open_form(interaction, owners.role_form()),
     "connector_form": lambda interaction: owners.open_form(interaction, owners.connector_form()),
+    "cap_form": lambda interaction: owners.open_form(interaction, spending.cap_form()),
+    "handover_form": lambda interaction: owners.open_form(interaction, spending.handover_form()),
     "key_form": lambda interaction: owners.open_form(interaction, keys.form()),
     "builtin_form": builtins.ask_channel,
     "builtin": _then_redrawn(builtins.switch),
@@ -169,6 +179,8 @@ SUBMISSIONS: dict[str, Callable[[Interaction], Awaitable[Outcome]]] = {
     "find_quotes": removing.submit_what,
     "remove_quotes": removing.submit_removal,
     "role": owners.submit_role,
+    "cap": spending.submit_cap,
+    "handover": spending.submit_handover,
     "assignee": items.submit_assignee,
     "dataset": data.submit_dataset,
     "template": data.submit_template,

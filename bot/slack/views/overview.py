@@ -88,11 +88,15 @@ async def drafts_page(service: Service, member: Member, route: Route) -> list[Bl
     return [*_drafts(waiting[:PAGE], route), *pager(route, PAGE, len(waiting) > PAGE)]
 
 
+def owner_names(automation: Automation) -> str:
+    return ", ".join(dict.fromkeys(f"@{one.label}" for one in (automation.requester, automation.keeper)))
+
+
 def badges(automation: Automation, spend: int) -> Block:
     return context(
         f"{STATUS_MARKS[automation.status]} {automation.status.title()}",
         LANE_BADGES[automation.spec.lane],
-        "Built in" if automation.builtin else None,
+        "Built in" if automation.builtin else literal(owner_names(automation)),
         "🔒 Private" if automation.reach.private_to else None,
         "".join(RUN_MARKS[status] for status in automation.recent),
         f"⏳ Waiting. {literal(automation.waiting_for)}"
@@ -146,7 +150,10 @@ def _filters(route: Route) -> list[Block]:
         link(f"✓ {label}" if view == route.view else label, Route(view=view))
         for view, label in FILTERS.items()
     )
-    return actions(*links, tags)
+    owners = {"type": "users_select", "action_id": "view:owner", "placeholder": plain("Owner")}
+    if route.view.startswith("owner:"):
+        owners["initial_user"] = route.view.removeprefix("owner:")
+    return actions(*links, tags, owners)
 
 
 def _drafts(waiting: list[Draft], route: Route) -> list[Block]:

@@ -9,13 +9,12 @@ from automations.model.messaging.places import Place, Ref
 from automations.model.messaging.words import moment
 from automations.model.workspace import vendors
 from automations.model.workspace.connectors import SignInNeeded
-from automations.model.workspace.credits import WARN_AT
 from automations.model.workspace.members import Member, Policy
-from automations.people import audit, credits, members
+from automations.people import audit, members
 from automations.store.context import Service
 from automations.support.errors import DaybookError
 from bot.slack.markdown import Block
-from bot.slack.views import keys
+from bot.slack.views import keys, spending
 from bot.slack.views.elements import (
     DIVIDER,
     button,
@@ -33,7 +32,6 @@ from bot.slack.views.interactions import Interaction, Outcome, refusal
 from bot.slack.views.routes import Route, link, pager, part_of, parts
 
 ENTRIES = 40
-BAR = 20  # cells in the credits' gauge
 ROLES = {"owner": "Owner", "editor": "Editor", "viewer": "Viewer", "none": "No role"}
 SWITCHES = {
     "second_approver": ("Second approval", "When on, nobody can approve their own automation or change."),
@@ -45,7 +43,13 @@ PAUSE_QUESTION = "Every run in progress is cancelled, and nothing starts until a
 async def owners_page(service: Service, member: Member, route: Route) -> list[Block]:
     granted = await admin.granted(service, member.id)
     policy = await members.policy(service)
-    blocks = [header("Workspace"), *_policy(policy), DIVIDER, *await _credits(service), DIVIDER]
+    blocks = [
+        header("Workspace"),
+        *_policy(policy),
+        DIVIDER,
+        *await spending.summary(service, member, route),
+        DIVIDER,
+    ]
     starts = (
         "Slack's owners and admins start as Owners and other full members as Editors. Guests have no role."
     )
@@ -180,28 +184,16 @@ def _policy(policy: Policy) -> list[Block]:
     for name, (title, about) in SWITCHES.items():
         now, other = ("on", "off") if getattr(policy, name) else ("off", "on")
         blocks.append(section(f"*{title}: {now}*\n{about}", button(f"Turn {other}", f"policy:{name}", other)))
-    desk = policy.approvals_channel
+    approvals = policy.approvals_channel
     chooser = {
         "type": "conversations_select",
         "action_id": "view:policy:approvals_channel",
         "placeholder": plain("Choose a channel"),
         "filter": {"include": ["public", "private"]},
     }
-    words = f"*Approvals channel: {literal(desk.words) if desk else 'none'}*"
+    words = f"*Approvals channel: {literal(approvals.words) if approvals else 'none'}*"
     words += "\nCards that need another person are also posted there, unless they are private."
     return [
         *blocks,
-        section(words, button("Use none", "policy:approvals_channel", "off") if desk else chooser),
-    ]
-
-
-async def _credits(service: Service) -> list[Block]:
-    total, chat = await credits.spent(service, [credits.TOTAL, credits.CHAT])
-    allowed = service.catalogue.plan.monthly_credits
-    share = min(total / allowed, 1) if allowed else 1
-    gauge = ("█" * round(share * BAR)).ljust(BAR, "░")
-    return [
-        header("This month's credits"),
-        section(f"`{gauge}`  *{total:,}* of {allowed:,} spent{' ⚠️' if share >= WARN_AT else ''}"),
-        context(f"Automations: {total - chat:,}", f"Chat: {chat:,}", "They renew on the 1st (UTC)"),
+        section(words, button("Use none", "policy:approvals_channel", "off") if approvals else chooser),
     ]

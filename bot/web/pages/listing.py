@@ -42,6 +42,8 @@ class Firing(NamedTuple):
 async def automations(visit: Visit) -> Response:
     service, query, tag = visit.service, visit["q"].strip(), visit["tag"]
     view = f"tag:{tag}" if tag else visit["view"] if visit["view"] in VIEWS else "listed"
+    if visit["owner"]:
+        view = f"owner:{visit['owner']}"
     shelf = await browsing.shelf(
         service, visit.actor, view, offset=visit.number("from"), limit=PAGE, matching=query
     )

@@ -5,7 +5,7 @@ from typing import cast, get_args
 from starlette.responses import Response
 
 from automations.connections import connectors
-from automations.manage import admin, spending
+from automations.manage import admin, handover, listing, spending
 from automations.manage.quotes import removal, subject
 from automations.model.messaging.places import Place, Ref
 from automations.model.workspace import vendors
@@ -37,7 +37,9 @@ async def overview(visit: Visit) -> Response:
     return visit.page(
         "owners/workspace.html",
         months=await spending.by_month(service, visit.actor),
-        highest=await spending.highest(service, visit.actor, limit=COSTLIEST),
+        statement=await spending.statement(service, visit.actor, limit=COSTLIEST),
+        method=spending.METHOD,
+        duplicates=await admin.duplicated(service, visit.actor),
         allowed=service.catalogue.plan.monthly_credits,
         policy=await members.policy(service),
         switches=SWITCHES,
@@ -56,6 +58,16 @@ async def set_policy(visit: Visit) -> Response:
     return visit.done("Saved.")
 
 
+async def set_cap(visit: Visit) -> Response:
+    await admin.set_policy(visit.service, visit.actor, monthly_cap=visit["monthly_cap"])
+    return visit.done("Saved.")
+
+
+async def hand_over(visit: Visit) -> Response:
+    people = (listing.person_typed(visit[name]) for name in ("person", "successor"))
+    return visit.done((await handover.hand_over(visit.service, visit.actor, *people)).status)
+
+
 async def quotes(visit: Visit) -> Response:
     found = await (removal.remove if visit["remove"] else removal.find)(
         visit.service, visit.actor, visit["what"]
@@ -69,6 +81,7 @@ async def people(visit: Visit) -> Response:
         granted=await admin.granted(visit.service, visit.actor),
         sessions=(await sessions.listed(visit.service, visit.actor, everyone=True))[: 2 * ENTRIES],
         roles=ROLES[::-1],
+        how=handover.HOW,
     )
 
 
@@ -109,6 +122,8 @@ async def audit_log(visit: Visit) -> Response:
 ROUTES = [
     get("/owners", overview),
     post("/owners/policy", set_policy),
+    post("/owners/cap", set_cap),
+    post("/owners/handover", hand_over),
     post("/owners/quotes", quotes),
     get("/owners/people", people),
     post("/owners/role", set_role),
