@@ -25,6 +25,7 @@ oauth_config:
       - im:write
       - reactions:read
       - reactions:write
+      - usergroups:read
       - users:read
       - users:read.email
 settings:

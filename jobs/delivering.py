@@ -39,4 +39,8 @@ async def deliver(service: Service, queue: str) -> None:
 
 def _waiter_for(delivery: Delivery) -> Waiter:
     """Results go oldest first, after everything that is said to a person."""
-    return Waiter(delivery.created_at.timestamp(), LOOKUP_SECONDS) if delivery.run else PERSON
+    return (
+        Waiter(delivery.created_at.timestamp(), LOOKUP_SECONDS)
+        if delivery.run or delivery.routine
+        else PERSON
+    )

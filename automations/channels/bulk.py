@@ -42,11 +42,13 @@ async def listed(
 
 async def dm(service: Service, person: str, fetch: Callable[[], Awaitable[str]]) -> str:
     """The id of the bot's conversation with this person, which never changes."""
-    key = layout.slack_dm(person)
-    if (id := await key.get(service.store)) is None:
-        id = await fetch()
-        await service.store.write(lambda tx: key.set(tx, id, kept=DM_KEPT))
+    if (id := await layout.slack_dm(person).get(service.store)) is None:
+        await keep_dm(service, person, id := await fetch())
     return id
+
+
+async def keep_dm(service: Service, person: str, id: str) -> None:
+    await service.store.write(lambda tx: layout.slack_dm(person).set(tx, id, kept=DM_KEPT))
 
 
 class _Members(Frozen):

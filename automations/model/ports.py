@@ -11,7 +11,7 @@ from automations.model.messaging.conversations import Turn
 from automations.model.messaging.deliveries import Delivery, Post
 from automations.model.messaging.places import Ref
 from automations.model.workspace.channel_log import Page, Said
-from automations.model.workspace.channels import Activity, Channel, History
+from automations.model.workspace.channels import Activity, Channel, Group, History
 from automations.model.workspace.members import Person
 
 Agenda = Literal["due", "runs", "deadlines", "turns", "outbox", "drafts", "trials", "arrivals"]
@@ -27,6 +27,12 @@ class Directory(Protocol):
     """The Slack workspace. A lookup goes by the id if there is one, and otherwise by name."""
 
     async def person(self, ref: Ref) -> Person | None: ...
+
+    async def people(self, refs: Sequence[Ref]) -> list[Person | None]:
+        """The same for each. Many cost only one list, which may be a minute old."""
+
+    async def group(self, ref: Ref) -> Group | None:
+        """None if it does not exist, or has been disabled."""
 
     async def admins(self) -> list[Person]: ...
 

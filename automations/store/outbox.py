@@ -27,6 +27,7 @@ def post(
     key: str | None = None,
     private_to: tuple[str, ...] = (),
     sources: tuple[SourceRef, ...] = (),
+    routine: bool = False,
 ) -> Receipt:
     delivery = Delivery(
         id=new_id(),
@@ -37,6 +38,7 @@ def post(
         key=key,
         private_to=private_to,
         sources=sources,
+        routine=routine,
     )
     if place.kind == "web":
         feeds.add(tx, place.id, feeds.entry_of(delivery))

@@ -14,6 +14,15 @@ class Account(Frozen):
 class Roster(Frozen):
     accounts: dict[str, Account]
 
+    def named(self, name: str) -> Person | None:
+        """The one person who is called that, or else the one whose first name it is."""
+        wanted = name.casefold()
+        present = [one for one in self.accounts.values() if one.person.standing != "gone"]
+        fitting = [one for one in present if wanted in one.names] or [
+            one for one in present if any(name.startswith(f"{wanted} ") for name in one.names)
+        ]
+        return fitting[0].person if len(fitting) == 1 else None
+
 
 class Conversation(Frozen):
     channel: Channel

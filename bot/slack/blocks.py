@@ -91,7 +91,9 @@ def _head(card: Card) -> Iterator[Block]:
         yield {"type": "header", "text": plain_text(title)}
     else:
         yield from markdown.literal([Span(title, BOLD)])
-    people = [f"<@{person.id}>" for person in card.mentions if person.id.isalnum()]
+    people = [
+        f"<{'!subteam^' if one.is_group else '@'}{one.id}>" for one in card.mentions if one.id.isalnum()
+    ]
     for start in range(0, len(people), MENTIONS):
         yield {"type": "section", "text": _mrkdwn(" ".join(people[start : start + MENTIONS]))}
     yield from markdown.literal(list(linked(card.status, ITALIC if card.rows else frozenset())))

@@ -10,7 +10,7 @@ SCOPES = frozenset(
     {
         *("app_mentions:read", "canvases:write", "channels:history", "channels:read", "chat:write"),
         *("files:read", "files:write", "groups:history", "groups:read", "im:history", "im:write"),
-        *("reactions:read", "reactions:write", "users:read", "users:read.email"),
+        *("reactions:read", "reactions:write", "usergroups:read", "users:read", "users:read.email"),
     }
 )
 HOW = "docs/slack.md says where to find it."

@@ -16,7 +16,7 @@ from automations.channels import bulk, reading
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.places import Ref
 from automations.model.workspace.channel_log import Page, Said
-from automations.model.workspace.channels import Activity, Channel, History
+from automations.model.workspace.channels import Activity, Channel, Group, History
 from automations.model.workspace.members import Person
 from automations.store.context import Service
 from automations.support.errors import Failure
@@ -64,6 +64,7 @@ class SlackDirectory:
         self._theirs = Lookups(self._fetch_theirs, allowance=TIER_3, busy_seconds=BUSY_SECONDS)
         self._public = Lookups(self._fetch_list, allowance=TIER_2, busy_seconds=LISTS_BUSY_SECONDS)
         self._roster = Lookups(self._fetch_roster, allowance=TIER_2, busy_seconds=LISTS_BUSY_SECONDS)
+        self._groups = Lookups(self._fetch_groups, allowance=TIER_2, busy_seconds=LISTS_BUSY_SECONDS)
         self._texts = Lookups(self._fetch_text, allowance=0, busy_seconds=LISTS_BUSY_SECONDS)
         self._counted = Lookups(self._counted_members, allowance=0, busy_seconds=0)
         self._all_joined = _shared(service, "joined", Conversations, partial(self._fetch_list, JOINED))
@@ -83,12 +84,24 @@ class SlackDirectory:
     async def person(self, ref: Ref) -> Person | None:
         if ref.id:
             return await _asked(self._people, ref.id, self._listed_person)
-        wanted = ref.name.casefold()
-        accounts = [a for a in (await self._everyone()).accounts.values() if a.person.standing != "gone"]
-        fitting = [account for account in accounts if wanted in account.names] or [
-            account for account in accounts if any(name.startswith(f"{wanted} ") for name in account.names)
-        ]
-        return await self.person(Ref(id=fitting[0].person.id)) if len(fitting) == 1 else None
+        named = (await self._everyone()).named(ref.name)
+        return await self.person(Ref(id=named.id)) if named else None
+
+    async def people(self, refs: Sequence[Ref]) -> list[Person | None]:
+        if len(refs) <= FEW:
+            return list(await asyncio.gather(*map(self.person, refs)))
+        roster = await self._everyone()
+
+        async def found(ref: Ref) -> Person | None:
+            if ref.id in roster.accounts:
+                return roster.accounts[ref.id].person
+            return await self.person(ref) if ref.id else roster.named(ref.name)
+
+        return [await found(ref) for ref in refs]
+
+    async def group(self, ref: Ref) -> Group | None:
+        groups, name = await self._groups.get(None), ref.name.casefold()
+        return next((one for one in groups if (one.id == ref.id if ref.id else one.name == name)), None)
 
     async def admins(self) -> list[Person]:
         return [a.person for a in (await self._everyone()).accounts.values() if a.person.standing == "admin"]
@@ -231,6 +244,10 @@ class SlackDirectory:
         self.people_seen |= {id: account.person.name for id, account in accounts.items()}
         self._roster.allowance = TIER_2 if len(accounts) <= PAGE else 0
         return Roster(accounts=accounts)
+
+    async def _fetch_groups(self, _: None) -> list[Group]:
+        listed = (await self.api.read("usergroups.list", include_users=True))["usergroups"]
+        return [Group(id=one["id"], name=one["handle"], members=one.get("users") or ()) for one in listed]
 
     async def _fetch_channel(self, id: str) -> Conversation | None:
         # Someone's direct messages with the bot are never a channel that a spec can name.

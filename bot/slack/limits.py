@@ -18,6 +18,7 @@ POST = "chat.postMessage"
 POSTS_IN_A_CHANNEL = 60
 A_MINUTE = {
     POST: 600,  # Slack says "several hundred" for a workspace
+    "usergroups.list": TIER_2,
     **dict.fromkeys(("conversations.list", "users.list", "canvases.create", "reactions.remove"), TIER_2),
     **dict.fromkeys(("conversations.history", "conversations.replies", "conversations.info"), TIER_3),
     **dict.fromkeys(("conversations.open", "users.conversations", "chat.update", "chat.delete"), TIER_3),

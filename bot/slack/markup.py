@@ -9,6 +9,7 @@ from bot.slack.api import Json
 
 TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 PERSON = re.compile(r"<@([UW][A-Z0-9]+)[|>]")
+GROUP = re.compile(r"<!subteam\^(S[A-Z0-9]+)(?:\|@?([^<>]*))?>")
 CHANNEL = re.compile(r"<#([CG][A-Z0-9]+)[|>]")
 
 HIDDEN_CHANNEL = "private-channel"  # what Slack itself shows to someone outside it
@@ -36,6 +37,8 @@ def plain(markup: str, names: Mapping[str, str]) -> str:
             return f"@{names.get(target[1:]) or label or target[1:]}"
         if target.startswith("#"):
             return f"#{names.get(target[1:]) or label or HIDDEN_CHANNEL}"
+        if target.startswith("!subteam^") and (handle := names.get(target.partition("^")[2])):
+            return f"@{handle}"
         if target.startswith("!"):
             return label or "@" + target[1:].partition("^")[0].replace("subteam", "group")
         # Slack makes a link of whatever looks like an address, with what was typed as its label.

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from automations.channels import bulk
 from automations.model.execution.runs import File
 from automations.model.messaging.card import Button, Card
 from automations.model.messaging.deliveries import Delivery, Post
@@ -115,7 +116,9 @@ class SlackMessenger:
 
     async def _post(self, delivery: Delivery, card: Card, message: list[Block]) -> Post:
         me = await self._api.identity()
-        channel, thread = await self._whereabouts(delivery)
+        # Slack opens only 50 conversations a minute, and takes a person's id in place of one for a post.
+        unopened = delivery.routine and not delivery.posts
+        channel, thread = (delivery.place.id, None) if unopened else await self._whereabouts(delivery)
         marker = _marker(delivery)
         posted = await self._show(
             "chat.postMessage",
@@ -127,6 +130,9 @@ class SlackMessenger:
             thread_ts=thread,
             metadata={"event_type": "daybook_delivery", "event_payload": {"marker": marker}},
         )
+        channel = posted["channel"]
+        if unopened:
+            await bulk.keep_dm(self._service, delivery.place.id, channel)
         return Post(channel=channel, ts=posted["ts"], link=me.link(channel, posted["ts"], thread))
 
     async def _show(

@@ -38,6 +38,7 @@ async def turn_of(service: Service, directory: SlackDirectory, event: Json) -> T
 
     people = [id for id in mentioned if id != me.user][:MAX_NAMED]
     channels = list(dict.fromkeys(markup.CHANNEL.findall(text)))[:MAX_NAMED]
+    groups = dict(markup.GROUP.findall(text)[:MAX_NAMED])
     directory.forget()
     names: dict[str, str] = {}
     with suppress(Failure, TimeoutError):
@@ -45,8 +46,11 @@ async def turn_of(service: Service, directory: SlackDirectory, event: Json) -> T
             names = await directory.names({user, *people}, set(channels), user)
             if not direct and channel not in directory.channels_seen:
                 await directory.channel(Ref(id=channel))
+            for id in [id for id, handle in groups.items() if not handle]:
+                groups[id] = group.name if (group := await directory.group(Ref(id=id))) else ""
     labels = {token[1][1:]: token[2] for token in markup.TOKEN.finditer(text)}
     names = {id: labels.get(id) or id for id in (*people, *channels)} | names | {me.user: "Daybook"}
+    names |= {id: handle or id for id, handle in groups.items()}
     if direct:
         place = Place(kind="dm", id=user, name=names.get(user, ""), thread=thread)
     else:
@@ -62,7 +66,7 @@ async def turn_of(service: Service, directory: SlackDirectory, event: Json) -> T
         text=markup.plain(request, names).strip() or (NO_WORDS if quoted else ""),
         quoted=quoted,
         channels=tuple(Ref(id=id, name=names[id][:MAX_NAME]) for id in channels),
-        people=tuple(Ref(id=id, name=names[id][:MAX_NAME]) for id in people),
+        people=tuple(Ref(id=id, name=names[id][:MAX_NAME]) for id in (*people, *groups)),
         attachments=await _attachments(directory, event.get("files") or []),
         ts=ts,
         at=service.clock(),

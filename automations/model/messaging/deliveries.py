@@ -31,6 +31,7 @@ class Delivery(Record, stored_as="delivery"):
     private_to: tuple[str, ...] = ()  # a person who receives it has to be in these circles
     sources: tuple[SourceRef, ...] = ()  # and be able to see these
     key: str | None = None  # a later delivery with the same key replaces this one's message
+    routine: bool = False  # one of many that a run sends to people, and that nobody is waiting for
     posts: tuple[Post, ...] = ()  # the parts sent so far
     sending_since: datetime | None = None  # the next part may or may not have arrived
     token: str | None = None  # the latest try's

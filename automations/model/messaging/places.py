@@ -11,7 +11,7 @@ OPERATOR = "operator"
 """The actor behind the terminal and the CLI. Slack's ids are upper case, so none can equal it."""
 
 MAX_NAME = 255  # Slack's names stop at 80 characters
-_SLACK_ID = re.compile(r"[CGDUW][A-Z0-9]{2,20}")
+_SLACK_ID = re.compile(r"[CGDUW][A-Z0-9]{2,20}|S[A-Z0-9]{8,20}")
 
 
 def _id_or_name(text: str) -> dict[str, str]:
@@ -21,7 +21,7 @@ def _id_or_name(text: str) -> dict[str, str]:
 
 
 class Ref(Frozen):
-    """A channel or a person. The id decides; the name is what it was called when the spec was saved.
+    """A channel, a person or a user group. The id decides; the name is what it was called when the spec was saved.
 
     It may be written as a string ("#support", "@sam" or an id). The id is empty until it has been looked up.
     """
@@ -43,6 +43,15 @@ class Ref(Frozen):
     @property
     def label(self) -> str:
         return self.name or self.id
+
+    @property
+    def is_group(self) -> bool:
+        return self.id.startswith("S")
+
+    @property
+    def words(self) -> str:
+        """Of a person or a user group."""
+        return f"everyone in @{self.label}" if self.is_group else f"@{self.label}"
 
 
 PlaceKind = Literal["channel", "dm", "terminal", "web", "email", "owners", "canvas"]

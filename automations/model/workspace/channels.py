@@ -13,6 +13,14 @@ class Channel(Frozen):
     joined: bool = True  # the bot is a member
 
 
+class Group(Frozen):
+    """One of Slack's user groups."""
+
+    id: str
+    name: str  # its handle, without the "@"
+    members: tuple[str, ...]
+
+
 class Reaction(Frozen):
     name: str  # the emoji's, without colons
     count: int

@@ -41,6 +41,13 @@ class Slack(Server):
         """This many more members. Lists of them come in pages, as Slack's do."""
         return [self.add_user(f"member{number}") for number in range(count)]
 
+    def add_group(self, handle, members):
+        """A user group. It keeps the list that it is given, so a test can change its members."""
+        with self.lock:
+            id = self.workspace.new_id("S")
+            self.workspace.groups[id] = {"id": id, "handle": handle, "name": handle.title(), "users": members}
+            return id
+
     def add_channel(self, name, members=(), *, bot=True, private=False, archived=False, shared=False, **info):
         with self.lock:
             shared = shared or any(self.workspace.users[user]["team_id"] != TEAM for user in members)

@@ -25,11 +25,11 @@ from tests.standins.slack.workspace import APP, BOT_USER, TEAM, Workspace
 DEFAULT_SCOPES = (
     *("app_mentions:read", "chat:write", "channels:read", "channels:history", "channels:join", "groups:read"),
     *("groups:history", "im:read", "im:history", "im:write", "files:read", "files:write", "users:read"),
-    *("users:read.email", "reactions:write", "canvases:write"),
+    *("users:read.email", "reactions:write", "canvases:write", "usergroups:read"),
 )
 JSON_ARGUMENTS = {"blocks", "view", "metadata", "files", "loading_messages"}
 FLAGS = {"inclusive", "include_all_metadata", "exclude_archived", "unfurl_links", "unfurl_media"}
-FLAGS |= {"link_names", "reply_broadcast"}
+FLAGS |= {"include_users", "link_names", "reply_broadcast"}
 EVENTS_API = {"event_callback", "app_rate_limited"}
 MAX_SOCKETS = 10
 

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from tests.standins.slack.blockkit import Refusal
 
 TIERS = {
-    20: "conversations.list users.list canvases.create reactions.remove",
+    20: "conversations.list users.list usergroups.list canvases.create reactions.remove",
     50: "chat.update chat.delete conversations.history conversations.replies conversations.info "
     "conversations.open conversations.join users.conversations canvases.edit canvases.access.set "
     "reactions.add files.delete",

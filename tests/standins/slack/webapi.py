@@ -19,6 +19,7 @@ SCOPES = {
     **dict.fromkeys(["reactions.add", "reactions.remove"], "reactions:write"),
     **dict.fromkeys(["users.info", "users.list"], "users:read"),
     "assistant.threads.setStatus": "chat:write",
+    "usergroups.list": "usergroups:read",
     "conversations.open": "im:write",
     "conversations.join": "channels:join",
     "files.info": "files:read",
@@ -164,6 +165,11 @@ class WebApi:
     def users_list(self, args):
         page, more = self._page([u for u in self.state.users.values() if u["team_id"] == TEAM], args)
         return {"members": [self._profile(user) for user in page], **more}
+
+    def usergroups_list(self, args):
+        hidden = () if args.get("include_users") else ("users",)
+        groups = self.state.groups.values()
+        return {"usergroups": [{key: one[key] for key in one if key not in hidden} for one in groups]}
 
     def reactions_add(self, args):
         refuse_if(not self.state.react(self._reacted_to(args), BOT_USER, args["name"]), "already_reacted")

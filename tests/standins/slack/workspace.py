@@ -37,6 +37,7 @@ class Workspace:
         self.clock = clock
         self.users, self.channels, self.dm_ids, self.files, self.contents = {}, {}, {}, {}, {}
         self.views, self.homes, self.triggers, self.statuses = {}, {}, {}, {}
+        self.groups = {}
         self.stacks, self.typed = defaultdict(list), defaultdict(dict)
         self.ephemerals, self.posts, self.pings, self.unfurls = [], [], [], []
         self._ids, self._latest = itertools.count(1), 0
