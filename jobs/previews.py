@@ -65,7 +65,7 @@ async def _performed(service: Service, agent: TaskAgent, trial: Trial, run: Run)
     run = run.but(status="running", started_at=service.clock())
     while not run.finished:
         run, _ = progress.advance(run, Began(Hold(credits=0, month="")), service.clock())
-        if not run.task.reminder:
+        if run.task.needs_model:
             await trials.fund(service, trial)
         meter = Meter(run.usage, Bill(service, CHAT, trial.id))
         result = tracked.previewed(run, await agent.perform(run, meter))

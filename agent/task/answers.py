@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from langchain_core.messages import AIMessage
 
 from agent.final import cut_off, is_written_call
-from agent.task import attachments, items, promises, style
+from agent.task import attachments, items, numbers, promises, style
 from agent.task.citing import Citations
 from agent.task.coverage import coverage
 from agent.task.work import Work
+from automations.checks.tables import claims
 from automations.model.execution.tools import Arguments, Tool
 from automations.sources.ledger import MARKER
 from automations.support.errors import Invalid
@@ -107,4 +108,6 @@ def complaint(work: Work, answer: Answer) -> str | None:
             f"These are not in the material: {' '.join(invented)}. Write the whole answer again. Cite only "
             "markers and links that you were given, and leave out what they do not support."
         )
+    if figures := numbers.unsupported(work, items.separated(answer.text)[0]):
+        return claims.complaint(figures)
     return coverage(work, answer.text).complaint if work.style.rewrites and not answer.cut_off else None

@@ -1,7 +1,7 @@
 """How a task ended, decided from the evidence and never from what the model says about itself."""
 
 from agent.final import WRITTEN_CALL, is_written_call
-from agent.task import answers, attachments, items
+from agent.task import answers, attachments, items, numbers
 from agent.task.answers import Answer
 from agent.task.coverage import coverage
 from agent.task.work import Work
@@ -66,12 +66,19 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
     text = work.style.mended(text, work.ledger)
     # What it wrote to a file, or reported as items, is no part of the text.
     uncovered = coverage(work, text).remarks if text and not (written or reported) else ()
-    text = check.linked(text)
+    if not work.quiet and numbers.unsupported(
+        work, "\n".join([text, *(one.data.decode() for one in written)])
+    ):
+        text = numbers.flagged(work, text)
+        attention.append("The model gave figures that are in no query's result.")
+    text, made = check.linked(text), [*work.attachments, *written]
     if text and not work.quiet:
         text = "\n\n".join([text, *work.appendix])
-    files = (
-        () if work.quiet else await attachments.keep(work.service, work.run, [*work.attachments, *written])
-    )
+    if work.queried and not work.quiet:
+        own, faults = await numbers.files(work, text, max(attachments.MAX_FILES - len(made), 0))
+        text, made = numbers.with_tables(work, text), [*own, *made]
+        attention += faults
+    files = () if work.quiet else await attachments.keep(work.service, work.run, made)
     return Result(
         text=text or "\n".join(f"Attached: {file.name}" for file in files),
         quiet=work.quiet,
@@ -90,6 +97,7 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         ),
         free=answer is None and not work.meter.usage.model_calls,
         charged=reported is not None,
+        numbers=tuple(kept for one in work.queried if (kept := one.table.kept)),
         update=update,
         met=answer.met if answer else None,
         behind=work.behind,

@@ -17,7 +17,7 @@ from agent.meter import Meter
 from agent.models import Models
 from agent.provider_errors import TooLong
 from agent.styles import styles_of
-from agent.task import items, promises
+from agent.task import items, numbers, promises
 from agent.task.answers import CONCLUDE, Answer, answer_of, complaint, judged
 from agent.task.ending import result_of
 from agent.task.fitting import divided, fenced
@@ -88,6 +88,8 @@ class TaskAgent:
         earlier = earlier_tasks(work)
         if not await kinds.gather(work):
             work.quiet = True
+            return await result_of(work, None)
+        if task.numbers_only:
             return await result_of(work, None)
         work.tools = [*work.tools, *_own_tools(work)] if model.uses_tools else []
         fixed = (
@@ -218,6 +220,7 @@ def _task(work: Work) -> str:
         now += f" What counts as new is what came after {moment(work.period_of(OUTSIDE)[0], run.zone)}."
     parts = [
         *items.rules(work),
+        *numbers.rules(work),
         *work.style.with_citing_rule(work, f"{now} The task{_whose(run)}:\n{task.instruction}"),
     ]
     if task.condition:

@@ -38,7 +38,7 @@ def outlook_rows(draft: Draft, now: datetime) -> list[Row]:
 
 def _cost(draft: Draft, schedule: Schedule | None, now: datetime) -> list[Row]:
     spec = draft.spec
-    per_run = draft.price * (1 if spec.check else sum(not task.reminder for task in spec.tasks))
+    per_run = draft.price * (1 if spec.check else sum(task.needs_model for task in spec.tasks))
     if not per_run:
         return []
     words, monthly = f"{counted(per_run, 'credit')} a run", 0

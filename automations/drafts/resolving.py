@@ -88,6 +88,7 @@ class _Resolver(Lookup):
         )
 
     def _unconfigured(self, spec: Spec) -> Iterator[str]:
+        yield from filter(None, (task.undeliverable for task in spec.tasks if spec.lane == "cloud"))
         if spec.email_result and "email" not in self.service.messengers:
             yield "Email is not set up here: an operator has to set SMTP_URL."
         if spec.email_result and (self.before.requester.id if self.before else self.people[0].id) == OPERATOR:

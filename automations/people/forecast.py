@@ -39,7 +39,7 @@ def _price(service: Service, automation: Automation) -> int:
         price = service.catalogue.choose(spec.model).price
     except Failure:
         return 0
-    return price * (not spec.check.rules if spec.check else sum(not task.reminder for task in spec.tasks))
+    return price * (not spec.check.rules if spec.check else sum(task.needs_model for task in spec.tasks))
 
 
 def _firings(automation: Automation, end: datetime) -> int:

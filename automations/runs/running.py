@@ -109,7 +109,7 @@ async def _onward(service: Service, tx: Transaction, run: Run) -> Run | None:
         run = await engine.apply(service, tx, run, began)
     elif progress.between_tasks(run):
         try:
-            if run.computed or any(task.reminder for task in run.spec.tasks[len(run.tasks) :][:1]):
+            if run.computed or any(not task.needs_model for task in run.spec.tasks[len(run.tasks) :][:1]):
                 event: Event = Began(Hold(credits=0, month=month_of(tx.now)))
             else:
                 event = Began(await credits.quote(service, tx, run.spec.model, run.payer))

@@ -17,6 +17,7 @@ from automations.sources.lookup import unique
 from automations.sources.material import Material
 from automations.sources.my_channels import MyChannels
 from automations.sources.open_items import OpenItems
+from automations.sources.queries import Queries
 from automations.sources.roll_call import RollCall
 from automations.sources.triggers import Triggers, has_nothing_to_do, read_arrivals
 from automations.sources.watched_pages import WatchedPages
@@ -31,6 +32,7 @@ TASK_SOURCES: tuple[TaskSource, ...] = (
     NamedDocuments(),
     WatchedPages(),
     Feeds(),
+    Queries(),
     AnyNotebook(),
     EarlierResults(),
     Connectors(),

@@ -3,7 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
+from automations.checks.tables.table import Table
+from automations.model.definition.queries import TaskQuery
 from automations.model.execution.runs import Run
 from automations.model.execution.tools import Readings, Tool
 from automations.model.items.item import ItemList
@@ -22,6 +25,12 @@ class Piece:
 
     title: str
     lines: list[str]
+
+
+class Queried(NamedTuple):
+    query: TaskQuery
+    table: Table
+    source: str  # its datasets, and how fresh they are
 
 
 # Bytes, because other scripts take more tokens for each character. Chat logs come to a little over 3;
@@ -49,6 +58,7 @@ class Material(ABC):
         default_factory=list
     )  # what the automation said before, which is never news
     appendix: list[str] = field(default_factory=list)  # Markdown that code puts under the model's answer
+    queried: list[Queried] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)
     can_find_more: bool = False  # with those tools
     sources: list[SourceRef] = field(default_factory=list)  # what it has drawn on that its spec does not name

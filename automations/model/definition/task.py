@@ -9,6 +9,7 @@ from pydantic import (
     model_validator,
 )
 
+from automations.model.definition.check import distinct
 from automations.model.definition.fields import (
     MAX_INSTRUCTION,
     MAX_LISTED,
@@ -26,6 +27,7 @@ from automations.model.definition.fields import (
     falsy,
     unset,
 )
+from automations.model.definition.queries import MAX_QUERIES, Show, TaskQuery, undeliverable
 from automations.model.definition.triggers import Thread, linked_thread
 from automations.model.messaging.places import MAX_NAME, Ref
 from automations.model.workspace.connectors import PinnedCall, tool_parts
@@ -152,6 +154,30 @@ class Task(Frozen):
         tuple[Address, ...],
         About("Feeds to follow", "addresses", "A feed's address, or its site's. One to a line.", source=True),
     ] = Field((), max_length=MAX_LISTED)
+    queries: Annotated[
+        tuple[TaskQuery, ...],
+        Field(max_length=MAX_QUERIES, exclude_if=falsy),
+        AfterValidator(distinct),
+        About(
+            "Query", "own", "A read-only query of a dataset, whose rows the task reads or posts.", source=True
+        ),
+    ] = ()
+    numbers_only: Annotated[
+        bool,
+        About(
+            "Its queries' rows",
+            "switch",
+            example="Post only those, with no model",
+            card="Numbers only",
+            card_text="Posted by code, with no model and no credits",
+        ),
+    ] = Field(False, exclude_if=falsy)
+    attach_csv: Annotated[
+        bool, About("Its queries' rows", "switch", example="Attach them as CSV", card="Attaches CSV")
+    ] = Field(False, exclude_if=falsy)
+    attach_pdf: Annotated[
+        bool, About("Its queries' rows", "switch", example="Attach a PDF report", card="Attaches a PDF")
+    ] = Field(False, exclude_if=falsy)
     # Unless the model finds it met, the run ends here and posts nothing.
     only_if: Annotated[
         Condition | None,
@@ -250,6 +276,30 @@ class Task(Frozen):
         several = isinstance(named := value.get("channels"), list | tuple) and len(named) > 1
         return {**value, "channels": named if several else [{"id": linked[0]}], "thread": linked[1]}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_instruction(cls, value: Any) -> Any:
+        if isinstance(value, dict) and value.get("queries") and not value.get("instruction"):
+            return {**value, "instruction": "Post the rows of its queries.", "numbers_only": True}
+        return value
+
+    def shown_as(self, query: TaskQuery) -> Show | None:
+        return query.show or ("table" if self.numbers_only else None)
+
+    @property
+    def needs_model(self) -> bool:
+        return not (self.reminder or self.numbers_only)
+
+    @property
+    def undeliverable(self) -> str | None:
+        """Why a run would not deliver a chart or a file that its instruction asks for."""
+        chart = any(query.show in ("line", "bar") for query in self.queries)
+        return (
+            None
+            if self.reminder or self.may_change
+            else undeliverable(self.instruction, chart=chart, pdf=self.attach_pdf)
+        )
+
     @property
     def condition(self) -> str | None:
         """What the model gives a verdict on."""
@@ -336,6 +386,13 @@ class Task(Frozen):
             raise ValueError("escalate_to: also say after how many minutes an item is escalated")
         if self.thread and self.my_channels:
             raise ValueError("my_channels: a task that reads a thread reads no other channel")
+        for name in ("numbers_only", "attach_csv", "attach_pdf"):
+            if getattr(self, name) and not self.queries:
+                raise ValueError(f"{name}: this is for the rows of queries, so give the task one")
+        if self.numbers_only and (self._source_fields != {"queries"} or self.condition or self.tracks):
+            raise ValueError(
+                "numbers_only: with no model, nothing would read its other sources or judge its condition"
+            )
         if self.reminder and not self.self_contained:
             raise ValueError(
                 "a plain reminder is posted as it is written, so it reads nothing and has no condition: "

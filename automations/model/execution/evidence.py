@@ -21,7 +21,7 @@ Kind = Literal["message", "passage", "note", "page", "answer"]
 
 
 class Cited(Frozen):
-    """`number` is what the result's text shows, as [1]. An "answer" is a connector's."""
+    """`number` is what the result's text shows, as [1]. An "answer" is a connector's, or a query's."""
 
     number: int = 0
     kind: Kind
@@ -39,6 +39,13 @@ class Cited(Frozen):
     def mark(self) -> str:
         """As Markdown."""
         return f"[[{self.number}]]({self.link})" if self.link else f"[{self.number}]"
+
+
+class Numbers(Frozen):
+    """What one of a task's queries gave, for the next run to compare with."""
+
+    query: str  # a digest of its SQL
+    rows: dict[str, tuple[str | None, ...]]  # by the cells that name the row, as JSON
 
 
 def quoted_messages(text: str) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from automations.model.checks.report import LastVerdict, Report, Step
 from automations.model.definition.declaration import Computed
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
-from automations.model.execution.evidence import DELETED, Cited, message_of
+from automations.model.execution.evidence import DELETED, Cited, Numbers, message_of
 from automations.model.items.item import Item
 from automations.model.items.update import Update
 from automations.model.messaging.places import OPERATOR, Place, Ref
@@ -82,6 +82,7 @@ class Result(Frozen):
     items: tuple[Item, ...] = ()  # those that its text lists
     pings: tuple[Ref, ...] = ()  # whom those items call for
     cited: tuple[Cited, ...] = ()
+    numbers: tuple[Numbers, ...] = ()
     remarks: tuple[str, ...] = ()  # what the check of its citations found
     met: bool | None = None  # the model's verdict on the task's condition, if it gave one
     behind: dict[str, datetime] = {}  # noqa: RUF012  # sources that could not be read, and from when

@@ -36,6 +36,10 @@ OF_A_TASK = {
     "watch": ["https://example.com/pricing"],
     "watch_part": "#plans",
     "feeds": ["https://example.com/blog"],
+    "queries": [{"name": "All", "sql": "SELECT 2"}],
+    "numbers_only": True,
+    "attach_csv": True,
+    "attach_pdf": True,
     "only_if": "it rains",
     "until": "it stops",
     "reminder": True,
@@ -47,6 +51,7 @@ OF_A_TASK = {
     "max_retries": 0,
 }
 NEEDS = {
+    **{name: {"queries": OF_A_TASK["queries"]} for name in ("numbers_only", "attach_csv", "attach_pdf")},
     "watch_part": {"watch": OF_A_TASK["watch"]},
     "roll_call": {"channels": ["#ops"]},
     "themes": {"channels": ["#ops"]},

@@ -1,0 +1,92 @@
+"""Reports: a task whose material is the rows of its queries."""
+
+import pypdfium2
+import pytest
+
+from automations.checks import dataset_admin
+from automations.manage import controls
+from automations.model.messaging.places import OPERATOR
+from automations.support.errors import Invalid
+
+BY_COUNTRY = {
+    "name": "Sales",
+    "sql": "SELECT country, sum(amount) AS revenue FROM orders GROUP BY 1 ORDER BY 2 DESC",
+}
+BY_MONTH = {
+    "name": "Months",
+    "sql": "SELECT strftime(day, '%Y-%m') AS month, count(*) AS n FROM orders GROUP BY 1 ORDER BY 1",
+}
+ORDERS = "day,country,amount\n2024-01-05,Germany,1000.10\n2024-02-05,Germany,200.20\n2024-02-06,=Peru|*,50\n"
+
+
+@pytest.fixture
+def orders(daybook, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (folder := tmp_path / "orders").mkdir()
+    (folder / "all.csv").write_text(ORDERS)
+    daybook.call(dataset_admin.follow, OPERATOR, str(folder))
+    daybook.start("worker")
+    return folder / "all.csv"
+
+
+def run(daybook):
+    count = len(daybook.runs()) + 1
+    daybook.call(controls.run_now, OPERATOR, "Digest")
+    return daybook.wait_for_run(count=count, seconds=60)
+
+
+def test_a_table_needs_no_model_and_gives_the_change_in_data_that_is_fresh(daybook, model, orders):
+    daybook.save(tasks=[{"queries": [BY_COUNTRY | {"units": {"revenue": "€"}}]}])
+
+    first = run(daybook)
+    orders.write_text("day,country,amount\n2024-03-01,Germany,1500.30\n2024-03-01,Chad,5\n")
+    second = run(daybook)
+    orders.write_text('day,country,amount\n"')
+    third = run(daybook)
+
+    assert "| Germany | €1,200.30 |\n| =Peru\\|\\* | €50.00 |" in first.output
+    assert "| Germany | €1,500.30 | +€300.00 (+25.0%) |\n| Chad | €5.00 | new |" in second.output.replace(
+        "\\", ""
+    )
+    assert "No longer listed: =Peru" in second.output
+    assert (first.credits, model.requests) == (0, [])
+    assert third.output is None and "could not be refreshed" in str(third.tasks[0].attempts[0].error)
+
+
+def test_charts_a_csv_and_a_pdf_are_attached(daybook, orders):
+    queries = [BY_COUNTRY | {"show": "bar"}, BY_MONTH | {"show": "line"}]
+    daybook.save(tasks=[{"queries": queries, "attach_csv": True, "attach_pdf": True}])
+
+    done = run(daybook)
+
+    assert done.status == "succeeded", done.reason
+    pdf, bar, csv, line, _ = (daybook.run(daybook.service.files.get(file.key)) for file in done.files)
+    text = pypdfium2.PdfDocument(pdf)[0].get_textpage().get_text_range()
+    assert "1,200.30" in text and "Feb 2024" in text and "+1 (+100.0%)" in text
+    assert bar[:4] == line[:4] == b"\x89PNG"
+    assert csv.decode("utf-8-sig").splitlines() == ["country,revenue", "Germany,1200.3", "'=Peru|*,50"]
+
+
+def test_a_figure_that_no_query_gave_is_sent_back_and_then_marked(daybook, model, orders):
+    daybook.save(tasks=[{"instruction": "Comment on sales.", "queries": [BY_COUNTRY]}])
+    right, wrong = "Germany sold 1,200.30, which is 96% of 1,250.30 [s1].", "Germany sold 1,900 [s1]."
+    model.script(wrong, right, wrong, wrong)
+
+    mended, stubborn = run(daybook), run(daybook)
+
+    assert "Germany | 1,200.30" in model.requests[0].last and "1,900" in model.requests[1].last
+    assert (mended.status, mended.output[:21]) == ("succeeded", right[:21])
+    assert stubborn.status == "needs_attention" and "1,900 _(not in the data)_" in stubborn.output
+
+
+def test_what_a_run_could_not_do_is_refused_before_saving(daybook, orders):
+    for task, cause in (
+        ({"queries": [{"name": "A", "sql": "SELECT profit FROM orders"}]}, "profit"),
+        ({"queries": [{"name": "A", "sql": "DELETE FROM orders"}]}, "Only one SELECT"),
+        ({"queries": [{"name": "A", "sql": "SELECT count(*) FROM orders", "show": "bar"}]}, "A chart takes"),
+        ({"queries": [BY_COUNTRY | {"units": ["sales: $"]}]}, "no column of numbers"),
+        ({"instruction": "Write.", "attach_pdf": True}, "give the task one"),
+        ({"queries": [BY_COUNTRY], "notebook": "Plans"}, "with no model"),
+    ):
+        with pytest.raises(Invalid, match=cause):
+            daybook.save(tasks=[task])
