@@ -36,15 +36,16 @@ class Clicker:
         self.press("Automations")
         return self.press("Open", beside=name)
 
-    def press(self, label, *, beside=None, nth=None, on=None):
-        """A button of the open modal or else of Home; `on` is a view as it was earlier."""
+    def press(self, label, *, beside=None, nth=None, on=None, unfold=True):
+        """A button of the open modal or else of Home; `on` is a view as it was earlier. A form is unfolded."""
         view = on or self.modal or self.home
         if beside:
             rows = [
                 block for block, one in forms.controls(view["blocks"]) if forms.label_of(block, one) == label
             ]
             nth = next(n for n, row in enumerate(rows) if beside in text_of(row))
-        return self._redrawn(self._top, lambda: self.slack.click(self.user, view, label, nth=nth))
+        drawn = self._redrawn(self._top, lambda: self.slack.click(self.user, view, label, nth=nth))
+        return self.press("More options") if unfold and "More options" in buttons_of(drawn) else drawn
 
     def choose(self, label, value, *, nth=None):
         """Set a control that acts at once."""

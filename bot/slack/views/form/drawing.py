@@ -25,6 +25,8 @@ async def draw(
 ) -> Block:
     """`form` is left as it is, so that it still matches the view that was submitted."""
     form = form.model_copy(update={"drawing": form.drawing + 1})
+    if place(interaction.service, form, problems)[1]:  # the field at fault may be folded away
+        form.brief = False
     beside, elsewhere = place(interaction.service, form, problems)
     marked = dict(list(beside.items())[:MAX_MARKED])
     blocks = list(top)

@@ -103,6 +103,8 @@ async def _do(interaction: Interaction, form: Form) -> list[Block]:
                 interaction.service, interaction.user, form.read(interaction.service.clock()).spec
             )
             return card_blocks(Card(status=check_trials.STARTED, rows=tuple(today_rows(draft.today))), "home")
+        case "more":
+            form.brief = False
         case "room":
             form.spare += 1
         case "json":

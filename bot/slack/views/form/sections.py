@@ -11,6 +11,7 @@ from automations.drafts.form.timing import DATES, DAYS, MINUTES, REPEATS, Timing
 from automations.drafts.outlook import FIRINGS_SHOWN
 from automations.model.definition.fields import described
 from automations.model.definition.spec import ONLY_FOR_TASKS, OVERLAPS, Spec
+from automations.model.definition.task import Task
 from automations.model.messaging.places import Place
 from automations.model.messaging.words import counted, moment, schedule_words
 from automations.model.workspace.credits import Kind
@@ -37,6 +38,8 @@ NOTIFYING = ("mentions", "email_result", "say_nothing_new", "review_before_posti
 MODELS: dict[Kind, str] = {"chat": "model", "image": "image_model", "vision": "vision_model"}
 # The fields that no other section has, so that a new one is never left out.
 RUNNING = [name for name in described(Spec) if name not in (*NAMING, *NOTIFYING, "reasoning_effort")]
+IN_BRIEF = ("name", "tasks", "check", "instruction", "channels", "schedule", "destinations")
+FOLDED = "Notebooks, the web, triggers, mentions, models and limits"
 MAX_MODELS = 98  # a menu holds 100, with Auto and one that is no longer offered
 
 
@@ -44,12 +47,36 @@ def sections_of(form: Form) -> list[Section]:
     if form.data["lane"] == "device":
         return [lane, naming, prompt, schedule, running]
     body = check if form.data.get("check") else tasks
+    if form.brief:
+        return [naming, body, schedule, destinations, more]
     starts = [schedule] if form.data.get("check") else [schedule, trigger]
     return [lane, naming, body, *starts, destinations, models, limits, summary]
 
 
 def naming(sheet: Sheet) -> list[Item]:
-    return Fields(sheet.form.data).of(Spec, *NAMING)
+    return Fields(sheet.form.data).of(Spec, *(NAMING[:1] if _is_brief(sheet) else NAMING))
+
+
+def more(sheet: Sheet) -> list[Item]:
+    """What is folded away is saved too, so it is named here."""
+    data = sheet.form.data
+    steps = [(Task, task) for task in data.get("tasks", ())]
+    labels = [
+        about.example if about.input == "switch" else about.label
+        for kind, part in [(Spec, data), *steps]
+        for name, about in described(kind).items()
+        if name not in IN_BRIEF and _is_set(part.get(name), kind.model_fields[name].default)
+    ]
+    also = f"Also set: {literal(', '.join(dict.fromkeys(labels)), 1_000)}" if labels else FOLDED
+    return [section(also, button("More options", "form:more"))]
+
+
+def _is_set(value: object, default: object) -> bool:
+    return value not in (None, [], default)
+
+
+def _is_brief(sheet: Sheet) -> bool:
+    return sheet.form.brief and sheet.form.data["lane"] == "cloud"
 
 
 def schedule(sheet: Sheet) -> list[Item]:
@@ -61,7 +88,8 @@ def schedule(sheet: Sheet) -> list[Item]:
     zone = fields.search("zone", "Time zone", "zones", empty="Type a city", optional=False)
     first, *others = _pickers(timing, fields)
     assert isinstance(first, Control)
-    return [header("Schedule"), repeat, replace(first, path=f"schedule/{timing.repeat}"), *others, zone]
+    last = context(f"Times are in {literal(timing.zone)}.") if _is_brief(sheet) else zone
+    return [header("Schedule"), repeat, replace(first, path=f"schedule/{timing.repeat}"), *others, last]
 
 
 def destinations(sheet: Sheet) -> list[Item]:
@@ -88,7 +116,7 @@ def destinations(sheet: Sheet) -> list[Item]:
         *fields.leftovers(
             "destinations", "Also post to", others, lambda one: Place.model_validate(one).words
         ),
-        *fields.of(Spec, *_that_apply(data, NOTIFYING)),
+        *fields.of(Spec, *_that_apply(data, () if _is_brief(sheet) else NOTIFYING)),
     ]
 
 

@@ -9,6 +9,7 @@ from bot.slack.views.routes import Route
 
 class Form(FormState):
     origin: Route | None = None  # the page of Home that it was opened from
+    brief: bool = True  # it shows only the fields that nearly every automation needs
     task: int = 0  # the one that is unfolded
     query: str = ""  # likewise for a check: "rules.0" or "queries.3"
     spare: int = 0  # empty inputs added to its instruction, or to the JSON

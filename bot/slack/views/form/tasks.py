@@ -27,7 +27,8 @@ def tasks(sheet: Sheet) -> list[Item]:
         else:
             words = literal(task["instruction"], FOLDED_SIZE) or "_No instruction yet_"
             items.append(section(f"*Task {index + 1}*  {words}", _menu(index, len(every))))
-    return [*items, *actions(button("Add a task", "form:task", "add") if len(every) < MAX_TASKS else None)]
+    may_add = len(every) < MAX_TASKS and not form.brief
+    return [*items, *actions(button("Add a task", "form:task", "add") if may_add else None)]
 
 
 def rearrange(form: Form, command: str) -> None:
@@ -65,11 +66,12 @@ def _menu(index: int, count: int) -> Block:
 def _unfolded(form: Form, task: dict[str, Any], index: int) -> list[Item]:
     fields, count = Fields(task, f"tasks.{index}."), len(form.data["tasks"])
     room = button("More room to write", "form:room") if form.spare < MAX_SPARE else None
+    others = ["channels"] if form.brief else [name for name in described(Task) if name != "instruction"]
     moves = (button(label, "form:task", value) for value, label in _moves(index, count).items())
     return [
         *([DIVIDER, section(f"*Task {index + 1}*")] if count > 1 else []),
         *fields.of(Task, "instruction", spare=form.spare),
         *actions(room, *moves),
-        *fields.of(Task, *(name for name in described(Task) if name != "instruction")),
+        *fields.of(Task, *others),
         *([DIVIDER] if count > 1 else []),
     ]
