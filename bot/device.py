@@ -10,7 +10,7 @@ from automations.device.records import DeviceAutomation, DeviceRun, Project
 from automations.manage.declared.loading import load
 from automations.model.definition import device_lane
 from automations.model.execution.runs import status_words
-from automations.model.messaging.words import moment
+from automations.model.messaging.words import moment, zoned_moment
 from automations.support.errors import Invalid
 from automations.support.toml_files import read_toml
 from bot.json_views import AutomationView, RunDetail
@@ -86,7 +86,7 @@ def run_json(run: DeviceRun) -> dict[str, Any]:
 
 def standing(automation: DeviceAutomation) -> str:
     if automation.next_run:
-        return f"On. Next run: {moment(automation.next_run, automation.zone)}"
+        return f"On. Next run: {zoned_moment(automation.next_run, automation.zone)}"
     if automation.on:
         return "On, with no firing left" if automation.spec.schedule else "On, on demand"
     return f"Off. {automation.status_reason or ''}".strip(". ")

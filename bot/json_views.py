@@ -48,6 +48,7 @@ class AutomationView(View):
     requester: str
     schedule_words: str
     next_run: Moment | None
+    paused_until: Moment | None = None
     last_run: runs.Status | None
     summary: str
 
@@ -68,6 +69,7 @@ class AutomationView(View):
             requester=one.requester.label,
             schedule_words=when_words(one.spec),
             next_run=_local(one.next_run, one.zone),
+            paused_until=_local(one.wakes_at, one.zone),
             last_run=one.recent[-1] if one.recent else None,
             summary=one.summary,
             **more,

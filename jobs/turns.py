@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable
 
 from automations.drafts import chat
 from automations.drafts.chat import OpenTurn
+from automations.manage import introductions
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Reply, Turn
+from automations.people import members
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Failure
 from automations.support.waiting import PERSON
@@ -26,7 +28,8 @@ async def converse(service: Service, answer: Answer, conversation: str) -> None:
         directory = service.directory if turn.ts else None
         working = directory and asyncio.create_task(directory.show_working(turn, True))
         try:
-            reply, charge = await _reply(service, answer, turn), True
+            charge = not introductions.asks_for_help(turn)
+            reply = await (_reply(service, answer, turn) if charge else _help(service, turn))
         except DaybookError as error:
             reply, charge = Reply(cards=(Card(status=str(error)),)), False
         except TimeoutError:
@@ -39,6 +42,11 @@ async def converse(service: Service, answer: Answer, conversation: str) -> None:
         if directory and working:
             await working
             await directory.show_working(turn, False)
+
+
+async def _help(service: Service, turn: Turn) -> Reply:
+    await members.allowed(service, turn.actor, "ask")
+    return Reply(cards=(introductions.help_card(turn.place),))
 
 
 async def _reply(service: Service, answer: Answer, turn: Turn) -> Reply:

@@ -13,6 +13,7 @@ from automations.people import access
 from automations.runs import browsing
 from automations.runs.cards.triggers import when_words
 from automations.support.errors import NotFound
+from automations.support.near_names import did_you_mean, nearest
 
 NOT_HERE = "I can't find an automation by that name here. If it is a private one, ask me in a direct message."
 IT = "this"  # what a model calls the thing under discussion
@@ -35,7 +36,7 @@ async def fits(exchange: Exchange, automation: Automation) -> bool:
 
 async def by_id(exchange: Exchange, id: str) -> Automation | None:
     try:
-        found = await browsing.find(exchange.service, exchange.opened.member, id)
+        found = await browsing.find(exchange.service, exchange.opened.member, id, suggest=False)
     except (NotFound, browsing.Ambiguous):
         return None
     return found if found.id == id and await fits(exchange, found) else None
@@ -64,11 +65,16 @@ async def matching(exchange: Exchange, words: str) -> list[Automation]:
 async def only(exchange: Exchange, words: str) -> Automation:
     matches = await matching(exchange, words)
     if not matches:
-        raise NotFound(NOT_HERE)
+        raise await missing(exchange, words)
     if len(matches) > 1:
         raise which([f"{one.name}: {when_words(one.spec)}, id {one.id}" for one in matches])
     exchange.update(subject=matches[0].id)
     return matches[0]
+
+
+async def missing(exchange: Exchange, words: str) -> NotFound:
+    ids = nearest(words, await chat.automation_names(exchange.service))
+    return NotFound(NOT_HERE + did_you_mean([one.name for id in ids if (one := await by_id(exchange, id))]))
 
 
 async def named_in(exchange: Exchange, text: str) -> list[str]:

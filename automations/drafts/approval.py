@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from automations.drafts import drafting, replays, saving
+from automations.drafts import drafting, references, replays, saving
 from automations.drafts.drafting import Proposal
 from automations.drafts.resolving import resolve
 from automations.model.definition.automation import Automation
@@ -71,6 +71,7 @@ async def edit(service: Service, actor: str, id: str, revision: int, proposal: P
     """Change an open draft from a form. Its card is updated, and still has to be approved."""
     member, before = await open_draft(service, actor, id, revision, "edit")
     proposal = _with_standing_defaults(proposal, before)
+    proposal = replace(proposal, spec=await references.taken_in(service, actor, proposal.spec, before.spec))
     draft = await drafting.compose(service, actor, proposal, before.places[0], replacing=before)
     if draft.problems:
         raise Refused(draft.problems)
@@ -88,17 +89,24 @@ async def edit(service: Service, actor: str, id: str, revision: int, proposal: P
 
 
 async def submit(
-    service: Service, actor: str, proposal: Proposal, place: Place | None = None
+    service: Service, actor: str, proposal: Proposal, place: Place | None = None, *, typed: bool = True
 ) -> Automation | Draft:
     """Save a spec at once if the actor may, and otherwise offer it as a card at `place` (their DM by default)."""
-    draft = await prepare(service, actor, proposal, place)
+    draft = await prepare(service, actor, proposal, place, typed=typed)
     if draft.needs_another or draft.reach.widenings:  # otherwise there is no card
         draft = await replays.added(service, draft)
     (saved,) = await commit(service, actor, [draft])
     return saved
 
 
-async def prepare(service: Service, actor: str, proposal: Proposal, place: Place | None = None) -> Draft:
+async def prepare(
+    service: Service, actor: str, proposal: Proposal, place: Place | None = None, *, typed: bool = True
+) -> Draft:
+    """Unless it is `typed`, it was saved before, and the names in its instructions were settled then."""
+    if typed and references.names_any(proposal.spec):
+        saved = await browsing.automation(service, actor, proposal.target) if proposal.target else None
+        spec = await references.taken_in(service, actor, proposal.spec, saved.spec if saved else None)
+        proposal = replace(proposal, spec=spec)
     draft = await drafting.compose(service, actor, proposal, place or privately(actor))
     if draft.problems:
         raise Refused(draft.problems)
@@ -132,7 +140,7 @@ async def restore(service: Service, actor: str, name: str, number: int) -> Autom
     automation = await browsing.automation(service, actor, name)
     for version in await browsing.versions(service, actor, automation.id):
         if version.number == number:
-            return await submit(service, actor, Proposal(version.spec, target=automation.id))
+            return await submit(service, actor, Proposal(version.spec, target=automation.id), typed=False)
     raise NotFound(f'"{automation.name}" has no version {number}.')
 
 

@@ -189,7 +189,7 @@ class _Reader:
             target=target.id if target else None,
             version=target.version if target else None,
         )
-        draft = await approval.prepare(self.service, self.member.id, proposal)
+        draft = await approval.prepare(self.service, self.member.id, proposal, typed=not from_elsewhere)
         draft = draft.but(starts=starts)
         if from_elsewhere:
             draft = draft.but(spec=draft.spec.but(schedule=spec.schedule), exported=True)

@@ -6,7 +6,8 @@ from automations.checks import reporting, uploads
 from automations.connections import connector_admin, connector_approval
 from automations.drafts import approval, check_trials, drafting, previews
 from automations.drafts.drafting import Proposal
-from automations.manage import admin, controls, handover, note_actions
+from automations.manage import admin, breaks, controls, handover, note_actions
+from automations.manage.cards import breaks as break_cards
 from automations.manage.cards import controls as cards
 from automations.manage.remedies import REMEDIES, allowing
 from automations.model.definition.automation import Automation
@@ -95,7 +96,16 @@ async def press(
             await admin.set_policy(service, actor, paused=False)
             return Card(status="Everything is resumed. Each automation keeps its own status.")
         case "pause":
-            return cards.status_card(await controls.pause(service, actor, value))
+            id, _, when = value.partition(":")
+            if when:
+                return break_cards.paused_card(await breaks.pause_until(service, actor, id, when))
+            return cards.status_card(await controls.pause(service, actor, id))
+        case "skip":
+            id, _, when = value.partition(":")
+            return break_cards.skipped_card(await breaks.skip(service, actor, id, when))
+        case "undo_skip":
+            id, _, skip = value.partition(":")
+            return cards.status_card(await breaks.undo_skip(service, actor, id, skip))
         case "resume":
             return cards.status_card(await controls.resume(service, actor, value))
         case "archive":

@@ -29,7 +29,7 @@ async def run_now(
     """
     member = await members.allowed(service, actor, "run")
     found = await browsing.find(service, member, name)
-    _require_cloud(found)
+    require_cloud(found)
 
     async def work(tx: Transaction) -> Run:
         automation = await engine.stored(tx, found.id)
@@ -79,13 +79,24 @@ async def resend(service: Service, actor: str, id: str, *, delivery: str | None 
             or (delivery is None and receipt.status == "not_delivered")
         ]
         if not again:
-            raise Stale("There is nothing to resend: it has been delivered, or is on its way.")
+            raise Stale(f"There is nothing to resend: {_nothing_to_resend(run, actor, delivery)}")
         _log(tx, member, "resent", await engine.stored(tx, run.automation), f", run {id}")
         receipts = [engine.deliver(tx, run, r.place) if r in again else r for r in run.deliveries]
         tx.put(run := run.but(deliveries=tuple(receipts)))
         return run
 
     return await service.transact(work)
+
+
+def _nothing_to_resend(run: Run, actor: str, delivery: str | None) -> str:
+    if not run.deliveries:
+        return "its result is waiting for review." if run.in_review else "that run sent nothing anywhere."
+    sent = [receipt for receipt in run.deliveries if receipt.status == "sent"]
+    if not sent or any(receipt.delivery == delivery for receipt in run.deliveries):
+        return "it is still on its way."
+    ways = "; ".join(f"--delivery {receipt.delivery} for {receipt.place.words}" for receipt in sent)
+    why = "it has no delivery with that id." if delivery else "it has been delivered."
+    return f"{why} To send it again, give {ways}." if actor == OPERATOR else why
 
 
 async def pause(service: Service, actor: str, name: str) -> Automation:
@@ -98,11 +109,16 @@ async def archive(service: Service, actor: str, name: str) -> Automation:
 
 
 async def resume(service: Service, actor: str, name: str) -> Automation:
-    """From a pause, the archive or the end of a watch. What came due meanwhile is not made up."""
+    """From a pause, the archive, the end of a watch or its skips. What came due meanwhile is not made up."""
 
     async def change(tx: Transaction, automation: Automation, member: Member) -> Automation:
         if automation.status not in ("paused", "archived") and not automation.status_reason:
-            return automation
+            passed = tuple(skip for skip in automation.skips if skip.end <= tx.now)
+            return (
+                automation
+                if passed == automation.skips
+                else rules.rearmed(automation.but(skips=passed), tx.now)
+            )
         # The operator's process may have no Slack to ask, and a device runs with its own user's rights.
         checked = actor != OPERATOR and automation.spec.lane == "cloud"
         if checked and not (await members.member(service, automation.keeper.id)).may("run"):
@@ -110,37 +126,39 @@ async def resume(service: Service, actor: str, name: str) -> Automation:
                 f'"{automation.name}" runs with the rights of @{automation.keeper.label}, who has left or is '
                 "no longer an Editor. Press Take over on its page in Home, and then resume it."
             )
-        automation = automation.but(status="active", status_reason=None, own_failures=0, undelivered={})
+        automation = automation.but(
+            status="active", status_reason=None, paused_until=None, own_failures=0, undelivered={}
+        )
         return rules.rearmed(automation, tx.now)
 
-    return await _change(service, actor, name, "resumed", change, builtin_on=True)
+    return await apply(service, actor, name, "resumed", change, builtin_on=True)
 
 
 async def switch_schedule(service: Service, actor: str, name: str, *, on: bool) -> Automation:
     """Stop or restart future firings, and nothing else."""
 
     async def change(tx: Transaction, automation: Automation, member: Member) -> Automation:
-        _require_cloud(automation)
+        require_cloud(automation)
         if automation.spec.schedule is None:
             raise Invalid(f'"{automation.name}" has no schedule to switch.')
         return rules.rearmed(automation.but(schedule_on=on), tx.now)
 
-    return await _change(
+    return await apply(
         service, actor, name, f"switched the schedule {'on' if on else 'off'}", change, builtin_on=on
     )
 
 
 async def _halt(service: Service, actor: str, name: str, status: rules.Status) -> Automation:
     async def change(tx: Transaction, automation: Automation, member: Member) -> Automation:
-        tx.put(automation := automation.but(status=status, status_reason=None, next_run=None))
+        tx.put(
+            automation := automation.but(status=status, status_reason=None, paused_until=None, next_run=None)
+        )
         return await engine.cancel_all(service, tx, automation, f"{status.title()} by @{member.name}.")
 
-    return await _change(
-        service, actor, name, status, change, builtin_on=False if status == "paused" else None
-    )
+    return await apply(service, actor, name, status, change, builtin_on=False if status == "paused" else None)
 
 
-async def _change(
+async def apply(
     service: Service,
     actor: str,
     name: str,
@@ -166,7 +184,7 @@ async def _change(
     return await service.transact(work)
 
 
-def _require_cloud(automation: Automation) -> None:
+def require_cloud(automation: Automation) -> None:
     if automation.spec.lane == "device":
         raise Invalid(f'"{automation.name}": {device_lane.NOT_HERE}')
 

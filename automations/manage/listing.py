@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     lane: str
     trigger: dict[str, Any] | None = None  # as it is stored
     owners: Mapping[str, str] = {OPERATOR: OPERATOR}  # its requester and its keeper: each name by its id
+    when: str = ""  # its schedule and trigger in words, for a row that came from another workspace
 
 
 class Owner(NamedTuple):

@@ -37,8 +37,8 @@ async def quote(service: Service, tx: Transaction, model: str | None, person: st
             "Owner can raise the cap.",
             permanent=True,
         )
-    if await tx.number(layout.committed_credits(month)) + price > plan.monthly_credits:
-        raise OutOfCredits(price, plan)
+    if price > (left := plan.monthly_credits - await tx.number(layout.committed_credits(month))):
+        raise OutOfCredits(price, left)
     return Hold(credits=price, month=month, person=person, model=chosen.name)
 
 

@@ -20,10 +20,15 @@ from automations.store import indexes, layout
 from automations.store.context import Service
 from automations.store.indexes import SEPARATOR
 from automations.support.errors import Invalid, NotFound
+from automations.support.near_names import did_you_mean, nearest
 
 EVERY, BUILTINS = indexes.automations("all"), indexes.automations("builtin")
 NO_AUTOMATION = "There is no automation by that name or id that you can see."
 NO_RUN = "There is no run with that id that you can see."
+
+
+class NoAutomation(NotFound):
+    """Told apart so that a command can go on to look in the other lane."""
 
 
 class Ambiguous(Invalid):
@@ -67,7 +72,7 @@ async def _seen(sight: Sight, member: Member, automations: list[Automation]) -> 
     ]
 
 
-async def find(service: Service, member: Member, name: str) -> Automation:
+async def find(service: Service, member: Member, name: str, *, suggest: bool = True) -> Automation:
     """By id, or by a name that only one of those the member can see has."""
     store = service.store
     by_id = await store.get(Automation, name)
@@ -77,10 +82,16 @@ async def find(service: Service, member: Member, name: str) -> Automation:
     matches = await seen_by(service, member, candidates)
     matches = [automation for automation in matches if not automation.builtin] or matches
     if not matches:
-        raise NotFound(NO_AUTOMATION)
+        raise NoAutomation(NO_AUTOMATION + (await _near_names(service, member, name) if suggest else ""))
     if len(matches) > 1:
         raise Ambiguous(matches)
     return matches[0]
+
+
+async def _near_names(service: Service, member: Member, name: str) -> str:
+    names = {id: _listed_as(entry) for entry, id in await service.store.listed(EVERY)}
+    near = await service.store.get_many(Automation, nearest(name, names))
+    return did_you_mean([one.name for one in await _seen(Sight(service), member, near)])
 
 
 async def automation(service: Service, actor: str, name: str) -> Automation:

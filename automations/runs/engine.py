@@ -37,7 +37,7 @@ async def stored(tx: Transaction, id: str) -> Automation:
 def arm(tx: Transaction, automation: Automation) -> Automation:
     """Store an automation whose next firing may have moved."""
     tx.put(automation)
-    tx.plan("due", automation.id, automation.next_run)
+    tx.plan("due", automation.id, automation.next_run or automation.wakes_at)
     backlog.wake(tx, automation)
     return automation
 
@@ -150,6 +150,7 @@ async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
     before = await stored(tx, run.automation)
     tx.put(run := _held(tx, run, before) or _delivered(tx, run, before))
     automation = await history.trimmed(tx, rules.after_run(before, run))
+    _tell_starter(tx, run, before, automation)
     if run.set_off_by or automation.spec.trigger:
         await backlog.settle(tx, automation, run)
     if tell_if_ended(tx, before, automation):
@@ -170,6 +171,20 @@ async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
         outbox.tell_owners(tx, automation, results.ending_card(run).but(buttons=results.allow_buttons(run)))
     await _track_incident(tx, run)
     return run
+
+
+def _tell_starter(tx: Transaction, run: Run, before: Automation, after: Automation) -> None:
+    """Whoever pressed Run now hears how it went, if nothing else will say. The operator's doors follow the run."""
+    starter = run.started_by
+    if not starter or starter == OPERATOR or run.deliveries or run.review or run.status == "cancelled":
+        return
+    failed = run.status in ("failed", "timed_out")
+    if failed and starter in after.owners and (not before.failing or rules.must_pause(after, run)):
+        return
+    place = privately(starter)
+    if place.kind != "web":
+        private_to = run.reach.channels if place.kind == "dm" else ()
+        outbox.post(tx, place, results.unposted_card(run), private_to=private_to)
 
 
 def deliver(tx: Transaction, run: Run, place: Place) -> Receipt:

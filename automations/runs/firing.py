@@ -43,6 +43,8 @@ async def fire(service: Service, id: str, *, claim: bool = False) -> Run | None:
 
 async def catch_up(service: Service, tx: Transaction, automation: Automation) -> Automation:
     """Deal with every slot that is due. A change to the schedule or status starts here, so that none vanishes."""
+    if automation.wakes_at and automation.wakes_at <= tx.now:
+        tx.put(automation := rules.after_pause(automation))
     schedule, first = automation.spec.schedule, automation.next_run
     if schedule is None or first is None or first > tx.now:
         return automation
@@ -57,11 +59,15 @@ async def catch_up(service: Service, tx: Transaction, automation: Automation) ->
         automation = await _without_overdue_runs(service, tx, automation)
         too_late = tx.now - due.latest > MAX_LATENESS
         for slot in due.missed:
+            if automation.skipped_until(slot.due):
+                continue
             reason = TOO_LATE if too_late else OVERTAKEN
             if slot.through:
                 reason += f" This stands for every firing up to {moment(slot.through, schedule.tzinfo)}."
             automation = await _miss(service, tx, automation, slot, reason)
-        if too_late:
+        if automation.skipped_until(due.latest):
+            automation = rules.owing(automation, first)
+        elif too_late:
             automation = await _miss(
                 service, tx, automation, Slot(due=due.latest, outcome="missed"), TOO_LATE
             )

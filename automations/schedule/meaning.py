@@ -108,7 +108,7 @@ def _at(day: date, seconds: int, context: Context) -> datetime:
     return moment_of(day + timedelta(days=seconds // DAY), clock_at(seconds % DAY), context.now.tzinfo)
 
 
-def _limit(bound: Bound, context: Context, after: datetime | None, unsaid: int | None) -> datetime:
+def moment_of_bound(bound: Bound, context: Context, after: datetime | None, unsaid: int | None) -> datetime:
     """A start, taken at `unsaid` if it has no time, or with None an end, which takes in its whole day."""
     day, origin = bound.day, after or context.now
     if len(bound.times) > 1:
@@ -144,8 +144,8 @@ def _limits(overall: Facts, context: Context, unsaid: int) -> Facts:
         period = Bound(overall["period"])
         begun = days_of(overall["period"], context)[0] <= context.today
         overall = overall | {"end": period} | ({} if begun else {"start": period})
-    start = _limit(overall["start"], context, None, unsaid) if "start" in overall else None
-    end = _limit(overall["end"], context, start, None) if "end" in overall else None
+    start = moment_of_bound(overall["start"], context, None, unsaid) if "start" in overall else None
+    end = moment_of_bound(overall["end"], context, start, None) if "end" in overall else None
     if "lasting" in overall:
         if end:
             raise Invalid("That gives two ends. Keep either “for 2 weeks” or “until 3 March”.")
@@ -190,7 +190,7 @@ def _on_dates(overall: Facts, groups: list[Facts], context: Context) -> Schedule
     if any(other.stamp or (other.ahead and other.ahead.seconds) for g in groups for other in g["dates"]):
         if timed or len(groups) > 1 or len(groups[0]["dates"]) > 1:
             raise Invalid("That gives two times. Try “in 2 hours” or “tomorrow at 3pm”.")
-        return Schedule(timezone=context.zone, once=_limit(Bound(day), context, None, 0))
+        return Schedule(timezone=context.zone, once=moment_of_bound(Bound(day), context, None, 0))
     rules, dates = [], []
     for group in groups:
         seconds, windows = times_of(group, context)

@@ -10,7 +10,8 @@ from pydantic_core import to_json
 
 from automations.drafts import approval
 from automations.drafts.spec_rows import spec_rows
-from automations.manage import admin, controls, listing
+from automations.manage import admin, breaks, controls, listing
+from automations.manage.cards.breaks import skipped_card
 from automations.manage.cards.controls import standing
 from automations.model.definition.automation import Automation
 from automations.model.definition.triggers import Trigger
@@ -29,7 +30,7 @@ from bot.cli.session import OPERATOR, with_daybook, with_service
 from bot.cli.specs import report_saved
 from bot.main import Daybook, stage_builtins
 
-VIEWS = ("all", "archived", "paused", "failed", "needs_attention")
+VIEWS = ("all", "active", "completed", "archived", "paused", "failed", "needs_attention")
 
 
 @click.command("list")
@@ -53,12 +54,15 @@ async def list_(
 ) -> None:
     """List automations by name, this device's among them, leaving out archived ones."""
     gc.freeze()  # or each few hundred entries would set off a search of all that was imported
-    view = only or ("all" if everything else "listed")
-    entries = with_device(daybook.settings, await listing.entries(daybook.service, view), view)
+    status = only if only in ("active", "completed") else None  # these have no index of their own
+    view = only if only and not status else ("all" if everything else "listed")
+    entries = await with_device(daybook.settings, await listing.entries(daybook.service, view), view)
     if builtins:
         await stage_builtins(daybook, only_missing=True)
         both = {entry.id: entry for entry in (*entries, *await listing.entries(daybook.service, "builtin"))}
         entries = sorted(both.values(), key=lambda entry: entry.name.casefold())
+    if status:
+        entries = [entry for entry in entries if entry.status == status]
     if tag:
         entries = [entry for entry in entries if tag.casefold() in map(str.casefold, entry.tags)]
     if owner:
@@ -79,7 +83,7 @@ async def list_(
         if long:
             when = [in_words(to_json(entry.schedule))] if entry.schedule else []
             when += [trigger_words(Trigger.model_validate(entry.trigger))] if entry.trigger else []
-            row["schedule_words"] = ". ".join(when) or "On demand"
+            row["schedule_words"] = ". ".join(when) or entry.when or "On demand"
             row["summary"] = entry.summary
         rows.append(row)
     if as_json:
@@ -95,6 +99,11 @@ async def list_(
         *(["Schedule", "Latest"] if long else []),
     ]
     empty = "No automations to list. Ask for one in `daybook`, or use `daybook import`."
+    if only or tag or owner:
+        empty = "No automation fits that filter. `daybook list --all` shows every one."
+    for row in rows:
+        if row["last_run"] in ("failed", "timed_out") and row["status"] == "active":
+            row["status"] = "failing"
     return table(headings, map(dict.values, rows), empty=empty)
 
 
@@ -126,11 +135,27 @@ async def show(service: Service, name: str, as_json: bool) -> None:
 
 @click.command()
 @name_argument
+@click.option("--until", metavar="WHEN", help='When it resumes by itself: "the 15th", "two weeks".')
 @json_option
 @with_service
-async def pause(service: Service, name: str, as_json: bool) -> None:
+async def pause(service: Service, name: str, until: str | None, as_json: bool) -> None:
     """Stop an automation firing, and cancel its runs in progress or waiting."""
-    _report(await controls.pause(service, OPERATOR, name), as_json)
+    if until:
+        return _report((await breaks.pause_until(service, OPERATOR, name, f"until {until}")).after, as_json)
+    return _report(await controls.pause(service, OPERATOR, name), as_json)
+
+
+@click.command()
+@name_argument
+@click.argument("when", nargs=-1)
+@json_option
+@with_service
+async def skip(service: Service, name: str, when: tuple[str, ...], as_json: bool) -> None:
+    """Leave out its next run, or those of WHEN: tomorrow, next week, 3 to 7 May. `resume` takes it back."""
+    automation = await breaks.skip(service, OPERATOR, name, " ".join(when))
+    if as_json:
+        return print_json(records.automation_json(automation))
+    return say(f"{automation.name}: {skipped_card(automation).status}")
 
 
 @click.command()

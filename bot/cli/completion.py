@@ -2,6 +2,8 @@
 
 import os
 import shlex
+from collections.abc import Callable
+from typing import Any
 
 import click
 from click.shell_completion import get_completion_class
@@ -9,6 +11,7 @@ from click.shell_completion import get_completion_class
 from automations.manage import listing
 from automations.store.context import Service
 from automations.support.errors import DaybookError
+from bot.cli.lanes import either_lane
 from bot.cli.session import with_service
 
 MAX_OFFERED = 200  # more than anyone reads; another letter narrows it
@@ -31,7 +34,9 @@ def _for_bash() -> bool:
     return os.environ.get("_DAYBOOK_COMPLETE", "").startswith("bash")
 
 
-name_argument = click.argument("name", shell_complete=complete_name)
+def name_argument(command: Callable[..., Any]) -> Callable[..., Any]:
+    """An automation's name or id, in whichever lane it is."""
+    return click.argument("name", shell_complete=complete_name)(either_lane(command))
 
 
 @click.command()

@@ -11,12 +11,13 @@ from automations.model.messaging.places import Ref
 from automations.runs import items as open_items
 from automations.store.context import Service
 from automations.support.errors import Invalid
+from bot.cli.completion import name_argument
 from bot.cli.output import json_option, print_json, say, stamp, table
 from bot.cli.session import OPERATOR, with_service
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @json_option
 @with_service
 async def items(service: Service, name: str, as_json: bool) -> None:

@@ -20,6 +20,7 @@ SECTIONS = {
         "export": ("specs:export", "Print specs as JSON that import takes back."),
         "edit": ("specs:edit", "Change one in your editor."),
         "pause": ("automations:pause", "Stop it firing, and cancel its runs."),
+        "skip": ("automations:skip", "Leave out some runs, such as tomorrow's."),
         "resume": ("automations:resume", "Bring it back from a pause or the archive."),
         "archive": ("automations:archive", "Stop it and hide it, keeping its history."),
         "delete": ("automations:delete", "Delete it with its history."),
@@ -83,6 +84,7 @@ SECTIONS = {
         "mcp": ("mcp:mcp", "Serve the workspace to MCP clients."),
     },
     "Operating": {
+        "help": ("main:help_", "Show this, or the help for a command."),
         "doctor": ("doctor:doctor", "Check everything that Daybook depends on."),
         "backup": ("backups:backup", "Save all data and files in one file."),
         "restore": ("backups:restore", "Load a backup."),
@@ -118,6 +120,19 @@ class Daybook(click.Group):
             raise click.ClickException(
                 "An argument is not valid text. Check the terminal's encoding."
             ) from error
+
+
+@click.command("help")
+@click.argument("words", nargs=-1, metavar="[COMMAND]...")
+@click.pass_context
+def help_(ctx: click.Context, words: tuple[str, ...]) -> None:
+    """Show the list of commands, or the help for one."""
+    ctx = ctx.find_root()
+    for word in words:
+        if not (isinstance(ctx.command, click.Group) and (command := ctx.command.get_command(ctx, word))):
+            raise click.UsageError(f"No such command {word!r}.", ctx)
+        ctx = click.Context(command, parent=ctx, info_name=word)
+    click.echo(ctx.get_help())
 
 
 @click.group(

@@ -6,7 +6,7 @@ from pydantic import Field, WithJsonSchema
 
 from automations.drafts import approval, transfer
 from automations.drafts.drafting import Proposal
-from automations.manage import admin, controls
+from automations.manage import admin, breaks, controls
 from automations.model.definition.automation import Automation
 from automations.model.definition.fields import Name
 from automations.model.definition.parsing import read_spec
@@ -89,9 +89,28 @@ def offer_changes(door: Door) -> None:
         return RunView.of(await controls.run_now(service, door.actor, automation))
 
     @door.offer(writes(destructive=True, idempotent=True, open_world=False))
-    async def pause_automation(automation: Which) -> AutomationView:
+    async def pause_automation(
+        automation: Which,
+        until: Annotated[
+            str | None, Field(description='When it resumes by itself: "the 15th", "two weeks"')
+        ] = None,
+    ) -> AutomationView:
         """Stop an automation firing, and cancel its runs in progress or waiting. It switches a built-in off."""
-        return AutomationView.of(await as_seen(await controls.pause(service, door.actor, automation)))
+        if until:
+            paused = (await breaks.pause_until(service, door.actor, automation, f"until {until}")).after
+        else:
+            paused = await controls.pause(service, door.actor, automation)
+        return AutomationView.of(await as_seen(paused))
+
+    @door.offer(writes(destructive=True, idempotent=False, open_world=False))
+    async def skip_automation_runs(
+        automation: Which,
+        when: Annotated[
+            str, Field(description='"tomorrow", "next week", "3 to 7 May". Empty: its next run')
+        ] = "",
+    ) -> AutomationView:
+        """Leave out some scheduled runs, without changing the schedule. resume_automation takes that back."""
+        return AutomationView.of(await as_seen(await breaks.skip(service, door.actor, automation, when)))
 
     @door.offer(writes(destructive=False, idempotent=True, open_world=True))
     async def resume_automation(automation: Which) -> AutomationView:

@@ -10,8 +10,9 @@ from slack_bolt.response import BoltResponse
 
 from automations.channels import bulk, listening
 from automations.drafts import chat
-from automations.manage import actions, leavers
+from automations.manage import actions, introductions, leavers
 from automations.model.messaging.card import Card
+from automations.model.messaging.places import Place
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Invalid
 from bot.slack.api import Identity, Json
@@ -46,6 +47,8 @@ def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
             return BoltResponse(status=200)
         if event.get("type") in ("member_joined_channel", "member_left_channel"):
             await bulk.members_changed(service, event["channel"])
+            if event["type"] == "member_joined_channel" and event.get("user") == me.user:
+                await introductions.introduce(service, Place(kind="channel", id=event["channel"]))
             return BoltResponse(status=200)
         if event.get("type") == "user_change":  # every change of a status is one, too
             if event["user"].get("deleted"):

@@ -11,7 +11,7 @@ from typing import Any
 from automations.drafts import approval, drafting, trials
 from automations.drafts import chat as turns
 from automations.manage import actions
-from automations.manage.cards.controls import standing
+from automations.manage.cards.automations import outlook
 from automations.model.definition.drafts import Draft
 from automations.model.messaging.card import Button
 from automations.model.messaging.conversations import Turn
@@ -213,8 +213,8 @@ class Chat:
 
     async def _list(self) -> None:
         page = await browsing.page(self._service, OPERATOR, limit=LISTED)
-        rows = [(automation.name, standing(automation)) for automation in page.automations]
-        rows += self._device.rows()
+        rows = [(automation.name, outlook(automation)) for automation in page.automations]
+        rows += await self._device.rows()
         more = [("…", "`daybook list` has the rest.")] if page.more else []
         self._screen.pairs([*rows, *more] or [("No automations yet.", "Ask for one.")])
 

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from automations.device.records import DeviceRun
 from automations.model.messaging.card import Card
 from automations.support.errors import DaybookError
+from bot.cli.device_listing import in_workspace
 from bot.device import headline, opened_device, standing
 from bot.settings import Settings
 from bot.terminal.screen import Screen
@@ -39,9 +40,13 @@ class DeviceRuntime:
         except DaybookError as error:  # the chat works without them
             self._screen.problem(f"This device's automations are not running. {error}")
 
-    def rows(self) -> list[tuple[str, str]]:
+    async def rows(self) -> list[tuple[str, str]]:
         automations = managing.listed(self._device) if self._device else []
-        return [(one.name, f"On this device. {standing(one)}") for one in automations]
+        rows = [(one.name, f"On this device. {standing(one)}") for one in automations]
+        if self._device and self._device.store.preferences().sign_in:
+            cloud = await in_workspace(self._device, "listed", self._screen.problem)
+            rows += [(one.name, f"In the workspace. {one.status.title()}. {one.when}") for one in cloud]
+        return rows
 
     async def finish(self) -> None:
         """Fire nothing more, and wait for what has begun. Piped input can end before a missed firing is made up."""

@@ -27,7 +27,7 @@ TYPED = {"approve", "reject", "edit", "run", "cancel", "resend", "pause", "resum
 TYPED |= {"schedule_on", "schedule_off", "take_over", "restore", "webhook", "rotate"}
 TYPED |= {"test", "acknowledge", "snooze", "evidence", "csv", "render"}
 TYPED |= {"preview", "review", "post", "edit_result", "discard", "remedy", "allow", "resume_everything"}
-TYPED |= {"details", "edit_automation"}
+TYPED |= {"details", "edit_automation", "skip", "undo_skip"}
 TYPED |= {"edit_note", "save_note", "delete_note", "delete_notebook"}
 
 

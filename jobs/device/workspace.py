@@ -4,7 +4,7 @@ from ipaddress import ip_address
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from automations.device import records
 from automations.device.messages import OFFER_TOOL, SHARE_TOOL, WITHDRAW_TOOL, Offer, Published, Shared
@@ -13,11 +13,11 @@ from automations.model.definition import device_lane
 from automations.model.definition.spec import Spec
 from automations.model.messaging.places import Ref
 from automations.support.errors import Failure, Forbidden, Invalid, TokenRefused
-from automations.support.values import Frozen
 from jobs.device import firing, managing
 from jobs.device.context import Device
 
-M = TypeVar("M", bound=Frozen)
+M = TypeVar("M", bound=BaseModel)
+_Answer = RootModel[dict[str, Any]]
 
 SIGNED_OUT = "You signed out of the workspace that shares it."
 NOT_A_MEMBER = "The workspace no longer accepts your key. Ask an Owner for a new one, and sign in again."
@@ -90,6 +90,15 @@ async def withdraw(device: Device, name: str) -> DeviceAutomation:
     if automation.published is None:
         raise Invalid(f'"{automation.name}" has not been shared.')
     return await _publish(device, automation, WITHDRAW_TOOL, {"id": automation.published.id})
+
+
+async def ask(device: Device, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Call one of the workspace's own tools, as the member who signed in."""
+    signed = signed_in(device)
+    try:
+        return (await _call(signed.url, signed.key, tool, arguments, _Answer)).root
+    except TokenRefused:
+        raise Forbidden(NOT_A_MEMBER) from None
 
 
 def id_there(automation: DeviceAutomation) -> str | None:
@@ -193,7 +202,7 @@ async def _call(url: str, key: str, tool: str, arguments: dict[str, Any], kind: 
     except Failure as failure:
         raise Failure(f"The workspace at {url} could not be asked. {failure}") from None
     if answer.failed:
-        hint = "" if tool == OFFER_TOOL else " (Sharing needs a write key.)"
+        hint = " (Sharing needs a write key.)" if tool in (SHARE_TOOL, WITHDRAW_TOOL) else ""
         raise Failure(f"The workspace answered: {answer.text}{hint}", permanent=True)
     try:
         return kind.model_validate_json(answer.text)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from automations.drafts.spec_rows import spec_rows
-from automations.manage.cards.controls import standing
+from automations.manage.cards.controls import failure, standing
 from automations.model.checks.report import VERDICTS
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Receipt, Run, TaskRun, status_words
@@ -154,16 +154,18 @@ def cost_words(run: Run) -> str:
     return ", ".join([*parts, counted(usage.tokens, "token")])
 
 
-def list_card(automations: Sequence[Automation]) -> Card:
+def list_card(automations: Sequence[Automation], *, filtered: bool = False) -> Card:
     if not automations:
-        return Card(title="Automations", status="There are none here yet.")
+        return Card(title="Automations", status="None fits that." if filtered else "There are none here yet.")
     rows = (Row(label=one.name, text=f"{when_words(one.spec)}\n{outlook(one)}") for one in automations)
     return Card(title="Automations", rows=tuple(rows))
 
 
 def outlook(automation: Automation) -> str:
-    """Its status, its next firing and how its last run went."""
+    """Its status, its next firing and how its last run went. A failure comes first."""
     words = standing(automation)
+    if failing := failure(automation):
+        return f"{failing}. {words}"
     return f"{words}. Last run: {status_words(automation.recent[-1])}" if automation.recent else words
 
 

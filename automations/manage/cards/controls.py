@@ -1,10 +1,13 @@
 """Confirmations. Each is built from what was stored, never from what a model said."""
 
+from itertools import takewhile
+
+from automations.model.definition import automation as rules
 from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Button, Card
-from automations.model.messaging.words import moment
+from automations.model.messaging.words import counted, moment, zoned_moment
 from automations.runs.cards.triggers import trigger_words
 
 
@@ -13,7 +16,11 @@ def standing(automation: Automation) -> str:
     if automation.waiting_for:
         return f"Waiting. {automation.waiting_for}"
     if automation.next_run:
-        return f"Active. Next run: {moment(automation.next_run, automation.zone)}"
+        return f"Active. Next run: {zoned_moment(automation.next_run, automation.zone)}"
+    if automation.wakes_at:
+        due = rules.after_pause(automation).next_run
+        then = f". Next run: {moment(due, automation.zone)}" if due else ""
+        return f"Paused until {zoned_moment(automation.wakes_at, automation.zone)}{then}"
     if automation.builtin and automation.status == "paused":
         return "Switched off"
     if automation.status != "active":
@@ -25,11 +32,20 @@ def standing(automation: Automation) -> str:
     return "Active, with its schedule switched off" if not automation.schedule_on else "Active, on demand"
 
 
+def failure(automation: Automation) -> str | None:
+    """What a row of a list leads with, ahead of its status."""
+    if not automation.failing:
+        return None
+    ended = [status for status in reversed(automation.recent) if status != "cancelled"]
+    count = len(list(takewhile(lambda status: status in ("failed", "timed_out"), ended)))
+    return f"Failing: {counted(count, 'run')} in a row" if count > 1 else "Failing"
+
+
 def started_card(run: Run, automation: Automation) -> Card:
     status = "Running now." if run.ready_at else "Queued behind the run in progress."
     buttons = [Button(action="cancel", label="Cancel this run", value=run.id)]
     if automation.next_run and run.spec.schedule and run.spec.schedule.one_off:
-        status += f" It will still run at {moment(automation.next_run, run.zone)}."
+        status += f" It will still run at {zoned_moment(automation.next_run, run.zone)}."
         buttons.append(Button(action="schedule_off", label="Cancel the later run", value=automation.id))
     return Card(title=automation.name, status=status, buttons=tuple(buttons))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from automations.manage.cards.automations import receipt_line, run_standing
+from automations.manage.cards.breaks import skipped_runs
 from automations.manage.cards.controls import standing
 from automations.manage.remedies import REMEDIES
 from automations.model.definition.automation import Automation
@@ -37,6 +38,13 @@ def history_card(
         rows.append(Row(label="Why it did not post", text=causes[0].words, warning=True))
     elif isinstance(last, Run) and last.reason:
         rows.append(Row(label="Why", text=last.reason, warning=True))
+    skips = [
+        f"@{one.by.label} skipped {which}."
+        for one in automation.skips
+        if (which := skipped_runs(automation, one))
+    ]
+    if skips:
+        rows.append(Row(label="Skipped", text="\n".join(skips)))
     if obstacles:
         rows.append(Row(label="As it stands", text="\n".join(one.words for one in obstacles), warning=True))
     if isinstance(last, Run) and any(receipt.status == "sent" for receipt in last.deliveries):

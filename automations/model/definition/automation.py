@@ -33,6 +33,18 @@ class Version(Frozen):
     private_to: tuple[str, ...] = ()
 
 
+class Skip(Frozen):
+    """Times at which its schedule does not fire."""
+
+    id: str
+    by: Ref
+    spans: tuple[tuple[datetime, datetime], ...]  # each up to but not including its end
+
+    @property
+    def end(self) -> datetime:
+        return max(end for _, end in self.spans)
+
+
 class Automation(Record, stored_as="automation"):
     version: int = 1
     spec: Spec
@@ -44,6 +56,8 @@ class Automation(Record, stored_as="automation"):
     status: Status = "active"
     status_reason: str | None = None  # why it paused by itself, or why a watch ended
     schedule_on: bool = True
+    paused_until: datetime | None = None
+    skips: tuple[Skip, ...] = ()
     next_run: datetime | None = None
     covered_until: datetime | None = None  # the next run's period starts here
     behind: dict[str, datetime] = {}  # noqa: RUF012  # but earlier for these sources, which were not read
@@ -75,6 +89,15 @@ class Automation(Record, stored_as="automation"):
         return self.spec.schedule.tzinfo if self.spec.schedule else ZoneInfo(self.timezone)
 
     @property
+    def wakes_at(self) -> datetime | None:
+        """When its pause ends. One that has a reason waits for a person."""
+        return self.paused_until if self.status == "paused" and not self.status_reason else None
+
+    def skipped_until(self, due: datetime) -> datetime | None:
+        """The end of the skip that takes in this firing, if one does."""
+        return next((end for skip in self.skips for start, end in skip.spans if start <= due < end), None)
+
+    @property
     def waiting_for(self) -> str | None:
         """Why a run of it is held up."""
         return next(iter(self.waits.values()), None)
@@ -85,12 +108,29 @@ class Automation(Record, stored_as="automation"):
         return list(dict.fromkeys([self.keeper.id, self.requester.id]))
 
 
+def next_firing(
+    automation: Automation, after: datetime, *, before: datetime | None = None
+) -> datetime | None:
+    """The first that is not skipped, whatever its status."""
+    schedule = automation.spec.schedule
+    due = schedules.next_after(schedule, after) if schedule and automation.schedule_on else None
+    while schedule and due and (end := automation.skipped_until(due)):
+        due = schedules.next_after(schedule, end - timedelta(seconds=1))
+    return None if due and before and due >= before else due
+
+
+def after_pause(automation: Automation) -> Automation:
+    """As it stands at the moment when its pause ends. A run that is due just then takes place."""
+    assert automation.paused_until
+    active = automation.but(status="active", paused_until=None, own_failures=0, undelivered={})
+    return rearmed(active, automation.paused_until - timedelta(seconds=1))
+
+
 def rearmed(automation: Automation, after: datetime) -> Automation:
     """With its next firing worked out afresh, and Completed or not to match."""
-    schedule = automation.spec.schedule
     if automation.status in ("paused", "archived"):
         return automation.but(next_run=None)
-    due = schedules.next_after(schedule, after) if schedule and automation.schedule_on else None
+    due = next_firing(automation, after)
     if automation.status == "completed":
         automation = automation.but(status_reason=None)
     return _completed_if_over(automation.but(status="active", next_run=due and due.astimezone(UTC)))

@@ -13,6 +13,11 @@ def moment(at: datetime, zone: tzinfo) -> str:
     return f"{local:%a} {local.day} {local:%b %Y, %H:%M}"
 
 
+def zoned_moment(at: datetime, zone: tzinfo) -> str:
+    """For where no schedule beside it names the zone."""
+    return f"{moment(at, zone)} ({zone})"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

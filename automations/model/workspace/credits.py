@@ -136,9 +136,10 @@ class Catalogue(Frozen):
 
 
 class OutOfCredits(Failure):
-    def __init__(self, price: int, plan: Plan) -> None:
+    def __init__(self, price: int, left: int) -> None:
         super().__init__(
-            f"Out of credits: this needs {price}, and the month's {plan.monthly_credits:,} are used. "
+            f"Not enough credits: this needs {price}, and {f'{left:,}' if left > 0 else 'none'} "
+            f"{'is' if left == 1 else 'are'} left. "
             "They renew on the 1st, or an operator can raise the plan's monthly_credits.",
             permanent=True,
         )

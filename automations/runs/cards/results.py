@@ -112,6 +112,19 @@ def ending_card(run: Run) -> Card:
     )
 
 
+def unposted_card(run: Run) -> Card:
+    """For whoever started a run by hand, when no post will tell them how it went. It quotes nothing."""
+    if run.status not in ("succeeded", "needs_attention"):
+        return ending_card(run)
+    if not run.quiet:
+        status = "Done. It has nowhere to post, so the result is in its history."
+    elif any(result.met is False for result in run.results):
+        status = "Done. Its condition was not met, so nothing was posted."
+    else:
+        status = "Done. There was nothing new, so nothing was posted."
+    return Card(title=run.spec.name, status=status)
+
+
 def change_rows(changes: Sequence[Change]) -> list[Row]:
     return [Row(label="Changes", text="\n".join(change.words for change in changes))] if changes else []
 

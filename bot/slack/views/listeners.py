@@ -7,8 +7,10 @@ from collections.abc import Awaitable, Callable
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_sdk.web.async_client import AsyncWebClient
 
-from automations.manage import actions, controls
+from automations.manage import actions, controls, introductions
 from automations.manage.cards.controls import started_card
+from automations.model.messaging.places import privately
+from automations.people import members
 from automations.runs import browsing
 from automations.store.context import Service
 from automations.support.errors import DaybookError
@@ -51,6 +53,8 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
         if event.get("tab") == "home":
             interaction = Interaction(service, client, event["user"], event)
             await home.publish(interaction, interaction.route)
+        elif event.get("tab") == "messages" and (await members.member(service, event["user"])).may("ask"):
+            await introductions.introduce(service, privately(event["user"]), event["channel"])
 
     async def clicked(ack: AsyncAck, body: Json, action: Json) -> None:
         await ack()

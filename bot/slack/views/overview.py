@@ -2,9 +2,10 @@
 
 from automations.drafts import drafting
 from automations.manage.cards.automations import next_firing
+from automations.manage.cards.controls import failure
 from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
-from automations.model.messaging.words import counted
+from automations.model.messaging.words import counted, moment
 from automations.model.workspace.members import Member
 from automations.people import credits, members
 from automations.runs import browsing
@@ -93,8 +94,12 @@ def owner_names(automation: Automation) -> str:
 
 
 def badges(automation: Automation, spend: int) -> Block:
+    failing = failure(automation)
     return context(
-        f"{STATUS_MARKS[automation.status]} {automation.status.title()}",
+        f"❌ {failing}" if failing else None,
+        None
+        if failing and automation.status == "active"
+        else f"{STATUS_MARKS[automation.status]} {automation.status.title()}",
         LANE_BADGES[automation.spec.lane],
         "Built in" if automation.builtin else literal(owner_names(automation)),
         "🔒 Private" if automation.reach.private_to else None,
@@ -113,6 +118,8 @@ def timing(automation: Automation) -> str:
     words = literal(when_words(automation.spec))
     if firing := next_firing(automation):
         return f"{words}  ·  Next: {firing}"
+    if automation.wakes_at:
+        return f"{words}  ·  Paused until {moment(automation.wakes_at, automation.zone)}"
     if automation.spec.lane == "device":
         return f"{words}  ·  On the devices that have it switched on"
     return words if automation.schedule_on else f"{words}  ·  Switched off"

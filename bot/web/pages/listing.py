@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from automations import schedule as schedules
 from automations.drafts import drafting
 from automations.manage import builtins
-from automations.model.definition.automation import Automation
+from automations.model.definition.automation import Automation, next_firing
 from automations.model.messaging.places import Ref
 from automations.people import members
 from automations.runs import browsing
@@ -77,8 +76,11 @@ async def week(visit: Visit) -> Response:
 
 
 def _firings(automation: Automation, start: datetime, end: datetime) -> list[Firing]:
-    schedule, at, found = automation.spec.schedule, start, list[Firing]()
-    while schedule and (following := schedules.next_after(schedule, at)) and (at := following) <= end:
+    at, found = (
+        max(start, (automation.wakes_at or start) - timedelta(seconds=1), key=datetime.timestamp),
+        list[Firing](),
+    )
+    while (following := next_firing(automation, at)) and (at := following) <= end:
         if len(found) == TIMES_SHOWN:
             return [found[0]._replace(repeats=True)]
         found.append(Firing(at, automation))

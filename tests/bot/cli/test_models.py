@@ -84,7 +84,7 @@ def test_without_credits_the_task_fails_and_says_so(daybook, catalogue, model):
     first, second = run(daybook), run(daybook)
 
     assert (first["status"], second["status"], second["credits"]) == ("succeeded", "failed", 0)
-    assert "Out of credits" in second["reason"]
+    assert "Not enough credits: this needs" in second["reason"]
     assert len(model.requests) == 1
 
 

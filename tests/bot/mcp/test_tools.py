@@ -42,6 +42,7 @@ CALLS = {
     "create_automation": (False, {"spec": SPEC}, "Saved as version 1"),
     "update_automation": (False, {"automation": "Digest", "spec": {"tags": ["ops"]}}, "Saved as version 2"),
     "run_automation": (False, {"automation": "Digest"}, "pending"),
+    "skip_automation_runs": (False, {"automation": "Digest"}, "next_run"),
     "pause_automation": (False, {"automation": "Digest"}, "paused"),
     "resume_automation": (False, {"automation": "Digest"}, "active"),
     "delete_automation": (False, {"automation": "Digest"}, "deleted"),
@@ -53,7 +54,9 @@ def digest(daybook, model):
     """An automation that has run once, beside a data check that has."""
     model.responder = lambda request: "The printer is down."
     daybook.start("worker")
-    saved = daybook.save(tasks=[{"instruction": "Say hello.", "save_to": "Digests"}])
+    saved = daybook.save(
+        tasks=[{"instruction": "Say hello.", "save_to": "Digests"}], schedule={"when": "every year"}
+    )
     daybook.call(controls.run_now, OPERATOR, "Digest")
     daybook.wait_for_run()
     suppliers = Suppliers(daybook)

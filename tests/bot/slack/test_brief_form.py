@@ -10,7 +10,15 @@ def test_the_first_fields_are_enough_and_the_folded_ones_are_kept(daybook, slack
 
     form = editor.press("Create manually", unfold=False)
     inputs = [text_of(block["label"]) for block in form["blocks"] if block["type"] == "input"]
-    assert inputs == ["Name", "Instruction", "Channels to read", "Repeat", "At", "Post in channels", "Send to people"]
+    assert inputs == [
+        "Name",
+        "Instruction",
+        "Channels to read",
+        "Repeat",
+        "At",
+        "Post in channels",
+        "Send to people",
+    ]
     editor.fill({"Name": "Digest", "Instruction": "Sum up."})
     editor.press("More options")
     editor.save({"Retries": "5"})

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
 from automations.drafts import approval, drafting
@@ -14,6 +15,7 @@ from automations.manage import admin, controls
 from automations.model.messaging.places import OPERATOR, Ref
 from automations.people import keys
 from automations.support.errors import Invalid
+from bot.cli.main import main
 from bot.mcp import http
 from bot.mcp.device import server_for
 from jobs.device import runtime
@@ -278,3 +280,26 @@ def test_asking_in_chat_for_the_device_lane_drafts_a_shared_one(daybook, model, 
     assert rows(card)["Coding agent"] == "Gemini CLI"
     assert "lane never changes" in refusal.model_dump_json()
     assert [one["lane"] for one in daybook.cli("list", "--json")] == ["device"]
+
+
+def test_both_lanes_are_one_list_and_commands_take_a_row_of_either(workspace, daybook, team):
+    daybook.save(team.editor, schedule={"when": "daily at 9"}, destinations=["#general"])
+    daybook.save(team.owner, name="Private", destinations=["@owner"])
+    computer = workspace.signed_in(team.editor)
+    computer.add("Job", "Tidy up", "--when", "hourly")
+    # Its own database is empty, as a teammate's is.
+    env = computer.env | {"REDIS_URL": f"{daybook.env['REDIS_URL']}?db=1"}
+
+    def command(*arguments):
+        result = CliRunner().invoke(main, [*arguments, "--json"], env=env, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
+
+    assert [(row["name"], row["lane"]) for row in command("list")] == [("Digest", "cloud"), ("Job", "device")]
+    for name in ("Digest", "Job"):
+        assert command("show", name)["name"] == name and command("runs", name) == []
+        assert [command(verb, name)["status"] for verb in ("pause", "resume")] == ["paused", "active"]
+    assert command("pause", "Digest", "--until", "two weeks")["paused_until"]
+    assert "Every day at 09:00" in CliRunner().invoke(main, ["show", "Digest"], env=env).output
+    workspace.stop()
+    assert [row["name"] for row in command("list")] == ["Job"]

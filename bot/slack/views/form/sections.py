@@ -16,6 +16,7 @@ from automations.model.messaging.places import Place
 from automations.model.messaging.words import counted, moment, schedule_words
 from automations.model.workspace.credits import Kind
 from automations.support.errors import Invalid
+from automations.support.values import Frozen
 from bot.slack.views.elements import actions, button, context, header, literal, section
 from bot.slack.views.form.check import check
 from bot.slack.views.form.controls import (
@@ -60,10 +61,11 @@ def naming(sheet: Sheet) -> list[Item]:
 def more(sheet: Sheet) -> list[Item]:
     """What is folded away is saved too, so it is named here."""
     data = sheet.form.data
-    steps = [(Task, task) for task in data.get("tasks", ())]
+    parts: list[tuple[type[Frozen], dict[str, Any]]] = [(Spec, data)]
+    parts += [(Task, task) for task in data.get("tasks", ())]
     labels = [
         about.example if about.input == "switch" else about.label
-        for kind, part in [(Spec, data), *steps]
+        for kind, part in parts
         for name, about in described(kind).items()
         if name not in IN_BRIEF and _is_set(part.get(name), kind.model_fields[name].default)
     ]

@@ -1,0 +1,45 @@
+"""Confirmations of a skip and of a pause that ends by itself, each with Undo."""
+
+from datetime import timedelta
+
+from automations import schedule as schedules
+from automations.manage.breaks import Break
+from automations.manage.cards.controls import standing
+from automations.model.definition.automation import Automation, Skip
+from automations.model.messaging.card import Button, Card
+from automations.model.messaging.words import moment
+
+_SECOND = timedelta(seconds=1)
+
+
+def skipped_card(automation: Automation) -> Card:
+    skip = automation.skips[-1]
+    return Card(
+        title=automation.name,
+        status=f"Skipping {skipped_runs(automation, skip)}. {standing(automation).removeprefix('Active. ')}",
+        buttons=(undo_button(automation, skip),),
+    )
+
+
+def undo_button(automation: Automation, skip: Skip) -> Button:
+    return Button(action="undo_skip", label="Undo", value=f"{automation.id}:{skip.id}")
+
+
+def paused_card(pause: Break) -> Card:
+    before, id = pause.before, pause.after.id
+    if before.wakes_at:
+        undo = Button(action="pause", label="Undo", value=f"{id}:until {before.wakes_at.isoformat()}")
+    else:
+        undo = Button(action="pause" if before.status == "paused" else "resume", label="Undo", value=id)
+    return Card(title=before.name, status=standing(pause.after), buttons=(undo,))
+
+
+def skipped_runs(automation: Automation, skip: Skip) -> str:
+    schedule, zone, parts = automation.spec.schedule, automation.zone, []
+    for start, end in sorted(skip.spans):
+        first = schedule and schedules.next_after(schedule, start - _SECOND)
+        last = schedule and schedules.latest(schedule, end - _SECOND)
+        if first and last and first <= last:
+            through = "" if first == last else f" to {moment(last, zone)}"
+            parts.append(f"the run{'s from' if through else ' on'} {moment(first, zone)}{through}")
+    return " and ".join(parts)
