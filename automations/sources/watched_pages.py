@@ -59,6 +59,9 @@ class WatchedPages(TaskSource):
         if view.form == "feed":
             return await feeds.Feeds().today(service, task, url)
         text = f"{counted(len(view.lines), 'line')}: {shortened(' · '.join(view.lines), MAX_ON_CARD)}"
+        if found := await checking.ignorable(view, task.watch_part, _asked(task)):
+            more = f", and {len(found) - MAX_IGNORED_NAMED} more" if found[MAX_IGNORED_NAMED:] else ""
+            text += f"\nIgnores, as clocks or counters: {', '.join(found[:MAX_IGNORED_NAMED])}{more}"
         if view.needs_browser:
             return Row(label="Sees today", text=f"{text}\n{PARTLY} {checking.NO_BROWSER}", warning=True)
         return Row(label="Sees today", text=f"With a browser, {text}" if view.rendered else text)
@@ -70,7 +73,7 @@ class WatchedPages(TaskSource):
         from automations.connections.watching import checking
 
         service, run, task = material.service, material.run, material.run.task
-        asked = f"{task.instruction} {task.condition or ''}"
+        asked = _asked(task)
 
         async def check(
             url: str, since: datetime
@@ -88,6 +91,10 @@ class WatchedPages(TaskSource):
                 feeds.report(material, url, found)
             else:
                 await _report(material, url, *found)
+
+
+def _asked(task: Task) -> str:
+    return f"{task.instruction} {task.condition or ''}"
 
 
 async def _report(material: Material, url: str, before: copies.Copy | None, checked: "Checked") -> None:

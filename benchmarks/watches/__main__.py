@@ -16,6 +16,7 @@ from inscriptis import get_text
 from automations.connections.watching import checking
 from automations.model.workspace.web import Web
 from automations.support.errors import Failure
+from benchmarks.watches import second_set
 from benchmarks.watches.pairs import LAYOUTS, PAIRS, PROSE
 from tests.harness import Daybook, RedisServer, wait_for
 from tests.standins.model import Model
@@ -50,11 +51,11 @@ def plain_says(pair):
     return "quiet" if len({"".join(text.split()) for text in texts}) == 1 else "alert"
 
 
-async def compare():
+async def compare(pairs):
     right = {"change": "alert", "noise": "quiet", "unreadable": "failed"}
     counts = Counter()
     with Site() as site:
-        for pair in PAIRS:
+        for pair in pairs:
             ours = await daybook_says(site, pair)
             counts.update([("Daybook", pair.truth, ours), ("Plain text", pair.truth, plain_says(pair))])
             if ours != right[pair.truth]:
@@ -102,5 +103,8 @@ def crowd(count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--watches", type=int, help="time this many unchanged watches instead")
+    parser.add_argument("--second-set", action="store_true", help="compare the second set of pairs")
     options = parser.parse_args()
-    crowd(options.watches) if options.watches else asyncio.run(compare())
+    crowd(options.watches) if options.watches else asyncio.run(
+        compare(second_set.PAIRS if options.second_set else PAIRS)
+    )

@@ -65,8 +65,7 @@ async def check(
         raise Failure("It is no longer the kind of data that it was.", permanent=True)
     if old == view.lines:
         return Checked(before.but(validators=validators), view)
-    counters_matter = view.form == "values" or (part and len(view.lines) == 1)
-    words = None if counters_matter else f"{asked} {part or ''}"
+    words = _task_words(view, part, asked)
     again: list[list[str]] = []
     while True:
         sifted: Sifted = await _in_child(
@@ -87,6 +86,16 @@ async def check(
         sifted.ignored,
         sifted.newly_learned,
     )
+
+
+async def ignorable(view: View, part: str | None, asked: str) -> list[str]:
+    found: list[str] = await _in_child("ignorable", view.lines, _task_words(view, part, asked))
+    return found
+
+
+def _task_words(view: View, part: str | None, asked: str) -> str | None:
+    """None where every counter matters: in JSON, and where one line is all that is watched."""
+    return None if view.form == "values" or (part and len(view.lines) == 1) else f"{asked} {part or ''}"
 
 
 async def differs(page: pages.Page, was: bytes | None, elapsed: timedelta) -> bool:

@@ -2,12 +2,13 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from automations.connections.watching.vocabulary import EVENT, MONEY, PRICE, any_of, stems
 
 NEAR = 40  # characters on each side of a figure that say what it is
+STAMP_SLACK = timedelta(days=3)  # a page that is rebuilt on weekdays leaps over the weekend
 _UNITS = {
     "ms|milliseconds?": 0.001,
     "s|secs?|seconds?|sekunden?|secondes?|segundos?|秒": 1,
@@ -55,7 +56,8 @@ _AUDIENCE = any_of(
 _TALLY = any_of(
     r"(?:page ?)?views?|viewed|visit(?:s|ors?)|hits|reads|readers|likes?|followers?|subscribers?|stars|forks"
     r"|watchers|downloads?|downloaded|shares|comments?|replies|reviews|ratings|(?:up)?votes|points by|plays"
-    r"|aufrufe|besucher|vues|visitas"
+    r"|aufrufe|besucher|vues|visiteurs|visitas|visualizzazioni|visualizações|weergaven|wyświetleń|просмотр(?:ов|ы|а)?"
+    r"|посетител(?:ей|и)|المشاهدات|مشاهدة|الزوار|人目の訪問者|閲覧数|回視聴|浏览量|次浏览|阅读量|조회수"
 )
 _ALLOWANCE = re.compile(r"(?i)\b(?:up to|per|limit|max\w*|includ\w+|a month|monthly|free|earn|rated)\b|/ ?mo")
 _IDENTITY = re.compile(
@@ -68,7 +70,11 @@ _LATENCY = any_of("response time|latency|ping")
 _YEAR = re.compile(r"(?i)(?:©|\(c\)|copyright) ?(?:\d{4} ?[-–] ?)?$")
 _TIMING = any_of(
     "(?:generated|rendered|loaded|served|built|processed|created) in|took|(?:load|render|query) time"
+    "|(?:generiert|erstellt|generata) in|(?:générée?|generad[ao]) en|gerad[ao] em|сгенерирован[ао]? за|生成時間|耗时"
 )
+# What was last edited has a date that stands still until there is news, unlike what was last generated or checked.
+_EDITED = any_of("updated?|modified|reviewed|aktualisiert|mise? à jour|actualizado|更新")
+_STAMP_FILLER = any_of("last|this|page|site|data|was|on|at|zuletzt|am|dernière|le|última|el|最終|日時?")
 _COUNTDOWN = any_of("(?:ends?|starts?|begins?|closes?|expires?|refresh(?:es|ing)?) in|left|remaining|to go")
 
 
@@ -117,6 +123,8 @@ def moved_by_itself(old: Figure, new: Figure, elapsed: timedelta, asked: set[str
     if new.kind == "moment":
         if _COUNTDOWN.search(around) and re.fullmatch(r"[\d:]{7,8}", new.text):
             return new.text.zfill(8) < old.text.zfill(8)
+        if stamped and _dates_an_edit(old, new, elapsed):
+            return False
         if stamped or EVENT.search(new.before):
             return stamped
         unlabelled = new.alone or _CLOCK.match(new.before)
@@ -137,6 +145,14 @@ def moved_by_itself(old: Figure, new: Figure, elapsed: timedelta, asked: set[str
             return True
         return asked is not None and _is_counter(old, new, asked)
     return False
+
+
+def could_move_by_itself(figure: Figure, asked: set[str] | None) -> bool:
+    """Whether a small step in it, from one check to the next, would be let pass."""
+    stepped = re.sub(r"[0-8](?=[9\D]*$)", lambda digit: str(int(digit[0]) + 1), figure.text, count=1)
+    other = replace(figure, text=stepped)
+    steps = ((figure, figure), (figure, other), (other, figure))
+    return any(moved_by_itself(old, new, timedelta(0), asked) for old, new in steps)
 
 
 def seconds(text: str) -> float:
@@ -176,6 +192,17 @@ def _is_stamp(before: str) -> bool:
         return False
     between = before[stamps[-1].end() :]
     return not EVENT.search(between) and len(re.findall(r"[A-Za-z]{3,}", between)) <= 1
+
+
+def _dates_an_edit(old: Figure, new: Figure, elapsed: timedelta) -> bool:
+    """Whether it is the day on which a named thing was edited, or leaps further than any clock could have."""
+    if not _EDITED.search(new.before):
+        return False
+    subject = _STAMP_FILLER.sub("", _EDITED.sub("", new.before))
+    if ":" not in new.text and re.search(r"[^\W\d_]", re.split(r"[.·|•] ", subject)[-1]):
+        return True
+    was, now = when(old.text), when(new.text)
+    return bool(was and now and now - was > elapsed + STAMP_SLACK)
 
 
 def _keeps_time(old: str, new: str, elapsed: timedelta) -> bool:

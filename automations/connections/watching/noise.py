@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from automations.connections.watching import figures
 from automations.connections.watching.figures import Figure, shape
 from automations.connections.watching.views import Learned, Sifted
 from automations.connections.watching.vocabulary import FILLER, MONEY, PRICE, matters, stems
+from automations.support.text import shortened
 
 RISES_TO_LEARN = 3  # checks in a row, the last of which is still reported
 SMALLEST_COUNTER = 100  # a smaller number that keeps rising is more likely to be news
 MAX_REMEMBERED = 200
+MAX_QUOTED = 60
 NEIGHBOURS = 2  # lines on each side of a number, in which a currency makes it a price
 
 
@@ -58,6 +61,17 @@ def sift(
         rotating=tuple(rotating)[-MAX_REMEMBERED:],
     )
     return Sifted(before=settled, ignored=ignored, learned=learned, newly_learned=fresh)
+
+
+def ignorable(lines: list[str], asked: str | None) -> list[str]:
+    """The figures that a watch lets pass from its first day, each with the words beside it."""
+    words = None if asked is None else stems(asked) - FILLER
+    return [
+        f"“{figure.text}”" if figure.text == line else f"“{figure.text}” in “{shortened(line, MAX_QUOTED)}”"
+        for above, line in pairwise(["", *lines])
+        for figure in figures.figures(line, above)
+        if figures.could_move_by_itself(figure, words)
+    ]
 
 
 def _matched(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:

@@ -20,6 +20,9 @@ _WALL = any_of(
     r"|request (?:blocked|rejected|unsuccessful)|pardon our interruption|too many requests|rate limit(?:ed| exceeded)"
     r"|enable (?:javascript and )?cookies|ddos protection|kein roboter|ein mensch|pas un robot|eres (?:un )?humano"
     r"|(?:eres|é|sei) u[nm] rob[oô]t?|geen robot|nie jesteś \w+|не робот|ロボットでは|人机验证"
+    # A queue in front of the site, and a parked domain.
+    r"|virtual (?:queue|waiting room)|you are now in line|cola virtual|file d['’]attente virtuelle|virtuellen? warte\w+"
+    r"|fila virtual|アクセスが集中|访问人数过多|this domain (?:name )?(?:has expired|is parked|(?:is|may be) for sale)"
 )
 _ERROR = any_of(
     r"^(?:http |error )*(?:40[0134]|410|429|50[0234]|52\d)(?![\d.,])(?: ?[-–|:]|$| error| forbidden)|^error$"
@@ -28,7 +31,12 @@ _ERROR = any_of(
     r"|(?:server|application|database|unexpected|fatal) error|an error (?:has )?occurred|error establishing"
     r"|(?:service|temporarily) unavailable|gateway time-?out|^forbidden|(?:down for|under|undergoing) maintenance"
     r"|be (?:right )?back|failed to (?:load|fetch)|session (?:has )?expired|account (?:has been )?suspended"
-    r"|nicht gefunden|introuvable|no encontrada|見つかりません"
+    r"|nicht gefunden|introuvable|no encontrada|見つかりません|non trovata|não encontrada|не найдена|页面不存在"
+    r"|(?:gleich|bald) wieder (?:da|für)|site en maintenance|(?:sitio|site) e[nm] (?:mantenimiento|manutenção)"
+    r"|sito in manutenzione|メンテナンス中|网站维护中|сайт (?:временно )?недоступен|fehler ist aufgetreten"
+    r"|une erreur (?:est survenue|s['’]est produite)|se ha producido un error|произошла ошибка|エラーが発生"
+    # A program's own words, which are English on any site.
+    r"|^warning: .{1,300} on line \d+|sqlstate\[|traceback \(most recent call last|uncaught exception"
 )
 _LOADING = re.compile(
     r"\W*(?:(?:loading|please wait|fetching|initiali[sz]ing|lädt|wird geladen|chargement|cargando|読み込み中|加载中)"

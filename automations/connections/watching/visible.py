@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from urllib.parse import urljoin
 
 from cssselect import SelectorError
@@ -12,6 +13,7 @@ from inscriptis.model.config import ParserConfig
 from lxml import etree, html
 from lxml.html import HtmlElement
 
+from automations.connections.watching.vocabulary import any_of
 from automations.notebooks.reading.decoding import decoded
 from automations.support.errors import Invalid
 
@@ -23,6 +25,7 @@ _UNSEEN = ("head", "script", "style", "noscript", "template", "datalist", "ifram
 _BLOCKS = {"table", "caption", "tr", "ul", "ol", "li", "dl", "dt", "dd", "section", "form", "fieldset"}
 _BLOCKS |= {"legend", "details", "summary", "dialog", "select", "option", "center", "menu", "hr"}
 _SPACED = {"a", "button", "label", "time", "sup", "small", "textarea", "text"}
+_CHOICES = {"a", "button", "label", "li", "option", "span"}  # what a size or a date is offered as
 _HIDES = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _HIDING_CLASSES = {"hidden", "d-none", "is-hidden"}
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
@@ -38,6 +41,15 @@ _UNPARSED = re.compile(
     r"|&#0*(?:[1-8]|1[124-9]|2\d|3[01]|6553[45])(?!\d);?|&#x0*(?:[1-8bcef]|1[\da-f]|fff[ef])(?![\da-f]);?",
     re.IGNORECASE,
 )
+# What a light or an icon shows can be told only from its class, its colour or its file's name.
+_STATES = any_of(
+    "green|red|amber|yellow|orange|success|danger|warning|critical|error|ok|operational|degraded|outage|online|offline"
+    "|(?:un)?available|passed|passing|failed|failing|check|checkmark|tick|cross|times|xmark"
+)
+_STATES_OF_A_LIGHT = any_of("up|down|open|closed|on|off|(?:in)?active|minor|major|good|bad|yes|no")
+_LIGHT = any_of("status|state|indicator|health|availability")
+_COLOUR = re.compile(r"(?:background(?:-color)?|fill)\s*:\s*(#\w{3,8}|[a-z]+(?:\([\d\s,.%]+\))?)\s*(?:;|$)")
+_SOLD_OUT = any_of("sold[_-]?out|out[_-]of[_-]stock|unavailable")
 _INVISIBLE_LETTERS = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
 
 
@@ -158,10 +170,28 @@ def _around(element: HtmlElement) -> tuple[str, str]:
         words = f"{get('value', '')} of {get('max', '1')}"
     elif label := get("alt") or get("aria-label") or get("title"):
         words = "" if any(text.strip() for text in element.itertext()) else label
+    elif element.attrib and not (element.text or "").strip() and (tag == "svg" or not len(element)):
+        words = _state_of(element)
     disabled = "disabled" in element.attrib or get("aria-disabled") == "true"
+    disabled |= tag in _CHOICES and bool(_SOLD_OUT.search(get("class", "")))
     if words or disabled:
         return f" {words}", " (disabled) " if disabled else " "
     return (" ", " ") if tag in _SPACED and _touches_an_element(element) else ("", "")
+
+
+def _state_of(mark: HtmlElement) -> str:
+    """What an element with no words shows, if it stands beside some: "(closed)"."""
+    file = (
+        "" if (source := mark.get("src", "")).startswith("data:") else source.split("?")[0].rpartition("/")[2]
+    )
+    names = " ".join([mark.get("class", ""), mark.get("data-status", ""), file])
+    states = _STATES.findall(names)
+    if _LIGHT.search(names) or "data-status" in mark.attrib:
+        states += [*_STATES_OF_A_LIGHT.findall(names), *_COLOUR.findall(mark.get("style", ""))]
+    around = islice(mark.iterancestors(), 2)
+    if not (states and any(text.strip() for one in around for text in islice(one.itertext(), 20))):
+        return ""
+    return f"({' '.join(dict.fromkeys(states)).lower()})"
 
 
 def _touches_an_element(element: HtmlElement) -> bool:

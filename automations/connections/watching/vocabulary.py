@@ -14,18 +14,22 @@ MONEY = re.compile(
 )
 PRICE = any_of(
     "prices?|pricing|costs?|fees?|fares?|rates?|total|bids?|amount|balance|salary|rent|discount|preis|prix"
-    "|precio|prezzo|preço|prijs|価格|价格|цена"
+    "|precio|prezzo|preço|prijs|価格|价格|цена|cena|pris|fiyat|가격|السعر"
 )
 STATUS = any_of(
     "status|operational|outages?|degraded|incidents?|down|up|offline|maintenance|resolved|investigating|errors?"
     "|fail(?:ed|ing|ures?)|passing|ok|(?:un)?healthy|delay(?:ed|s)?|cancell?ed|open|closed|pending|approved"
     "|rejected|stock|sold|(?:un)?available|availability|left|remaining|seats?|tickets?|places|slots?|waitlist"
     "|cart|basket|buy|ausverkauft|verfügbar|épuisé|disponible|agotado|在庫|売り切れ"
+    "|lager|lieferbar|plätze|störung|entradas|plazas|quedan|esaurito|disponibil[ei]|posti|estoque|esgotado|voorraad"
+    "|наличии|осталось|残り|库存|재고|متوفر"
 )
 EVENT = any_of(
     "deadline|due|clos(?:es?|ing)|opens?|opening|starts?|begins?|ends?|expires?|expiry|until|next|scheduled"
     "|departs?|departure|arriv(?:es?|al)|deliver(?:y|ed)|ships?|eta|effective|releases?d?|published|launch"
     "|meeting|event|version|build|issue|edition|episode|appointment|backup|deploy(?:ed|ment)?"
+    "|frist|termin|beginn|abfahrt|lieferung|départ|livraison|échéance|salida|entrega|plazo|отправление|доставка"
+    "|開催日?|締切|発売日?|截止"
 )
 
 

@@ -13,12 +13,9 @@ LIST_PATH = "/owners/connections"
 
 async def show(visit: Visit) -> Response:
     visit.member.require("administer")
-    stored, vendor = await connectors.stored(visit.service, visit["name"]), vendors.named(visit["name"])
-    known = stored.url if stored else vendor.address() if vendor else ""
-    name = stored.name if stored else vendor.name if vendor else visit["name"]
-    return visit.page(
-        "owners/connect.html", name=name, url=visit["url"] or known, stored=stored, vendor=vendor
-    )
+    name, url = await connector_admin.located(visit.service, visit["name"], visit["url"])
+    stored = await connectors.stored(visit.service, name)
+    return visit.page("owners/connect.html", name=name, url=url, stored=stored, vendor=vendors.serving(url))
 
 
 async def add(visit: Visit) -> Response:

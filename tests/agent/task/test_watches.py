@@ -20,6 +20,7 @@ from automations.model.definition.parsing import read_spec
 from automations.model.messaging.places import OPERATOR, privately
 from automations.store import layout
 from automations.store.structures import PREFIX
+from benchmarks.watches import second_set
 from benchmarks.watches.pairs import PAIRS
 
 PAGES = Path(__file__).with_name("pages")
@@ -204,7 +205,9 @@ def test_without_a_browser_a_shell_is_never_unchanged(daybook, watching, on_sche
     assert [row[:15] for row in seen_on_card(daybook, watch=urls)] == ["Could not check"] * 2
 
 
-@pytest.mark.parametrize("pair", [one for one in PAIRS if len(one.after) == 1], ids=lambda one: one.name)
+@pytest.mark.parametrize(
+    "pair", [one for one in (*PAIRS, *second_set.PAIRS) if len(one.after) == 1], ids=lambda one: one.name
+)
 def test_each_pair_of_the_benchmark(pair):
     def read(text, before=None):
         return reading.view(Page("https://a.example/", text.encode(), pair.media_type, None), None, before)
@@ -214,6 +217,34 @@ def test_each_pair_of_the_benchmark(pair):
     changed = noise.sift(before, now.lines, HOUR, "", Learned()).before != now.lines
 
     assert ("unreadable" if now.fault else "change" if changed else "noise") == pair.truth
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        ('API <img src="/img/{}.png?v=2">', "green", "red"),
+        ('<span class="h-2 rounded-full bg-{}-500"></span> API', "green", "yellow"),
+        ('<span class="status" style="background: {}"></span> API', "#0a0", "#d00"),
+        ('<table><tr><td>SSO<td><i class="fa fa-{}"></i></table>', "times", "check"),
+        ('<ul><li class="size {}">M</li></ul>', "is-sold-out", ""),
+        ("Price list, last updated {}", "4 January 2027", "5 January 2027"),
+        ("Last modified: {}", "2026-03-01 10:00", "2027-01-02 09:12"),
+    ],
+)
+def test_a_state_without_words_and_the_date_of_an_edit_are_changes(text, old, new):
+    before, now = (view(f"<h1>Shop</h1><div>{text.format(one)}</div>").lines for one in (old, new))
+
+    assert noise.sift(before, now, HOUR, "", Learned()).before != now
+
+
+def test_the_card_names_what_the_watch_will_ignore(daybook, site):
+    daybook.env["DAYBOOK_ALLOWED_HOSTS"] = site.host
+    page = "<h1>Plane</h1><p>$29, updated 10:31</p><p>1,209 views</p><p>412 stars</p><p>Only 7 left</p>"
+    url = site.answer("/plane", body=page.encode(), content_type="text/html")
+
+    (row,) = seen_on_card(daybook, watch=[url], instruction="Tell me of the stars.")
+
+    assert row.endswith("counters: “10:31” in “$29, updated 10:31”, “1,209” in “1,209 views”")
 
 
 @pytest.mark.parametrize(
