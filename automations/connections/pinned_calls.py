@@ -21,6 +21,7 @@ class Compared:
     text: str
     same: bool = False
     new: list[str] | None = None  # its lines that the last answer lacked; None if there was no last answer
+    shrunk: bool = False  # the last answer had lines that this one lacks
 
 
 def require_usable(call: PinnedCall, tools: list[ConnectorTool]) -> None:
@@ -65,4 +66,5 @@ async def compared(service: Service, run: Run, written: str, since: datetime) ->
     if before is None or run.is_trial:
         return Compared(text)
     known = set(before.text.split())
-    return Compared(text, same, [line for line, one in zip(lines, digests, strict=True) if one not in known])
+    new = [line for line, one in zip(lines, digests, strict=True) if one not in known]
+    return Compared(text, same, new, shrunk=not known.issubset(digests))

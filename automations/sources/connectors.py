@@ -24,6 +24,7 @@ from automations.sources.material import Material, Piece
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
 
+GONE = "(That is the whole answer. Some of what it had last time has changed, or is no longer in it.)"
 SAME_IS_QUIET = (
     "Code makes this call. While its answer stays the same, that is no news and no model is asked."
 )
@@ -138,7 +139,7 @@ class PinnedCalls(TaskSource):
             if answer.same and not _looks_further(run.task):
                 material.recalled.append(Piece(f"The answer to {call}{same}", lines))
             else:
-                material.add(f"The answer to {call}{same}", lines)
+                material.add(f"The answer to {call}{same}", [*lines, *[GONE] * answer.shrunk])
             if answer.new:
                 title = f"What is new or changed in {source.label} since last time"
                 material.add(title, material.ledger.marked(source, "\n".join(answer.new)))

@@ -12,7 +12,7 @@ from mcp.shared.auth import OAuthClientInformationFull
 from automations.connections import connector_admin, connectors
 from automations.model.messaging.places import OPERATOR
 from automations.model.workspace import vendors
-from automations.support.errors import Invalid
+from automations.support.errors import Failure, Invalid
 from tests.agent.chat.scripts import drafts
 from tests.agent.task.cards import card_rows
 from tests.bot.slack.scene import card_in
@@ -134,6 +134,28 @@ def test_a_declined_sign_in_adds_nothing_and_a_server_may_need_the_teams_own_app
         assert "Added code" in owner.open(callback).sees
 
 
+def test_slacks_form_sends_a_button_and_a_missing_scope_is_told_once(daybook, forge, slack, team):
+    serve(daybook, "bot", "worker")
+    slack.open_home(team.owner)
+    for label in ("Owners", "Add a connector"):
+        wait_for(lambda label=label: label in text_of(slack.home(team.owner) or {}))
+        slack.click(team.owner, slack.home(team.owner), label)
+    wait_for(lambda: "URL" in text_of(slack.modal(team.owner) or {}))
+    slack.submit(team.owner, {"Name": "code", "URL": forge.url})
+    slack.wait_for_post(team.owner, "code needs a sign-in")
+    owner = Visitor(daybook, "@owner")
+    owner.open(callback_for(owner, "code", forge.url))
+
+    for token in forge.access.values():
+        token.scopes = []
+    for _ in range(2):
+        with pytest.raises(Failure, match="does not allow this"):
+            daybook.call(connectors.tools, daybook.call(connectors.find, "code"))
+
+    slack.wait_for_post(team.owner, "more than its sign-in allows: read")
+    assert len(slack.posts(team.owner, "code needs you")) == 1
+
+
 def test_a_token_may_have_another_scheme(daybook, forge):
     basic = f"Basic {base64.b64encode(b'sam@example.com:key').decode()}"
     for typed, forge.header in [("Token abc123", "Token abc123"), ("Basic sam@example.com:key", basic)]:
@@ -156,7 +178,7 @@ def test_a_question_that_needs_a_connector_offers_it(daybook, forge, slack, team
 def test_a_pinned_call_costs_no_model_call_until_its_answer_changes(daybook, github, model, on_schedule):
     assert card_rows(daybook, PINNED)["Pinned call"].startswith(SEARCH)
     daybook.save(tasks=[PINNED], schedule={"when": "hourly"}, max_retries=0)
-    model.script(error("bad_key"), "The login fix waits [s1].", "Two wait [s1].")
+    model.script(error("bad_key"), "The login fix waits [s1].", "Two wait [s1].", "One waits [s1].")
 
     failed, first = on_schedule(), on_schedule()
     github.pulls = [{"title": "Fix the login", "id": 7}]
@@ -168,6 +190,10 @@ def test_a_pinned_call_costs_no_model_call_until_its_answer_changes(daybook, git
     assert "Two wait" in on_schedule().output
     news = model.requests[-1].text.partition("What is new or changed")[2]
     assert ("dark theme" in news, "Fix the login" in news) == (True, False)
+
+    del github.pulls[0]
+    assert "One waits" in on_schedule().output
+    assert "no longer in it" in model.requests[-1].text
 
     github.access.clear()
     assert "Could not check" in on_schedule().reason
