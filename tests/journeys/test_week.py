@@ -127,7 +127,7 @@ def test_a_team_sets_up_its_week_and_carries_on_when_someone_leaves(daybook, sla
     model.script(manages("resume", "Digest"))
     week.mention("resume the digest", owner)
     assert "Press Take over" in posted(general, "who has left")
-    assert "kept by @owner" in week.told(owner, notice, "Take over")
+    assert "with the rights of @owner" in week.told(owner, notice, "Take over")
     assert "Active" in week.told(owner, slack.ephemerals(owner)[-1], "Resume")
     home = Clicker(slack, owner)
     home.visit("Update")

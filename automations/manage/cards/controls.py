@@ -56,7 +56,8 @@ def status_card(automation: Automation) -> Card:
 
 def saved_card(automation: Automation) -> Card:
     status = (
-        f"Saved as version {automation.version}, kept by @{automation.keeper.label}. {standing(automation)}"
+        f"Saved as version {automation.version}, with the rights of @{automation.keeper.label}. "
+        f"{standing(automation)}"
     )
     return Card(title=automation.name, status=status, buttons=_resume(automation))
 
