@@ -10,6 +10,8 @@ import time
 from datetime import timedelta
 from functools import partial
 
+import psutil
+
 from automations import schedule as schedules
 from automations.model.workspace.notebooks import shared_notebook
 from automations.notebooks import notes
@@ -63,6 +65,10 @@ def timed(visitor, path):
     return (time.perf_counter() - began) * 1000
 
 
+def cpu_of(process):
+    return sum(psutil.Process(process.pid).cpu_times()[:2]) * 1000
+
+
 def main(automations=10_000, dated=100_000):
     with (
         Model() as model,
@@ -75,7 +81,7 @@ def main(automations=10_000, dated=100_000):
         daybook.stop()
         daybook.offset = timedelta()
         grow(daybook, lead, automations, dated)
-        daybook.spawn("web", "--only", env={"DAYBOOK_HEALTH_PORT": "0"})
+        server = daybook.spawn("web", "--only", env={"DAYBOOK_HEALTH_PORT": "0"})
         wait_for(lambda: daybook.call(webhooks.address), 60)
         visitor = Visitor(daybook, lead)
         pages |= {
@@ -84,12 +90,13 @@ def main(automations=10_000, dated=100_000):
             "an old day": f"{pages['notes']}?day={daybook.now() - timedelta(days=300):%Y-%m-%d}",
             "search": pages.pop("search"),
         }
-        print(
-            f"{automations:,} automations, {dated:,} notes\n{'page':14}{'first':>9}{'median':>9}{'slowest':>9}  ms"
-        )
+        print(f"{automations:,} automations and {dated:,} notes, in milliseconds")
+        print(f"{'page':14}{'first':>9}{'median':>9}{'slowest':>9}{'its CPU':>9}")
         for name, path in pages.items():
-            first, *rest = (timed(visitor, path) for _ in range(REPEATS + 1))
-            print(f"{name:14}{first:9.0f}{statistics.median(rest):9.0f}{max(rest):9.0f}", flush=True)
+            first, before = timed(visitor, path), cpu_of(server)
+            rest = [timed(visitor, path) for _ in range(REPEATS)]
+            figures = (first, statistics.median(rest), max(rest), (cpu_of(server) - before) / REPEATS)
+            print(f"{name:14}{''.join(f'{one:9.0f}' for one in figures)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from automations.model.messaging.card import Button, Card
 from automations.model.messaging.places import Place, in_browser
 from automations.model.workspace.documents import Incoming
 from automations.notebooks import documents, notes
+from automations.operations import presence
 from automations.runs import browsing, live
 from automations.runs.cards import results, reviews
 from automations.runs.cards.checks import document_buttons
@@ -144,7 +145,8 @@ async def _working(visit: Visit, running: list[Run]) -> dict[str, Any]:
 async def _progress(visit: Visit, place: Place, running: list[Run]) -> live.Progress | None:
     service = visit.service
     if turn := await browser_chat.unanswered(service, place):
-        return await live.glance(service, turn) or live.Progress(step="Thinking")
+        step = "Thinking" if await presence.alive(service, "worker") else "Waiting for a worker to start"
+        return await live.glance(service, turn) or live.Progress(step=step)
     if await trials.busy(service, visit.actor):
         return live.Progress(step="Trying it out")
     return await live.glance_at_run(service, visit.actor, running[-1]) if running else None

@@ -5,6 +5,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from automations.model.messaging.card import Card, Row
 from automations.people import keys, sessions
+from automations.people.sessions import SignedOut
 from bot.web import rendering
 from bot.web.visits import COOKIE, Site, Visit, get, host_name, local_path, post, unguarded
 
@@ -15,7 +16,12 @@ SYSTEMS = {"iPhone": "iPhone", "iPad": "iPad", "Android": "Android", "Mac": "mac
 
 async def offer(request: Request, site: Site) -> Response:
     """A link's preview asks for this page too, so only its button uses the link up."""
-    link = await sessions.unused(site.service, request.path_params["secret"])
+    try:
+        link = await sessions.unused(site.service, request.path_params["secret"])
+    except SignedOut:
+        if COOKIE in request.cookies:  # they have most likely used it themselves
+            return RedirectResponse("/", 303)
+        raise
     return HTMLResponse(rendering.render("outside.html", heading="Sign in to Daybook", link=link))
 
 

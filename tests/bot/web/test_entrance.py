@@ -30,7 +30,8 @@ def test_a_link_survives_a_preview_works_once_and_expires(daybook, redis_server)
     cookie = stranger.post(link).headers["set-cookie"]
     assert "HttpOnly" in cookie and "SameSite=lax" in cookie
     assert stranger.get("/account").status_code == 200
-    assert stranger.post(link).status_code == stranger.get(link).status_code == 401
+    assert stranger.post(link).status_code == client(link).get(link).status_code == 401
+    assert stranger.get(link).headers["location"] == "/"
     stored = b" ".join(redis_server.client.keys())
     assert not any(secret.encode() in stored for secret in (stranger.cookies[visits.COOKIE], late[-32:]))
     daybook.advance(minutes=11)
