@@ -298,6 +298,7 @@ def test_both_lanes_are_one_list_and_commands_take_a_row_of_either(workspace, da
     assert [(row["name"], row["lane"]) for row in command("list")] == [("Digest", "cloud"), ("Job", "device")]
     for name in ("Digest", "Job"):
         assert command("show", name)["name"] == name and command("runs", name) == []
+        assert command("export", name)[0]["name"] == name
         assert [command(verb, name)["status"] for verb in ("pause", "resume")] == ["paused", "active"]
     assert command("pause", "Digest", "--until", "two weeks")["paused_until"]
     assert "Every day at 09:00" in CliRunner().invoke(main, ["show", "Digest"], env=env).output
