@@ -1,4 +1,4 @@
-"""Datasets and their tables as JSON, the same for the CLI and MCP."""
+"""Datasets, their tables and the outcome of a test as JSON, the same for the CLI and MCP."""
 
 from datetime import datetime
 from typing import Self
@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from automations.checks.catalogue import Match
+from automations.model.messaging.card import Card
 from automations.model.workspace.datasets import Dataset, Engine
 
 
@@ -52,3 +53,15 @@ class TableView(BaseModel):
             comment=table.comment,
             matching_columns=match.columns,
         )
+
+
+class TrialView(BaseModel):
+    status: str = Field(description="A check's verdict, or why there is no result")
+    findings: list[str]
+    output: str = Field(description="Markdown: what tasks would post, or a check's report and queries")
+    remarks: tuple[str, ...]
+
+    @classmethod
+    def of(cls, card: Card) -> Self:
+        findings = [f"{row.label}: {row.text}" for row in card.rows]
+        return cls(status=card.status, findings=findings, output=card.markdown, remarks=card.footer)

@@ -23,7 +23,7 @@ async def start(service: Service, member: Member, draft: Draft, place: Place | N
         raise Invalid(faults or "Only tasks that run in the cloud can be previewed.")
 
     async def work(tx: Transaction) -> None:
-        await trials.queue(tx, (await _trial(tx, draft, member.id)).but(place=place))
+        await trials.queue(tx, (await trial_of(tx, draft, member.id)).but(place=place))
 
     await service.transact(work)
     return Card(title=draft.spec.name, status=STARTED)
@@ -32,13 +32,13 @@ async def start(service: Service, member: Member, draft: Draft, place: Place | N
 async def of_change(tx: Transaction, draft: Draft, actor: str, place: Place) -> None:
     """Follow a change card with its preview, unless this person is still waiting for another."""
     if await tx.get(Trial, actor) is None:
-        await trials.queue(tx, (await _trial(tx, draft, actor)).but(place=place))
+        await trials.queue(tx, (await trial_of(tx, draft, actor)).but(place=place))
 
 
-async def _trial(tx: Transaction, draft: Draft, actor: str) -> Trial:
+async def trial_of(tx: Transaction, draft: Draft, actor: str) -> Trial:
     run = trials.unsaved_run(draft, actor, tx.now)
     # Nobody has approved anything yet, so a tool that changes things is refused.
-    run = run.but(spec=run.spec.but(run_without_approvals=False))
+    run = run if run.spec.check else run.but(spec=run.spec.but(run_without_approvals=False))
     if basis := draft.basis and await tx.get(Run, draft.basis):
         period = {name: getattr(basis, name) for name in ("since", "due", "behind", "last_success")}
         return Trial(id=actor, run=run.but(**period), repeats=True)

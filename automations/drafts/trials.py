@@ -16,6 +16,7 @@ from automations.support.errors import Stale
 from automations.support.values import Record, new_id
 
 KEPT = timedelta(hours=1)  # if no worker comes; whoever asked has stopped waiting by then
+OUTCOME_KEPT = timedelta(minutes=1)  # whoever waits for it asks several times a second
 MAX_TRIES = 3  # a test that has outlived this many workers may be what kills them
 
 
@@ -27,6 +28,13 @@ class Trial(Record, stored_as="trial"):
     tries: int = 0
     place: Place | None = None  # where its outcome goes, if not privately to its tester
     repeats: bool = False  # it covers the period of a run that has been made
+    awaited: bool = False  # its tester fetches the outcome, so that is posted nowhere
+
+
+class Outcome(Record, stored_as="trial_outcome"):
+    """Of a trial that is awaited. Its id is that of the trial's run."""
+
+    card: Card
 
 
 def unsaved_run(draft: Draft, actor: str, now: datetime) -> Run:
@@ -106,6 +114,9 @@ async def finish(
             credits.settle(tx, current.hold, charge_to=credits.CHAT if charge else None)
         tx.remove(Trial, trial.id)
         tx.plan("trials", trial.id, None)
+        if trial.awaited:
+            tx.put(Outcome(id=trial.run.id, card=card), kept=OUTCOME_KEPT)
+            return
         if trial.place:
             outbox.post(tx, trial.place, instead or card, private_to=trial.run.reach.channels)
         if instead or not trial.place:

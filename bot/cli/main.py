@@ -36,6 +36,7 @@ SECTIONS = {
     },
     "Runs": {
         "run": ("runs:run", "Run an automation now."),
+        "test": ("trials:try_out", "Try a spec on real data, saving and posting nothing."),
         "runs": ("runs:runs", "List its runs, newest first."),
         "result": ("runs:result", "Show one run in full, or save its files."),
         "items": ("items:items", "List what it has open, a check's findings included."),
@@ -54,7 +55,7 @@ SECTIONS = {
         "connector": ("connectors:connector", "Manage the outside tools that tasks can use."),
     },
     "Data": {
-        "dataset": ("datasets:dataset", "Add and manage the data that checks query."),
+        "dataset": ("datasets:dataset", "Add and manage the data that checks and reports query."),
         "sql": ("datasets:sql", "Run one read-only query."),
         "evidence": ("checks:evidence", "Show a check's queries and rows, or save them as CSV."),
         "finding": ("items:item", "The same as item."),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from automations.store.context import Service
-from bot.mcp import data, items, reading, removing, sharing, writing
+from bot.mcp import data, items, reading, removing, sharing, trials, writing
 from bot.mcp.door import Door
 
 
@@ -13,6 +13,7 @@ def build(service: Service, *, key: str | None = None, **options: Any) -> Door:
     reading.offer_notebooks(door)
     items.offer_items(door)
     data.offer_data(door)
+    trials.offer_trials(door)
     writing.offer_changes(door)
     removing.offer_removals(door)
     sharing.offer_sharing(door)

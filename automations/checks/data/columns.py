@@ -23,9 +23,11 @@ MISSING = (
 )
 UNIT = r"[$€£¥₹%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr|zł|kg|km|cm|mm|ms|pcs|kWh|°C|°F"
 MOSTLY = 0.5  # a text column with more numbers or dates than this was probably meant to have only those
+WIDE = 50  # columns; with more, the queries for each cost more than reading the values does
 SERIAL_DAYS = (20_000, 60_000)  # 1954 to 2064, as spreadsheets count
 RECENT_DAYS = (36_526, 49_310)  # 2000 to 2035: narrow enough to be worth a remark, whatever the column's name
 
+_WHOLE = r"0|-?[1-9]\d{0,17}"
 _FRACTION = r"(?:[eE][-+]?\d{1,3})?"
 _NUMBERS = {
     "point": rf"-?(?:(?:\d+|[1-9]\d{{0,2}}(?:[, '’]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:\.\d*)?|\.\d+){_FRACTION}"
@@ -60,7 +62,13 @@ def typed(
     spelling: Spelling,
 ) -> dict[int, str]:
     """The SQL that gives each column its type. `tables` says which table has each."""
-    readings = {i: _Column(connection, tables[i], i, name, grid).reading() for i, name in names.items()}
+    plain: dict[str, _Reading] = {}
+    for table in set(tables.values()) if len(names) > WIDE else ():
+        plain |= _plain(connection, table)
+    readings = {
+        i: plain.get(f"c{i}") or _Column(connection, tables[i], i, name, grid).reading()
+        for i, name in names.items()
+    }
     shown = {next(iter(one.ways)) for one in readings.values() if len(one.ways) == 1}
     return {i: _settled(one, shown, spelling, names[i], grid) for i, one in readings.items()}
 
@@ -69,6 +77,31 @@ def number(text: str, mark: str) -> str:
     """SQL for a number's text without its unit and grouping, and with a decimal point."""
     grouping = ", '’" if mark == "point" else ". '’"
     return f"replace(regexp_replace({_bare(text)}, {literal(f'[{grouping}]')}, '', 'g'), ',', '.')"
+
+
+def _plain(connection: "DuckDBPyConnection", table: str) -> dict[str, _Reading]:
+    """By one query, the columns that leave nothing to decide or remark on, as `_Column` would read them."""
+    whole, places = "length(ltrim(split_part(v, '.', 1), '-'))", "length(split_part(v, '.', 2))"
+    fraction = r"-?(?:0|[1-9]\d{0,8})(?:\.\d{1,6})?"
+    special = ", ".join(map(literal, (*MISSING, "true", "false", "inf", "infinity", "-inf", "-infinity")))
+    kinds = {
+        "whole": f"bool_and({_like('v', _WHOLE)}) "
+        f"AND bool_or(try_cast(v AS BIGINT) NOT BETWEEN {SERIAL_DAYS[0]} AND {SERIAL_DAYS[1]})",
+        "point": f"bool_and({_like('v', fraction)}) AND bool_or({places} <> 3 AND {_like('v', '.*[.].*[1-9].*')})",
+        "date": f"bool_and({_like('v', '[0-9]{4}-[0-9]{2}-[0-9]{2}')} AND try_cast(v AS DATE) NOT NULL)",
+        "text": f"bool_and(regexp_matches(v, '^[A-Za-z]{{4}}|^[A-Za-z ]+$') AND lower(v) NOT IN ({special})) "
+        f"AND NOT bool_or({_like('v', _WORDED_DATE)})",
+    }
+    found = connection.execute(
+        f"SELECT c, CASE {' '.join(f'WHEN {fits} THEN {literal(kind)}' for kind, fits in kinds.items())} END, "
+        f"max({whole}), max({places}) FROM (UNPIVOT {table} ON COLUMNS(* EXCLUDE line) INTO NAME c VALUE v) GROUP BY c"
+    ).fetchall()
+    types = {"whole": "BIGINT", "date": "DATE", "text": "VARCHAR"}
+    return {
+        column: _Reading({kind: f"{column}::{types.get(kind) or decimals.type_for(*widths)}"})
+        for column, kind, *widths in found
+        if kind
+    }
 
 
 def _bare(text: str) -> str:
@@ -133,7 +166,7 @@ class _Column:
 
     def _numbers(self) -> _Reading | None:
         text = self._text
-        if self._all(_like(text, r"0|-?[1-9]\d{0,17}")):
+        if self._all(_like(text, _WHOLE)):
             return _Reading({"whole": self._whole(f"{self._value}::BIGINT")})
         marks = [mark for mark, pattern in _NUMBERS.items() if self._all(_like(_bare(text), pattern))]
         if not marks or self._first(_like(text, _CODE)):

@@ -28,7 +28,7 @@ def of_text(connection: "DuckDBPyConnection", table: str, digits: str) -> str:
         rounded = of_floats(connection, table, f"({digits})::DOUBLE")
         if not plain or places > MAX_PLACES or not rounded.endswith("DOUBLE"):
             return rounded
-    return f"({digits})::{_type(whole, places)}"
+    return f"({digits})::{type_for(whole, places)}"
 
 
 def of_floats(connection: "DuckDBPyConnection", table: str, value: str) -> str:
@@ -41,9 +41,9 @@ def of_floats(connection: "DuckDBPyConnection", table: str, value: str) -> str:
     if not (finite and True in fitting):
         return value
     whole, places = len(str(int(largest) + 1)), fitting.index(True)
-    return f"{value}::{_type(whole, places)}" if whole + places <= FLOAT_DIGITS else value
+    return f"{value}::{type_for(whole, places)}" if whole + places <= FLOAT_DIGITS else value
 
 
-def _type(whole: int, places: int) -> str:
+def type_for(whole: int, places: int) -> str:
     width = whole + places
     return "DOUBLE" if width > MAX_WIDTH else f"DECIMAL({18 if width <= QUICK_WIDTH else 38}, {places})"

@@ -57,7 +57,7 @@
   let latest = if series.len() == 1 { series.first().points.last().value }
   block(below: 9pt, {
     text(weight: 600, fill: muted, breakable(chart.name))
-    if latest != none { h(1fr) + text(fill: muted, "Latest ") + text(weight: 600, size: 11pt, latest) }
+    if latest != none { h(1fr) + text(fill: muted, if chart.unfinished { "So far " } else { "Latest " }) + text(weight: 600, size: 11pt, latest) }
   })
   if series.len() > 1 {
     block(below: 6pt, series.zip(palette).map(((one, colour)) => box(

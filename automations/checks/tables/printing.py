@@ -140,7 +140,11 @@ def change(now: Decimal | None, before: Decimal | None, style: Style) -> str:
     sign, gap = "+" if now > before else "−", abs(now - before)
     if is_percentage(style):
         return f"{sign}{figure(gap, style).removesuffix('%')} points"
-    share = f" ({sign}{figure(gap / before, Style(format='percent'))})" if before > 0 and now >= 0 else ""
+    share = (
+        f" ({sign}{figure(gap / before, Style(format='percent', decimals=1))})"
+        if before > 0 and now >= 0
+        else ""
+    )
     whole = style == PLAIN and gap == int(gap)  # among amounts with pence
     return f"{sign}{f'{gap:,.2f}' if whole else _figures([gap], style)[0]}{share}"
 

@@ -30,9 +30,9 @@
   if part.rows.len() == 0 [No rows.] else {
     // A narrow table fills the page's width, so that its edges line up with its chart's.
     set text(number-width: "tabular")
-    show table: it => if it.columns.first() != auto or part.header.len() > 7 { it } else {
+    show table: it => if it.columns.first() != auto or part.header.len() > 5 { it } else {
       let (children, columns, ..rest) = it.fields()
-      table(columns: (1fr, ..columns.slice(1)), ..rest, ..children)
+      table(columns: (1.4fr, ..(1fr,) * (columns.len() - 1)), ..rest, ..children)
     }
     block(above: 14pt, rows-table(part.header, part.rows, part.numeric.map(number => if number { right } else { left })))
   }

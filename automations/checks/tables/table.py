@@ -13,7 +13,7 @@ from typing import Any
 from automations.model.checks.figures import PLAIN, Style
 from automations.model.execution.evidence import Numbers
 from automations.model.workspace.datasets import Result, cell_text
-from automations.support.numbers import exact, is_number
+from automations.support.numbers import FLOAT_DIGITS, exact, is_number
 
 MAX_REMEMBERED = 200  # rows that a run keeps for the next to compare with
 MAX_KEY = 200  # characters
@@ -78,7 +78,8 @@ class Table:
 
 def table_of(name: str, sql: str, result: Result, given: Mapping[str, Style]) -> Table:
     """`given` has the styles that were asked for, by the column's name in lower case."""
-    cells = [[row[at] for row in result.rows] for at in range(len(result.columns))]
+    rows = [[_without_noise(cell) for cell in row] for row in result.rows]
+    cells = [[row[at] for row in rows] for at in range(len(result.columns))]
     styles = {}
     for at, column in enumerate(result.columns):
         numbers = [cell for cell in cells[at] if cell is not None]
@@ -96,7 +97,7 @@ def table_of(name: str, sql: str, result: Result, given: Mapping[str, Style]) ->
         if at not in styles and some and all(_PERIOD.fullmatch(str(cell)) for cell in some)
         if isinstance(some[0], str) or "year" in result.columns[at].casefold()
     )
-    return Table(name, sql, result.columns, result.rows, result.truncated, styles, next(periods, None))
+    return Table(name, sql, result.columns, rows, result.truncated, styles, next(periods, None))
 
 
 def against_periods(table: Table, today: date) -> Table:
@@ -141,6 +142,12 @@ def day_of(period: str) -> date | None:
         if re.fullmatch(r"\d{4}-\d\d(?:-\d\d(?:[T ]00:00:00.*)?)?", period):
             return date.fromisoformat(f"{period}-01"[:10])
     return None
+
+
+def _without_noise(cell: Any) -> Any:
+    """A database that adds up floats gives 37.620000000000005, which must not count as a change from 37.62."""
+    noisy = isinstance(cell, float) and float(f"{cell:.{FLOAT_DIGITS}g}") != cell
+    return float(f"{cell:.{FLOAT_DIGITS - 1}g}") if noisy else cell
 
 
 def _is_running(periods: Sequence[str], today: date) -> bool:

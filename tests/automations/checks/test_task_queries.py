@@ -1,5 +1,7 @@
 """Reports: a task whose material is the rows of its queries."""
 
+import json
+
 import pypdfium2
 import pytest
 
@@ -7,6 +9,7 @@ from automations.checks import dataset_admin
 from automations.manage import controls
 from automations.model.messaging.places import OPERATOR
 from automations.support.errors import Invalid
+from tests.bot.slack.clicking import cast
 
 BY_COUNTRY = {
     "name": "Sales",
@@ -90,3 +93,28 @@ def test_what_a_run_could_not_do_is_refused_before_saving(daybook, orders):
     ):
         with pytest.raises(Invalid, match=cause):
             daybook.save(tasks=[task])
+
+
+def test_a_spec_is_tested_from_the_command_line_with_no_worker_and_nothing_is_saved(daybook, orders):
+    daybook.stop()
+    spec = json.dumps({"name": "Sales", "tasks": [{"queries": [BY_COUNTRY]}]})
+
+    assert "| Germany | 1,200.30 |" in daybook.cli("test", "-", "--json", input=spec)["output"]
+    assert daybook.cli("list", "--json") == []
+
+
+def test_a_query_is_edited_in_slacks_form(daybook, slack, team, orders):
+    daybook.stop()
+    _, editor, _ = cast(daybook, slack, team, "bot")
+    daybook.save(team.editor, tasks=[{"queries": [BY_COUNTRY]}])
+    editor.open_home()
+    editor.press("Open", beside="Digest")
+    editor.press("Edit")
+    editor.press("Add a query")
+
+    assert "profit" in editor.submit({"Query name": "Months", "SQL": "SELECT profit FROM orders"})["SQL"]
+    editor.save({"SQL": BY_MONTH["sql"], "Post its rows as": "A line chart"})
+    assert [(one.name, one.show) for one in daybook.show().spec.tasks[0].queries] == [
+        ("Sales", None),
+        ("Months", "line"),
+    ]

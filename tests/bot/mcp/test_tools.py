@@ -41,6 +41,7 @@ CALLS = {
     "withdraw_device_automation": (False, {"id": "gone"}, "withdrawn"),
     "create_automation": (False, {"spec": SPEC}, "Saved as version 1"),
     "update_automation": (False, {"automation": "Digest", "spec": {"tags": ["ops"]}}, "Saved as version 2"),
+    "test_automation": (False, {"automation": "VAT"}, "Needs attention"),
     "run_automation": (False, {"automation": "Digest"}, "pending"),
     "skip_automation_runs": (False, {"automation": "Digest"}, "next_run"),
     "pause_automation": (False, {"automation": "Digest"}, "paused"),

@@ -17,7 +17,7 @@ from automations.support.errors import DaybookError, Invalid, Stale
 from bot.slack.blocks import card_blocks
 from bot.slack.markdown import Block
 from bot.slack.views.elements import button, context, literal, modal, section, warning
-from bot.slack.views.form import check, document, drawing, tasks
+from bot.slack.views.form import check, document, drawing, queries, tasks
 from bot.slack.views.form.drawing import TITLES, draw
 from bot.slack.views.form.state import Form
 from bot.slack.views.interactions import Interaction, Outcome
@@ -98,6 +98,8 @@ async def _do(interaction: Interaction, form: Form) -> list[Block]:
             tasks.rearrange(form, interaction.value)
         case "query":
             check.rearrange(form, interaction.value)
+        case "task_query":
+            queries.rearrange(form, interaction.value)
         case "test":
             draft = await check_trials.start(
                 interaction.service, interaction.user, form.read(interaction.service.clock()).spec

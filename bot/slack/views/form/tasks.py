@@ -8,6 +8,7 @@ from automations.model.definition.spec import MAX_TASKS
 from automations.model.definition.task import Task
 from bot.slack.markdown import Block
 from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, option, section
+from bot.slack.views.form import queries
 from bot.slack.views.form.controls import Fields, Item, Sheet
 from bot.slack.views.form.state import Form
 
@@ -72,6 +73,7 @@ def _unfolded(form: Form, task: dict[str, Any], index: int) -> list[Item]:
         *([DIVIDER, section(f"*Task {index + 1}*")] if count > 1 else []),
         *fields.of(Task, "instruction", spare=form.spare),
         *actions(room, *moves),
-        *fields.of(Task, *others),
+        *(fields.of(Task, *others) if queries.unfolded(form, task) is None else []),
+        *(queries.listed(form, task, fields.prefix) if task.get("queries") or not form.brief else []),
         *([DIVIDER] if count > 1 else []),
     ]

@@ -177,3 +177,25 @@ def test_a_packed_file_is_read_and_can_be_pivoted():
     assert load(data, "t.csv.gz", "PIVOT t ON year USING sum(n);")[0] == [["A", 1, 2]]
     with pytest.raises(Invalid, match="Only one SELECT"):
         load(data, "t.csv.gz", "CREATE TEMP TABLE x AS PIVOT t ON year USING sum(n)")
+
+
+def test_a_column_is_read_the_same_in_a_wide_file_as_in_a_narrow_one():
+    columns = [
+        "1|-20",
+        "0.5|12",
+        "1.234|2.5",
+        "2024-01-31|",
+        "red|dark blue",
+        "true|false",
+        "n/a|4",
+        "01067|2",
+    ]
+    columns += ["45306|45307", "March 3, 2024|April 4, 2024", "inf|inf", "2.0|3.0", "2024-02-30|2024-01-01"]
+    named = {f"c{n}": values.split("|") for n, values in enumerate(columns)}
+    sql = f"SELECT {', '.join(f'{name}, typeof({name})' for name in named)} FROM t"
+
+    def loaded(columns):
+        csv.writer(text := io.StringIO()).writerows([columns, *zip(*columns.values(), strict=True)])
+        return load(text.getvalue(), sql=sql)
+
+    assert loaded(named | {f"more{n}": ["1", "2"] for n in range(50)}) == loaded(named)
