@@ -45,6 +45,21 @@ def either_lane(command: Callable[..., Any]) -> Callable[..., Any]:
     return wherever_it_is
 
 
+async def spec_elsewhere(name: str, missing: NoAutomation) -> dict[str, Any]:
+    if not has_device(settings := load_settings()):
+        raise missing
+    from bot.device import opened_device
+    from jobs.device import managing, workspace
+
+    with opened_device(settings) as device:
+        try:
+            return managing.find(device, name).spec.written()
+        except NotFound:
+            if device.store.preferences().sign_in is None:
+                raise missing from None
+            return dict((await workspace.ask(device, "get_automation", {"automation": name}))["spec"])
+
+
 def _elsewhere(settings: Settings, options: dict[str, Any], missing: NoAutomation) -> Any:
     from automations.support.near_names import did_you_mean, nearest
     from bot.cli import device as device_commands

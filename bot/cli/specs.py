@@ -21,7 +21,7 @@ from automations.model.definition.spec import Spec
 from automations.runs import browsing
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Invalid, NotFound
-from bot.cli import records
+from bot.cli import lanes, records
 from bot.cli.completion import complete_name, name_argument
 from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service
@@ -72,10 +72,17 @@ async def import_(service: Service, file: BinaryIO, as_json: bool) -> None:
 async def export(service: Service, names: tuple[str, ...]) -> None:
     """Print a list of specs that `import` takes back: those named, or all, archived ones included."""
     if names:
-        specs = [transfer.exported(await browsing.automation(service, OPERATOR, name)) for name in names]
+        specs = [await _exported(service, name) for name in names]
     else:
         specs = [transfer.exported(automation) async for automation in listing.everything(service)]
     print_json(specs, indented=True)
+
+
+async def _exported(service: Service, name: str) -> dict[str, Any]:
+    try:
+        return transfer.exported(await browsing.automation(service, OPERATOR, name))
+    except browsing.NoAutomation as missing:
+        return await lanes.spec_elsewhere(name, missing)
 
 
 @click.command()
