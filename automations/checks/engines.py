@@ -1,13 +1,16 @@
 """Reaching whichever engine holds a dataset, always in a child process. The caller has checked access."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
-from automations.checks import versions
+from automations.checks import statements, versions
 from automations.checks.data.rows import BATCH, Fetched, profiled
 from automations.model.workspace.datasets import QUERY_SECONDS, BadQuery, Dataset, Table
+from automations.schedule.zones import tzinfo_of
 from automations.store.context import Service
 from automations.support import children
 from automations.support.children import OutOfMemory, OutOfTime
@@ -27,8 +30,12 @@ async def run(
         url = address(service, live)
         if live.engine == "mysql":
             return await _on_mysql(url, sql, limit, timezone, seconds)
-        rest = () if live.engine == "sqlite" else (timezone, seconds, live.schemas)
-        return Fetched(*await call(f"{live.engine}:query", url, sql, limit, *rest, seconds=seconds))
+        if live.engine == "sqlite":
+            sql = await _on_the_clock(sql, service.clock().astimezone(tzinfo_of(timezone)))
+        rest = () if live.engine == "sqlite" else (seconds, live.schemas)
+        zone = _posix(timezone)
+        return Fetched(*await call(f"{live.engine}:query", url, sql, limit, zone, *rest, seconds=seconds))
+    timezone = re.sub("^UTC(?=[+-])", "GMT", timezone)  # DuckDB drops the minutes of the first spelling
     files = {one.name: str(await versions.local(service, one.version)) for one in used if one.version}
     try:
         found: Fetched = await call("duck:query", files, sql, limit, timezone, seconds=seconds)
@@ -83,6 +90,20 @@ async def call(function: str, *arguments: Any, seconds: float = QUERY_SECONDS) -
         raise BadQuery(f"The query was stopped after {seconds:g} s. Filter or aggregate more.") from None
     except OutOfMemory:
         raise BadQuery("The query needs more memory than it may have. Filter or aggregate more.") from None
+
+
+def _posix(timezone: str) -> str:
+    """As PostgreSQL and the C library take a fixed offset: counted westwards."""
+    if not (offset := re.fullmatch(r"UTC([+-])(\d\d):(\d\d)", timezone)):
+        return timezone
+    sign, hours, minutes = offset.groups()
+    return f"<{sign}{hours}{minutes}>{'-' if sign == '+' else '+'}{hours}:{minutes}"
+
+
+async def _on_the_clock(sql: str, now: datetime) -> str:
+    """SQLite's own is always in UTC."""
+    statement = await statements.read(sql, "sqlite") if re.search("(?i)'now'|current_", sql) else None
+    return statement.as_of(now) if statement and statement.clocks else sql
 
 
 async def _on_mysql(url: str, sql: str, limit: int, timezone: str, seconds: float) -> Fetched:

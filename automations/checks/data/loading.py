@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from automations.checks.data import columns, folders, grids, layout, sqlite, sqlite_files, totals
+from automations.checks.data import columns, decimals, folders, grids, layout, sqlite, sqlite_files, totals
 from automations.checks.data.duck import MEMORY, OFFLINE
 from automations.checks.data.folders import Part
 from automations.checks.data.grids import Grid
@@ -126,14 +126,14 @@ class _Loader:
         if start == b"SQLite format 3\0":
             self._database(source)
         elif start.startswith(b"PAR1"):
-            self._create(name, f"FROM read_parquet({literal(str(source))})")
+            self._create(name, self._parquet(source))
         else:
             self._sheets(_grids(source, ending), name)
 
     def parts(self, source: Path, ending: str, filename: str) -> Iterator[Part]:
         """A folder's file, as text that has no types yet: all of a table's files decide those together."""
         if _start(source).startswith(b"PAR1"):
-            select = f"SELECT * FROM read_parquet({literal(str(source))})"
+            select = self._parquet(source)
             described = self._connection.execute(f"DESCRIBE {select}").fetchall()
             yield Part(filename, [row[0] for row in described], select)
             return
@@ -178,6 +178,19 @@ class _Loader:
         remarks, extra = self.remarks[:MAX_REMARKS], len(self.remarks) - MAX_REMARKS
         remarks += [f"There are {extra:,} more remarks."] * (extra > 0)
         return tuple(map(self._profile, self._links)), tuple(remarks)
+
+    def _parquet(self, source: Path) -> str:
+        """A query for its rows, with amounts that were saved as floats as decimals."""
+        table = f"read_parquet({literal(str(source))})"
+        selected = []
+        for name, kind, *_ in self._connection.execute(f"DESCRIBE FROM {table}").fetchall():
+            value = (
+                decimals.of_floats(self._connection, table, quoted(name))
+                if kind == "DOUBLE"
+                else quoted(name)
+            )
+            selected.append(f"{value} AS {quoted(name)}")
+        return f"SELECT {', '.join(selected)} FROM {table}"
 
     def _profile(self, name: str) -> Table:
         table, run = quoted("loaded", name), self._connection.execute

@@ -1,6 +1,8 @@
 """SQLite databases: queried where they are, or opened to be copied into a file dataset."""
 
+import os
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -13,7 +15,10 @@ BUSY_SECONDS = 10  # to wait for a writer's lock
 _READS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 
 
-def query(path: str, sql: str, limit: int) -> Fetched:
+def query(path: str, sql: str, limit: int, timezone: str) -> Fetched:
+    """`timezone` is what 'localtime' means. This process runs one query at a time."""
+    os.environ["TZ"] = timezone
+    time.tzset()
     with opened(path) as connection:
         connection.set_authorizer(_authorised)
         try:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from automations.checks.data import sqlite
+from automations.checks.data import decimals, sqlite
 from automations.model.workspace.datasets import literal, quoted
 
 MAX_ROW_BYTES = 16 * 2**20
@@ -41,7 +41,7 @@ def _cast(connection: DuckDBPyConnection, value: str, held: set[str], declared: 
     if held <= {"integer", "real"}:
         fractional = any(word in declared for word in ("REAL", "FLOA", "DOUB", "NUM", "DEC"))
         if "real" in held or (fractional and not held):
-            return f"{value}::DOUBLE"
+            return decimals.of_floats(connection, "raw", f"{value}::DOUBLE")
         if held or "INT" in declared:
             return f"{value}::BIGINT"
     if "DATE" in declared or "TIMESTAMP" in declared:

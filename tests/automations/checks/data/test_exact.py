@@ -1,6 +1,7 @@
 import json
 from decimal import Decimal
 
+import duckdb
 import pytest
 
 
@@ -22,3 +23,11 @@ def test_a_file_s_amounts_add_up_exactly(daybook, add, values, total):
     printed = daybook.invoke("sql", "SELECT sum(v) FROM t", "--json").stdout
 
     assert json.loads(printed, parse_float=Decimal)["rows"] == [[Decimal(total)]]
+
+
+def test_amounts_that_were_saved_as_floats_add_up_exactly(add, query, tmp_path):
+    floats = "SELECT unnest([0.1, 0.2, -0.3])::DOUBLE AS v, 1 / 3 AS third"
+    duckdb.sql(floats).write_parquet(str(tmp_path / "t.parquet"))
+    add("t.parquet", (tmp_path / "t.parquet").read_bytes())
+
+    assert query("SELECT sum(v), max(third) FROM t").rows == [[0, 1 / 3]]
