@@ -1,6 +1,8 @@
 """An outside service's limit, which all processes share: people go first, then the oldest due run, then the rest."""
 
 import asyncio
+import logging
+import time
 from bisect import insort
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -9,7 +11,9 @@ from automations.store import layout
 from automations.store.database import Store
 from automations.support.errors import Unavailable
 from automations.support.values import new_id
-from automations.support.waiting import Waiter, waiter
+from automations.support.waiting import PERSON, Waiter, waiter
+
+log = logging.getLogger(__name__)
 
 RESERVE = 0.2  # of a full allowance, kept for people; it delays a long queue once, and does not slow it
 ASK_SECONDS = 0.5  # often enough to keep this process's place in line
@@ -22,7 +26,7 @@ class _Request:
     cost: float
     turn: asyncio.Future[None]
     wait: ExitStack = field(default_factory=ExitStack)
-    held_up: bool = False
+    held_since: float | None = None
 
 
 class Allowance:
@@ -64,6 +68,8 @@ class Allowance:
         self._serve_soon(at_once=self._line[0] is request)
         with request.wait:
             await request.turn
+        if request.held_since and request.who.rank == PERSON.rank:
+            log.info("A person waited %.2f s for %s", time.monotonic() - request.held_since, self._key.name)
 
     def refused(self, seconds: float) -> None:
         """The service answered 429. Nobody asks it again for this long."""
@@ -113,8 +119,8 @@ class Allowance:
                 request.turn.set_exception(Unavailable(self._reason, retry_after=wait))
         waiting = self._waiting()
         for request in waiting if wait else ():
-            if not request.held_up:
-                request.held_up = True
+            if request.held_since is None:
+                request.held_since = time.monotonic()
                 request.wait.enter_context(request.who.waiting(self._reason))
         return wait if waiting and waiting[0] in front else 0
 

@@ -10,7 +10,17 @@ from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.morning.scenarios import SCENARIOS
 
-HEADINGS = ["Scenario", "Posted", "Complete", "Last post", "Target", "Met", "Catch me up", "Approve"]
+HEADINGS = [
+    "Scenario",
+    "Posted",
+    "Complete",
+    "Last post",
+    "Target",
+    "Met",
+    "Allowance",
+    "Catch me up",
+    "Approve",
+]
 
 
 def measure(name):
@@ -29,6 +39,7 @@ def row(morning):
         + (f", {morning.seconds / morning.allowed:.2f} of the limit's" if limited else ""),
         f"{morning.target:,.1f} s" if math.isfinite(morning.target) else "No part twice",
         "yes" if morning.met else "no",
+        f"{morning.held:.1f} s" if morning.answers else "",
         _slowest([seconds for seconds, _ in morning.answers]),
         _slowest(morning.approvals),
     ]
@@ -41,7 +52,8 @@ def details(morning):
         f"From the slot on, {sum(morning.reads) / len(morning.reads):.2f} reads of a channel on average, "
         f"{morning.reads[0]} of #eng and at most {max(morning.reads[1:], default=0)} of another. Calls: {calls}.",
         f"{morning.refused:,} requests were turned away, {morning.repeated} answered twice and "
-        f"{morning.doubled} posts doubled. The Owner had {morning.notices} notices of an outage.",
+        f"{morning.doubled} posts doubled. The Owner had {morning.notices} notices of an outage. "
+        f"{morning.errors} errors were logged.",
         *(f"Chat, after {seconds:.1f} s: {text[:160]!r}" for seconds, text in morning.answers),
     ]
     return "\n  ".join(lines)

@@ -1,4 +1,4 @@
-"""What a morning came to, judged from what Slack and the model saw and not from Daybook's own records."""
+"""What a morning came to, judged from what Slack and the model saw."""
 
 import math
 import re
@@ -11,6 +11,8 @@ from benchmarks.morning.scenarios import SLACK, Scenario
 from tests.standins.slack import text_of
 
 POST = re.compile(r"says digest (\d+)")
+HELD = re.compile(r"A person waited ([\d.]+) s for allowance:slack:")
+HELD_SECONDS = 2
 READS = ("conversations.history", "conversations.replies")
 
 
@@ -29,9 +31,11 @@ class Morning:
     notices: int  # about an outage
     answers: list[tuple[float, str]]
     approvals: list[float]
+    held: float  # the longest that chat or a click waited for Slack's allowance, by the processes' logs
+    errors: int  # in those logs
 
     @classmethod
-    def of(cls, scenario, office, model, slot, last_post, person=None):
+    def of(cls, scenario, office, model, slot, last_post, person=None, log=""):
         slack, read = office.slack, tickets_read(model)
         posts = Counter(number for _, number in _posts(slack))
         due = {
@@ -53,6 +57,8 @@ class Morning:
             repeated=len(asked) - len({one.text for one in asked}),
             notices=len(slack.posts(office.admin, "outage")),
             answers=person.answers if person else [],
+            held=max(map(float, HELD.findall(log)), default=0),
+            errors=log.count('"level": "error"'),
             approvals=person.approvals if person else [],
         )
 
@@ -62,7 +68,8 @@ class Morning:
 
     @property
     def met(self):
-        whole = self.posted == self.complete == self.scenario.digests
+        complete = self.complete == self.posted or not self.scenario.checks_all
+        whole = self.posted == self.scenario.digests and complete and self.held < HELD_SECONDS
         return whole and not (self.doubled or self.repeated) and self.seconds <= self.target
 
 

@@ -1,6 +1,7 @@
 """Daybook's morning: a bot, a scheduler and two workers as real processes."""
 
 import math
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -52,14 +53,19 @@ def morning(scenario):
             over.set()
         interrupting.result()
         time.sleep(10)  # for a double, or a notice, to show
-        return Morning.of(scenario, office, model, slot, posted, person)
+        return Morning.of(scenario, office, model, slot, posted, person, (daybook.folder / "log").read_text())
+
+
+def _spawn(daybook, kind, env=None):
+    with (daybook.folder / "log").open("a") as log:
+        return daybook.spawn(kind, env={"DAYBOOK_LOG_LEVEL": "info", **(env or {})}, stdout=log, stderr=log)
 
 
 def _start(daybook, slack, *, reads_ahead):
     """A scheduler without Slack's settings fills no log."""
-    daybook.spawn("bot")
-    daybook.spawn("scheduler", env={} if reads_ahead else dict.fromkeys(slack.env, ""))
-    workers = [daybook.spawn("worker") for _ in range(WORKERS)]
+    _spawn(daybook, "bot")
+    _spawn(daybook, "scheduler", env={} if reads_ahead else dict.fromkeys(slack.env, ""))
+    workers = [_spawn(daybook, "worker") for _ in range(WORKERS)]
 
     def ready():
         time.sleep(0.2)
@@ -68,7 +74,10 @@ def _start(daybook, slack, *, reads_ahead):
             WORKERS,
         ]
 
-    wait_for(ready, START_SECONDS)
+    try:
+        wait_for(ready, START_SECONDS)
+    except AssertionError:
+        sys.exit((daybook.folder / "log").read_text()[-4_000:])
     return workers
 
 
@@ -89,4 +98,4 @@ def _replace(daybook, model, workers):
     time.sleep(2)
     for worker in workers:
         worker.kill()
-        daybook.spawn("worker")
+        _spawn(daybook, "worker")

@@ -39,6 +39,11 @@ class Scenario:
         return max(waits) + MODEL_SECONDS
 
     @property
+    def checks_all(self):
+        """Whether Slack allows every channel a check at the slot. If not, a late dropped event goes to the next run."""
+        return self.channels <= A_MINUTE["conversations.history"]
+
+    @property
     def patience_seconds(self):
         """After the slot, when the benchmark stops whatever has happened."""
         return 600 + 1.5 * self.allowed_seconds(0)
