@@ -62,6 +62,12 @@ if __name__ == "__main__":
     parser.add_argument("--typing", type=float, default=0, help="seconds before the first request")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
-        settings = {**os.environ, "DAYBOOK_HOME": home, "DAYBOOK_MODEL": "local", "PYTHONUNBUFFERED": "1"}
+        settings = {
+            **os.environ,
+            "DAYBOOK_HOME": home,
+            "DAYBOOK_MODEL": "local",
+            "PORT": "0",
+            "PYTHONUNBUFFERED": "1",
+        }
         session(options.folders, options.typing, settings)
         coverage(options.folders, settings)

@@ -7,11 +7,11 @@ one out, run on, or cite the wrong one, since it never sees a marker.
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import HumanMessage, SystemMessage
 
 from agent.final import cut_off
-from agent.local.examples import examples
 from agent.loop import report, text_reporter
 from agent.task.citing import inert
 from agent.task.coverage import Subject, asks_for_all, subjects
@@ -23,12 +23,12 @@ from automations.runs.parts import condensed
 from automations.sources.ledger import MARKER, defused, words_in
 from automations.sources.material import Material, Piece
 from automations.support.text import shortened
+from prompts import prompt
 
 MAX_CALLS = 60  # some ten minutes' work; more documents than that are condensed as for any model
 SECTION_TOKENS = 1_800  # of a long document, for one call
-DOCUMENT_TOKENS, CONVERSATION_TOKENS = 90, 56  # of an answer: two long sentences, and two short ones
 MAX_SAID = 300  # characters of one message
-MAX_CONVERSATION = 1_800  # characters: about a quarter of a minute of reading
+MAX_CONVERSATION = 1_300  # characters: about ten seconds of reading
 FEW = 10  # conversations. Among more, the briefest are only pointed to
 MIN_MESSAGES = 3  # in a conversation that is summarised even then
 MAX_CONVERSATIONS = 30
@@ -45,6 +45,18 @@ _ONE_LINE = {
     "stop": ["\n"],
 }
 _FIGURE = re.compile(r"\d{2,}")
+
+
+class _Asking(NamedTuple):
+    """With no example, which it would sometimes copy."""
+
+    rules: str  # a prompt's name
+    order: str  # follows the material, where it is heeded most
+    tokens: int  # of the answer
+
+
+_DOCUMENT = _Asking("summary_document", "Sum it up in two short sentences.", 90)
+_CONVERSATION = _Asking("summary_conversation", "Sum it up in one sentence of under 25 words.", 56)
 
 
 async def summary(material: Material, pieces: Sequence[Piece], ask: Ask) -> Summary | None:
@@ -99,7 +111,7 @@ class _Writer:
             plain = Piece(
                 section.title, [MARKER.sub("", one).strip() for one in section.lines if one.strip()]
             )
-            text = await self._sentences("summary_document", plain, DOCUMENT_TOKENS, line)
+            text = await self._sentences(_DOCUMENT, plain, line)
             text = text or _quoted(" ".join(one.lstrip("#>-* ") for one in plain.lines), MAX_QUOTE)
             line += f" {text} {self._markers(text, own[:1], own[1:], 1 if len(own) == 1 else 2)}"
             if section is not sections[-1]:
@@ -111,7 +123,7 @@ class _Writer:
         numbers = conversation.numbers
         opening = self._opening(numbers)
         said = Piece("Chat", _abridged([_line(self._message(number)) for number in numbers]))
-        text = await self._sentences("summary_conversation", said, CONVERSATION_TOKENS, "-")
+        text = await self._sentences(_CONVERSATION, said, "-")
         rest = [number for number in numbers if number != opening]
         text = text or self._quote(opening, MAX_QUOTE)
         self.lines.append(f"- {text} {self._markers(text, [opening], rest, MAX_LINKS)}")
@@ -123,24 +135,24 @@ class _Writer:
         if quotes:
             self.lines += ["", f"Also: {'; '.join([*quotes, *more])}"]
 
-    async def _sentences(self, prompt: str, piece: Piece, most: int, lead: str) -> str:
+    async def _sentences(self, asking: _Asking, piece: Piece, lead: str) -> str:
         """Whole sentences that the text bears out and that were not written before. There may be none."""
         material, request = self._material, fenced([piece])
         if not self._final:
             request += f"\nKeep what bears on this: {shortened(material.run.task.instruction, MAX_SAID)}"
 
         async def write() -> str:
-            messages = [*examples(prompt), HumanMessage(request)]
+            messages = [SystemMessage(prompt(asking.rules)), HumanMessage(f"{request}\n{asking.order}")]
             show = self._show and partial(self._showing, lead)
-            answer = await self._ask(messages, on_text=show, max_tokens=most, **_ONE_LINE)
+            answer = await self._ask(messages, on_text=show, max_tokens=asking.tokens, **_ONE_LINE)
             sentences = [one for one in _SENTENCE_END.split(_plain(answer.text)) if one]
             if cut_off(answer) and sentences and not sentences[-1].endswith((".", "!", "?", "。")):
                 sentences = sentences[:-1] or [_last_clause_dropped(sentences[0])]
             return "\n".join(sentences)
 
-        written = await condensed(material.service, material.run, f"{prompt}\n{request}", write)
-        figures = set(_FIGURE.findall(f"{request} {request.replace(',', '')}"))
-        kept = [one for one in dict.fromkeys(written.splitlines()) if set(_FIGURE.findall(one)) <= figures]
+        written = await condensed(material.service, material.run, request, write)
+        figures = _figures(request) | set(_FIGURE.findall(request))
+        kept = [one for one in dict.fromkeys(written.splitlines()) if _figures(one) <= figures]
         text = " ".join(kept)
         if text in self._written or text.endswith(":") or not words_in(text) & words_in(request):
             return ""
@@ -199,6 +211,11 @@ def _abridged(lines: list[str]) -> list[str]:
             kept.add(at)
             room -= len(lines[at])
     return [lines[at] for at in sorted(kept)]
+
+
+def _figures(text: str) -> set[str]:
+    """Without the separators of thousands."""
+    return set(_FIGURE.findall(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)))
 
 
 def _plain(answer: str) -> str:

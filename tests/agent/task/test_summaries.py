@@ -14,7 +14,7 @@ from tests.standins.model import Reply
 
 DOCUMENTS = {
     "budget.md": "Travel spending is frozen until March.",
-    "hiring.md": "Two engineers start on Monday.",
+    "hiring.md": "Two engineers start on Monday, with 12000 shares.",
     "outage.md": "Payments failed for 47 minutes.",
     "survey.md": "Customers want faster exports.",
 }
@@ -78,7 +78,7 @@ def test_each_document_is_summarised_and_cited_whatever_the_local_model_writes(
 ):
     answers = {
         "budget.md": "Travel is frozen [s4]. Travel is frozen [s4].",
-        "hiring.md": Reply("Two engineers start. They will then", finish_reason="length"),
+        "hiring.md": Reply("Two engineers get 12,000 shares. They will then", finish_reason="length"),
         "outage.md": "Payments failed for 74 minutes.",
         "survey.md": "",
     }
@@ -89,7 +89,7 @@ def test_each_document_is_summarised_and_cited_whatever_the_local_model_writes(
     said = {one.label: one.number for one in run.results[0].cited}
     assert sorted(run.output.partition("\n\n")[0].splitlines()) == [
         f"- **budget.md**: Travel is frozen. [{said['budget.md']}]",
-        f"- **hiring.md**: Two engineers start. [{said['hiring.md']}]",
+        f"- **hiring.md**: Two engineers get 12,000 shares. [{said['hiring.md']}]",
         f"- **outage.md**: “Payments failed for 47 minutes.” [{said['outage.md']}]",
         f"- **survey.md**: “Customers want faster exports.” [{said['survey.md']}]",
     ]
