@@ -8,13 +8,17 @@ import asyncio
 import csv
 import json
 import math
+import os
 import random
-import resource
+import shutil
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
 from contextlib import asynccontextmanager
+from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
@@ -24,11 +28,18 @@ import uvloop
 
 from automations.model.messaging.places import OPERATOR
 from automations.model.workspace.documents import Incoming
+from automations.model.workspace.notebooks import Note, shared_notebook
 from automations.notebooks import indexing, searching
+from automations.notebooks.documents import add as add_documents
 from automations.notebooks.search import embedding
-from automations.notebooks.search.keywords import Keywords
+from automations.notebooks.search.folder import index_folder
+from automations.notebooks.search.keywords import Keywords, Owner, Scope, terms
+from automations.runs import noting
+from automations.store import note_index
 from bot.main import opened
 from bot.settings import Settings
+
+DAYBOOK = [sys.executable, "-c", "from bot.cli.main import main; main()"]
 
 
 def collection(path):
@@ -57,12 +68,15 @@ async def fresh():
     with tempfile.TemporaryDirectory() as home:
         async with opened(Settings.model_validate({"DAYBOOK_HOME": home, "ENVIRONMENT": {}})) as daybook:
             assert indexing.model(daybook.service).encoder(), searching.shortfall(daybook.service)
-            yield daybook.service
+            try:
+                yield daybook.service, home
+            finally:
+                shutil.rmtree(index_folder(daybook.service), ignore_errors=True)
 
 
 async def add(service, documents, notebook="Library"):
     files = (Incoming(id, f"{id}.txt", "", text.encode()) for id, text in documents.items())
-    outcomes = await documents.add(service, OPERATOR, notebook, files)
+    outcomes = await add_documents(service, OPERATOR, notebook, files)
     assert not (refused := [outcome.words for outcome in outcomes if outcome.status == "refused"]), refused
 
 
@@ -82,11 +96,12 @@ def report(name, rankings, queries):
 async def quality(documents, queries):
     """The baselines rank whole documents, with the same stemmed BM25 and the same model."""
     ids = list(documents)
-    keywords = Keywords()
-    keywords.change([], (("all", id, row, documents[id]) for row, id in enumerate(ids)))
-    found = [keywords.best(query, 10, notebooks=["all"], only=None, without=[]) for query, _ in queries]
+    with tempfile.TemporaryDirectory() as folder:
+        keywords = Keywords(Path(folder))
+        keywords.change([], ((Owner(id, "all", 0), row, terms(documents[id])) for row, id in enumerate(ids)))
+        found = [keywords.best(query, 10, Scope(["all"])) for query, _ in queries]
     report("BM25 alone", [[ids[row] for row in rows] for rows in found], queries)
-    async with fresh() as service:
+    async with fresh() as (service, _):
         encoder = indexing.model(service).encoder()
         vectors = np.stack([encoder.query(text) for text in documents.values()])
         found = [np.argsort(-(vectors @ encoder.query(query)))[:10] for query, _ in queries]
@@ -97,48 +112,63 @@ async def quality(documents, queries):
         report("Daybook", names, queries)
 
 
-async def speed(documents, queries, passages):
-    words, chance = " ".join(documents.values()).split(), random.Random(0)
+async def speed(documents, queries, count):
+    words, chance, noise = " ".join(documents.values()).split(), random.Random(0), np.random.default_rng(0)
 
-    def made_up(count, paragraphs):
-        return {
-            f"d{n}": "\n\n".join(" ".join(chance.choices(words, k=100)) for _ in range(paragraphs))
-            for n in range(count)
-        }
+    async def save_notes(service, numbers):
+        notebook = shared_notebook("Digests")
 
-    for count in (100, 1_000):
-        async with fresh() as service:
-            batch, began, cpu = made_up(count, 1), time.perf_counter(), time.process_time()
-            await add(service, batch)
-            await searching.search(service, OPERATOR, "first")
-            wall, cpu = time.perf_counter() - began, time.process_time() - cpu
-            print(f"Adding {count:,} documents and searching once: {wall:.2f} s ({cpu:.2f} s of CPU)")
+        async def work(tx):
+            tx.put(notebook)
+            for n in numbers:
+                text, at = " ".join(chance.choices(words, k=80)), tx.now - timedelta(minutes=count - n)
+                made = {"run": f"r{n}", "automation": f"a{n % 100}", "created_at": at}
+                tx.put(note := Note(id=f"r{n}-1", notebook=notebook.id, title="Digest", text=text, **made))
+                note_index.add(tx, note)
+            noting.touch(tx, notebook.id)
 
-    noise = np.random.default_rng(0)
-    async with fresh() as service:
+        await service.transact(work)
+
+    async def command(name, home, before=lambda _: asyncio.sleep(0)):
+        walls = []
+        for number, (query, _) in enumerate(queries[:5]):
+            await before(number)
+            began = time.perf_counter()
+            settings = {**os.environ, "DAYBOOK_HOME": str(home)}
+            await asyncio.to_thread(
+                subprocess.run, [*DAYBOOK, "search", query], env=settings, check=True, capture_output=True
+            )
+            walls.append(time.perf_counter() - began)
+        print(f"`daybook search` {name}: median {np.median(walls):.2f} s, slowest of five {max(walls):.2f} s")
+
+    async with fresh() as (service, home):
+        for start in range(0, count, 1_000):
+            await save_notes(service, range(start, min(count, start + 1_000)))
+        began = time.perf_counter()
+        await searching.search(service, OPERATOR, "first")
+        print(f"Building the index of {count:,} notes: {time.perf_counter() - began:.1f} s")
+        await command("before the notes are embedded", home)
         width = len(indexing.model(service).encoder().query(""))
 
         def at_random(_, texts):
-            return list(noise.integers(-127, 128, (len(texts), 5, width), np.int8))
+            return list(noise.integers(-127, 128, (len(texts), 4, width), np.int8))
 
-        with patch.object(embedding.Encoder, "passages", at_random):
-            await add(service, made_up(passages // 20, 20))
-        began = time.perf_counter()
-        await searching.search(service, OPERATOR, "first")
-        print(
-            f"Building the index of {passages:,} passages (random vectors): {time.perf_counter() - began:.1f} s"
-        )
-        await timed("A query, embedding it included", service, queries[:300])
-        await timed(
-            "A query after a change", service, queries[:20], lambda n: add(service, {f"new{n}": "New."})
-        )
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
+        with (
+            patch.object(embedding.Encoder, "passages", at_random),
+            patch.object(indexing, "IN_BACKGROUND", 10_000),
+        ):
+            for _ in range(0, count, 10_000):
+                await searching.keep_current(service)
+        await command("with all embedded (random vectors)", home)
+        await command("after a new note", home, lambda n: save_notes(service, [count + n]))
+        await timed("A query in a running process, embedding it included", service, queries[:100])
+        size = sum(path.stat().st_size for path in index_folder(service).rglob("*"))
+        print(f"The index takes {size >> 20} MB of disk.")
 
 
-async def timed(name, service, queries, before=lambda _: asyncio.sleep(0)):
+async def timed(name, service, queries):
     walls, cpus = [], []
-    for number, (query, _) in enumerate(queries):
-        await before(number)
+    for query, _ in queries:
         began, cpu = time.perf_counter(), time.process_time()
         await searching.search(service, OPERATOR, query)
         walls.append(1000 * (time.perf_counter() - began))
@@ -150,11 +180,11 @@ async def timed(name, service, queries, before=lambda _: asyncio.sleep(0)):
 @click.command(help=__doc__)
 @click.argument("what", type=click.Choice(["quality", "speed"]))
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
-@click.option("--passages", default=100_000, show_default=True)
-def main(what, path, passages):
+@click.option("--notes", default=100_000, show_default=True)
+def main(what, path, notes):
     documents, queries = collection(path)
     print(f"{len(documents):,} documents, {len(queries):,} queries")
-    uvloop.run(quality(documents, queries) if what == "quality" else speed(documents, queries, passages))
+    uvloop.run(quality(documents, queries) if what == "quality" else speed(documents, queries, notes))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from agent.chat.graph import ChatAgent
 from agent.models import Models
 from automations.drafts import resuming
 from automations.model.ports import Agenda
+from automations.notebooks import searching
 from automations.operations import presence
 from automations.runs import firing, running, triggering
 from automations.store.context import Service
@@ -28,6 +29,7 @@ CHORES_AT_ONCE = 200  # deadlines and expiries: each is one commit
 TURNS_AT_ONCE = 200
 QUEUES_AT_ONCE = 200
 STOP_POLL_SECONDS = 0.2  # a cancel has to stop the work within a second
+INDEX_SECONDS = 30  # between looks at whether the search index is behind
 GC_THRESHOLD = 200_000  # new objects; at the default of 700, a burst keeps rescanning the runs in flight
 FIRING_SECONDS = 1  # at shutdown, for the commits that are under way
 HAND_BACK_SECONDS = 5  # if Redis is away at shutdown, the leases lapse instead
@@ -72,7 +74,7 @@ class Worker:
         gc.set_threshold(GC_THRESHOLD)
         upkeep = [asyncio.create_task(pump.renew_for_ever()) for pump in pumps]
         stopping = for_ever("look for cancelled runs", self._drop_stopped_runs, every=STOP_POLL_SECONDS)
-        upkeep.append(asyncio.create_task(stopping))
+        upkeep += map(asyncio.create_task, (stopping, self._keep_index()))
         try:
             with listening(url, on_ring):
                 async with presence.announced(self._service, "worker"), asyncio.TaskGroup() as taking:
@@ -85,6 +87,12 @@ class Worker:
                     await asyncio.gather(*(pump.drain(drain_seconds) for pump in pumps))
             for task in upkeep:
                 task.cancel()
+
+    async def _keep_index(self) -> None:
+        await asyncio.sleep(INDEX_SECONDS)  # runs that waited for this start come first
+        await for_ever(
+            "update the search index", partial(searching.keep_current, self._service), every=INDEX_SECONDS
+        )
 
     async def _fire(self, agent: Agents, id: str) -> None:
         """Where there is room, the run starts here, which saves reading and writing it a second time."""

@@ -10,6 +10,7 @@ from automations.model.messaging.card import Card
 from automations.model.workspace import vendors
 from automations.model.workspace.web import addresses
 from automations.notebooks import notes, searching
+from automations.notebooks.search.period import ALWAYS, separated
 from automations.people import access
 from automations.support.errors import NotFound
 
@@ -24,14 +25,20 @@ async def search_documents(exchange: Exchange, call: SearchCall) -> str:
     notebooks = [one for one in notebooks if one.name.casefold().lstrip("#") == wanted] or notebooks
     readers = await access.readers_at(service, exchange.opened.member, exchange.turn.place)
     names = {one.id: one.name for one in await access.open_to(readers, notebooks)}
-    hits = await searching.passages(service, readers, call.query, list(names), exchange.style.passages)
+    zone = exchange.opened.member.timezone
+    query, period = separated(call.query, zone)
+    if period == ALWAYS:  # a model that restates the question may drop what the person wrote
+        period = separated(exchange.turn.text, zone)[1]
+    hits = await searching.passages(
+        service, readers, query, list(names), exchange.style.passages, period=period
+    )
     if not hits:
         raise NotFound(NOTHING_FOUND)
     exchange.update(exposed=True)
     found: list[str] = []
     first = (
-        await searching.first_mention(service, readers, call.query, list(names))
-        if any(one.at for one in hits)
+        await searching.first_mention(service, readers, query, list(names))
+        if period == ALWAYS and any(one.at for one in hits)
         else None
     )
     for hit in dict.fromkeys([*hits, *filter(None, [first])]):

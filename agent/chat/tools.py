@@ -192,7 +192,7 @@ class LookUpCall(Frozen):
 class SearchCall(Frozen):
     """Search the team's documents and notes."""
 
-    query: str
+    query: str = Field(description="May end with since:YYYY-MM-DD and until:YYYY-MM-DD")
     notebook: str | None = None
 
 

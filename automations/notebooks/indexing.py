@@ -1,46 +1,50 @@
-"""Keeps this process's search index in step with Redis and the file store.
+"""Keeps this host's search index in step with Redis and the file store.
 
 Every change to a notebook sets its revision, so a search of unchanged notebooks costs one round trip.
 """
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
-from weakref import WeakKeyDictionary
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
 
 from automations.model.execution.evidence import uncited
 from automations.model.workspace.documents import Document
 from automations.model.workspace.notebooks import Note
 from automations.notebooks import old_notes
 from automations.notebooks.search import embedding
-from automations.notebooks.search.index import Entry, Found, Index, Scope
+from automations.notebooks.search.folder import index_folder
+from automations.notebooks.search.index import Damaged, Entry, Found, Index
+from automations.notebooks.search.keywords import Owner, Scope
 from automations.notebooks.search.passages import Passages, cut, unpacked
 from automations.store import layout
 from automations.store.context import Service
-from automations.store.database import Store
 from automations.support import children
 from automations.support.errors import Failure, NotFound
 
+T = TypeVar("T")
+
+FORMAT = 1  # of the index's files; another one is built beside them
 BATCH = 2_000  # entries indexed in one step
 READERS = 16  # files open at once
 STEP = 32  # passages embedded in one call, which cannot be interrupted
-CATCH_UP = 200  # passages that one search embeds, a second or two; the rest are found by keyword meanwhile
+CATCH_UP = 200  # passages that a search embeds if that is all that wait, in a second or two
+NEWEST = 8  # those that it embeds of a longer backlog; the rest are found by keyword meanwhile
+IN_BACKGROUND = 1_000  # those that a worker embeds in one round
+UNUSED_SECONDS = (
+    30 * 24 * 3600
+)  # an index that nothing has opened for this long is of a workspace that has gone
+LOCK_POLL_SECONDS = 0.01
 CUT_HERE = 50_000  # characters; even with no spaces or sentences, that takes a fraction of a second
 CUT_SECONDS = 180  # ten times what the longest such text takes
 _NOTE = "note"  # how a note's stamp begins; its revision follows
-
-
-@dataclass
-class _Held:
-    index: Index = field(default_factory=Index)
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    revisions: dict[str, bytes | None] = field(default_factory=dict)  # by notebook
-    stamps: dict[str, dict[str, str]] = field(default_factory=dict)  # by notebook, then entry
-    unembedded: dict[str, tuple[Entry, str]] = field(default_factory=dict)  # with its key in the file store
-
-
-_HELD: WeakKeyDictionary[Store, _Held] = WeakKeyDictionary()
 
 
 def model(service: Service) -> embedding.Model:
@@ -60,115 +64,198 @@ async def _cut(text: str) -> Passages:
 
 
 async def find(service: Service, query: str, scope: Scope, limit: int) -> list[Found]:
-    held = _HELD.get(service.store) or _HELD.setdefault(service.store, _Held())
-    await _refresh(service, held, scope.notebooks)
-    if not any(held.stamps.get(notebook) for notebook in scope.notebooks):
-        return []
-    encoder = await asyncio.to_thread(model(service).encoder)
-    if encoder and held.unembedded:
-        await asyncio.shield(_catch_up(service, held, set(scope.notebooks)))
+    index = _index(service)
 
-    vector = await asyncio.to_thread(encoder.query, query) if encoder else None
-    return await asyncio.to_thread(held.index.find, query, vector, scope, limit)
+    async def search() -> list[Found]:
+        if not await _refresh(service, index, scope.notebooks):
+            return []
+        encoder = await asyncio.to_thread(model(service).encoder)
+        if encoder:
+            await _catch_up(service, index, scope.notebooks, CATCH_UP, NEWEST)
+        vector = await asyncio.to_thread(encoder.query, query) if encoder else None
+        return await asyncio.to_thread(index.find, query, vector, scope, limit)
+
+    return await _mending(index, search)
 
 
-async def _refresh(service: Service, held: _Held, notebooks: Sequence[str]) -> None:
-    revisions = await service.store.strings([layout.revision(id).name for id in notebooks])
-    for notebook, revision in zip(notebooks, revisions, strict=True):
-        if held.revisions.get(notebook) != revision:
+async def keep_current(service: Service) -> None:
+    """A worker's round: follow the notebooks that have been searched on this host, and embed what waits."""
+    index = _index(service)
+
+    async def follow() -> None:
+        notebooks = list(await asyncio.to_thread(index.revisions))
+        await _refresh(service, index, notebooks)
+        await _catch_up(service, index, notebooks, IN_BACKGROUND, IN_BACKGROUND)
+
+    await _mending(index, follow)
+
+
+async def passages_of(service: Service, record: Document | Note) -> Passages:
+    """Raises `NotFound` for a document that has just been changed or removed."""
+    try:
+        return unpacked(await service.files.get(_key(record)), model(service).tag)
+    except NotFound:
+        if isinstance(record, Note):
+            return await _cut(uncited(record.text))
+    try:
+        return await _cut((await service.files.get(record.key("text"))).decode())
+    except NotFound:
+        if await service.store.get(Document, record.id) != record:
+            raise
+        raise Failure(
+            f"{record.path} is missing from the file store, so its notebook cannot be searched. "
+            "Restore a backup, or remove that source and add it again.",
+            permanent=True,
+        ) from None
+
+
+def _index(service: Service) -> Index:
+    return Index(index_folder(service) / f"{model(service).tag}-{FORMAT}")
+
+
+async def _mending(index: Index, work: Callable[[], Awaitable[T]]) -> T:
+    try:
+        with suppress(Damaged):
+            return await work()
+        return await work()
+    except OSError as error:
+        raise Failure(f"The search index cannot be kept in {index.folder}: {error.strerror}.") from error
+
+
+async def _refresh(service: Service, index: Index, notebooks: Sequence[str]) -> bool:
+    """Whether any of them exists. A notebook that has been deleted is dropped, although nobody asks for it."""
+    held = await asyncio.to_thread(index.revisions)
+    if not held:
+        await asyncio.to_thread(_remove_unused, service)
+    ids = list({*notebooks, *held})
+    revisions = dict(
+        zip(ids, await service.store.strings([layout.revision(id).name for id in ids]), strict=True)
+    )
+    for id in [*notebooks, *(id for id in held if revisions[id] is None)]:
+        if held.get(id) != revisions[id] or (id in held and revisions[id] is None):
             # A cancelled search must not let go of the lock while its thread is still changing the index.
-            await asyncio.shield(_refresh_one(service, held, notebook, revision))
+            await asyncio.shield(_refresh_one(service, index, id))
+    return any(revisions[id] for id in notebooks)
 
 
-async def _refresh_one(service: Service, held: _Held, notebook: str, revision: bytes | None) -> None:
-    async with held.lock:
-        if held.revisions.get(notebook) == revision:
+async def _refresh_one(service: Service, index: Index, notebook: str) -> None:
+    store = service.store
+    async with _turn_to_write(index):
+        (revision,) = await store.strings([layout.revision(notebook).name])
+        if revision and revision == (await asyncio.to_thread(index.revisions)).get(notebook):
             return
-        notes = await layout.notes(notebook).between(service.store)
-        edited = await layout.edited_notes(notebook).items(service.store)
-        wanted = {id: _NOTE + edited.get(id, "") for id in notes} | await layout.searchable(notebook).items(
-            service.store
+        notes, held = await asyncio.gather(
+            layout.notes(notebook).between(store), asyncio.to_thread(index.stamps, notebook)
         )
-        stamps = held.stamps.setdefault(notebook, {})
-        removed = [id for id, stamp in stamps.items() if wanted.get(id) != stamp]
-        if removed:
-            await asyncio.to_thread(held.index.change, removed, [])
-        for id in removed:
-            del stamps[id]
-            held.unembedded.pop(id, None)
-        missing = [id for id in wanted if id not in stamps]
-        for start in range(0, len(missing), BATCH):
-            ids = missing[start : start + BATCH]
-            loaded = await _load(service, notebook, ids, wanted)
-            await asyncio.to_thread(held.index.change, [], [entry for entry, _ in loaded])
-            stamps.update({entry.id: wanted[entry.id] for entry, _ in loaded})
-            held.unembedded.update({e.id: (e, key) for e, key in loaded if e.passages.meanings is None})
-        held.revisions[notebook] = revision
+        edited = await layout.edited_notes(notebook).items(store)
+        wanted = dict.fromkeys(notes, _NOTE)
+        wanted |= {id: _NOTE + number for id, number in edited.items() if id in wanted}
+        wanted |= await layout.searchable(notebook).items(store)
+        removed = [id for id, stamp in held.items() if wanted.get(id) != stamp]
+        missing = [id for id, stamp in wanted.items() if held.get(id) != stamp]
+        count = len(held) - len(removed)
+        for start in range(0, len(missing) or bool(removed), BATCH):
+            loaded = await _load(service, notebook, {id: wanted[id] for id in missing[start : start + BATCH]})
+            await asyncio.to_thread(
+                index.change, notebook, [] if start else removed, [one for one, _ in loaded]
+            )
+            count += len(loaded)
+        await asyncio.to_thread(index.settle, notebook, revision, count)
+
+
+@asynccontextmanager
+async def _turn_to_write(index: Index) -> AsyncIterator[None]:
+    """Searches of other notebooks go on meanwhile."""
+    lock = FileLock(index.folder / "write.lock", blocking=False)
+    while True:
+        with suppress(Timeout):
+            lock.acquire()
+            break
+        await asyncio.sleep(LOCK_POLL_SECONDS)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 async def _load(
-    service: Service, notebook: str, ids: list[str], stamps: dict[str, str]
-) -> list[tuple[Entry, str]]:
+    service: Service, notebook: str, stamps: dict[str, str]
+) -> list[tuple[Entry, Document | Note]]:
     records: list[Document | Note] = [
-        *await service.store.get_many(Document, [id for id in ids if not stamps[id].startswith(_NOTE)]),
-        *await old_notes.listed(service, notebook, [id for id in ids if stamps[id].startswith(_NOTE)]),
+        *await service.store.get_many(Document, [id for id in stamps if not stamps[id].startswith(_NOTE)]),
+        *await old_notes.listed(service, notebook, [id for id in stamps if stamps[id].startswith(_NOTE)]),
     ]
     loaded = {}
     waiting = iter(records)
 
     async def reader() -> None:
         for record in waiting:
-            try:
-                loaded[record.id] = await _entry(service, record)
-            except NotFound:
-                assert isinstance(record, Document)
-                if await service.store.get(Document, record.id) == record:  # it has not just been removed
-                    raise Failure(
-                        f"{record.path} is missing from the file store, so its notebook cannot be searched. "
-                        "Restore a backup, or remove that source and add it again.",
-                        permanent=True,
-                    ) from None
+            with suppress(NotFound):
+                loaded[record.id] = _entry(record, await passages_of(service, record))
 
     await asyncio.gather(*(reader() for _ in range(READERS)))
-    return [loaded[record.id] for record in records if record.id in loaded]
+    return [(loaded[record.id], record) for record in records if record.id in loaded]
 
 
-async def _entry(service: Service, record: Document | Note) -> tuple[Entry, str]:
-    key = (
-        record.key("passages")
-        if isinstance(record, Document)
-        else old_notes.passages_key(record.id, record.revision)
-    )
-    try:
-        passages = unpacked(await service.files.get(key), model(service).tag)
-    except NotFound:
-        text = (
-            (await service.files.get(record.key("text"))).decode()
-            if isinstance(record, Document)
-            else uncited(record.text)
-        )
-        passages = await _cut(text)
+def _entry(record: Document | Note, passages: Passages) -> Entry:
     if isinstance(record, Document):
-        return Entry(record.id, record.notebook, PurePosixPath(record.name).stem, passages), key
-    return Entry(record.id, record.notebook, record.title, passages, record.automation), key
+        owner = Owner(record.id, record.notebook, record.version.at.timestamp())
+        return Entry(owner, record.version.id, PurePosixPath(record.name).stem, passages)
+    owner = Owner(record.id, record.notebook, record.created_at.timestamp(), record.automation)
+    return Entry(owner, f"{_NOTE}{record.revision or ''}", record.title, passages)
 
 
-async def _catch_up(service: Service, held: _Held, notebooks: set[str]) -> None:
-    """Embed notes, and sources that were added without this model, newest first."""
-    async with held.lock:
-        done, budget = [], CATCH_UP
-        for entry, key in reversed(held.unembedded.values()):
-            if budget <= 0:
-                break
-            if entry.notebook in notebooks:
-                passages = await _embedded(service, entry.passages)
-                await service.files.put(key, passages.packed())
-                done.append(replace(entry, passages=passages))
-                budget -= len(passages.texts)
-        if done:
-            await asyncio.to_thread(held.index.change, [], done)
-        for entry in done:
-            del held.unembedded[entry.id]
+def _key(record: Document | Note) -> str:
+    if isinstance(record, Document):
+        return record.key("passages")
+    return old_notes.passages_key(record.id, record.revision)
+
+
+async def _catch_up(
+    service: Service, index: Index, notebooks: Collection[str], all_of: int, or_else: int
+) -> None:
+    """Embed notes, and documents that were added without this model: all if they are few, or else the newest."""
+    waiting = await asyncio.to_thread(index.waiting, notebooks, all_of + 1)
+    if not waiting or not await asyncio.to_thread(model(service).encoder):
+        return
+    budget = all_of if sum(one.passages for one in waiting) <= all_of else or_else
+    chosen: dict[str, dict[str, str]] = defaultdict(dict)
+    for one in waiting:
+        if budget > 0:
+            chosen[one.notebook][one.entry] = one.stamp
+            budget -= one.passages
+    done = []
+    for notebook, stamps in chosen.items():
+        for entry, record in await _load(service, notebook, stamps):
+            if not entry.passages.meanings:  # another host may have done it
+                entry = replace(entry, passages=await _embedded(service, entry.passages))
+                await _keep(service, record, entry.passages)
+            done.append(entry)
+    await asyncio.to_thread(index.embed, done)
+
+
+async def _keep(service: Service, record: Document | Note, passages: Passages) -> None:
+    """The file has the text, so it must not outlive a deletion or an edit that was made meanwhile."""
+    store, id = service.store, record.id
+    await service.files.put(_key(record), passages.packed())
+    if isinstance(record, Document):
+        now = await store.get(Document, id)
+        stands = now is not None and record.version.id in (version.id for version in now.versions)
+    else:
+        revision = int(await layout.edited_notes(record.notebook).get(store, id) or 0)
+        stands = (
+            revision <= record.revision and await layout.notes(record.notebook).score(store, id) is not None
+        )
+    if not stands:
+        await service.files.delete(_key(record))
+
+
+def _remove_unused(service: Service) -> None:
+    for mark in index_folder(service).parent.glob("*/*/used"):
+        with suppress(OSError):
+            if time.time() - mark.stat().st_mtime > UNUSED_SECONDS:
+                shutil.rmtree(mark.parent)
+                mark.parents[1].rmdir()
 
 
 async def _embedded(service: Service, passages: Passages) -> Passages:

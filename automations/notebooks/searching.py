@@ -1,8 +1,10 @@
 """Searching sources and notes. Importing this is cheap: the index and the model load on the first search."""
 
+import asyncio
 import re
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import Field
@@ -12,11 +14,13 @@ from automations.model.workspace.documents import Document
 from automations.model.workspace.notebooks import Note
 from automations.model.workspace.sources import SourceRef
 from automations.notebooks import notes, old_notes
+from automations.notebooks.search.folder import index_folder
+from automations.notebooks.search.period import ALWAYS, Period, separated
 from automations.people import members
 from automations.people.access import Readers
 from automations.runs import earlier
 from automations.store.context import Service
-from automations.support.errors import Invalid
+from automations.support.errors import Invalid, NotFound
 from automations.support.values import Frozen
 
 DEFAULT_LIMIT = 10
@@ -41,9 +45,18 @@ class Hit(Frozen):
 
 
 async def search(
-    service: Service, actor: str, query: str, notebook: str | None = None, limit: int = DEFAULT_LIMIT
+    service: Service,
+    actor: str,
+    query: str,
+    notebook: str | None = None,
+    limit: int = DEFAULT_LIMIT,
+    *,
+    since: date | None = None,
+    until: date | None = None,
 ) -> list[Hit]:
-    """The best passages that this person may see, for their eyes only."""
+    """The best passages that this person may see, for their eyes only. The days are theirs, and both count."""
+    member = await members.allowed(service, actor, "view")
+    query, period = separated(query, member.timezone, since, until)
     if not query.strip():
         raise Invalid("Say what to search for.")
     if len(query) > MAX_QUERY:
@@ -55,8 +68,9 @@ async def search(
         if notebook
         else await notes.notebooks(service, actor)
     )
-    readers = Readers(service, await members.member(service, actor))
-    return await passages(service, readers, query, [one.id for one in seen], limit)
+    return await passages(
+        service, Readers(service, member), query, [one.id for one in seen], limit, period=period
+    )
 
 
 async def passages(
@@ -68,6 +82,7 @@ async def passages(
     *,
     only: Collection[str] | None = None,
     without_automation: str | None = None,
+    period: Period = ALWAYS,
 ) -> list[Hit]:
     """The best passages of these notebooks' notes and switched-on sources, which have to be open to `readers`.
 
@@ -76,11 +91,16 @@ async def passages(
     if not (notebook_ids and query.strip()):
         return []
     from automations.notebooks import indexing
-    from automations.notebooks.search.index import Scope
+    from automations.notebooks.search.keywords import Scope
 
     query = query[:MAX_QUERY].encode(errors="replace").decode()
     scope = Scope(
-        notebook_ids, only, without_automation, await notes.withheld(service, readers, notebook_ids)
+        notebook_ids,
+        only,
+        without_automation,
+        await notes.withheld(service, readers, notebook_ids),
+        period.since,
+        period.before,
     )
     found = await indexing.find(service, query, scope, limit)
     ids = list({one.entry for one in found})
@@ -90,7 +110,20 @@ async def passages(
     )
     records |= {note.id: note for note in saved}
     runs = await earlier.runs_of(service, saved)
-    return [_hit(records[one.entry], one.position, one.text, runs) for one in found if one.entry in records]
+    texts: dict[str, list[str]] = {}
+    unread = iter(records.values())
+
+    async def reader() -> None:
+        for record in unread:
+            with suppress(NotFound):  # it has just been removed
+                texts[record.id] = (await indexing.passages_of(service, record)).texts
+
+    await asyncio.gather(*(reader() for _ in range(indexing.READERS)))
+    return [
+        _hit(records[id], position, texts[id][position], runs)
+        for id, position in found
+        if position < len(texts.get(id, ()))
+    ]
 
 
 async def first_mention(
@@ -102,6 +135,14 @@ async def first_mention(
     having = [hit for hit in hits if words and all(word in hit.text.casefold() for word in words)]
     dated = {hit.at: hit for hit in reversed(having) if hit.at}
     return dated[min(dated)] if dated and len(having) < MENTIONS // 2 else None
+
+
+async def keep_current(service: Service) -> None:
+    """Have this host's index follow what has changed, if it has one."""
+    if index_folder(service).exists():
+        from automations.notebooks import indexing
+
+        await indexing.keep_current(service)
 
 
 def shortfall(service: Service) -> str:

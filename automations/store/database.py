@@ -77,6 +77,10 @@ class Store:
         except (ValueError, TypeError) as error:
             raise Invalid(f"REDIS_URL is not usable: {error}") from None
         self._redis = Redis.from_pool(pool)
+        # What tells it from another workspace's, with no password.
+        self.address = " ".join(
+            str(pool.connection_kwargs.get(part)) for part in ("host", "port", "path", "db")
+        )
         self.outdated = False  # whether it has to be migrated before it is used
         self.clock = Clock()
         self._patient = patient

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,9 @@ async def add_paths(
     """Add files, folders and URLs as the operator. It prints nothing: each outcome has `words` to show."""
     plan = await asyncio.to_thread(gathering.planned, paths)
     return await documents.add(service, OPERATOR, notebook, gathering.arrivals(service, plan), report)
+
+
+DAY = click.DateTime(["%Y-%m-%d"])
 
 
 @click.group()
@@ -116,11 +120,33 @@ async def remove(service: Service, notebook: str, name: str, as_json: bool) -> N
 @click.argument("query")
 @click.option("--notebook", help="Search only this one.")
 @click.option("--limit", type=int, default=searching.DEFAULT_LIMIT, show_default=True)
+@click.option(
+    "--since", type=DAY, metavar="YYYY-MM-DD", help="Only what was saved or changed on or after this day."
+)
+@click.option(
+    "--until", type=DAY, metavar="YYYY-MM-DD", help="Only what was saved or changed on or before this day."
+)
 @json_option
 @with_service
-async def search(service: Service, query: str, notebook: str | None, limit: int, as_json: bool) -> None:
+async def search(
+    service: Service,
+    query: str,
+    notebook: str | None,
+    limit: int,
+    since: datetime | None,
+    until: datetime | None,
+    as_json: bool,
+) -> None:
     """Search sources and notes, by keywords and by meaning."""
-    hits = await searching.search(service, OPERATOR, query, notebook, limit)
+    hits = await searching.search(
+        service,
+        OPERATOR,
+        query,
+        notebook,
+        limit,
+        since=since.date() if since else None,
+        until=until.date() if until else None,
+    )
     _say_shortfall(service)
     names = {one.id: one.name for one in await notebooks.notebooks(service, OPERATOR)}
     if as_json:

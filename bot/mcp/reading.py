@@ -1,6 +1,7 @@
 """The tools that any key has."""
 
 import base64
+from datetime import date
 from typing import Annotated, Literal
 
 from mcp.types import CallToolResult, TextContent
@@ -137,9 +138,13 @@ def offer_notebooks(door: Door) -> None:
         query: Annotated[str, Field(min_length=1, max_length=searching.MAX_QUERY)],
         notebook: Which | None = None,
         limit: Limit = searching.DEFAULT_LIMIT,
+        since: Annotated[
+            date | None, Field(description="The first day on which it was saved or changed")
+        ] = None,
+        until: Annotated[date | None, Field(description="The last such day")] = None,
     ) -> Passages:
         """The passages of documents and notes that best fit a query, in one notebook or in all."""
-        hits = await searching.search(service, door.actor, query, notebook, limit)
+        hits = await searching.search(service, door.actor, query, notebook, limit, since=since, until=until)
         return Passages(passages=hits, remark=searching.shortfall(service) or None)
 
     @door.offer(READS)

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -92,12 +93,18 @@ class Model:
     def _file(self, name: str) -> Path:
         if self.name.startswith(("/", ".", "~")) or Path(self.name).is_dir():
             return (Path(self.name).expanduser() / name).resolve(strict=True)
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        link = self._downloads / f"{self.tag}-{Path(name).name}"  # the hub's client is slow to import
+        if not link.exists():
+            from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-        held = try_to_load_from_cache(self.name, name, cache_dir=self._downloads)
-        return Path(
-            held if isinstance(held, str) else hf_hub_download(self.name, name, cache_dir=self._downloads)
-        )
+            held = try_to_load_from_cache(self.name, name, cache_dir=self._downloads)
+            held = (
+                held if isinstance(held, str) else hf_hub_download(self.name, name, cache_dir=self._downloads)
+            )
+            link.unlink(missing_ok=True)
+            with suppress(FileExistsError):
+                link.symlink_to(held)
+        return link
 
 
 @cache

@@ -1,18 +1,21 @@
 """A text cut into passages, with their vectors, and the form in which they are stored."""
 
 import json
+import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
-from semantic_text_splitter import TextSplitter
 
 from automations.notebooks.search.embedding import Meaning
 
 # In characters. A paragraph stays whole up to about what the model can read.
-SHORTEST, LONGEST = 400, 2_000
+SHORTEST, USUAL, LONGEST = 400, 1_400, 2_000
 BLOCK = 8 * LONGEST  # the splitter is quadratic in text without sentences, so it gets this much at a time
+_BREAK = re.compile(r"\n(?:[ \t\r]*+\n)++|\n(?=#{1,6} )")
+_WRAP = re.compile(r"\r?\n(?![ \t]*+(?:[-*+•|>]|\d{1,3}[.)] ))")  # but not before an item or a table's row
 
 
 @dataclass(frozen=True)
@@ -29,16 +32,33 @@ class Passages:
 
 
 def cut(text: str) -> Passages:
-    """A heading, or any other short piece, stays with what follows it."""
+    """At paragraphs and headings. A short piece stays with what follows it, or at the end with what it follows."""
     spans: list[tuple[int, int]] = []
-    for start, chunk in _chunks(text):
-        short = spans and start - spans[-1][0] < SHORTEST
-        spans.append((spans.pop()[0] if short else start, start + len(chunk)))
-    return Passages([text[start:end] for start, end in spans] or [""])
+    for start, end in _pieces(text):
+        short = spans and spans[-1][1] - spans[-1][0] < SHORTEST and end - spans[-1][0] <= SHORTEST + LONGEST
+        spans.append((spans.pop()[0] if short else start, end))
+    if len(spans) > 1 and spans[-1][1] - spans[-1][0] < SHORTEST and spans[-1][1] - spans[-2][0] <= LONGEST:
+        spans[-2:] = [(spans[-2][0], spans[-1][1])]
+    return Passages([text[start:end].strip() for start, end in spans] or [""])
 
 
-def _chunks(text: str) -> Iterator[tuple[int, str]]:
-    splitter, at = TextSplitter((SHORTEST, LONGEST)), 0
+def _pieces(text: str) -> Iterator[tuple[int, int]]:
+    edges = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
+    for start, end in pairwise(edges):
+        paragraph = text[start:end].rstrip()
+        if len(paragraph) > LONGEST:
+            yield from ((start + at, start + at + len(chunk)) for at, chunk in _chunks(paragraph))
+        elif paragraph:
+            yield start, start + len(paragraph)
+
+
+def _chunks(paragraph: str) -> Iterator[tuple[int, str]]:
+    """Of about the same size, and between sentences: where a line was wrapped means nothing."""
+    from semantic_text_splitter import TextSplitter
+
+    text = _WRAP.sub(lambda found: " " * len(found[0]), paragraph)
+    size = len(text) // math.ceil(len(text) / USUAL)
+    splitter, at = TextSplitter((size, LONGEST)), 0
     while at < len(text):
         chunks, step = splitter.chunk_indices(text[at : at + BLOCK]), BLOCK
         if at + BLOCK < len(text) and chunks and chunks[-1][0]:

@@ -10,6 +10,7 @@ from automations.model.workspace.documents import Document, tidy_name
 from automations.model.workspace.members import Member
 from automations.model.workspace.notebooks import Notebook
 from automations.notebooks import documents, exporting, mirroring, notes, removing, searching
+from automations.notebooks.search import period
 from automations.store.context import Service
 from automations.support.errors import Invalid
 from bot.slack.markdown import Block
@@ -93,7 +94,7 @@ async def note_page(service: Service, member: Member, route: Route) -> list[Bloc
 
 async def search_page(service: Service, member: Member, route: Route) -> list[Block]:
     hits = await searching.search(service, member.id, route.item, route.id or None)
-    blocks = [header(f"Results for “{route.item}”"), _search_box("Search again")]
+    blocks = [header(f"Results for “{route.item}”"), _search_box("Search again"), context(period.HINT)]
     for hit in hits:
         target = (
             route.to("note", hit.notebook, hit.id)

@@ -124,8 +124,11 @@ async def delete_notebook(visit: Visit) -> Response:
 
 async def search(visit: Visit) -> Response:
     notebook, query = await _notebook(visit) if visit["id"] else None, visit["q"].strip()
+    days = "".join(f" {name}:{visit[name]}" for name in ("since", "until") if visit[name])
     hits = (
-        await searching.search(visit.service, visit.actor, query, visit["id"] or None, HITS) if query else []
+        await searching.search(visit.service, visit.actor, query + days, visit["id"] or None, HITS)
+        if query
+        else []
     )
     words = sorted(
         {word for word in re.findall(r"\w+", query) if len(word) >= MIN_MARKED}, key=len, reverse=True
@@ -134,6 +137,8 @@ async def search(visit: Visit) -> Response:
         "search.html",
         notebook=notebook,
         query=query,
+        since=visit["since"],
+        until=visit["until"],
         hits=[(hit, _marked(opening_words(hit.text, PASSAGE), words)) for hit in hits],
         remark=searching.shortfall(visit.service) if query else "",
     )

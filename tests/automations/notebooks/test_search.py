@@ -1,11 +1,15 @@
+import shutil
+import textwrap
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from automations.model.messaging.places import OPERATOR
 from automations.model.workspace.notebooks import shared_notebook
-from automations.notebooks import documents, searching
+from automations.notebooks import documents, indexing, removing, searching
 from automations.notebooks.search import index, passages
+from automations.notebooks.search.folder import index_folder
 from automations.people.access import Readers
 from tests.automations.notebooks import files
 
@@ -97,6 +101,65 @@ def test_notes_are_kept_and_searched_and_an_automation_can_leave_out_its_own(mea
     )
 
 
+def test_the_index_outlives_its_process_holds_no_words_and_mends_itself(
+    meaning, daybook, add, found, note, monkeypatch
+):
+    add("a.txt", "The zeppelin is a car.")
+    saved = f"{note('The doctor called.').id}-1"
+    assert found("zeppelin")[0] == "a.txt"
+    folder = index_folder(daybook.service)
+    assert not any(b"zeppelin" in path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    with monkeypatch.context() as patch:
+        patch.delattr(indexing, "_load")
+        assert found("zeppelin")[0] == "a.txt"
+
+    data = indexing._index(daybook.service).folder / "data"
+    for damage in (
+        lambda: (data / "unfinished").touch(),
+        lambda: (data / "tables").write_text("Not a database, but long enough to be taken for one."),
+        lambda: (data / "passages/meta.json").write_text("{"),
+        lambda: shutil.rmtree(folder),
+    ):
+        damage()
+        assert found("automobile")[0] == "a.txt"
+
+    daybook.call(removing.edit_note, OPERATOR, saved, "The boat sank.")
+    assert [hit["text"] for hit in daybook.cli("search", "doctor", "--notebook", "Digests", "--json")] == [
+        "The boat sank."
+    ]
+    daybook.call(removing.delete_note, OPERATOR, saved)
+    daybook.call(removing.delete_notebook, OPERATOR, "Team")
+    daybook.call(searching.keep_current)
+    assert not any((data / "vectors").read_bytes())
+
+
+def test_a_search_keeps_to_its_days(meaning, daybook, add, found):
+    days = []
+    for name in ("a.txt", "b.txt", "c.txt"):
+        add(name, "The car is red.")
+        days.append(daybook.now().date())
+        daybook.advance(days=1)
+
+    assert sorted(found("automobile", "--since", str(days[1]))) == ["b.txt", "c.txt"]
+    assert found("car", "--since", str(days[1]), "--until", str(days[1])) == ["b.txt"]
+    assert found(f"car before:{days[1]}") == found(f"on:{days[0]} car") == ["a.txt"]
+    assert found(f"after:{days[1]} car") == ["c.txt"]
+
+
+def test_wrapped_lines_are_one_paragraph_and_a_whole_document_counts(add, found):
+    paragraph = textwrap.fill("A sentence of some length goes here. " * 40, 70)
+    assert passages.cut(f"# Title\n\n{paragraph}\n\nThe end.").texts == [
+        f"# Title\n\n{paragraph}\n\nThe end."
+    ]
+    assert all(text.endswith(".") and len(text) > 1_000 for text in passages.cut(f"{paragraph}\n" * 3).texts)
+
+    filler = "Nothing much is said in this sentence. " * 12
+    add("spread.txt", "\n\n".join(f"{word}. {filler}" for word in ("Wing", "Flutter", "Supersonic")))
+    for word in ("Wing", "Flutter", "Supersonic"):
+        add(f"{word[0]}.txt", "\n\n".join([f"{word}. {filler[40:]}", filler, filler]))
+    assert found("supersonic wing flutter")[0] == "spread.txt"
+
+
 def test_a_query_is_only_words_in_any_script(add, found):
     add("a.txt", "Le café de Zoë")
     add("b.txt", "来週の予算会議は中止です")
@@ -112,6 +175,8 @@ def test_a_query_is_only_words_in_any_script(add, found):
         ([" "], "what to search"),
         (["a", "--limit", "0"], "from 1 to"),
         (["a", "--notebook", "X"], "no notebook"),
+        (["a since:2027-02-30"], "YYYY-MM-DD"),
+        (["a", "--since", "2027-02-02", "--until", "2027-02-01"], "No day lies between"),
     ],
 )
 def test_a_search_that_makes_no_sense_says_why(daybook, arguments, cause):
