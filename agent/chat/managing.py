@@ -6,8 +6,9 @@ from typing import Any
 from agent.chat import finding
 from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import ListCall, LookUpCall, ManageCall
-from automations.manage import builtins, controls
+from automations.manage import breaks, builtins, controls
 from automations.manage.cards import automations as cards
+from automations.manage.cards import breaks as break_cards
 from automations.manage.cards import controls as confirmations
 from automations.manage.cards import explanations
 from automations.model.definition.automation import Automation
@@ -17,7 +18,7 @@ from automations.model.messaging.card import Button, Card
 from automations.people import access, members
 from automations.runs import browsing
 from automations.runs.cards.triggers import when_words
-from automations.support.errors import NotFound
+from automations.schedule.stretches import LONGEST_TEXT
 
 MAX_LISTED = 20  # a longer list is for App Home
 MAX_PAGES = 10  # searched for those that may be named here
@@ -35,7 +36,7 @@ async def manage(exchange: Exchange, call: ManageCall) -> str:
     if found.builtin and call.action in ("resume", "schedule_on") and sure:
         card = await _switched_on(exchange, found, call.channel)
     else:
-        card = await _done(exchange, call.action, found, sure=sure)
+        card = await _done(exchange, call, found, sure=sure)
     if card not in exchange.state["cards"]:
         exchange.update(cards=[card])
     return f"The person will see a card: {card.title}. {card.status}"
@@ -50,7 +51,8 @@ async def _switched_on(exchange: Exchange, found: Automation, channel: str | Non
     return confirmations.status_card(await browsing.automation(exchange.service, exchange.actor, found.id))
 
 
-async def _done(exchange: Exchange, action: str, found: Automation, *, sure: bool) -> Card:
+async def _done(exchange: Exchange, call: ManageCall, found: Automation, *, sure: bool) -> Card:
+    action, when = call.action, (call.when or "").strip() if call.action in ("skip", "pause") else ""
     service, actor, member = exchange.service, exchange.actor, exchange.opened.member
     if action == "explain":
         return cards.automation_card(found, await _runs(exchange, found), member)
@@ -62,11 +64,16 @@ async def _done(exchange: Exchange, action: str, found: Automation, *, sure: boo
         return confirmations.delete_card(found)
     if not sure:
         member.require("run" if action == "run" else "pause")
-        button = Button(action=action, label=action.replace("_", " ").capitalize(), value=found.id)
+        label = f"{action.replace('_', ' ').capitalize()} {when}".strip()
+        button = Button(action=action, label=label, value=f"{found.id}:{when[:LONGEST_TEXT]}".rstrip(":"))
         return Card(title=found.name, status="Nothing has changed yet. Press to confirm.", buttons=(button,))
     if action == "run":
         run = await controls.run_now(service, actor, found.id, request=exchange.turn.id)
         return confirmations.started_card(run, found)
+    if action == "skip":
+        return break_cards.skipped_card(await breaks.skip(service, actor, found.id, when))
+    if when:
+        return break_cards.paused_card(await breaks.pause_until(service, actor, found.id, when))
     if action in _CHANGES:
         return confirmations.status_card(await _CHANGES[action](service, actor, found.id))
     switched = await controls.switch_schedule(service, actor, found.id, on=action == "schedule_on")
@@ -78,7 +85,11 @@ async def list_automations(exchange: Exchange, call: ListCall) -> str:
     footer = ["There are more in Daybook's Home tab, and in daybook list."] if more else []
     if exchange.here.kind == "channel":
         footer.append("Private automations are listed only where they are private, or in a direct message.")
-    exchange.update(cards=[cards.list_card(found).but(footer=tuple(footer))])
+    exchange.update(
+        cards=[
+            cards.list_card(found, filtered=bool(call.tag) or call.view != "listed").but(footer=tuple(footer))
+        ]
+    )
     return f"The person will see a list of: {json.dumps([one.name for one in found], ensure_ascii=False)}"
 
 
@@ -87,7 +98,7 @@ async def look_up(exchange: Exchange, call: LookUpCall) -> str:
     if call.automation:
         found = await finding.matching(exchange, call.automation)
         if not found:
-            raise NotFound(finding.NOT_HERE)
+            raise await finding.missing(exchange, call.automation)
     else:
         found, more = await _listed(exchange, "listed")
     facts: list[dict[str, Any]] = []

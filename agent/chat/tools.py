@@ -167,12 +167,28 @@ class DraftCall(TaskFields):
 
 
 class ManageCall(Frozen):
-    """Act on a saved automation, or show its definition (explain) or whether and why it posted or not (history)."""
+    """Act on a saved automation, or show its definition (explain) or whether and why it posted or not (history).
+
+    Leaving out some runs is skip, and no change of schedule. Resume also takes skips back."""
 
     action: Literal[
-        "explain", "history", "run", "pause", "resume", "archive", "delete", "schedule_on", "schedule_off"
+        "explain",
+        "history",
+        "run",
+        "skip",
+        "pause",
+        "resume",
+        "archive",
+        "delete",
+        "schedule_on",
+        "schedule_off",
     ]
     automation: str = Field(description="Its id, or the words that they call it by")
+    when: str | None = Field(
+        None,
+        description='Their words, in English. For skip, which runs: "tomorrow", "next week", "the next 2 runs". '
+        'For a pause that starts now and ends by itself: "until the 15th", "for two weeks"',
+    )
     channel: str | None = Field(None, description='For a built-in that resume switches on: "#name" or "here"')
 
 

@@ -41,6 +41,12 @@ _HERE, _WEB, _SAVED = "this channel", "web", "saved results"
 _REMINDER = re.compile(
     r"Write a reminder (.+)|Remind (.+)", re.DOTALL
 )  # as the examples teach it to word one
+_WHEN = re.compile(
+    r"\b(until|till|for (a|an|one|two|three|four|\d+|the rest)"
+    r"|today|tonight|tomorrow|(next|this) (\d|week|month|\w+day)"
+    r"|(mon|tues|wednes|thurs|fri|satur|sun)day|the \d|\d)[^'’.!?]*",
+    re.IGNORECASE,
+)
 _TEXT = {"type": "string"}
 _VIEWS = [view for view in get_args(ListCall.model_fields["view"].annotation) if view != "builtin"]
 _ACTIONS = get_args(ManageCall.model_fields["action"].annotation)
@@ -142,7 +148,7 @@ async def _ask(exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
         answer = await written(
             [*names.prompts, HumanMessage(_request(exchange))], MAX_WRITTEN, _schema(names)
         )
-        calls = _calls(_parsed(answer), names)
+        calls = [_with_its_when(call, exchange.request) for call in _calls(_parsed(answer), names)]
         if exchange.state["background"] and [call["name"] for call in calls] in (["search"], ["say"]):
             return await answered("\n".join(exchange.state["background"]))
         return AIMessage("", tool_calls=calls)
@@ -272,6 +278,19 @@ def _parsed(answer: AIMessage) -> dict[str, Any]:
         raise Failure(
             f"The local model's answer {why}. Try fewer or plainer words.", permanent=True
         ) from None
+
+
+def _with_its_when(call: ToolCall, request: str) -> ToolCall:
+    """The model names only the action and the automation, so the words for when are taken from the request."""
+    action = call["args"].get("action")
+    if call["name"] != "manage" or action not in ("skip", "pause", "schedule_off"):
+        return call
+    action = "skip" if re.search(r"\bskip\b", request, re.IGNORECASE) else action
+    found = _WHEN.search(
+        request.replace(call["args"]["automation"], " ") if call["args"]["automation"] else request
+    )
+    when = found[0].strip() if found else None
+    return _call("manage", **call["args"] | {"action": action, "when": when})
 
 
 def _calls(answer: dict[str, Any], names: _Names) -> list[ToolCall]:
