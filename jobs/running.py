@@ -9,11 +9,12 @@ from agent.check.verdict import CheckAgent
 from agent.meter import Meter
 from agent.models import Models
 from agent.task.graph import TaskAgent
+from automations.asking import polls
 from automations.manage import health
 from automations.model.execution.progress import Done, Erred, Event, HandedBack, RanOut, Resumed
 from automations.model.execution.runs import Result, Run, Wait
 from automations.people.charges import Bill
-from automations.runs import running
+from automations.runs import rotation, running
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Failure
 from automations.support.waiting import on_behalf_of
@@ -67,6 +68,9 @@ async def _attempt(service: Service, agent: Agents, run: Run, meter: Meter) -> E
                 await asyncio.sleep(backoff)
             async with waiter.timeout(run.step_timeout) as this_task:
                 with on_behalf_of(waiter):
+                    if not run.spec.check and run.task.ask and not (run.tasks[-1].asked or run.unmet):
+                        return await polls.begin(service, run)
+                    leavers = await rotation.leavers(service, run)
                     result = await (
                         health.report(service, run) if run.computed else agent.perform(run, meter)
                     )
@@ -82,4 +86,4 @@ async def _attempt(service: Service, agent: Agents, run: Run, meter: Meter) -> E
             f"Daybook met an unexpected error ({type(error).__name__}). The worker's log has the details."
         )
         return Erred(Failure(reason), meter.usage)
-    return Done(result, meter.usage)
+    return Done(result, meter.usage, leavers)

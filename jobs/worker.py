@@ -8,6 +8,7 @@ from functools import partial
 
 from agent.chat.graph import ChatAgent
 from agent.models import Models
+from automations.asking import polls
 from automations.drafts import resuming
 from automations.model.ports import Agenda
 from automations.notebooks import searching
@@ -52,6 +53,8 @@ class Worker:
             "turns": (lambda id, _: converse(service, chat.answer, id), TURNS_AT_ONCE),
             "outbox": (lambda queue, _: deliver(service, queue), QUEUES_AT_ONCE),
             "arrivals": (lambda id, _: triggering.attend(service, id), CHORES_AT_ONCE),
+            "polls": (lambda id, _: polls.look_ahead(service, id), CHORES_AT_ONCE),
+            "questions": (lambda id, _: polls.attend(service, id), CHORES_AT_ONCE),
             "trials": (lambda id, _: try_out(service, tasks, id), TURNS_AT_ONCE),
             "drafts": (lambda id, _: resuming.attend(service, id), CHORES_AT_ONCE),
         }

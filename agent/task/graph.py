@@ -23,6 +23,7 @@ from agent.task.ending import result_of
 from agent.task.fitting import divided, fenced
 from agent.task.outside import image_tool, nothing_new_tool
 from agent.task.work import Work
+from automations.model.definition.task import Task
 from automations.model.execution.runs import Result, Run
 from automations.model.execution.tools import Tool
 from automations.model.messaging.places import OPERATOR
@@ -187,7 +188,7 @@ async def _condense(state: State, work: Work) -> Command[str]:
 
     async def noted(number: int, part: list[Piece]) -> Piece:
         task, material = work.run.task, fenced(part)
-        request = f"{material}\n\nThe task that your notes are for{_whose(work.run)}:\n{task.instruction}"
+        request = f"{material}\n\nThe task that your notes are for{_whose(work.run)}:\n{_instruction(task)}"
         request += f"\nIt matters most whether: {task.condition}" if task.condition else ""
         async with turn:
             request += items.notes_rule(work, counting=counting)
@@ -221,7 +222,7 @@ def _task(work: Work) -> str:
     parts = [
         *items.rules(work),
         *numbers.rules(work),
-        *work.style.with_citing_rule(work, f"{now} The task{_whose(run)}:\n{task.instruction}"),
+        *work.style.with_citing_rule(work, f"{now} The task{_whose(run)}:\n{_instruction(task)}"),
     ]
     if task.condition:
         how = work.style.verdict_rule
@@ -229,6 +230,15 @@ def _task(work: Work) -> str:
             prompt("task_condition" if task.only_if else "task_until", condition=task.condition, how=how)
         )
     return "\n\n".join([*promises.rules(work), *parts])
+
+
+def _instruction(task: Task) -> str:
+    if task.ask is None:
+        return task.instruction
+    wanted = (
+        task.ask.report or "A short summary: a line for each person or, if there are many, for each topic"
+    )
+    return prompt("task_answers", question=task.instruction, report=wanted)
 
 
 def _whose(run: Run) -> str:

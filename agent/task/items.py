@@ -29,6 +29,7 @@ from prompts import prompt
 MAX_TITLE = 240
 MAX_THEME = 60
 MAX_WAITED_ON = 5
+BLOCKERS = "a blocker, which someone says is holding up their work"
 EXAMPLES = 3  # of a theme's messages
 
 # One that is never closed ends with the answer, which may have been cut off. A digest may quote the tag, so it
@@ -60,8 +61,9 @@ def rules(work: Work) -> list[str]:
     if known is None or not work.style.keeps_items:
         return []
     parts = [fenced([Piece("The open items", lines)])] if (lines := list(_listed(work))) else []
-    if task.tracks or lines:
-        parts.append(prompt("task_items", what=task.track or "whatever the task asks about that stays open"))
+    if task.tracks or task.ask or lines:
+        what = task.track or (BLOCKERS if task.ask else "whatever the task asks about that stays open")
+        parts.append(prompt("task_items", what=what))
     elif not task.themes:
         parts.append(prompt("task_items_offer"))
     if task.raise_after_minutes:
@@ -84,7 +86,7 @@ def notes_rule(work: Work, *, counting: bool) -> str:
     if work.known is None or not work.style.keeps_items:
         return ""
     parts = [fenced([Piece("The open items", lines)])] if (lines := list(_listed(work))) else []
-    parts += [prompt("task_items_notes")] if lines or work.run.task.tracks else []
+    parts += [prompt("task_items_notes")] if lines or work.run.task.tracks or work.run.task.ask else []
     parts += [theme_rule(work)] if counting else []
     return "".join(f"\n\n{part}" for part in parts)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import pairwise
 
 from automations import schedule as schedules
 from automations.checks import templates, validation
@@ -10,21 +12,22 @@ from automations.model.definition import device_lane
 from automations.model.definition.automation import Automation
 from automations.model.definition.check import Check
 from automations.model.definition.drafts import Problem
-from automations.model.definition.spec import Spec
+from automations.model.definition.spec import MAX_ROTATION, Spec
 from automations.model.definition.task import Task
-from automations.model.messaging.places import OPERATOR, Place
+from automations.model.messaging.places import OPERATOR, Place, Ref
 from automations.model.workspace.audiences import Audience, Reach, Width
 from automations.model.workspace.channels import Channel
 from automations.model.workspace.credits import Kind
 from automations.model.workspace.datasets import BadQuery, Dataset
 from automations.model.workspace.members import Member
 from automations.model.workspace.notebooks import Notebook
-from automations.people import access
+from automations.people import access, groups
 from automations.sources import kinds
 from automations.sources.lookup import Lookup, unique
 from automations.store.context import Service
 from automations.support.errors import Invalid
 
+FIRINGS_COMPARED = 8
 _MODELS: dict[str, Kind] = {"model": "chat", "image_model": "image", "vision_model": "vision"}
 
 
@@ -59,8 +62,12 @@ class _Resolver(Lookup):
             return Resolved(spec, Reach(), (*faults, *self.problems))
         places = self.destinations = [await self._destination(place) for place in spec.destinations]
         tasks = [await self._task(task, f"tasks.{index}") for index, task in enumerate(spec.tasks)]
-        mentions = [await self.person(ref, "mentions") for ref in spec.mentions]
-        spec = spec.but(tasks=tuple(tasks), destinations=unique(places), mentions=unique(mentions))
+        spec = spec.but(
+            tasks=tuple(tasks),
+            destinations=unique(places),
+            mentions=await self.people_or_groups(spec.mentions, "mentions"),
+            rotation=await self._rotation(spec.rotation),
+        )
         if spec.trigger:
             spec = spec.but(trigger=await kinds.TRIGGERS.resolve(spec.trigger, self, "trigger"))
         if spec.check:
@@ -82,7 +89,7 @@ class _Resolver(Lookup):
             spec,
             reach,
             problems,
-            unique([*self.warnings, *self._unconfigured(spec)]),
+            unique([*self.warnings, *self._unconfigured(spec), *self._overlapping(spec)]),
             tuple(self.datasets),
             tuple(self.today),
         )
@@ -93,6 +100,28 @@ class _Resolver(Lookup):
             yield "Email is not set up here: an operator has to set SMTP_URL."
         if spec.email_result and (self.before.requester.id if self.before else self.people[0].id) == OPERATOR:
             yield "No email will be sent: it goes to the automation's creator, and the operator has no address."
+
+    def _overlapping(self, spec: Spec) -> Iterator[str]:
+        wait = sum((task.ask.wait for task in spec.tasks if task.ask), timedelta())
+        if wait and spec.schedule and spec.if_running == "skip":
+            now = self.service.clock()
+            firings = schedules.upcoming(schedules.anchored(spec.schedule, now, None), now, FIRINGS_COMPARED)
+            if any(later - earlier <= wait for earlier, later in pairwise(firings)):
+                yield "It would still be waiting for answers when its next run is due, and skip that one."
+
+    async def _rotation(self, named: Sequence[Ref]) -> tuple[Ref, ...]:
+        """A user group stands for its members of today, so that the card shows the order."""
+        refs, people = await self.people_or_groups(named, "rotation"), list[Ref]()
+        with self.noting("rotation"):
+            for ref in refs:
+                members = await groups.reachable(self.service, [ref]) if ref.is_group else None
+                people += [ref] if members is None else [Ref(id=one.id, name=one.name) for one in members]
+            if refs and not 0 < len(set(people)) <= MAX_ROTATION:
+                raise Invalid(
+                    f"A rotation has from 1 to {MAX_ROTATION} people, and that makes {len(people):,}."
+                )
+            return unique(people)
+        return refs
 
     def _schedule(self, spec: Spec) -> None:
         before = self.before.spec if self.before else None

@@ -6,7 +6,7 @@ from automations.checks import reporting, uploads
 from automations.connections import connector_admin, connector_approval
 from automations.drafts import approval, check_trials, drafting, previews
 from automations.drafts.drafting import Proposal
-from automations.manage import admin, breaks, controls, handover, note_actions
+from automations.manage import admin, breaks, controls, handover, note_actions, people_actions
 from automations.manage.cards import breaks as break_cards
 from automations.manage.cards import controls as cards
 from automations.manage.remedies import REMEDIES, allowing
@@ -134,6 +134,8 @@ async def press(
             return await uploads.as_template(service, actor, value)
         case _ if action in note_actions.PRESSES:
             return await note_actions.PRESSES[action](service, actor, value)
+        case _ if action in people_actions.PRESSES:
+            return await people_actions.PRESSES[action](service, actor, value)
         case "items":
             id, _, start = value.partition(":")
             return await items.as_card(service, actor, id, int(start[:6]) if start.isdecimal() else 0)

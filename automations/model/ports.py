@@ -14,7 +14,9 @@ from automations.model.workspace.channel_log import Page, Said
 from automations.model.workspace.channels import Activity, Channel, Group, History
 from automations.model.workspace.members import Person
 
-Agenda = Literal["due", "runs", "deadlines", "turns", "outbox", "drafts", "trials", "arrivals"]
+Agenda = Literal[
+    "due", "runs", "deadlines", "turns", "outbox", "drafts", "trials", "arrivals", "polls", "questions"
+]
 """A sorted set of work, scored by the time at which each item needs a worker."""
 
 

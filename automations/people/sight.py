@@ -21,6 +21,7 @@ from automations.model.workspace.audiences import (
 from automations.model.workspace.channels import Channel
 from automations.model.workspace.datasets import Dataset
 from automations.model.workspace.members import Member
+from automations.model.workspace.sources import WORKSPACE
 from automations.people import members
 from automations.store.context import Service
 
@@ -52,6 +53,15 @@ class Sight:
         """What stands in the way of showing `target` something made from these sources. Empty if nothing does."""
         found = []
         for source in sources:
+            if source.kind == "answers":  # no approval widens these: the people who gave them were not asked
+                if not await self._was_named(target, source.id.split()):
+                    words = (
+                        f"Those who answered {source.name} were not told that {target.label} would see it."
+                    )
+                    found.append(
+                        Widening(source=source.id, target=target.id, width=target.width, words=words)
+                    )
+                continue
             for audience in await self.audiences(source):
                 wider = await self.widening(audience, target)
                 needed = approved.unapproved([wider] if wider else [])
@@ -120,6 +130,16 @@ class Sight:
             sources = tuple([one for one in sources if not one.is_channel or await self.channel(one.id)])
         return not await self.barred(sources, of_person(member.id, member.name))
 
+    async def _was_named(self, target: Audience, readers: list[str]) -> bool:
+        if target.id in readers:
+            return True
+        if target.width is not Width.PERSON:
+            return WORKSPACE in readers and target.width is not Width.OUTSIDE
+        member = await self._member(target.id)
+        if member.id == OPERATOR or (member.full and WORKSPACE in readers):
+            return True
+        return any([await self._belongs(member, id) for id in readers if id.startswith(("C", "G"))])
+
     async def _let_through(
         self, source: SourceRef, audience: Audience, target: Audience, approved: Reach
     ) -> bool:
@@ -148,6 +168,8 @@ class Sight:
                 return dataset_audiences(dataset) if dataset else [gone]
             case "connector":
                 return [connector_audience(source.name)]
+            case "answers":  # `barred` has the rule for them
+                return []
             case "webhook":
                 return [of_workspace("webhook", "its webhook")]
             case _:

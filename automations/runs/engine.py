@@ -21,6 +21,7 @@ from automations.store.transaction import Transaction
 from automations.support.errors import NotFound
 from automations.support.waiting import PERSON
 
+EARLIEST_ZONE = timedelta(hours=26)  # the most by which one zone's clocks are ahead of another's
 STOPPED_KEPT = timedelta(minutes=2)  # a worker that has not looked for this long has lost its leases anyway
 ONE_DOWNTIME = timedelta(minutes=1)  # slots that are found missed this close together share a notice
 INCIDENT_KEPT = timedelta(days=35)  # after its last failure, so that a monthly run does not report it twice
@@ -38,6 +39,8 @@ def arm(tx: Transaction, automation: Automation) -> Automation:
     """Store an automation whose next firing may have moved."""
     tx.put(automation)
     tx.plan("due", automation.id, automation.next_run or automation.wakes_at)
+    if automation.spec.asks_in_local_time:
+        tx.plan("polls", automation.id, automation.next_run and automation.next_run - EARLIEST_ZONE)
     backlog.wake(tx, automation)
     return automation
 
@@ -74,6 +77,8 @@ async def apply(service: Service, tx: Transaction, before: Run, event: Event) ->
         tx.plan("deadlines", run.id, run.overdue_at)
     if run.status != before.status:
         tx.events.append(RunMoved(run))
+    if run.answers_close:
+        tx.plan("runs", run.id, run.answers_close)
     outages.track(tx, before, run)
     if run.wait != before.wait or (isinstance(event, progress.Erred) and not run.finished):
         await _show_wait(tx, run, event)
@@ -189,7 +194,10 @@ def _tell_starter(tx: Transaction, run: Run, before: Automation, after: Automati
 
 def deliver(tx: Transaction, run: Run, place: Place) -> Receipt:
     if place.kind != "email":
-        return outbox.post(tx, place, results.result_card(run), run=run.id)
+        card = results.result_card(run)
+        if place.kind == "dm" and place.id not in (run.keeper, run.requester and run.requester.id):
+            card = results.with_way_out(card, run, "opt_out")
+        return outbox.post(tx, place, card, run=run.id)
     card = results.result_card(run) if run.status == "succeeded" or run.report else results.ending_card(run)
     return outbox.post(tx, place, card, run=run.id, private_to=run.reach.private_to)
 
@@ -214,7 +222,8 @@ def _delivered(tx: Transaction, run: Run, automation: Automation) -> Run:
     places: list[Place] = []
     silent = not run.report.news if run.report else run.quiet or _repeats_a_gap(run)
     if run.status in ("succeeded", "needs_attention") and (run.spec.say_nothing_new or not silent):
-        places += run.spec.destinations
+        places += [one for one in run.spec.destinations if one.id not in automation.opted_out]
+        _to_subscribers(tx, run, automation)
         if automation.builtin and automation.builtin.declaration.to_owners and not run.reach.private_to:
             places.append(Place(kind="owners"))
     elif run.report and run.started_by:  # they are waiting for an answer, and nobody else needs one
@@ -223,6 +232,15 @@ def _delivered(tx: Transaction, run: Run, automation: Automation) -> Run:
     if run.spec.email_result and creator.id != OPERATOR and run.status != "cancelled" and not silent:
         places.append(Place(kind="email", id=creator.id, name=creator.name))
     return run.but(deliveries=tuple(deliver(tx, run, place) for place in places)) if places else run
+
+
+def _to_subscribers(tx: Transaction, run: Run, automation: Automation) -> None:
+    """They have no receipts, so that one person's lost access is not the automation's trouble."""
+    sent = {place.id for place in run.spec.destinations}
+    if people := [id for id in automation.subscribers if id not in sent]:
+        card = results.with_way_out(results.result_card(run).but(mentions=()), run, "unsubscribe")
+        for id in people:
+            outbox.post(tx, privately(id), card, routine=True)
 
 
 def _repeats_a_gap(run: Run) -> bool:

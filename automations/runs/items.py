@@ -189,7 +189,7 @@ async def _mark(
         audit.log(tx, member.ref, f"{verb} {noun}", automation.id, automation.name, stored.private_to)
         for thread in run.threads if run else ():
             outbox.post(tx, thread, card, run=listing.id)
-        if tell not in (actor, OPERATOR):
+        if tell not in (actor, OPERATOR, *automation.opted_out):
             outbox.post(tx, privately(tell), card.but(status=f"@{member.name} assigned this to you"))
         return card
 

@@ -10,7 +10,7 @@ from automations.model.execution.runs import Hold, Result, Run
 from automations.model.workspace.credits import month_of
 from automations.model.workspace.members import Policy
 from automations.people import credits
-from automations.runs import engine, history, tracked, verdicts
+from automations.runs import engine, history, rotation, tracked, verdicts
 from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
@@ -36,6 +36,9 @@ async def claimed(service: Service, tx: Transaction, id: str) -> Run | None:
     if run is None or run.finished:
         tx.plan("runs", id, None)
         return None
+    if run.answers_close and run.answers_close > tx.now:  # a last renewal of its lease brought it forward
+        tx.plan("runs", id, run.answers_close)
+        return None
     return await _onward(service, tx, await engine.apply(service, tx, run, Claimed(new_id())))
 
 
@@ -54,7 +57,7 @@ async def report(service: Service, held: Run, event: Event) -> Run | None:
             happened = Done(await verdicts.concluded(tx, run, event.result), event.usage)
         elif isinstance(event, Done):
             run, result = await tracked.concluded(tx, run, event.result)
-            happened = Done(result, event.usage)
+            happened = Done(await rotation.concluded(tx, run, result, event.leavers), event.usage)
         if isinstance(happened, Done):
             happened = replace(happened, result=await _without_deleted(tx, happened.result))
         run = await engine.apply(service, tx, run, happened)

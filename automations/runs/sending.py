@@ -6,7 +6,7 @@ from datetime import timedelta
 from automations.model.definition.automation import FAILURES_TO_PAUSE, Automation
 from automations.model.definition.drafts import KEPT as CARD_KEPT
 from automations.model.execution.events import DeliveryEnded
-from automations.model.execution.provenance import Provenance
+from automations.model.execution.provenance import Provenance, of_run
 from automations.model.execution.runs import Receipt, Run
 from automations.model.messaging import conversations, deliveries
 from automations.model.messaging.card import Card
@@ -80,6 +80,10 @@ async def _wanted(service: Service, delivery: Delivery) -> bool:
             service, recipient, Provenance(delivery.sources, private_to=delivery.private_to)
         ):
             return False
+    if delivery.routine and delivery.card.about:  # a subscriber's copy of a result
+        reader = await members.member(service, delivery.place.id)
+        copied = await service.store.get(Run, delivery.card.about)
+        return bool(copied and reader.may("view") and await access.may_see(service, reader, of_run(copied)))
     if delivery.run:
         run = await service.store.get(Run, delivery.run)
         if run is None:

@@ -6,6 +6,7 @@ from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
 from automations.model.workspace.audiences import SourceRef
 from automations.model.workspace.notebooks import Notebook
+from automations.sources.answers import Answers
 from automations.sources.channels import Channels
 from automations.sources.connectors import Connectors, PinnedCalls
 from automations.sources.datasets import Datasets
@@ -25,6 +26,7 @@ from automations.sources.web import OpenWeb
 
 # In the order in which a card lists them.
 TASK_SOURCES: tuple[TaskSource, ...] = (
+    Answers(),
     Channels(),
     MyChannels(),
     RollCall(),

@@ -12,9 +12,10 @@ from automations.model.workspace.audiences import Audience, SourceRef
 from automations.model.workspace.channels import Channel
 from automations.model.workspace.connectors import NotConnected
 from automations.model.workspace.datasets import Dataset
-from automations.model.workspace.members import Member
+from automations.model.workspace.members import Member, Person
 from automations.model.workspace.notebooks import Notebook, shared_notebook
 from automations.people import access
+from automations.people.groups import REACHABLE
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid, NotFound
 
@@ -74,13 +75,37 @@ class Lookup:
 
     async def person(self, ref: Ref, path: str) -> Ref:
         with self.noting(path):
-            person = await self.service.slack.person(ref)
-            if person is None or person.standing in ("gone", "bot"):
-                raise Invalid(
-                    f"I can't find one person called @{ref.label}. Mention them, or pick them from the list."
-                )
-            return Ref(id=person.id, name=person.name)
+            return _found(ref, await self.service.slack.person(ref))
         return ref
+
+    async def people_or_groups(
+        self, refs: Sequence[Ref], path: str, *, reachable: bool = False
+    ) -> tuple[Ref, ...]:
+        """With `reachable`, only people whom Daybook can write to."""
+        found: dict[Ref, Ref] = {}
+        with self.noting(path):
+            singles = [ref for ref in refs if not ref.is_group]
+            people = (
+                dict(zip(singles, await self.service.slack.people(singles), strict=True)) if singles else {}
+            )
+            for ref in refs:
+                with self.noting(path):
+                    person = people.get(ref)
+                    found[ref] = (not person and await self._group(ref)) or _found(ref, person)
+                    if reachable and person and person.standing not in REACHABLE:
+                        raise Invalid(
+                            f"@{person.name} is from another organisation, so I cannot write to them."
+                        )
+        return unique(found.get(ref, ref) for ref in refs)
+
+    async def _group(self, ref: Ref) -> Ref | None:
+        try:
+            group = await self.service.slack.group(ref)
+        except Failure as failure:  # a mistyped name is not about the app's scope for user groups
+            if ref.is_group or not failure.permanent:
+                raise
+            return None
+        return Ref(id=group.id, name=group.name) if group else None
 
     async def notebook(self, name: str, *, receiving: bool, known: Notebook | None = None) -> Notebook:
         notebook = known or (self.before.reach.notebooks.get(name) if self.before else None)
@@ -104,6 +129,14 @@ class Lookup:
         if owner is None:
             raise Invalid(f"The {name} notebook is that person's own. Choose another notebook.")
         return Notebook(id=owner, name=name, kind="person")
+
+
+def _found(ref: Ref, person: Person | None) -> Ref:
+    if person is None or person.standing in ("gone", "bot"):
+        raise Invalid(
+            f"I can't find one person called @{ref.label}. Mention them, or pick them from the list."
+        )
+    return Ref(id=person.id, name=person.name)
 
 
 def unique(items: Iterable[T]) -> tuple[T, ...]:

@@ -15,11 +15,11 @@ from automations.model.messaging.words import minutes_span
 from automations.model.workspace.audiences import SourceRef
 from automations.model.workspace.channels import Channel, Message
 from automations.model.workspace.notebooks import Notebook
-from automations.people import access
+from automations.people import access, groups
 from automations.runs import tracked
 from automations.sources.channels import message_lines
 from automations.sources.kind import Stage, TaskSource
-from automations.sources.lookup import Lookup, unique
+from automations.sources.lookup import Lookup
 from automations.sources.material import Material
 from automations.support.errors import Failure
 
@@ -32,13 +32,15 @@ class OpenItems(TaskSource):
     stage: Stage = "news"  # after the channels, so that it adds only what they did not show
 
     def used_by(self, part: Task) -> bool:
-        return bool(part.tracks or part.themes or part.channels or part.my_channels)
+        return bool(part.tracks or part.themes or part.channels or part.my_channels or part.ask)
 
     async def resolve(self, part: Task, lookup: Lookup, path: str) -> Task:
         if (part.tracks or part.themes) and lookup.service.catalogue.is_local(lookup.model):
             lookup.warnings.append(LOCAL)
-        people = [await lookup.person(ref, f"{path}.escalate_to") for ref in part.escalate_to]
-        return part.but(escalate_to=unique(people))
+        return part.but(
+            escalate_to=await lookup.people_or_groups(part.escalate_to, f"{path}.escalate_to"),
+            mention_among=await lookup.people_or_groups(part.mention_among, f"{path}.mention_among"),
+        )
 
     def refs(self, part: Task, notebooks: Mapping[str, Notebook]) -> Iterable[SourceRef]:
         return ()  # each item has its own, which are checked when it is read
@@ -48,12 +50,14 @@ class OpenItems(TaskSource):
             text = f"Each item once, at the first run after it has been open {minutes_span(minutes)}"
             yield Row(label="Raises", text=f"{text}. Other runs post nothing")
         if minutes := part.escalate_after_minutes:
-            people = ", ".join(f"@{person.label}" for person in part.escalate_to)
+            people = ", ".join(one.words for one in part.escalate_to)
             text = f"Each item once, when it has been open {minutes_span(minutes)}"
             yield Row(label="Escalates", text=f"{text}, mentioning {people}" if people else text)
         if part.mention_waiting:
             when = "is escalated" if part.escalate_after_minutes else "is first listed"
-            text = f"Whoever an item waits on, among its channel's members, when it {when}"
+            among = ", ".join(one.words for one in part.mention_among)
+            among = among or ("the people asked" if part.ask else "its channel's members")
+            text = f"Whoever an item waits on, among {among}, when it {when}"
             yield Row(label="Also mentions", text=text)
 
     def can_replay(self, task: Task, *, first: bool) -> bool:
@@ -63,6 +67,8 @@ class OpenItems(TaskSource):
         if not tracking.applies(material.run):
             return
         material.known = await tracked.known_to(material.service, material.run)
+        among = await groups.ids_of(material.service, material.run.task.mention_among)
+        material.update = material.update.but(among=tuple(among))
         if not material.known.items:
             return
         await _drop_what_is_lost(material)

@@ -116,6 +116,11 @@ def form(actor: str, digest: str) -> Text:
     return Text(f"form:{actor}:{digest}")
 
 
+def questions(person: str) -> SortedSet:
+    """Those that they were asked lately, by when."""
+    return SortedSet(f"questions:{person}")
+
+
 def feed(place: str) -> List[FeedEntry]:
     return List(f"feed:{place}", FeedEntry)
 

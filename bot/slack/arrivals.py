@@ -1,5 +1,6 @@
 """What Slack's events mean for channels' logs and for triggers. It calls nothing in Slack: the ack is waiting."""
 
+from automations.asking import answering
 from automations.channels import bulk, deletions, log, threads
 from automations.model.definition.triggers import emoji_name
 from automations.model.execution.arrivals import Arrival
@@ -46,6 +47,8 @@ async def log_message(service: Service, me: Identity, event: Json, *, request: b
 
 async def hear_post(service: Service, directory: SlackDirectory, me: Identity, event: Json) -> None:
     """For a post that is not addressed to Daybook."""
+    if event.get("channel_type") == "im":
+        await _hear_rewritten(service, directory, me, event)
     if event["type"] != "message" or event.get("channel_type") == "im":
         return
     if event.get("subtype") not in POSTED or me.wrote(event):
@@ -67,6 +70,16 @@ async def hear_post(service: Service, directory: SlackDirectory, me: Identity, e
         by_app=bool(event.get("bot_id")) or user == "USLACKBOT",
     )
     await triggering.hear(service, channel, arrival)
+
+
+async def _hear_rewritten(service: Service, directory: SlackDirectory, me: Identity, event: Json) -> None:
+    """An answer follows the direct message that it was given in."""
+    before, after = event.get("previous_message") or {}, event.get("message") or {}
+    if before.get("user") and not me.wrote(before):
+        gone = event.get("subtype") == "message_deleted" or after.get("subtype") == "tombstone"
+        text = None if gone else markup.plain(after.get("text") or "", directory.people_seen)
+        if gone or after.get("text") != before.get("text"):
+            await answering.rewritten(service, before["user"], before["ts"], text)
 
 
 async def hear_reaction(service: Service, me: Identity, event: Json) -> None:

@@ -8,6 +8,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.response import BoltResponse
 
+from automations.asking import answering
 from automations.channels import bulk, listening
 from automations.drafts import chat
 from automations.manage import actions, introductions, leavers
@@ -15,6 +16,7 @@ from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place
 from automations.store.context import Service
 from automations.support.errors import DaybookError, Invalid
+from bot.slack import markup
 from bot.slack.api import Identity, Json
 from bot.slack.arrivals import hear_post, hear_reaction, log_message
 from bot.slack.connection import Connection
@@ -25,7 +27,7 @@ from bot.slack.views.interactions import APOLOGY
 log = logging.getLogger(__name__)
 
 CARD_BUTTON = re.compile(
-    r"^card:(?!(edit|edit_automation|edit_result|assign|csv|browser):)"
+    r"^card:(?!(edit|edit_automation|edit_result|assign|answer|away|swap|csv|browser):)"
 )  # those are answered by `views`
 
 
@@ -63,6 +65,10 @@ def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:
             return await next_()
         turn = await turn_of(service, slack.directory, event)
         await log_message(service, me, event, request=turn is not None)
+        if turn and turn.place.kind == "dm":
+            addressed = me.user in markup.PERSON.findall(event.get("text") or "")
+            if await answering.hear(service, turn, addressed=addressed):
+                return BoltResponse(status=200)
         if turn:
             try:
                 await chat.receive(service, turn)

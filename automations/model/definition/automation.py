@@ -5,6 +5,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from automations import schedule as schedules
+from automations.model.asking.turns import Turns
 from automations.model.checks.report import LastVerdict
 from automations.model.definition.declaration import Staged
 from automations.model.definition.spec import Spec
@@ -79,6 +80,9 @@ class Automation(Record, stored_as="automation"):
     summary_sources: tuple[SourceRef, ...] = ()  # what the run that it quotes was made from
     verdict: LastVerdict | None = None  # a data check's latest
     builtin: Staged | None = None
+    turns: Turns = Turns()  # of its rotation
+    subscribers: tuple[str, ...] = ()  # who asked for its results as direct messages
+    opted_out: tuple[str, ...] = ()  # of all its direct messages, apart from its owners' notices
 
     @property
     def name(self) -> str:
@@ -101,6 +105,10 @@ class Automation(Record, stored_as="automation"):
     def waiting_for(self) -> str | None:
         """Why a run of it is held up."""
         return next(iter(self.waits.values()), None)
+
+    @property
+    def on_turn(self) -> Ref | None:
+        return next((person for person in self.spec.rotation if person.id == self.turns.current), None)
 
     @property
     def owners(self) -> list[str]:

@@ -19,6 +19,7 @@ from automations.model.definition.fields import (
     Retries,
     Tag,
     Timeout,
+    falsy,
     is_default,
     unset,
 )
@@ -30,6 +31,7 @@ from automations.support.values import Frozen
 
 MAX_DESCRIPTION = 2_000
 MAX_TASKS = 20  # all of them have to fit one form of 100 blocks
+MAX_ROTATION = 100  # what a menu in Slack holds
 TASK_GAP = timedelta(minutes=1)
 CHECK_GAP = timedelta(minutes=15)  # twice the time that a run may take
 CHECK_AT = "08:00"  # a new check starts as daily at this time, in chat and in the form
@@ -40,6 +42,7 @@ ONLY_FOR_TASKS = {
     "timeout_seconds": _FIXED,
     "if_running": _FIXED,
     "trigger": "a data check runs on its schedule",
+    "rotation": "a data check posts only when it finds something",
     "image_model": _UNUSED,
     "vision_model": _UNUSED,
     "run_without_approvals": _UNUSED,
@@ -84,6 +87,16 @@ class Spec(Frozen):
     mentions: Annotated[
         tuple[Ref, ...], About("Mention", "people", "The only people whom a post notifies.", card="Mentions")
     ] = Field((), max_length=MAX_LISTED)
+    rotation: Annotated[
+        tuple[Ref, ...],
+        About(
+            "Rotation",
+            "people",
+            "Each run names and mentions the next of them, starting with the first.",
+            card="Rotation",
+            card_text="{}, in turn. Each run mentions only the one whose turn it is",
+        ),
+    ] = Field((), max_length=MAX_ROTATION, exclude_if=falsy)
     model: Annotated[Name | None, About("Chat model", "own", options="chat", card="Model", detail=True)] = (
         None
     )
@@ -175,6 +188,10 @@ class Spec(Frozen):
     def _tasks_fit_together(self) -> Self:
         if sum(task.tracks or bool(task.themes) for task in self.tasks) > 1:
             raise ValueError("tasks: only one task can keep open items or count themes")
+        if any(task.ask and task.ask.local_time for task in self.tasks[1:]):
+            raise ValueError("tasks: only the first task can ask people in their own time zones")
+        if self.asks_in_local_time and not (self.schedule and not self.schedule.every_seconds):
+            raise ValueError("schedule: to ask people in their own time zones, it needs a time of day")
         if any(task.my_channels for task in self.tasks):
             shared = any(name and not name.startswith("@") for name in self.saves_to)
             if shared or [place.kind for place in self.destinations] != ["dm"]:
@@ -188,6 +205,10 @@ class Spec(Frozen):
     def saves_to(self) -> list[str | None]:
         """The notebook for each result of a run: one for each task, or the check's."""
         return [self.check.save_to] if self.check else [task.save_to for task in self.tasks]
+
+    @property
+    def asks_in_local_time(self) -> bool:
+        return any(task.ask and task.ask.local_time for task in self.tasks[:1])
 
     @property
     def needs_arrivals(self) -> bool:

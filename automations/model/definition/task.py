@@ -9,6 +9,7 @@ from pydantic import (
     model_validator,
 )
 
+from automations.model.definition.ask import Ask
 from automations.model.definition.check import distinct
 from automations.model.definition.fields import (
     MAX_INSTRUCTION,
@@ -79,6 +80,10 @@ class Task(Frozen):
     channels: Annotated[tuple[Ref, ...], About("Channels to read", "channels", basic=True, source=True)] = (
         Field((), max_length=MAX_LISTED)
     )
+    ask: Annotated[
+        Ask | None,
+        About("Ask people", "own", "The instruction is then the question that they get.", source=True),
+    ] = Field(None, exclude_if=unset)
     my_channels: Annotated[
         bool,
         About(
@@ -213,6 +218,10 @@ class Task(Frozen):
     mention_waiting: Annotated[
         bool, About("Open items", "switch", example="Mention whoever an item waits on, once")
     ] = Field(False, exclude_if=falsy)
+    mention_among: Annotated[
+        tuple[Ref, ...],
+        About("But mention only", "people", "Leave it empty for the item's channel, or the people asked."),
+    ] = Field((), max_length=MAX_LISTED, exclude_if=falsy)
     themes: Annotated[
         Condition | None,
         About(
@@ -384,6 +393,8 @@ class Task(Frozen):
             )
         if self.escalate_to and not self.escalate_after_minutes:
             raise ValueError("escalate_to: also say after how many minutes an item is escalated")
+        if self.mention_among and not self.mention_waiting:
+            raise ValueError('mention_among: it narrows "mention_waiting", so turn that on or remove it')
         if self.thread and self.my_channels:
             raise ValueError("my_channels: a task that reads a thread reads no other channel")
         for name in ("numbers_only", "attach_csv", "attach_pdf"):

@@ -18,6 +18,7 @@ WAIT_SHARE = 0.1  # of an outage so far, between tries; so its end is noticed at
 MAX_INTERRUPTIONS = 10  # a task that has outlived this many workers may be what kills them
 NOT_STARTED = "Not started"
 TOO_LATE = f"{NOT_STARTED}: it would have begun more than an hour late."
+NO_SUMMARY = "Daybook was not running when its answers were due, and it is now too late for their summary."
 WAITED_TOO_LONG = "A run waits for an hour at most."
 
 
@@ -67,6 +68,14 @@ class Waits:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """The task in progress has put its question to people. Its worker lets go of the run."""
+
+    until: datetime
+    reason: str
+
+
+@dataclass(frozen=True)
 class Resumed:
     """Its wait is over."""
 
@@ -75,6 +84,7 @@ class Resumed:
 class Done:
     result: Result
     usage: Usage
+    leavers: frozenset[str] = frozenset()  # of the rotation
 
 
 @dataclass(frozen=True)
@@ -116,6 +126,7 @@ Event = (
     | Funded
     | Acted
     | Waits
+    | Asked
     | Resumed
     | Done
     | Erred
@@ -180,6 +191,9 @@ def advance(run: Run, event: Event, now: datetime) -> Step:
             return _resumed(run, now).but(
                 wait=Wait(reason=event.reason, since=now - event.already, outage=event.outage)
             ), ()
+        case Asked():
+            wait = Wait(reason=event.reason, since=now, for_answers=True, until=event.until)
+            return _with_task(_resumed(run, now), asked=True).but(wait=wait, token=None), ()
         case Resumed():
             return _resumed(run, now), ()
         case Done():
@@ -221,6 +235,10 @@ def _claim(run: Run, claim: Claimed, now: datetime) -> Step:
         if now >= run.overdue_at:
             return _give_up(run, now)
         return run.but(status="running", token=claim.token, started_at=now), ()
+    if run.answers_close:
+        if run.overdue_at and now >= run.overdue_at:
+            return _give_up(run, now)
+        return (run if now < run.answers_close else _resumed(run, now).but(token=claim.token)), ()
     if now >= run.deadline:
         return _give_up(run, now)
     if run.hold is None:
@@ -248,6 +266,8 @@ def _waiting_on(run: Run, now: datetime) -> Run:
 
 
 def _resumed(run: Run, now: datetime) -> Run:
+    if run.wait and run.wait.for_answers:
+        return run.but(wait=None, waited_for_answers=run.waited_for_answers + (now - run.wait.since))
     return run.but(wait=None, waited=run.waited + max(now - run.wait.since, timedelta())) if run.wait else run
 
 
@@ -311,6 +331,8 @@ def _wait(run: Run, failure: Unavailable, now: datetime) -> Step:
 def _give_up(run: Run, now: datetime) -> Step:
     if run.status == "pending":
         return _end(run, "cancelled", TOO_LATE, "late", now)
+    if run.answers_close:
+        return _end(run, "cancelled", NO_SUMMARY, "late", now)
     return _end(
         run, "timed_out", f"The run reached its limit of {run.limit.total_seconds():.0f} s.", "other", now
     )

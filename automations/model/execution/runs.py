@@ -25,6 +25,7 @@ Cause = Literal["own", "access", "provider", "credits", "late", "other"]
 MAX_TOKENS = 3_000_000  # for one run: a month of a busy channel, condensed in parts
 MAX_LATENESS = timedelta(hours=1)  # after that, a morning digest does more harm than good
 MAX_WAIT = timedelta(hours=1)  # in all, for outside services that are down or at their limits
+MAX_SUMMARY_LATENESS = timedelta(hours=12)  # people have answered, so a late one is better than none
 BACKSTOP = timedelta(minutes=3)  # past the limit: a live worker would have stopped the run by then
 
 
@@ -81,6 +82,7 @@ class Result(Frozen):
     update: Update | None = None  # of its items, until the task's commit has taken that in
     items: tuple[Item, ...] = ()  # those that its text lists
     pings: tuple[Ref, ...] = ()  # whom those items call for
+    turn: Ref | None = None  # whom the rotation names
     cited: tuple[Cited, ...] = ()
     numbers: tuple[Numbers, ...] = ()
     remarks: tuple[str, ...] = ()  # what the check of its citations found
@@ -122,6 +124,7 @@ class TaskRun(Frozen):
     attempts: tuple[Attempt, ...]
     result: Result | None = None
     acted: bool = False  # it has changed the outside world, so it must not be repeated
+    asked: bool = False  # it has put its question to people
     changes: tuple[Change, ...] = ()
     credits: int = 0
     trail: tuple[Step, ...] = ()  # of a data check that reached no verdict
@@ -137,11 +140,12 @@ class Hold(Frozen):
 
 
 class Wait(Frozen):
-    """A run is held up by an outside service."""
+    """A run is held up by an outside service, or is waiting for people's answers."""
 
     reason: str
     since: datetime
     outage: bool = False  # rather than a limit
+    for_answers: bool = False  # no worker has the run until then
     until: datetime | None = None  # when it tries again, unless it is in line for an allowance
 
 
@@ -195,6 +199,7 @@ class Run(Record, stored_as="run"):
     hold: Hold | None = None
     wait: Wait | None = None
     waited: timedelta = timedelta()  # in the waits that are over
+    waited_for_answers: timedelta = timedelta()  # likewise; these use up none of its patience
     tasks: tuple[TaskRun, ...] = ()
     usage: Usage = Usage()
     reason: str | None = None
@@ -224,6 +229,15 @@ class Run(Record, stored_as="run"):
     def why(self) -> str | None:
         """The reason for its wait, or for how it ended."""
         return self.wait.reason if self.wait else self.reason
+
+    @property
+    def answers_close(self) -> datetime | None:
+        """While it is waiting for people's answers."""
+        return self.wait.until if self.wait and self.wait.for_answers else None
+
+    @property
+    def turn(self) -> Ref | None:
+        return next((result.turn for result in self.results if result.turn), None)
 
     @property
     def unattended(self) -> bool:
@@ -393,12 +407,15 @@ class Run(Record, stored_as="run"):
         return (
             (self.started_at or self.due).astimezone(UTC)
             + self.limit
+            + self.waited_for_answers
             + (MAX_WAIT if self.wait else self.waited)
         )
 
     @property
     def overdue_at(self) -> datetime | None:
         """When it has to be ended from outside, if it is still in this state."""
+        if self.answers_close:
+            return self.answers_close + MAX_SUMMARY_LATENESS
         if self.status == "running":
             return self.deadline + BACKSTOP
         return self.ready_at + MAX_LATENESS if self.status == "pending" and self.ready_at else None

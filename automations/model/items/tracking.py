@@ -23,7 +23,8 @@ def applies(run: Run) -> bool:
     """Whether the task in progress may keep items. A plain digest does if its model finds that it asks for them."""
     spec, task = run.spec, run.task
     again = not (spec.trigger or (spec.schedule and spec.schedule.one_off))
-    digest = len(spec.tasks) == 1 and again and bool(task.channels or task.my_channels) and not task.condition
+    reads_people = bool(task.channels or task.my_channels or task.ask)
+    digest = len(spec.tasks) == 1 and again and reads_people and not task.condition
     return task.tracks or bool(task.themes) or digest
 
 
@@ -84,7 +85,7 @@ def concluded(before: ItemList, run: Run, result: Result) -> tuple[ItemList, Res
         text=text,
         cited=cited,
         items=tuple(map(_without_excerpts, (*map(posted, shown), *sections.settled))),
-        pings=tuple(dict.fromkeys(_pinged(sections, task))),
+        pings=tuple(dict.fromkeys(_pinged(sections, task, update))),
     )
 
 
@@ -138,13 +139,15 @@ def _is_worth_a_post(sections: Sections, before: ItemList, run: Run, update: Upd
     return repeats or (update.judged and bool(sections.settled))
 
 
-def _pinged(sections: Sections, task: Task) -> Iterator[Ref]:
+def _pinged(sections: Sections, task: Task, update: Update) -> Iterator[Ref]:
     """Only those whom the card names or describes, and assignees."""
     raised = sections.escalated if task.escalate_after_minutes else sections.new
     if sections.escalated:
         yield from task.escalate_to
-    if task.mention_waiting:
-        yield from (person for one in raised if one.anchor for person in one.people if person.id)
+    for item in raised if task.mention_waiting else ():
+        # Whom an item from a channel waits on has been found among that channel's members.
+        group = update.among if task.mention_among else None if item.anchor else update.asked
+        yield from (one for one in item.people if one.id and (group is None or one.id in group))
     # A sweep repeats what is still open only as the background to something else.
     listed = (*sections.escalated, *sections.new, *(() if task.raise_after_minutes else sections.still_open))
     yield from (one.assignee for one in listed if one.assignee)

@@ -21,5 +21,7 @@ class Update(Frozen):
     seen: dict[str, str] = {}  # noqa: RUF012  # each one's `Anchor.seen`, as it is now
     unread: tuple[str, ...] = ()  # their threads could not be read, so they may have been settled unseen
     lost: tuple[str, ...] = ()  # their sources are deleted, no longer read, or no longer for its readers
+    asked: tuple[str, ...] = ()  # the ids of the people whom the task asked
+    among: tuple[str, ...] = ()  # and of those in its `mention_among`
     judged: bool = False  # a model has said what the material opens and settles
     themes: tuple[Theme, ...] | None = None  # None if nothing was counted

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from automations.support.values import Frozen
 
+WORKSPACE = "workspace"
+
 
 def _unset(value: object) -> bool:
     return not value
@@ -14,8 +16,8 @@ def _unset(value: object) -> bool:
 class SourceRef(Frozen):
     """Something that is read, by what decides who may see it. A public web page needs none."""
 
-    kind: Literal["channel", "notebook", "dataset", "connector", "webhook"]
-    id: str = ""
+    kind: Literal["channel", "notebook", "dataset", "connector", "webhook", "answers"]
+    id: str = ""  # for answers, whom people were told of: ids of channels and people, and perhaps `WORKSPACE`
     name: str = ""
     # For material in a note, or that came through one: its notebook's id, and what a card approved on the way there.
     via: str = Field("", exclude_if=_unset)

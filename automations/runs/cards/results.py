@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Literal
 
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Run, status_words
@@ -38,11 +39,13 @@ def result_card(run: Run) -> Card:
         status=f"Needs attention: {run.reason}"
         if run.status == "needs_attention"
         else standing(items, run.due),
-        mentions=() if run.quiet else tuple(dict.fromkeys([*run.spec.mentions, *pings])),
+        mentions=()
+        if run.quiet
+        else tuple(dict.fromkeys([*run.spec.mentions, *pings, *filter(None, [run.turn])])),
         markdown=run.output or "Nothing new.",
         files=tuple(run.files),
         footer=tuple(footer),
-        buttons=(*post_buttons(run.id, items), *allow_buttons(run), *details),
+        buttons=(*post_buttons(run.id, items), *allow_buttons(run), *_turn_buttons(run), *details),
         about=run.id,
     )
 
@@ -79,6 +82,21 @@ def _in_short(read: list[str]) -> str:
         return clipped(read[0], FOOTER_SIZE) if len(read) == 1 else counted(len(read), "source")
     others = f", and {counted(len(read) - len(counts), 'other source')}" if len(read) > len(counts) else ""
     return f"{counted(sum(counts), 'message')} in {counted(len(counts), 'channel')}{others}"
+
+
+def with_way_out(card: Card, run: Run, action: Literal["opt_out", "unsubscribe"]) -> Card:
+    """For someone who gets a result as a direct message, and does not own its automation."""
+    label = "Unsubscribe" if action == "unsubscribe" else "Stop sending me this"
+    return card.but(buttons=(*card.buttons, Button(action=action, label=label, value=run.automation)))
+
+
+def _turn_buttons(run: Run) -> tuple[Button, ...]:
+    if not (run.turn and run.spec.rotation[1:]):
+        return ()
+    return (
+        Button(action="hand_over", label="Hand over to the next", value=f"{run.automation} {run.turn.id}"),
+        Button(action="swap", label="Swap turns", value=run.automation),
+    )
 
 
 def allow_buttons(run: Run) -> tuple[Button, ...]:

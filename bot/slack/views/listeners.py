@@ -26,6 +26,7 @@ from bot.slack.views import (
     options,
     overview,
     owners,
+    people,
     removing,
     report,
     review,
@@ -75,7 +76,9 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
         await ack({"options": found})
 
     app.event("app_home_opened")(opened)
-    app.action(re.compile(r"^(view|card:(edit|edit_automation|edit_result|assign|csv|browser)):"))(clicked)
+    app.action(
+        re.compile(r"^(view|card:(edit|edit_automation|edit_result|assign|answer|away|swap|csv|browser)):")
+    )(clicked)
     app.view(re.compile("|".join(SUBMISSIONS)))(submitted)
     app.options(re.compile("^view:"))(suggested)
 
@@ -146,6 +149,9 @@ CLICKS: dict[str, Click] = {
     "create": flow.create,
     "create_check": lambda interaction: flow.create(interaction, as_check=True),
     "assign": items.choose_assignee,
+    "answer": people.open_answer,
+    "away": people.open_away,
+    "swap": people.open_swap,
     "csv": report.send_csv,
     "data_form": data.open_form,
     "data": _then_redrawn(data.change),
@@ -186,6 +192,9 @@ SUBMISSIONS: dict[str, Callable[[Interaction], Awaitable[Outcome]]] = {
     "cap": spending.submit_cap,
     "handover": spending.submit_handover,
     "assignee": items.submit_assignee,
+    "answer": people.submit_answer,
+    "away": people.submit_away,
+    "swap": people.submit_swap,
     "dataset": data.submit_dataset,
     "template": data.submit_template,
     "connector": owners.submit_connector,

@@ -3,6 +3,7 @@
 import pytest
 
 from automations.drafts.spec_rows import compared
+from automations.model.definition.ask import Ask
 from automations.model.definition.check import Check
 from automations.model.definition.fields import described
 from automations.model.definition.parsing import read_spec
@@ -17,6 +18,8 @@ OF_A_TASK = {
     "instruction": "Another.",
     "channels": ["#ops"],
     "thread": "https://example.slack.com/archives/C123/p1700000000000100",
+    "ask": {"people": ["@sam"]},
+    "mention_among": ["@sam"],
     "my_channels": True,
     "roll_call": True,
     "more_notebooks": ["Digests"],
@@ -51,11 +54,20 @@ OF_A_TASK = {
     "max_retries": 0,
 }
 NEEDS = {
+    "mention_among": {"mention_waiting": True},
     **{name: {"queries": OF_A_TASK["queries"]} for name in ("numbers_only", "attach_csv", "attach_pdf")},
     "watch_part": {"watch": OF_A_TASK["watch"]},
     "roll_call": {"channels": ["#ops"]},
     "themes": {"channels": ["#ops"]},
     "escalate_to": {"escalate_after_minutes": 60},
+}
+OF_AN_ASK = {
+    "people": ["@kim"],
+    "channels": ["#ops"],
+    "minutes": 5,
+    "local_time": True,
+    "nudge": False,
+    "report": "A tally",
 }
 OF_A_CHECK = {
     "goal": "Another.",
@@ -86,6 +98,7 @@ OF_A_SPEC = {
     "trigger": {"on": "webhook"},
     "destinations": ["#ops"],
     "mentions": ["@sam"],
+    "rotation": ["@sam"],
     "model": "large",
     "image_model": "painter",
     "vision_model": "looker",
@@ -121,6 +134,19 @@ def test_each_field_of_a_task_reaches_the_card(name):
     plain |= NEEDS.get(name, {})
 
     assert shows_a_change(spec(tasks=[plain]), spec(tasks=[plain | {name: OF_A_TASK[name]}]))
+
+
+@pytest.mark.parametrize("name", described(Ask))
+def test_each_field_of_an_ask_reaches_the_card(name):
+    before, after = (
+        spec(
+            schedule={"when": "daily at 9"},
+            tasks=[{"instruction": "Well?", "ask": {"people": ["@sam"], **more}}],
+        )
+        for more in ({}, {name: OF_AN_ASK[name]})
+    )
+
+    assert shows_a_change(before, after)
 
 
 @pytest.mark.parametrize("name", described(Check))

@@ -1,0 +1,1 @@
+"""Work that involves people: asking them, taking turns, and who gets direct messages."""
