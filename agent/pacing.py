@@ -68,14 +68,19 @@ class Pacer:
                 return answer
 
     async def _turn(self, tokens: int) -> None:
+        # Side by side, because a round trip to Redis is slow on a loop that is busy with a burst.
+        request = asyncio.create_task(self._requests.take())
         try:
             await self._tokens.take(tokens)
-            await self._requests.take()
+            await request
         except Unavailable as limit:
             if waiter().unattended:
                 raise _given_up(limit) from limit
             wait = limit.retry_after or 0
             raise ProviderFailure(f"{limit} Try again in {wait:.0f} s.", retry_after=wait) from limit
+        finally:
+            if not request.cancel() and not request.cancelled():
+                request.exception()  # or asyncio would log it, when both were refused
 
     def _failed(self, failure: Failure, tokens: int) -> None:
         headers = failure.headers if isinstance(failure, RateLimited) else {}
