@@ -124,9 +124,9 @@ def _gives_units(cells: list[str], under: list[str]) -> bool:
     pairs = [(cell, below) for cell, below in zip(cells, under, strict=False) if cell]
     # A column without a unit often has a dash, and one of dates its pattern.
     units = [(cell, below) for cell, below in pairs if cell.lower() not in MISSING]
-    return all(_UNIT.fullmatch(cell) for cell, _ in units) and any(
-        _kind(below) == "number" for _, below in units
-    )
+    over_numbers = any(_kind(below) == "number" for _, below in units or pairs)
+    dashes = not units and len(pairs) > 1 and set(_filled(cells)) <= set("-–—")
+    return over_numbers and (dashes or (bool(units) and all(_UNIT.fullmatch(cell) for cell, _ in units)))
 
 
 def _fitted(rows: Iterator[Row], header: list[str], grid: Grid) -> Iterator[Row]:

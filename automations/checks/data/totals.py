@@ -23,10 +23,12 @@ ROUNDING = 0.5
 
 _PARTIAL = "sub[- ]?totals?|subtotale|subtotaal|sous[- ]total|zwischensumme|小計|小计"
 _WORD = f"{_PARTIAL}|(?:grand )?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|итого|合計|合计)"
-_ALONE = re.compile(rf"(?:{_WORD}):?", re.IGNORECASE)
-_SUBTOTAL = re.compile(rf"(?:.* )?(?:{_PARTIAL})(?:[ :].*)?", re.IGNORECASE)
-_LABEL = rf"(?i)(?:{_WORD})(?:[ :].*)?|.* (?:{_WORD}):?"
-_FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?\d[\d.,' ]*[-%)]? ?[$€£¥]?")
+_ALONE = re.compile(rf"(?:{_WORD})[:.]?", re.IGNORECASE)
+_SUBTOTAL = re.compile(rf"(?:.* )?(?:{_PARTIAL})(?:[ :.].*)?", re.IGNORECASE)
+_LABEL = rf"(?i)(?:{_WORD})(?:[ :.].*)?|.* (?:{_WORD}):?"
+_FIGURE = re.compile(
+    r"[-+−(]?(?:[$€£¥]|[A-Z]{3})? ?[-−]?\d[\d.,' ]*(?:[eE][-+]?\d+)?[-%)]? ?(?:[$€£¥]|[A-Z]{3}|kr|zł|kg|km)?"
+)
 
 Row = tuple[int, list[str]]  # its line, and its cells
 

@@ -157,6 +157,8 @@ def test_values_survive_any_separator_and_decimal_mark(records, separator, comma
         "region,n\nA,100\nB,200\nSubtotal,300\nC,50\nD,50\nSubtotal,100\nTotal,400\n",
         "region,shop,n\nNorth,A,100\nNorth,B,200\nNorth Total,,300\nSouth,C,100\nSouth Total,,100\nGrand Total,,400\n",
         "region;shop;n\nNord;A;100,5\nNord;B;199,5\nNord;Zwischensumme;300\nSüd;C;100\nSüd;Zwischensumme;100\n",
+        "region,n\nA,1E+02\nB,3E+02\nSubtotal.,4E+02\n",
+        "region,n\nA,100 EUR\nB,300 EUR\nSubtotal,400 EUR\n",
         "region,n\nTotal,400\nA,100\nB,300\n",
         "company,n\nShell,150\nTotal Energies,150\nBP,100\n",
         "id,day,n,pieces\n,yyyy-mm-dd,$,-\n1,2024-01-31,400,2\n",
@@ -199,3 +201,7 @@ def test_a_column_is_read_the_same_in_a_wide_file_as_in_a_narrow_one():
         return load(text.getvalue(), sql=sql)
 
     assert loaded(named | {f"more{n}": ["1", "2"] for n in range(50)}) == loaded(named)
+
+
+def test_a_row_of_dashes_for_units_is_no_row():
+    assert load("a,b\n-,-\n1,2\n")[0] == [[1, 2]]
