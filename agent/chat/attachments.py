@@ -25,7 +25,7 @@ async def take_in(exchange: Exchange) -> None:
 
     async def show(status: str, buttons: tuple[Button, ...] = ()) -> None:
         rows = [
-            Row(label="Added" if one.source else "Not added", text=one.words, warning=not one.source)
+            Row(label="Added" if one.document else "Not added", text=one.words, warning=not one.document)
             for one in outcomes
         ]
         await chat.show_progress(service, turn, Card(status=status, rows=tuple(rows), buttons=buttons))
@@ -45,7 +45,7 @@ async def take_in(exchange: Exchange) -> None:
         await show(f"I could not add {'the rest' if outcomes else files}. {error}")
         exchange.update(background=["The files shared with this message could not be added."])
         return
-    added = [one.source for one in outcomes if one.source]
+    added = [one.document for one in outcomes if one.document]
     remark = searching.shortfall(service) if added else ""
     which = "the file" if len(turn.attachments) == 1 else f"the {files}"
     which = which if len(added) == len(turn.attachments) else f"{len(added)} of the {files}"
@@ -53,7 +53,7 @@ async def take_in(exchange: Exchange) -> None:
         f"The {exchange.notebook} notebook now has {which} that you shared. {remark}".strip(),
         upload_buttons(turn),
     )
-    exchange.update(background=[one.words for one in outcomes if not one.source])
+    exchange.update(background=[one.words for one in outcomes if not one.document])
     for source in added:
         text = exchange.fitted(await documents.text(service, source), share=len(added))
         shared = f"Shared with this message, and now in the notebook: {source.name}\n{text}"

@@ -83,13 +83,13 @@ async def _condensed(exchange: Exchange, lines: list[str], where: str) -> tuple[
     """Notes that bear on the request, and how many of the oldest messages even that had no room for."""
     room = int(exchange.model.context_tokens * PART_SHARE)
     every = divided([Piece(f"Messages in {where}", lines)], room)
-    parts, turn = every[-MAX_PARTS:], asyncio.Semaphore(PARTS_AT_ONCE)
+    parts, limit = every[-MAX_PARTS:], asyncio.Semaphore(PARTS_AT_ONCE)
     if len(parts) == 1:
         return lines, 0
     words = exchange.room // len(parts) // (3 * BYTES_PER_TOKEN)
 
     async def noted(number: int, part: list[Piece]) -> str:
-        async with turn:
+        async with limit:
             report(f"Reading part {number} of {len(parts)}")
             material, asker = fenced(part), exchange.opened.member.name
             request = f"{material}\n\nYour notes are for this request of {asker}'s:\n{exchange.request}"

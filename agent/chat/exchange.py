@@ -195,7 +195,7 @@ class Exchange:
 
 
 def _linked(name: str, links: list[Ref]) -> Ref:
-    """The newest link with this name. Any other name is looked up in review; a model's id never is."""
+    """The newest link with this name. Any other name is resolved with the draft; a model's id never is."""
     bare = name.strip().lstrip("#@")
     return next((ref for ref in reversed(links) if ref.name.casefold() == bare.casefold()), None) or Ref(
         name=bare

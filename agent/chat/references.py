@@ -88,7 +88,7 @@ async def _resolved(exchange: Exchange, name: str) -> tuple[str, Any]:
         return "connectors", connector.name
     if vendor and not await _is_a_document(exchange, bare):
         return "connectors", vendor.name
-    # Review looks it up, and moves it if it turns out to be a folder.
+    # Resolving the draft looks it up, and moves it if it turns out to be a folder.
     return "folders" if bare.endswith("/") else "files", Reference(name=bare.rstrip("/"))
 
 

@@ -16,7 +16,7 @@ from automations.support.errors import Invalid
 MAX_BEFORE, MAX_AFTER = 4, 7
 MAX_PIECES = 4  # "every Friday, … at 4" is two
 MAX_COMPARED = 2_000  # words at each end of a request; a schedule is not said in the middle of a pasted log
-MAX_STRAYS = 5  # named on a card
+MAX_UNCOPIED = 5  # named on a card
 
 _WORD = re.compile(r"[*\w]+(?:[:./'’+-][*\w]+)*")
 _JOINING = {"at", "on", "and"}  # a copy in two pieces may need one that the request lacks
@@ -92,7 +92,7 @@ def unused(request: str, copies: Sequence[str]) -> list[str]:
     """The phrases of a request that say when and were not copied."""
     text = _Request(request)
     taken = [span for copy in copies for span in text.find(copy) or ()]
-    return [text.joined([span]) for span in text.strays(taken)]
+    return [text.joined([span]) for span in text.uncopied(taken)]
 
 
 class _Request:
@@ -134,21 +134,21 @@ class _Request:
             merged.append((start, end))
         return " ".join(self.text[self.matches[a].start() : self.matches[b - 1].end()] for a, b in merged)
 
-    def strays(self, taken: Sequence[Span]) -> list[Span]:
-        """Looked for in the whole text too, because a copy can cut a phrase in two."""
+    def uncopied(self, taken: Sequence[Span]) -> list[Span]:
+        """Phrases that say when, outside `taken`. The whole text is searched too: a copy can cut one in two."""
         edges = [0, *(edge for span in sorted(taken) for edge in span), len(self.words)]
         rest = " ; ".join(
             self.joined([(a, b)]) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b
         )
         found: set[Span] = set()
-        for phrase in list(dict.fromkeys(schedules.unread_words(f"{rest} ; {self.text}")))[: 4 * MAX_STRAYS]:
+        for phrase in list(dict.fromkeys(schedules.unread_words(f"{rest} ; {self.text}")))[: 4 * MAX_UNCOPIED]:
             wanted = _Request(phrase).words
             for at in range(len(self.words)):
                 if self.words[at : at + len(wanted)] == wanted:
                     free = [n for n in range(at, at + len(wanted)) if not _covers(taken, n)]
                     if {self.words[n] for n in free} - _JOINING:
                         found.add((free[0], free[-1] + 1))
-        return sorted(found)[:MAX_STRAYS]
+        return sorted(found)[:MAX_UNCOPIED]
 
 
 def _left_behind(
@@ -169,7 +169,7 @@ def _left_behind(
                     pieces, reading = [*pieces, *spans], wider
                     left.append(spans)
                 break
-    return [*left, *([span] for span in text.strays(taken))]
+    return [*left, *([span] for span in text.uncopied(taken))]
 
 
 def _within(spans: Sequence[Span], text: _Request, instruction: str) -> bool:

@@ -175,7 +175,7 @@ async def _condense(state: State, work: Work) -> Command[str]:
     # Parts that are sorted by theme go one at a time, so that each can use the names of those before it.
     counting = bool(work.run.task.themes and work.style.keeps_items) and work.themed is None
     work.themed = [] if counting else work.themed
-    turn = asyncio.Semaphore(1 if counting else work.style.parts_at_once)
+    limit = asyncio.Semaphore(1 if counting else work.style.parts_at_once)
 
     async def write_notes(number: int, request: str) -> str:
         report(f"Condensing part {number} of {len(parts)}")
@@ -190,7 +190,7 @@ async def _condense(state: State, work: Work) -> Command[str]:
         task, material = work.run.task, fenced(part)
         request = f"{material}\n\nThe task that your notes are for{_whose(work.run)}:\n{_instruction(task)}"
         request += f"\nIt matters most whether: {task.condition}" if task.condition else ""
-        async with turn:
+        async with limit:
             request += items.notes_rule(work, counting=counting)
             notes = await condensed(work.service, work.run, request, lambda: write_notes(number, request))
             text = items.noted(work, confined(notes, material), counting=counting)

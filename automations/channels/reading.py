@@ -77,9 +77,9 @@ class _Reader:
         self._channel = channel
         self._since = since
         self._until = until
-        self._watched = waiter().watched
+        self._for_a_person = waiter().for_a_person
         # Runs that are due at the same instant share one check.
-        self._fresh = service.clock().timestamp() if self._watched else until
+        self._fresh = service.clock().timestamp() if self._for_a_person else until
 
     async def read(self, parents: Sequence[str] | None) -> list[Thread]:
         """These threads or, with None, the period's. One that still differs could not be read in time."""
@@ -108,14 +108,14 @@ class _Reader:
                 await log.changed(self._service, self._channel, self._lent)
 
     def _is_checked(self) -> bool:
-        as_others = not self._watched and self.state.unchecked and self.state.unchecked[1] >= self._until
+        as_others = not self._for_a_person and self.state.unchecked and self.state.unchecked[1] >= self._until
         return checking.covers(self.state, self._since) and bool(
             self.state.checked_at >= self._fresh or as_others
         )
 
     async def _check(self) -> None:
         if not self._is_checked():
-            async with self._turn("history"):
+            async with self._lock("history"):
                 self.state = await log.changed(self._service, self._channel, self._lent)
                 if not self._is_checked():
                     await self._check_or_trust()
@@ -142,7 +142,7 @@ class _Reader:
             _, end = state.unchecked or (0, 0)
             return state.but(unchecked=(state.swept_at, self._until)) if end < self._until else state
 
-        if not self._watched and self.state.swept_at < self._until:
+        if not self._for_a_person and self.state.swept_at < self._until:
             self.state = await log.changed(self._service, self._channel, noted)
 
     async def _complete(self, parents: Sequence[str] | None) -> list[Thread]:
@@ -163,7 +163,7 @@ class _Reader:
 
         threads = await load()
         if missing := [thread.parent for thread in threads if needed(thread)]:
-            async with self._in_time(), self._turn("replies"):
+            async with self._in_time(), self._lock("replies"):
                 # Someone who is waiting wants the latest. A run leaves the latest for the next one.
                 await checking.read_threads(
                     service, self.state, missing[::-1] if waiter().rank == 0 else missing, needed
@@ -179,15 +179,15 @@ class _Reader:
         seconds = max(waiter().patience() - LEFT_FOR_THE_MODEL.total_seconds(), CHECK_SECONDS)
         try:
             with unless_limited():
-                async with asyncio.timeout(None if self._watched else seconds):
+                async with asyncio.timeout(None if self._for_a_person else seconds):
                     yield
         except TimeoutError:
             return
 
     @asynccontextmanager
-    async def _turn(self, what: str) -> AsyncIterator[None]:
+    async def _lock(self, what: str) -> AsyncIterator[None]:
         """A person never waits behind a run, which may be waiting for the allowance itself."""
         async with (
-            nullcontext() if self._watched else locks.held(self._service, f"{what}:{self._channel}", SHARED)
+            nullcontext() if self._for_a_person else locks.held(self._service, f"{what}:{self._channel}", SHARED)
         ):
             yield

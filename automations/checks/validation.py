@@ -1,4 +1,4 @@
-"""The part of a review that is particular to a data check: its datasets, its template and today's values."""
+"""What resolving a data check's spec looks up: its datasets, its template and today's values."""
 
 import asyncio
 from collections.abc import Sequence

@@ -23,7 +23,7 @@ _COMPOSED = "Only addresses from the request, a search result or a page already 
 
 
 class Browser:
-    """One task's or message's visit to the web. `request` is what a person wrote: its addresses may be opened."""
+    """One task's or message's use of the web. `request` is what a person wrote: its addresses may be opened."""
 
     def __init__(
         self,

@@ -70,7 +70,7 @@ async def fetch_if_changed(
         for _ in range(MAX_REDIRECTS + 1):
             # Another address's version says nothing of this one's, and a redirect may have been changed.
             headers = conditions if held and held.url == str(target) else {}
-            answer = await _visit("GET", target, headers, b"", allowed_hosts, max_bytes)
+            answer = await _send("GET", target, headers, b"", allowed_hosts, max_bytes)
             if answer.status == 304 and headers:
                 return None
             if answer.status in (301, 302, 303, 307, 308) and "location" in answer.headers:
@@ -89,7 +89,7 @@ async def request(
 ) -> Answer:
     """One request under the same rules, whatever its status. A redirect is not followed."""
     async with _explained():
-        return await _visit(method, httpx2.URL(url), headers, body, allowed_hosts, MAX_BYTES)
+        return await _send(method, httpx2.URL(url), headers, body, allowed_hosts, MAX_BYTES)
 
 
 def is_internal(url: str, allowed_hosts: Collection[str]) -> bool:
@@ -100,9 +100,14 @@ def is_internal(url: str, allowed_hosts: Collection[str]) -> bool:
         return True
 
 
+class PasswordNeeded(Failure):
+    """The address answered HTTP 401."""
+
+
 def status_failure(status: int) -> Failure:
     passing = status >= 500 or status in (408, 429)
-    return Failure(f"The page answered HTTP {status}.", permanent=not passing, own=not passing)
+    kind = PasswordNeeded if status == 401 else Failure
+    return kind(f"The page answered HTTP {status}.", permanent=not passing, own=not passing)
 
 
 def is_allowed(url: httpx2.URL, allowed_hosts: Collection[str]) -> bool:
@@ -157,7 +162,7 @@ def _validators(url: httpx2.URL, answer: Answer) -> Validators:
     )
 
 
-async def _visit(
+async def _send(
     method: str,
     url: httpx2.URL,
     headers: Mapping[str, str],

@@ -44,12 +44,12 @@ _TEXT = "document.readyState === 'loading' ? '' : document.body?.innerText.slice
 # Only the browser knows what the style sheets hide, and what is inside a web component.
 _MARKUP = """(() => {
   const shadowRoots = [], hidden = [];
-  const visit = root => root.querySelectorAll('*').forEach(element => {
+  const walk = root => root.querySelectorAll('*').forEach(element => {
     const style = getComputedStyle(element);
     if (style.display === 'none' && !element.closest('head, select')) hidden.push(element);
-    if (element.shadowRoot) { shadowRoots.push(element.shadowRoot); visit(element.shadowRoot); }
+    if (element.shadowRoot) { shadowRoots.push(element.shadowRoot); walk(element.shadowRoot); }
   });
-  visit(document);
+  walk(document);
   hidden.forEach(element => element.setAttribute('hidden', ''));
   return '<html>' + document.documentElement.getHTML({shadowRoots});
 })()"""
@@ -62,21 +62,21 @@ def can_render(web: Web, url: str) -> bool:
 async def render(web: Web, page: pages.Page) -> pages.Page:
     # A public page's scripts have no business with the hosts that the operator has allowed.
     allowed = web.allowed_hosts if pages.is_internal(page.url, web.allowed_hosts) else ()
-    async with _turns(asyncio.get_running_loop()):
+    async with _browser_limit(asyncio.get_running_loop()):
         try:
             async with (
                 asyncio.timeout(TIMEOUT_SECONDS),
                 _browser(web, page.url) as address,
                 devtools.connected(address) as connection,
             ):
-                markup = await _Visit(connection, page.url, allowed).markup()
+                markup = await _PageLoad(connection, page.url, allowed).markup()
         except TimeoutError:
             raise Failure(f"The browser did not finish the page within {TIMEOUT_SECONDS} s.") from None
     return pages.Page(page.url, markup.encode(errors="replace"), "text/html", "utf-8")
 
 
 @cache
-def _turns(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+def _browser_limit(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
     return asyncio.Semaphore(AT_ONCE)
 
 
@@ -91,7 +91,7 @@ def _browser(web: Web, url: str) -> AbstractAsyncContextManager[str]:
     return devtools.chromium(devtools.installed() or "")
 
 
-class _Visit:
+class _PageLoad:
     def __init__(self, connection: Connection, url: str, allowed_hosts: Collection[str]) -> None:
         self._connection = connection
         self._url = url

@@ -23,7 +23,7 @@ def _threads(spec: Spec) -> set[tuple[str, str | None]]:
     return {(task.thread, task.condition) for task in spec.tasks if task.thread}
 
 
-def _watches_anew(before: Automation, spec: Spec) -> bool:
+def _awaits_something_else(before: Automation, spec: Spec) -> bool:
     """Whether it has something else to wait for, so that it may no longer be completed, or may be now."""
     awaited, was_awaited = ([task.until for task in one.tasks if task.until] for one in (spec, before.spec))
     return spec.trigger != before.spec.trigger or bool(awaited and awaited != was_awaited)
@@ -54,7 +54,7 @@ async def install(service: Service, tx: Transaction, draft: Draft, keeper: Membe
             backlog.forget(tx, before.id)
         if _threads(spec) - _threads(before.spec):
             automation = automation.but(last_success=None)  # so that the next run reads all of the thread
-        if spec.schedule != before.spec.schedule or _watches_anew(before, spec):
+        if spec.schedule != before.spec.schedule or _awaits_something_else(before, spec):
             automation = rules.rearmed(automation, tx.now)
     else:
         fresh = Automation(

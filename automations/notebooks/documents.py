@@ -1,4 +1,4 @@
-"""A notebook's sources. Importing this is cheap: converters and the model load when a file is added."""
+"""A notebook's documents. Importing this is cheap: converters and the model load when a file is added."""
 
 import asyncio
 import inspect
@@ -104,16 +104,16 @@ async def listed(service: Service, actor: str, notebook: str) -> list[Document]:
 
 
 async def by_notebook(service: Service, actor: str) -> AsyncIterator[tuple[Notebook, list[Document]]]:
-    """Every notebook that this person may see, with its sources."""
+    """Every notebook that this person may see, with its documents."""
     for notebook in await notes.notebooks(service, actor):
         yield notebook, await _held(service, notebook.id)
 
 
 async def switch(service: Service, actor: str, notebook: str, name: str, *, on: bool) -> list[Document]:
-    """`name` is a source's id, path or name, or a folder."""
+    """`name` is a document's id, path or name, or a folder."""
 
-    def change(tx: Transaction, source: Document) -> Document:
-        return _put(tx, source.but(on=on))
+    def change(tx: Transaction, document: Document) -> Document:
+        return _put(tx, document.but(on=on))
 
     return await _change(service, actor, notebook, name, change)
 
@@ -121,16 +121,16 @@ async def switch(service: Service, actor: str, notebook: str, name: str, *, on: 
 async def remove(service: Service, actor: str, notebook: str, name: str) -> list[Document]:
     """With every version. `name` is as for `switch`."""
     removed = await _change(service, actor, notebook, name, _drop)
-    for source in removed:
-        await _discard(service, source, source.versions)
+    for document in removed:
+        await _discard(service, document, document.versions)
     return removed
 
 
 async def remove_all(service: Service, notebook_id: str) -> None:
     """The caller has checked access."""
     ids = await layout.documents(notebook_id).between(service.store)
-    for source in await _change_each(service, ids, _drop):
-        await _discard(service, source, source.versions)
+    for document in await _change_each(service, ids, _drop):
+        await _discard(service, document, document.versions)
 
     async def work(tx: Transaction) -> None:
         layout.left_out(notebook_id).delete(tx)
@@ -159,12 +159,12 @@ async def referenced(service: Service, actor: str, name: str, notebook: str | No
 
 
 async def exist(service: Service) -> bool:
-    """Whether any notebook has a source. Runs that ask together share one round trip."""
+    """Whether any notebook has a document. Runs that ask together share one round trip."""
     return await layout.DOCUMENT_COUNT.get(service.store) > 0
 
 
 async def stocked(service: Service) -> list[Notebook]:
-    """The notebooks that have sources, whoever may see them."""
+    """The notebooks that have documents, whoever may see them."""
     ids = await layout.DOCUMENTS_BY_NOTEBOOK.between(service.store, 1)
     return await service.store.get_many(Notebook, ids)
 
@@ -174,7 +174,7 @@ async def switched_on(
 ) -> list[Document]:
     """For a run. With a period: those added or changed in it, as they stood at its end."""
     held = await _held(service, notebook_id, period[0] if period else None)
-    found = [source for source in held if source.on and source.within(folder)]
+    found = [document for document in held if document.on and document.within(folder)]
     if period is None:
         return found
     return [then for one in found if (then := one.as_of(period[1])) and then.version.at > period[0]]
@@ -184,20 +184,20 @@ async def get(service: Service, id: str) -> Document | None:
     return await service.store.get(Document, id)
 
 
-async def text(service: Service, source: Document) -> str:
+async def text(service: Service, document: Document) -> str:
     """Empty for an image."""
-    return (await service.files.get(source.key("text"))).decode()
+    return (await service.files.get(document.key("text"))).decode()
 
 
-async def previous_text(service: Service, source: Document, since: datetime | None = None) -> str | None:
+async def previous_text(service: Service, document: Document, since: datetime | None = None) -> str | None:
     """Its text as it stood at `since`, or else one version back. None if it had none."""
-    before = source.as_of(since) if since else source.but(versions=source.versions[:-1])
+    before = document.as_of(since) if since else document.but(versions=document.versions[:-1])
     return await text(service, before) if before and before.versions else None
 
 
-async def original(service: Service, source: Document) -> bytes:
+async def original(service: Service, document: Document) -> bytes:
     """The file as it was added: for an image, the picture."""
-    return await service.files.get(source.key("original"))
+    return await service.files.get(document.key("original"))
 
 
 async def _each(items: Arrivals) -> AsyncIterator[Incoming | Outcome]:
@@ -216,7 +216,7 @@ async def _outcome(service: Service, actor: str, notebook: Notebook, item: Incom
     try:
         if len(item.data) > MAX_BYTES:
             raise Invalid(TOO_LARGE)
-        source = Document(
+        document = Document(
             id=source_id(notebook.id, item.origin),
             notebook=notebook.id,
             origin=item.origin,
@@ -227,27 +227,27 @@ async def _outcome(service: Service, actor: str, notebook: Notebook, item: Incom
             added_with=item.added_with,
             validators=item.validators,
         )
-        return await _take(service, actor, notebook, source, item)
+        return await _take(service, actor, notebook, document, item)
     except Invalid as error:
         return Outcome(name=f"{folder}/{name}" if folder else name, status="refused", remark=str(error))
 
 
 async def _take(
-    service: Service, actor: str, notebook: Notebook, source: Document, item: Incoming
+    service: Service, actor: str, notebook: Notebook, document: Document, item: Incoming
 ) -> Outcome:
     from automations.notebooks import indexing
     from automations.notebooks.reading import conversion
 
-    data, before = item.data, await get(service, source.id)
+    data, before = item.data, await get(service, document.id)
     fingerprint = await asyncio.to_thread(digest, data)
     if before and (before.version.digest, before.path, before.added_with) == (
         fingerprint,
-        source.path,
-        source.added_with,
+        document.path,
+        document.added_with,
     ):
-        return Outcome(name=source.path, status="unchanged", source=before)
-    document = await conversion.convert(data, source.media_type, item.charset)
-    words = document.text.encode(errors="replace")
+        return Outcome(name=document.path, status="unchanged", document=before)
+    converted = await conversion.convert(data, document.media_type, item.charset)
+    words = converted.text.encode(errors="replace")
     version = Version(
         id=new_id(),
         number=1,
@@ -257,79 +257,79 @@ async def _take(
         digest=fingerprint,
         content=digest(words) if words else fingerprint,
     )
-    source = source.but(media_type=document.media_type, versions=(version,))
-    passages = await indexing.prepare(service, words.decode() or f"An image: {source.name}")
+    document = document.but(media_type=converted.media_type, versions=(version,))
+    passages = await indexing.prepare(service, words.decode() or f"An image: {document.name}")
     # Files go first, under a new id, so that a record never points at something that is not there.
     for part, content in zip(_PARTS, (data, words, passages.packed()), strict=True):
-        await service.files.put(source.key(part), content)
+        await service.files.put(document.key(part), content)
 
     async def announce(tx: Transaction) -> None:
-        arrival = Arrival(kind="document", key=version.id, at=tx.now, subject=source.id, text=source.path)
+        arrival = Arrival(kind="document", key=version.id, at=tx.now, subject=document.id, text=document.path)
         await backlog.announce(service, tx, notebook.id, arrival)
 
     async def work(tx: Transaction) -> tuple[Status, Document, tuple[Version, ...]]:
-        current = await tx.get(Document, source.id)
+        current = await tx.get(Document, document.id)
         tx.put(notebook)
         if current is None:
-            _count(tx, source, 1)
-            layout.left_out(notebook.id).remove(tx, source.origin)
+            _count(tx, document, 1)
+            layout.left_out(notebook.id).remove(tx, document.origin)
             await announce(tx)
-            return "added", _put(tx, source.but(versions=(version.but(at=tx.now),))), ()
+            return "added", _put(tx, document.but(versions=(version.but(at=tx.now),))), ()
         last, kept = current.version, current.versions
         if last.content == version.content:
             same = (*kept[:-1], version.but(number=last.number, at=last.at, by=last.by))
-            return "unchanged", _put(tx, source.but(on=current.on, versions=same)), (last,)
+            return "unchanged", _put(tx, document.but(on=current.on, versions=same)), (last,)
         if current.on:
             await announce(tx)
         kept += (version.but(number=last.number + 1, at=tx.now),)
         return (
             "updated",
-            _put(tx, source.but(on=current.on, versions=kept[-MAX_VERSIONS:])),
+            _put(tx, document.but(on=current.on, versions=kept[-MAX_VERSIONS:])),
             kept[:-MAX_VERSIONS],
         )
 
     status, saved, dropped = await service.transact(work)
     await _discard(service, saved, dropped)
-    return Outcome(name=saved.path, status=status, source=saved, remark=document.remark)
+    return Outcome(name=saved.path, status=status, document=saved, remark=converted.remark)
 
 
-def _put(tx: Transaction, source: Document) -> Document:
-    tx.put(source)
-    layout.documents(source.notebook).put(tx, source.id, source.version.at.timestamp())
-    if source.on:
-        layout.searchable(source.notebook).set(tx, source.id, source.version.id)
+def _put(tx: Transaction, document: Document) -> Document:
+    tx.put(document)
+    layout.documents(document.notebook).put(tx, document.id, document.version.at.timestamp())
+    if document.on:
+        layout.searchable(document.notebook).set(tx, document.id, document.version.id)
     else:
-        layout.searchable(source.notebook).remove(tx, source.id)
-    noting.touch(tx, source.notebook)
-    return source
+        layout.searchable(document.notebook).remove(tx, document.id)
+    noting.touch(tx, document.notebook)
+    return document
 
 
-def _drop(tx: Transaction, source: Document) -> Document:
-    tx.remove(Document, source.id)
-    layout.documents(source.notebook).remove(tx, source.id)
-    layout.searchable(source.notebook).remove(tx, source.id)
-    if source.added_with:
-        layout.left_out(source.notebook).add(tx, source.origin)
-    _count(tx, source, -1)
-    noting.touch(tx, source.notebook)
-    return source
+def _drop(tx: Transaction, document: Document) -> Document:
+    tx.remove(Document, document.id)
+    layout.documents(document.notebook).remove(tx, document.id)
+    layout.searchable(document.notebook).remove(tx, document.id)
+    if document.added_with:
+        layout.left_out(document.notebook).add(tx, document.origin)
+    _count(tx, document, -1)
+    noting.touch(tx, document.notebook)
+    return document
 
 
-def _count(tx: Transaction, source: Document, by: int) -> None:
+def _count(tx: Transaction, document: Document, by: int) -> None:
     layout.DOCUMENT_COUNT.add(tx, by)
-    layout.DOCUMENTS_BY_NOTEBOOK.raise_by(tx, source.notebook, by)
+    layout.DOCUMENTS_BY_NOTEBOOK.raise_by(tx, document.notebook, by)
 
 
-async def _discard(service: Service, source: Document, versions: Iterable[Version]) -> None:
+async def _discard(service: Service, document: Document, versions: Iterable[Version]) -> None:
     for version in versions:
         for part in _PARTS:
-            await history.delete_file(service, source.but(versions=(version,)).key(part))
+            await history.delete_file(service, document.but(versions=(version,)).key(part))
 
 
 async def _held(service: Service, notebook: str, since: datetime | None = None) -> list[Document]:
     ids = await layout.documents(notebook).between(service.store, since.timestamp() if since else 0)
     found = await service.store.get_many(Document, ids)
-    return sorted(found, key=lambda source: (source.folder.casefold(), source.name.casefold(), source.id))
+    return sorted(found, key=lambda document: (document.folder.casefold(), document.name.casefold(), document.id))
 
 
 async def _change(
@@ -343,7 +343,7 @@ async def _change(
     found = await notes.notebook(service, actor, notebook)
     held = await _held(service, found.id)
     meant = _only(_matches(found, held, name), name)
-    ids = [meant.source] if meant.source else [source.id for source in held if source.within(meant.path)]
+    ids = [meant.document] if meant.document else [document.id for document in held if document.within(meant.path)]
     return await _change_each(service, ids, change)
 
 
@@ -352,7 +352,7 @@ async def _change_each(
 ) -> list[Document]:
     async def work(tx: Transaction) -> list[Document]:
         current = await asyncio.gather(*(tx.get(Document, id) for id in ids))
-        return [change(tx, source) for source in current if source]
+        return [change(tx, document) for document in current if document]
 
     return await service.transact(work)
 
@@ -362,10 +362,10 @@ def _matches(notebook: Notebook, held: list[Document], name: str) -> list[Refere
     wanted = tidy_folder(name).casefold()
     files = [] if name.endswith("/") else held
     if exact := [one for one in files if name in (one.id, one.origin)]:
-        return [Reference(notebook=notebook, path=one.path, source=one.id) for one in exact]
-    parts = [source.folder.split("/") for source in held if source.folder]
+        return [Reference(notebook=notebook, path=one.path, document=one.id) for one in exact]
+    parts = [document.folder.split("/") for document in held if document.folder]
     folders = dict.fromkeys("/".join(one[: end + 1]) for one in parts for end in range(len(one)))
-    known = [*((source.path, source.id) for source in files), *((folder, "") for folder in folders)]
+    known = [*((document.path, document.id) for document in files), *((folder, "") for folder in folders)]
     tests: list[Callable[[str], bool]] = [
         lambda path: path == wanted,
         lambda path: path.endswith(f"/{wanted}"),
@@ -373,7 +373,7 @@ def _matches(notebook: Notebook, held: list[Document], name: str) -> list[Refere
     ]
     for test in tests if wanted else []:
         if found := [(path, id) for path, id in known if test(path.casefold())]:
-            return [Reference(notebook=notebook, path=path, source=id) for path, id in found]
+            return [Reference(notebook=notebook, path=path, document=id) for path, id in found]
     return []
 
 
@@ -382,7 +382,7 @@ def _only(found: list[Reference], name: str) -> Reference:
         raise NotFound(f'There is no file or folder called "{name}".')
     if len(found) > 1:
         choices = [
-            f"{one.path} in {one.notebook.name} ({one.source or 'a folder'})" for one in found[:MAX_NAMED]
+            f"{one.path} in {one.notebook.name} ({one.document or 'a folder'})" for one in found[:MAX_NAMED]
         ]
         raise Invalid(f'"{name}" could mean {" or ".join(choices)}. Use its whole path or its id.')
     return found[0]

@@ -12,7 +12,7 @@ MAX_STEM_BYTES = 200  # file systems allow 255 in a name, and a number and an en
 
 
 async def files(service: Service, actor: str, notebook: str) -> AsyncIterator[tuple[str, bytes]]:
-    """(relative path, content): each note as Markdown, and each source's latest version as it was added."""
+    """(relative path, content): each note as Markdown, and each document's latest version as it was added."""
     taken: dict[str, int] = {}
 
     def unused(wanted: str) -> str:
@@ -30,6 +30,6 @@ async def files(service: Service, actor: str, notebook: str) -> AsyncIterator[tu
         yield unused(f"notes/{name}.md"), f"# {note.title}\n\n{note.text}\n".encode()
     held = await documents.listed(service, actor, notebook)
     taken |= {str(up).casefold(): 1 for one in held for up in PurePosixPath("sources", one.path).parents}
-    for source in held:
-        path = formats.with_ending(source.path, source.media_type)
-        yield unused(f"sources/{path}"), await documents.original(service, source)
+    for document in held:
+        path = formats.with_ending(document.path, document.media_type)
+        yield unused(f"sources/{path}"), await documents.original(service, document)

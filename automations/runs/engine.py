@@ -128,7 +128,7 @@ async def pause_itself(
 
 
 def tell_if_ended(tx: Transaction, before: Automation, after: Automation) -> bool:
-    """Whether a watch has just ended. Its owners hear why, since its last run may well have been quiet."""
+    """Whether the automation has just ended. Its owners hear why, since its last run may well have been quiet."""
     just_completed = after.status == "completed" and before.status != "completed"
     ended = just_completed and bool(after.status_reason)
     if ended:

@@ -138,7 +138,7 @@ async def _resolved(reference: Reference, task: Task, lookup: Lookup, *, folder:
     else:
         found = await documents.referenced(service, author, name, where)
     await lookup.notebook(found.notebook.name, receiving=False, known=found.notebook)
-    return Reference(name=found.path, notebook=found.notebook.name, id=found.source)
+    return Reference(name=found.path, notebook=found.notebook.name, id=found.document)
 
 
 async def _changes(

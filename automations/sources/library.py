@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 
-from automations.connections import refreshing
+from automations.connections import rereading
 from automations.model.definition.task import Reference
 from automations.model.execution.evidence import Cited
 from automations.model.execution.runs import MAX_TOKENS
@@ -56,8 +56,8 @@ class Library:
     async def _refresh(self, named: str, held: Sequence[Document]) -> None:
         """Read again those that came from an address or a disk, and turn to them."""
         material, readings = self._material, self._material.readings
-        found = await refreshing.refresh(material.service, held, material.run.due)
-        self._turn_to(named, refreshed=any(map(refreshing.is_followed, held)))
+        found = await rereading.reread(material.service, held, material.run.due)
+        self._turn_to(named, refreshed=any(map(rereading.is_followed, held)))
         if self._task.any_notebook and not self._task.only_new:
             return  # a search claims nothing about what it did not find
         faults = [stale for stale in found if stale.is_fault]

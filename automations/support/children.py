@@ -71,7 +71,7 @@ class _Pool:
         self._threads: defaultdict[str, ThreadPoolExecutor] = defaultdict(
             lambda: ThreadPoolExecutor(AT_ONCE_PER_MODULE, thread_name_prefix="child")
         )
-        self._turns = Semaphore(AT_ONCE)
+        self._limit = Semaphore(AT_ONCE)
         self._idle: dict[Child, tuple[str, Timer]] = {}  # oldest first, with its module and its expiry
         self._lock = Lock()
 
@@ -81,7 +81,7 @@ class _Pool:
         cancelled = False
 
         def work() -> tuple[bool, Any]:
-            with self._turns:
+            with self._limit:
                 with self._lock:
                     if cancelled:
                         return False, None

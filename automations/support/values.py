@@ -49,3 +49,12 @@ def build_validators(kind: type[Frozen] = Frozen) -> None:
 
 def new_id() -> str:
     return secrets.token_hex(6)
+
+
+def unset(value: object) -> bool:
+    """For a field's `exclude_if`, which leaves it out of the JSON. So is `falsy`."""
+    return value is None
+
+
+def falsy(value: object) -> bool:
+    return not value

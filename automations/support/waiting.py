@@ -16,14 +16,14 @@ class Waiter:
     unattended: bool = False  # nobody is waiting for it, so it sits out outages
 
     @property
-    def watched(self) -> bool:
+    def for_a_person(self) -> bool:
         """Whether a person is waiting for it: their chat, their click or a run that they started."""
         return self.rank <= 1
 
     @property
     def line(self) -> str:
         """Those with the same line wait alike, so one of them can ask for all."""
-        kind = "watched" if self.watched else "ahead" if self.rank >= BACKGROUND.rank else "due"
+        kind = "person" if self.for_a_person else "ahead" if self.rank >= BACKGROUND.rank else "due"
         return f"{kind}:{'patient' if self.seconds > PERSON.seconds else 'brief'}"
 
     def patience(self) -> float:

@@ -267,10 +267,10 @@ def _changed(service: Service, verb: str, changed: list[Document], as_json: bool
 
 
 def _outcome(outcome: Outcome) -> dict[str, Any]:
-    source = outcome.source
-    return outcome.model_dump(exclude={"source"}) | {
-        "id": source and source.id,
-        "version": source and source.version.number,
+    document = outcome.document
+    return outcome.model_dump(exclude={"document"}) | {
+        "id": document and document.id,
+        "version": document and document.version.number,
     }
 
 

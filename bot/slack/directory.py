@@ -203,7 +203,7 @@ class SlackDirectory:
         return await _asked(self._joined, JOINED, lambda _: self._all_joined.get(bulk.CURRENT))
 
     async def _everyone(self) -> Roster:
-        calm = waiter().watched or max(self._people.recent(), self._members.recent()) < BURST
+        calm = waiter().for_a_person or max(self._people.recent(), self._members.recent()) < BURST
         if calm and self._roster.allowance:  # it has none once it is known to take several pages
             with unless_limited(), on_behalf_of(at_most(BRIEF_SECONDS)):
                 return await self._roster.get(None)
@@ -295,7 +295,7 @@ def _shared(
 async def _asked(lookups: Lookups[K, V], key: K, listed: Callable[[K], Awaitable[V | None]]) -> V:
     """By whichever way Slack's limits leave open. `listed` gives None for what the lists do not say."""
     briefly = at_most(BRIEF_SECONDS)
-    if waiter().watched or lookups.recent() < BURST:
+    if waiter().for_a_person or lookups.recent() < BURST:
         with unless_limited(), on_behalf_of(briefly):
             return await lookups.get(key)
     while True:

@@ -28,7 +28,7 @@ async def add(visit: Visit, notebook: str) -> list[Outcome]:
 
 def outcome_card(visit: Visit, notebook: str, outcomes: list[Outcome]) -> Card:
     """A file gets a row only if there is more to say than that it was added."""
-    added = [one.source.name for one in outcomes if one.source]
+    added = [one.document.name for one in outcomes if one.document]
     remark = searching.shortfall(visit.service) if added else ""
     which = added[0] if len(added) == 1 else counted(len(added), "more file")
     return Card(
@@ -36,7 +36,7 @@ def outcome_card(visit: Visit, notebook: str, outcomes: list[Outcome]) -> Card:
         if added
         else "No file was added.",
         rows=tuple(
-            Row(label="Note" if one.source else "Not added", text=one.words, warning=not one.source)
+            Row(label="Note" if one.document else "Not added", text=one.words, warning=not one.document)
             for one in outcomes
             if one.remark or one.status != "added"
         ),

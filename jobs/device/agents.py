@@ -1,4 +1,4 @@
-"""How each coding agent is started for a run that nobody watches.
+"""How each coding agent is started for an unattended run.
 
 The prompt goes to standard input, where it cannot be taken for an option and other users cannot list it.
 """

@@ -55,7 +55,7 @@ class Automation(Record, stored_as="automation"):
     timezone: str  # the requester's, for dates when there is no schedule
     created_at: datetime
     status: Status = "active"
-    status_reason: str | None = None  # why it paused by itself, or why a watch ended
+    status_reason: str | None = None  # why it paused by itself, or why it ended
     schedule_on: bool = True
     paused_until: datetime | None = None
     skips: tuple[Skip, ...] = ()

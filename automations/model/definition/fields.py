@@ -73,14 +73,6 @@ def is_default(value: Frozen, name: str) -> bool:
     return bool(getattr(value, name) == type(value).model_fields[name].default)
 
 
-def unset(value: object) -> bool:
-    return value is None
-
-
-def falsy(value: object) -> bool:
-    return not value
-
-
 def _one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -7,7 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from automations.model.checks.figures import Style
 from automations.model.definition.check import Query
-from automations.model.definition.fields import MAX_LISTED, About, Name, falsy, unset
+from automations.model.definition.fields import MAX_LISTED, About, Name
+from automations.support.values import falsy, unset
 
 MAX_QUERIES = 8  # each may attach a chart or a CSV file, and Slack shows ten files in a message
 MAX_UNIT = 30

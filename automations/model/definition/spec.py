@@ -10,19 +10,8 @@ from pydantic import (
 )
 
 from automations.model.definition.check import Check
-from automations.model.definition.fields import (
-    MAX_LISTED,
-    MAX_RETRIES,
-    MAX_TIMEOUT,
-    About,
-    Name,
-    Retries,
-    Tag,
-    Timeout,
-    falsy,
-    is_default,
-    unset,
-)
+from automations.model.definition.fields import MAX_LISTED, MAX_RETRIES, MAX_TIMEOUT, About, Name, Retries, Tag, Timeout, is_default
+from automations.support.values import falsy, unset
 from automations.model.definition.task import Task
 from automations.model.definition.triggers import Trigger
 from automations.model.messaging.places import Place, Ref

@@ -11,23 +11,8 @@ from pydantic import (
 
 from automations.model.definition.ask import Ask
 from automations.model.definition.check import distinct
-from automations.model.definition.fields import (
-    MAX_INSTRUCTION,
-    MAX_LISTED,
-    MAX_RETRIES,
-    About,
-    Address,
-    Condition,
-    Instruction,
-    Name,
-    Retries,
-    SaveTo,
-    Timeout,
-    Whole,
-    described,
-    falsy,
-    unset,
-)
+from automations.model.definition.fields import MAX_INSTRUCTION, MAX_LISTED, MAX_RETRIES, About, Address, Condition, Instruction, Name, Retries, SaveTo, Timeout, Whole, described
+from automations.support.values import falsy, unset
 from automations.model.definition.queries import MAX_QUERIES, Show, TaskQuery, undeliverable
 from automations.model.definition.triggers import Thread, linked_thread
 from automations.model.messaging.places import MAX_NAME, Ref

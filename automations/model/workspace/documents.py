@@ -1,4 +1,4 @@
-"""Sources: the files and pages that a notebook holds, each with its versions."""
+"""Documents: the files and pages that a notebook holds, each with its versions."""
 
 import hashlib
 import unicodedata
@@ -92,27 +92,27 @@ class Outcome(Frozen):
 
     name: str
     status: Status
-    source: Document | None = None
+    document: Document | None = None
     remark: str = ""
 
     @property
     def words(self) -> str:
-        if self.source is None:
+        if self.document is None:
             return f"Could not add {self.name}. {self.remark}"
         said = {
             "added": f"Added {self.name}.",
-            "updated": f"Added version {self.source.version.number} of {self.name}.",
+            "updated": f"Added version {self.document.version.number} of {self.name}.",
             "unchanged": f"{self.name} is unchanged.",
         }[self.status]
         return f"{said} {self.remark}".strip()
 
 
 class Reference(Frozen):
-    """What an `@name` means: one source, or a folder if `source` is empty."""
+    """What an `@name` means: one document, or a folder if `document` is empty."""
 
     notebook: Notebook
     path: str
-    source: str = ""
+    document: str = ""
 
 
 def source_id(notebook: str, origin: str) -> str:

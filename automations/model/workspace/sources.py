@@ -4,13 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from automations.support.values import Frozen
+from automations.support.values import Frozen, falsy
 
 WORKSPACE = "workspace"
-
-
-def _unset(value: object) -> bool:
-    return not value
 
 
 class SourceRef(Frozen):
@@ -20,9 +16,9 @@ class SourceRef(Frozen):
     id: str = ""  # for answers, whom people were told of: ids of channels and people, and perhaps `WORKSPACE`
     name: str = ""
     # For material in a note, or that came through one: its notebook's id, and what a card approved on the way there.
-    via: str = Field("", exclude_if=_unset)
-    private_approved: bool = Field(False, exclude_if=_unset)  # though the source is private
-    outsiders_approved: bool = Field(False, exclude_if=_unset)  # though the notebook's channel has guests
+    via: str = Field("", exclude_if=falsy)
+    private_approved: bool = Field(False, exclude_if=falsy)  # though the source is private
+    outsiders_approved: bool = Field(False, exclude_if=falsy)  # though the notebook's channel has guests
 
     @property
     def is_channel(self) -> bool:

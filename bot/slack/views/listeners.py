@@ -47,7 +47,7 @@ Click = Callable[[Interaction], Awaitable[None]]
 def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
     """Listen for Home being opened, `view:` and `card:edit:` actions, submissions and options requests."""
 
-    def visit_of(body: Json) -> Interaction:
+    def interaction_of(body: Json) -> Interaction:
         return Interaction(service, client, body["user"]["id"], body)
 
     async def opened(event: Json) -> None:
@@ -60,17 +60,17 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
     async def clicked(ack: AsyncAck, body: Json, action: Json) -> None:
         await ack()
         family, name, *_ = action["action_id"].split(":")
-        await CLICKS["edit_draft" if (family, name) == ("card", "edit") else name](visit_of(body))
+        await CLICKS["edit_draft" if (family, name) == ("card", "edit") else name](interaction_of(body))
 
     async def submitted(ack: AsyncAck, body: Json) -> None:
-        interaction = visit_of(body)
+        interaction = interaction_of(body)
         outcome = await interaction.answer(ack, SUBMISSIONS[interaction.view["callback_id"]](interaction))
         if outcome.home:
             await home.publish(interaction, outcome.home, home.done(outcome.notice))
 
     async def suggested(ack: AsyncAck, body: Json) -> None:
         try:
-            found = await options.offered(visit_of(body), body["action_id"].split(":")[2], body["value"])
+            found = await options.offered(interaction_of(body), body["action_id"].split(":")[2], body["value"])
         except DaybookError:
             found = []  # a menu has no way to say why
         await ack({"options": found})

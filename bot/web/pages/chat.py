@@ -78,7 +78,7 @@ async def add_files(visit: Visit) -> Response:
     place = await place_of(visit)
     notebook = place.name or visit.member.own_notebook
     outcomes = await uploads.add(visit, visit["chat"] or notebook)
-    added = [one.source for one in outcomes if one.source]
+    added = [one.document for one in outcomes if one.document]
     card = uploads.outcome_card(visit, notebook, outcomes).but(buttons=document_buttons(added))
     await browser_chat.show(visit.service, place, card, remembered=True)
     return visit.done()

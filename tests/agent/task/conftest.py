@@ -99,7 +99,7 @@ def add(daybook):
         (outcome,) = daybook.call(
             documents.add, actor, notebook, [documents.Incoming(path, name, folder, data)]
         )
-        assert outcome.source, outcome.remark
+        assert outcome.document, outcome.remark
 
     return add
 

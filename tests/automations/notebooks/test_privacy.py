@@ -20,7 +20,7 @@ def test_each_person_finds_only_what_they_may_see_now(slack, team, daybook, add,
 
 
 def test_a_private_notebook_does_not_exist_for_anyone_else(slack, team, daybook, add):
-    source = add("deal.md", "Zeppelin", "#secret", team.editor).source
+    source = add("deal.md", "Zeppelin", "#secret", team.editor).document
     owner = team.owner
 
     async def export(service, actor, name):

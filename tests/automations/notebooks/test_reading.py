@@ -89,7 +89,7 @@ def test_text_reads_the_same_however_it_was_saved(daybook, add):
     text = "name,city\nJosé,São Paulo\nFrançois,Besançon"
     saved = [text.replace("\n", "\r\n").encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")]
 
-    read = [daybook.call(documents.text, add(f"{n}.txt", data).source) for n, data in enumerate(saved)]
+    read = [daybook.call(documents.text, add(f"{n}.txt", data).document) for n, data in enumerate(saved)]
 
     assert read == [text] * 4
 
@@ -97,14 +97,14 @@ def test_text_reads_the_same_however_it_was_saved(daybook, add):
 def test_a_short_file_with_a_joined_emoji_is_not_taken_for_another_encoding(daybook, add):
     text = "name,city,amount\nFasa 👩‍🔬 ✅,Zürich,12.50\nAnn,Paris,1200"
 
-    assert daybook.call(documents.text, add("people.csv", text).source) == text
+    assert daybook.call(documents.text, add("people.csv", text).document) == text
 
 
 def test_cells_are_read_as_the_sheet_shows_them(daybook, add):
     row = ["007", "NA", None, 3, 0.1 + 0.2, 0.25, 501, date(2027, 1, 2)]
     data = files.workbook(["Report"], [], row, formats={"F3": "0%", "G3": "00000"})
 
-    text = daybook.call(documents.text, add("report.xlsx", data).source)
+    text = daybook.call(documents.text, add("report.xlsx", data).document)
 
     assert text == "## Sheet\n| Report |\n| 007 | NA |  | 3 | 0.3 | 25% | 00501 | 2027-01-02 |"
 
@@ -115,7 +115,7 @@ def test_pages_without_text_are_mentioned(add):
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG"])
 def test_an_image_is_kept_as_what_it_really_is(daybook, add, found, kind):
-    source = add("whiteboard.png", files.picture(kind)).source
+    source = add("whiteboard.png", files.picture(kind)).document
 
     assert (source.image, source.media_type) == (True, f"image/{kind.lower()}")
     assert daybook.call(documents.original, source) == files.picture(kind)
@@ -127,12 +127,12 @@ def test_a_guessed_encoding_is_named_and_a_declared_one_is_followed(daybook, add
     guessed = add("notes.txt", prose.encode("cp1252"))
     declared = add("page.html", '<meta charset="iso-8859-2"><p>Zażółć gęślą</p>'.encode("iso-8859-2"))
 
-    assert daybook.call(documents.text, guessed.source) == prose and "cp1252" in guessed.remark
-    assert daybook.call(documents.text, declared.source) == "Zażółć gęślą" and not declared.remark
+    assert daybook.call(documents.text, guessed.document) == prose and "cp1252" in guessed.remark
+    assert daybook.call(documents.text, declared.document) == "Zażółć gęślą" and not declared.remark
 
 
 def test_a_word_file_is_read_with_its_margins_notes_and_accepted_changes(daybook, add):
-    source = add("contract.docx", Path(__file__).with_name("contract.docx").read_bytes()).source
+    source = add("contract.docx", Path(__file__).with_name("contract.docx").read_bytes()).document
 
     assert daybook.call(documents.text, source).split("\n\n")[:5] == [
         "Header: HEADER Draft, replaced by the March contract",
@@ -168,7 +168,7 @@ def test_word_powerpoint_and_html_keep_their_structure(daybook, add):
     page += "<table><tr><td colspan=2>A<td>B<tr><td><td><td>1|2</table>See <a href='/x'>this</a>."
     made = {"a.docx": word.getvalue(), "b.pptx": slides.getvalue(), "c.html": page}
 
-    read = [daybook.call(documents.text, add(name, data).source) for name, data in made.items()]
+    read = [daybook.call(documents.text, add(name, data).document) for name, data in made.items()]
 
     terms = "## Terms\n\n1. Pay\n\n2. Ship\n\n- Soon\n\n~~Void~~\n\n"
     terms += "| A |  | B |\n| --- | --- | --- |\n|  |  | 1\\|2 |"

@@ -52,7 +52,7 @@ def test_filters_apply_before_ranking(meaning, daybook, add, monkeypatch):
     for number in range(4):
         add(f"other{number}.txt", "car car", notebook="Other")
         add(f"off/{number}.txt", "car car")
-    weak = add("weak.txt", "A doctor, a doctor and a car").source
+    weak = add("weak.txt", "A doctor, a doctor and a car").document
     daybook.call(searching.search, OPERATOR, "car")
     daybook.call(documents.switch, OPERATOR, "Team", "off", on=False)
     both = [shared_notebook(name).id for name in ("Team", "Other")]

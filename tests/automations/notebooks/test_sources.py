@@ -71,9 +71,9 @@ def test_a_changed_file_is_a_new_version_and_a_namesake_is_another_source(dayboo
 
     assert [one.status for one in outcomes] == ["added", "unchanged", "unchanged", "updated", "added"]
     assert outcomes[3].words == "Added version 2 of report.txt."
-    assert daybook.call(documents.previous_text, outcomes[3].source) == "Alpha"
+    assert daybook.call(documents.previous_text, outcomes[3].document) == "Alpha"
     assert (found("alpha"), found("beta gamma")) == ([], ["report.txt"] * 2)
-    assert outcomes[4].source.id in daybook.invoke("source", "remove", "Team", "report.txt").stderr
+    assert outcomes[4].document.id in daybook.invoke("source", "remove", "Team", "report.txt").stderr
 
 
 def test_versions_sent_together_arrive_in_order_and_old_ones_are_let_go(daybook, monkeypatch):
@@ -84,8 +84,8 @@ def test_versions_sent_together_arrive_in_order_and_old_ones_are_let_go(daybook,
         documents.add, OPERATOR, "Team", [Incoming("o", "a.txt", "", t.encode()) for t in texts]
     )
 
-    assert [one.source.version.number for one in outcomes] == [1, 2, 3]
-    assert daybook.call(documents.text, outcomes[-1].source) == "Third"
+    assert [one.document.version.number for one in outcomes] == [1, 2, 3]
+    assert daybook.call(documents.text, outcomes[-1].document) == "Third"
     assert not any(b"First" in path.read_bytes() for path in stored(daybook))
 
 
@@ -134,13 +134,13 @@ def test_removing_the_last_source_leaves_nothing_behind(daybook, add, found):
 
 
 def test_a_reference_means_one_file_or_folder_or_says_why_not(daybook, add):
-    roadmap = add("plans/2027/Road map.md", "A").source
+    roadmap = add("plans/2027/Road map.md", "A").document
     add("notes.md", "B")
-    other = add("notes.md", "C", notebook="Other").source
+    other = add("notes.md", "C", notebook="Other").document
 
     def meant(name):
         reference = daybook.call(documents.referenced, OPERATOR, name)
-        return reference.source or reference.path
+        return reference.document or reference.path
 
     assert [meant(name) for name in ("@road map", "2027", "other/notes.md")] == [
         roadmap.id,

@@ -47,16 +47,16 @@ def is_followed(document: Document) -> bool:
     return is_file or _is_address(document)
 
 
-async def refresh(service: Service, wanted: Iterable[Document], due: datetime) -> list[Stale]:
+async def reread(service: Service, wanted: Iterable[Document], due: datetime) -> list[Stale]:
     """Bring these up to date, and the rest of their folders. Runs that are due together share the work."""
     ids = {one.id: one for one in wanted if is_followed(one)}
     units = {
         f"{one.notebook} {one.added_with.uri if one.added_with else one.origin}": one for one in ids.values()
     }
-    latest, turn = _LATEST.setdefault(service.store, {}), asyncio.Semaphore(AT_ONCE)
+    latest, limit = _LATEST.setdefault(service.store, {}), asyncio.Semaphore(AT_ONCE)
 
     async def shared(key: str, document: Document) -> list[Stale]:
-        async with turn:
+        async with limit:
             if key not in latest or latest[key][0] < due or _went_wrong(latest[key][1]):
                 again = _address_again if _is_address(document) else _files_again
                 latest[key] = (service.clock(), asyncio.create_task(again(service, document)))
@@ -88,10 +88,10 @@ async def _address_again(service: Service, document: Document) -> list[Stale]:
                 return []
     except Failure as failure:
         # An address's password is not kept, so one that needs it can only be added again.
-        return [Stale(document.path, str(failure), "HTTP 401" not in str(failure), document.id)]
+        return [Stale(document.path, str(failure), not isinstance(failure, pages.PasswordNeeded), document.id)]
     incoming = gathering.of_page(document.origin, document.name, document.folder, page)
     outcome = await documents.add_beside(service, document, incoming)
-    return [] if outcome.source else [Stale(document.path, outcome.remark, True, document.id)]
+    return [] if outcome.document else [Stale(document.path, outcome.remark, True, document.id)]
 
 
 async def _files_again(service: Service, document: Document) -> list[Stale]:
@@ -122,7 +122,7 @@ async def _files_again(service: Service, document: Document) -> list[Stale]:
         outcome = await documents.add_beside(
             service, document, await asyncio.to_thread(gathering.opened, file)
         )
-        stale += [] if outcome.source else [Stale(outcome.name, f"It could not be added. {outcome.remark}")]
+        stale += [] if outcome.document else [Stale(outcome.name, f"It could not be added. {outcome.remark}")]
     return stale
 
 
