@@ -65,6 +65,7 @@ _HANDLERS: dict[str, tuple[str, Callable[[Exchange, Any], Awaitable[str]]]] = {
     "connect": ("Finding the connector", knowledge.connect),
     "say": ("Writing", _say),
 }
+# Their results are for the person, not for the model.
 _FINAL = (
     "connect",
     "draft",
@@ -73,7 +74,7 @@ _FINAL = (
     "note",
     "list",
     "say",
-)  # their results are for the person, not for the model
+)
 
 
 _FOR_MODEL = object()  # marks a result that the model has to read

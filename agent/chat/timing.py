@@ -141,7 +141,9 @@ class _Request:
             self.joined([(a, b)]) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b
         )
         found: set[Span] = set()
-        for phrase in list(dict.fromkeys(schedules.unread_words(f"{rest} ; {self.text}")))[: 4 * MAX_UNCOPIED]:
+        for phrase in list(dict.fromkeys(schedules.unread_words(f"{rest} ; {self.text}")))[
+            : 4 * MAX_UNCOPIED
+        ]:
             wanted = _Request(phrase).words
             for at in range(len(self.words)):
                 if self.words[at : at + len(wanted)] == wanted:

@@ -38,9 +38,8 @@ MAX_CREATED = 3  # in one turn; a small model that goes on is repeating itself
 
 _NOTEBOOK = " notebook"
 _HERE, _WEB, _SAVED = "this channel", "web", "saved results"
-_REMINDER = re.compile(
-    r"Write a reminder (.+)|Remind (.+)", re.DOTALL
-)  # as the examples teach it to word one
+# As the examples teach it to word one.
+_REMINDER = re.compile(r"Write a reminder (.+)|Remind (.+)", re.DOTALL)
 _WHEN = re.compile(
     r"\b(until|till|for (a|an|one|two|three|four|\d+|the rest)"
     r"|today|tonight|tomorrow|(next|this) (\d|week|month|\w+day)"
@@ -58,9 +57,8 @@ class _Names:
 
     sources: list[str]
     people: list[str]
-    destinations: dict[
-        str, str
-    ]  # a channel or notebook with the word before it, which shows its part: "to #board"
+    # A channel or notebook with the word before it, which shows its part: "to #board".
+    destinations: dict[str, str]
     changeable: list[str]
     pages: list[str]
     conditions: list[str]

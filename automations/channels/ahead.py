@@ -47,9 +47,8 @@ class _Plan:
 
     slot: float
     needs: tuple[_Need, ...]
-    circles: frozenset[
-        str
-    ]  # the channels whose members decide what it may do, and the people whom it writes to
+    # The channels whose members decide what it may do, and the people whom it writes to.
+    circles: frozenset[str]
 
 
 @dataclass

@@ -188,6 +188,8 @@ class _Reader:
     async def _lock(self, what: str) -> AsyncIterator[None]:
         """A person never waits behind a run, which may be waiting for the allowance itself."""
         async with (
-            nullcontext() if self._for_a_person else locks.held(self._service, f"{what}:{self._channel}", SHARED)
+            nullcontext()
+            if self._for_a_person
+            else locks.held(self._service, f"{what}:{self._channel}", SHARED)
         ):
             yield

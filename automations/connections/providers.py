@@ -118,9 +118,8 @@ async def _client(provider: Provider) -> AsyncIterator[Any]:
                 async with sdk.AsyncExa(key, base_url=url, timeout=TIMEOUT_SECONDS) as client:
                     yield client
             elif provider.name == "Tavily":
-                hooks = {
-                    "response": [_raise_for_status]
-                }  # its own errors merge "no credits" with "forbidden"
+                # Its own errors merge "no credits" with "forbidden".
+                hooks = {"response": [_raise_for_status]}
                 async with httpx2.AsyncClient(verify=await asyncio.to_thread(tls), event_hooks=hooks) as http:
                     yield sdk.AsyncTavilyClient(key, api_base_url=url, client=http)
             else:

@@ -88,7 +88,9 @@ async def _address_again(service: Service, document: Document) -> list[Stale]:
                 return []
     except Failure as failure:
         # An address's password is not kept, so one that needs it can only be added again.
-        return [Stale(document.path, str(failure), not isinstance(failure, pages.PasswordNeeded), document.id)]
+        return [
+            Stale(document.path, str(failure), not isinstance(failure, pages.PasswordNeeded), document.id)
+        ]
     incoming = gathering.of_page(document.origin, document.name, document.folder, page)
     outcome = await documents.add_beside(service, document, incoming)
     return [] if outcome.document else [Stale(document.path, outcome.remark, True, document.id)]
@@ -116,7 +118,7 @@ async def _files_again(service: Service, document: Document) -> list[Stale]:
             incoming = await asyncio.to_thread(
                 gathering.opened, LocalFile(_path(one.origin), one.folder, folder)
             )
-            if not (outcome := await documents.add_beside(service, one, incoming)).source:
+            if not (outcome := await documents.add_beside(service, one, incoming)).document:
                 stale.append(Stale(one.path, outcome.remark, True, one.id))
     for file in new:
         outcome = await documents.add_beside(

@@ -329,7 +329,9 @@ async def _discard(service: Service, document: Document, versions: Iterable[Vers
 async def _held(service: Service, notebook: str, since: datetime | None = None) -> list[Document]:
     ids = await layout.documents(notebook).between(service.store, since.timestamp() if since else 0)
     found = await service.store.get_many(Document, ids)
-    return sorted(found, key=lambda document: (document.folder.casefold(), document.name.casefold(), document.id))
+    return sorted(
+        found, key=lambda document: (document.folder.casefold(), document.name.casefold(), document.id)
+    )
 
 
 async def _change(
@@ -343,7 +345,11 @@ async def _change(
     found = await notes.notebook(service, actor, notebook)
     held = await _held(service, found.id)
     meant = _only(_matches(found, held, name), name)
-    ids = [meant.document] if meant.document else [document.id for document in held if document.within(meant.path)]
+    ids = (
+        [meant.document]
+        if meant.document
+        else [document.id for document in held if document.within(meant.path)]
+    )
     return await _change_each(service, ids, change)
 
 

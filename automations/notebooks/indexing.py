@@ -38,9 +38,8 @@ STEP = 32  # passages embedded in one call, which cannot be interrupted
 CATCH_UP = 200  # passages that a search embeds if that is all that wait, in a second or two
 NEWEST = 8  # those that it embeds of a longer backlog; the rest are found by keyword meanwhile
 IN_BACKGROUND = 1_000  # those that a worker embeds in one round
-UNUSED_SECONDS = (
-    30 * 24 * 3600
-)  # an index that nothing has opened for this long is of a workspace that has gone
+# An index that nothing has opened for this long is of a workspace that has gone.
+UNUSED_SECONDS = 30 * 24 * 3600
 LOCK_POLL_SECONDS = 0.01
 CUT_HERE = 50_000  # characters; even with no spaces or sentences, that takes a fraction of a second
 CUT_SECONDS = 180  # ten times what the longest such text takes

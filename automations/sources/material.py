@@ -54,9 +54,8 @@ class Material(ABC):
     ledger: Ledger = field(default_factory=Ledger)
     behind: dict[str, datetime] = field(default_factory=dict)  # sources that the next run has to catch up on
     pieces: list[Piece] = field(default_factory=list)
-    recalled: list[Piece] = field(
-        default_factory=list
-    )  # what the automation said before, which is never news
+    # What the automation said before, which is never news.
+    recalled: list[Piece] = field(default_factory=list)
     appendix: list[str] = field(default_factory=list)  # Markdown that code puts under the model's answer
     queried: list[Queried] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)

@@ -29,9 +29,8 @@ TRIED_ROWS = 200
 
 
 class Queries(TaskSource):
-    stage: Stage = (
-        "documents"  # numbers are always worth posting, but beside a watch only when that has changed
-    )
+    # Numbers are always worth posting, but beside a watch only when that has changed.
+    stage: Stage = "documents"
 
     def used_by(self, part: Task) -> bool:
         return bool(part.queries)

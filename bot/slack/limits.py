@@ -16,6 +16,7 @@ from automations.support.waiting import waiter
 TIER_2, TIER_3, TIER_4 = 20, 50, 100  # calls a minute, for each method
 POST = "chat.postMessage"
 POSTS_IN_A_CHANNEL = 60
+# Any other is in Tier 4.
 A_MINUTE = {
     POST: 600,  # Slack says "several hundred" for a workspace
     "usergroups.list": TIER_2,
@@ -23,7 +24,7 @@ A_MINUTE = {
     **dict.fromkeys(("conversations.history", "conversations.replies", "conversations.info"), TIER_3),
     **dict.fromkeys(("conversations.open", "users.conversations", "chat.update", "chat.delete"), TIER_3),
     **dict.fromkeys(("canvases.edit", "canvases.access.set", "reactions.add", "files.delete"), TIER_3),
-}  # any other is in Tier 4
+}
 RESERVE = 0.12  # of each minute's calls, which runs leave for people
 RATE_LIMITED = {"ratelimited", "rate_limited", "message_limit_exceeded"}
 DEFAULT_WAIT_SECONDS = 30  # when Slack does not say

@@ -26,9 +26,8 @@ from bot.slack.views.interactions import APOLOGY
 
 log = logging.getLogger(__name__)
 
-CARD_BUTTON = re.compile(
-    r"^card:(?!(edit|edit_automation|edit_result|assign|answer|away|swap|csv|browser):)"
-)  # those are answered by `views`
+# Those are answered by `views`.
+CARD_BUTTON = re.compile(r"^card:(?!(edit|edit_automation|edit_result|assign|answer|away|swap|csv|browser):)")
 
 
 def bolt_app(service: Service, slack: Connection, me: Identity) -> AsyncApp:

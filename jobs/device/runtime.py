@@ -14,9 +14,8 @@ from jobs.device.context import Device
 
 log = logging.getLogger(__name__)
 
-TICK_SECONDS = (
-    0.5  # it looks at the clock rather than sleeping until a firing, which a laptop's lid would delay
-)
+# It looks at the clock rather than sleeping until a firing, which a laptop's lid would delay.
+TICK_SECONDS = 0.5
 MAX_AT_ONCE = 4  # coding agents, each of which can take a gigabyte
 REFRESH_EVERY = timedelta(minutes=5)  # how long a withdrawn or edited shared one can still look switched on
 CLOSED = "Daybook was closed while it ran."

@@ -39,12 +39,13 @@ KNOWN_MODELS = {
         "ggml-org/SmolLM3-3B-GGUF/SmolLM3-Q4_K_M.gguf", "smaug-bpe", "Q4_0", 6.2, thinks=True
     ),
 }
+# After anything else, such as a broken connection, the larger download is no cure.
 REFUSALS = (
     401,
     403,
     404,
     410,
-)  # after anything else, such as a broken connection, the larger download is no cure
+)
 HUB_FILE = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)/(?P<file>(?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)")
 
 

@@ -10,10 +10,11 @@ from automations.connections.watching.views import MAX_CHARACTERS, Form, Learned
 from automations.notebooks.reading import formats
 from automations.support.errors import Invalid
 
+# A child serves one module, so they are called through this one.
 sift, ignorable = (
     noise.sift,
     noise.ignorable,
-)  # a child serves one module, so they are called through this one
+)
 _FRAME = "//nav | //footer | //header[not(ancestor::main | ancestor::article)]"
 _FEED_SIGNS = (b"<rss", b"<feed", b":feed ", b"<rdf:rdf", b"jsonfeed.org")
 

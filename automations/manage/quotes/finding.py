@@ -30,9 +30,8 @@ class Quotes:
     items: dict[str, list[str]] = field(default_factory=dict)  # their keys, by automation
     arrivals: dict[str, int] = field(default_factory=dict)  # how many wait, by automation
     conversations: list[str] = field(default_factory=list)
-    shown: list[tuple[str, str]] = field(
-        default_factory=list
-    )  # in a browser's chat: its place, and the entry
+    # In a browser's chat: its place, and the entry.
+    shown: list[tuple[str, str]] = field(default_factory=list)
     inbox: list[str] = field(default_factory=list)  # the ids of cards for the terminal
 
     @property

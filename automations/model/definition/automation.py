@@ -69,9 +69,8 @@ class Automation(Record, stored_as="automation"):
     waiting: tuple[str, ...] = ()  # runs queued behind those, oldest first
     waits: dict[str, str] = {}  # noqa: RUF012  # why each active run is held up by an outside service
     missed_at: datetime | None = None  # when a slot was last found missed, if no run has succeeded since
-    withdrawn: int = (
-        0  # arrivals taken out of its backlog; a change tells its readers that the front has moved
-    )
+    # Arrivals taken out of its backlog; a change tells its readers that the front has moved.
+    withdrawn: int = 0
     failing: bool = False
     own_failures: int = 0  # in a row
     undelivered: dict[str, int] = {}  # noqa: RUF012  # refusals in a row, by the destination's id

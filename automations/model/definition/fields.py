@@ -51,9 +51,8 @@ class About:
     basic: bool = False  # a form always shows it, and may fold the others away
     choices: Mapping[Any, str] = field(default_factory=dict)
     options: str = ""
-    source: bool = (
-        False  # it names something to read, and its kind in `automations.sources` puts it on the card
-    )
+    # It names something to read, and its kind in `automations.sources` puts it on the card.
+    source: bool = False
     card: str | None = None  # the label of its row, which a card has whenever it is not at its default
     card_text: str = "{}"
     detail: bool = False  # its row waits behind Details: see `Row.detail`

@@ -10,13 +10,22 @@ from pydantic import (
 )
 
 from automations.model.definition.check import Check
-from automations.model.definition.fields import MAX_LISTED, MAX_RETRIES, MAX_TIMEOUT, About, Name, Retries, Tag, Timeout, is_default
-from automations.support.values import falsy, unset
+from automations.model.definition.fields import (
+    MAX_LISTED,
+    MAX_RETRIES,
+    MAX_TIMEOUT,
+    About,
+    Name,
+    Retries,
+    Tag,
+    Timeout,
+    is_default,
+)
 from automations.model.definition.task import Task
 from automations.model.definition.triggers import Trigger
 from automations.model.messaging.places import Place, Ref
 from automations.schedule import Schedule
-from automations.support.values import Frozen
+from automations.support.values import Frozen, falsy, unset
 
 MAX_DESCRIPTION = 2_000
 MAX_TASKS = 20  # all of them have to fit one form of 100 blocks

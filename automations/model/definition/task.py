@@ -11,14 +11,27 @@ from pydantic import (
 
 from automations.model.definition.ask import Ask
 from automations.model.definition.check import distinct
-from automations.model.definition.fields import MAX_INSTRUCTION, MAX_LISTED, MAX_RETRIES, About, Address, Condition, Instruction, Name, Retries, SaveTo, Timeout, Whole, described
-from automations.support.values import falsy, unset
+from automations.model.definition.fields import (
+    MAX_INSTRUCTION,
+    MAX_LISTED,
+    MAX_RETRIES,
+    About,
+    Address,
+    Condition,
+    Instruction,
+    Name,
+    Retries,
+    SaveTo,
+    Timeout,
+    Whole,
+    described,
+)
 from automations.model.definition.queries import MAX_QUERIES, Show, TaskQuery, undeliverable
 from automations.model.definition.triggers import Thread, linked_thread
 from automations.model.messaging.places import MAX_NAME, Ref
 from automations.model.workspace.connectors import PinnedCall, tool_parts
 from automations.model.workspace.web import addresses, sites
-from automations.support.values import Frozen
+from automations.support.values import Frozen, falsy, unset
 
 MAX_PATH = 1_000  # a file's name, with its folders
 MAX_EARLIER_RUNS = 31  # a month of a daily task

@@ -13,9 +13,8 @@ class Provenance(NamedTuple):
     """A circle is a channel's id, or "@" and a person's."""
 
     sources: tuple[SourceRef, ...] = ()
-    homes: tuple[str, ...] | None = (
-        None  # the circles that it is posted or saved to, if it is an automation's
-    )
+    # The circles that it is posted or saved to, if it is an automation's.
+    homes: tuple[str, ...] | None = None
     private_to: tuple[str, ...] = ()  # the circles that it was private to when it was made
     keeper: str = ""  # who approved it, and so sees it even if it is another person's own
     owners: tuple[str, ...] = ()  # those whom it belongs to

@@ -71,9 +71,8 @@ class Result(Frozen):
     files: tuple[File, ...] = ()
     attention: str | None = None  # why a person should look
     private_to: tuple[str, ...] = ()  # the circles that its sources were private to when they were read
-    sources: tuple[
-        SourceRef, ...
-    ] = ()  # what it drew on beyond its spec's: through notes, results or a search
+    # What it drew on beyond its spec's: through notes, results or a search.
+    sources: tuple[SourceRef, ...] = ()
     wanted: tuple[str, ...] = ()  # tools that change things, which it asked for and its card does not name
     local_model: bool = False
     free: bool = False  # no model's work is in it

@@ -121,9 +121,8 @@ class Dataset(Record, stored_as="dataset"):
     private_to: tuple[str, ...] = ()
     added_by: Ref
     added_at: datetime
-    changed_at: datetime | None = (
-        None  # when a refresh last brought other data, or stored a connection's tables
-    )
+    # When a refresh last brought other data, or stored a connection's tables.
+    changed_at: datetime | None = None
 
     @property
     def live(self) -> bool:

@@ -215,9 +215,8 @@ def _chart(chart: ElementTree.Element, outline: Outline) -> None:
     title = "".join(one.text or "" for one in chart.iterfind("{*}chart/{*}title//{*}t"))
     outline.add(f"Chart: {title}" if title else "Chart")
     for series in chart.iterfind(".//{*}ser"):
-        labels = dict(
-            reversed(list(points(series, "cat", "xVal")))
-        )  # of several levels, the innermost is first
+        # Of several levels, the innermost is first.
+        labels = dict(reversed(list(points(series, "cat", "xVal"))))
         values = (f"{labels.get(at, '')} {value}".strip() for at, value in points(series, "val", "yVal"))
         outline.add(f"{series.findtext('{*}tx//{*}v', 'Values')}: {'; '.join(values)}", "- ")
 

@@ -70,7 +70,9 @@ def register(app: AsyncApp, service: Service, client: AsyncWebClient) -> None:
 
     async def suggested(ack: AsyncAck, body: Json) -> None:
         try:
-            found = await options.offered(interaction_of(body), body["action_id"].split(":")[2], body["value"])
+            found = await options.offered(
+                interaction_of(body), body["action_id"].split(":")[2], body["value"]
+            )
         except DaybookError:
             found = []  # a menu has no way to say why
         await ack({"options": found})

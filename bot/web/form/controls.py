@@ -26,9 +26,8 @@ class Control:
     widget: Widget
     shown: list[str]  # what a browser sends for it when it has not been touched
     take: Callable[[list[str]], None]
-    choices: Mapping[str, str] = field(
-        default_factory=dict
-    )  # labels by value; for chips, of those that it has
+    # Labels by value; for chips, of those that it has.
+    choices: Mapping[str, str] = field(default_factory=dict)
     options: str = ""  # the menu that completes it
     redraws: bool = False
     mentions: str | None = None  # the path of the task whose sources "@" and "#" add to
