@@ -37,7 +37,10 @@ class Client(ChatOpenAI):
         began, timer = False, None
 
         def show() -> None:
-            """On a timer, because doing this for each chunk would take time in the square of their number."""
+            """Pass on the text so far.
+
+            On a timer, because doing it for each chunk would take quadratic time.
+            """
             nonlocal whole, fresh, timer
             whole, fresh, timer = whole + fresh, [], None
             on_text(final_text(whole).encode(errors="replace").decode())
@@ -100,7 +103,10 @@ class Client(ChatOpenAI):
 
 
 def _pieces(message: Json) -> list[Json]:
-    """One, or none. Streamed pieces add up as a list, so langchain does not merge what is inside them."""
+    """What the provider gave, as a list of one piece or none.
+
+    Streamed pieces add up as a list, so langchain does not merge what is inside them.
+    """
     piece = {field: message[field] for field in (*REASONING, "tool_calls") if message.get(field) is not None}
     return [piece] if piece else []
 
@@ -123,7 +129,10 @@ def _join(answer: AIMessage) -> None:
 
 
 def _whole_calls(parts: list[Json]) -> list[Json]:
-    """A part goes on with the latest call of its index, unless it has another id or names a tool again."""
+    """Join streamed parts into tool calls.
+
+    A part continues the latest call of its index, unless it has another id or names a tool again.
+    """
     calls: list[Json] = []
     for part in parts:
         function, index, id = part.get("function") or {}, part.get("index"), part.get("id")

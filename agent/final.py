@@ -30,7 +30,10 @@ _BARE_CALL = re.compile(
 
 
 def final_text(message: AIMessage) -> str:
-    """Without commentary or reasoning. Tags in code, or in the middle of an answer, are what it is about."""
+    """The answer without commentary or reasoning.
+
+    A tag in code, or in the middle of the answer, is part of the answer and stays.
+    """
     blocks = [message.content] if isinstance(message.content, str) else message.content
     text = "".join(
         block if isinstance(block, str) else block.get("text", "")
@@ -47,7 +50,7 @@ def final_text(message: AIMessage) -> str:
 
 
 def is_written_call(text: str) -> bool:
-    """Whether it holds a tool call that the server did not recognise as one."""
+    """Whether the text holds a tool call that the server did not recognise as one."""
     return bool(_BARE_CALL.match(text.strip())) or any(not one["code"] for one in _CALL.finditer(text))
 
 

@@ -122,7 +122,7 @@ def report(step: str) -> None:
 
 
 async def text_reporter() -> Callable[[str], None] | None:
-    """What `Models.ask` tells of an answer as it grows, or None if nobody is reading along."""
+    """The callback that `Models.ask` gives a growing answer to, or None if nobody is reading along."""
     if not await get_config()["configurable"]["broadcast"].followed():
         return None
     write = get_stream_writer()

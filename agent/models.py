@@ -41,7 +41,7 @@ class Models:
         return self._connections[model.name, model.kind]
 
     def sized(self, model: Model) -> Model:
-        """With the context that langchain's profiles give it, unless one has been set."""
+        """The model with the context size from langchain's profiles, unless a size has been set."""
         if "context_tokens" in model.model_fields_set or model.local:
             return model
         known = (self.connection(model).client.profile or {}).get("max_input_tokens")

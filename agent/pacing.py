@@ -29,7 +29,10 @@ class RateLimited(ProviderFailure):
 
 
 class Pacer:
-    """For one model. Providers count each model's requests and tokens apart, for the account as a whole."""
+    """Paces one model's calls.
+
+    Providers count each model's requests and tokens apart, for the whole account.
+    """
 
     def __init__(self, service: Service, model: Model) -> None:
         self._clock = service.clock
@@ -42,7 +45,7 @@ class Pacer:
         self._tokens = Allowance(service.store, f"{name}:tokens", reason, reserve=RESERVE)
 
     async def call(self, send: Callable[[], Awaitable[AIMessage]], tokens: int) -> AIMessage:
-        """Send it when its turn comes and, for a run that nobody is waiting for, again until it is answered."""
+        """Send the request when the limits allow. For an unattended run, repeat it until it is answered."""
         who, first = waiter(), None
         while True:
             await self._turn(tokens)
@@ -85,7 +88,8 @@ class Pacer:
     def _failed(self, failure: Failure, tokens: int) -> None:
         headers = failure.headers if isinstance(failure, RateLimited) else {}
         self._learn(headers, unused=tokens)
-        # Closing the way would shut people out too, so it is only for a refusal that the tokens do not explain.
+        # Holding back every call would stop chat too, so that is only for a 429 that the token count does not
+        # explain.
         if isinstance(failure, RateLimited) and not _header(headers, "tokens", "limit"):
             self._requests.refused(failure.retry_after or DEFAULT_WAIT_SECONDS)
 
@@ -105,6 +109,9 @@ def _given_up(failure: Failure) -> Failure:
 
 
 def _header(headers: Mapping[str, str], unit: str, what: str) -> int | None:
-    """OpenAI's spelling, which Azure and the gateways share, or Anthropic's. Azure gives -1 for unknown."""
+    """A rate-limit header, in OpenAI's spelling (which Azure and gateways share) or Anthropic's.
+
+    Azure gives -1 for unknown.
+    """
     value = headers.get(f"x-ratelimit-{what}-{unit}") or headers.get(f"anthropic-ratelimit-{unit}-{what}", "")
     return int(value) if value.isdecimal() else None

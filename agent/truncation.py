@@ -14,7 +14,7 @@ _WORD = re.compile(r"[^\W\d_]+|\d{1,3}")  # tokenizers do not join two of these
 
 
 def cut_to(messages: Sequence[BaseMessage], answer: AIMessage) -> int | None:
-    """The tokens that it read, if that was not all of them."""
+    """How many tokens the server read, if that was not the whole request."""
     if not (usage := answer.usage_metadata) or not (read := usage["input_tokens"]):
         return None
     if (cached := usage.get("input_token_details", {}).get("cache_read") or 0) > read:

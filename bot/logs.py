@@ -95,7 +95,7 @@ def start(settings: Settings) -> None:
 
 
 def _said(error: BaseException) -> str:
-    """Daybook's and Redis's own words are about the installation."""
+    """An error's message, if it is Daybook's or Redis's: those are about the installation, and safe to log."""
     return str(error) if isinstance(error, DaybookError | RedisError) else _named(error)
 
 
@@ -105,7 +105,7 @@ def _named(error: BaseException) -> str:
 
 
 def _chain(error: BaseException | None, seen: set[int]) -> Iterator[BaseException]:
-    """Causes first."""
+    """The exception and its causes, causes first."""
     if error is None or id(error) in seen:
         return
     seen.add(id(error))

@@ -81,7 +81,9 @@ class RunWaiter(Waiter):
                 limit.reschedule(asyncio.get_running_loop().time() + left)
 
     async def _show(self) -> None:
-        """A change is shown once it has lasted from one look to the next, so a quick retry does not flicker."""
+        """Record the wait on the run once it has lasted for two polls, so that a quick retry does not
+        flicker.
+        """
         wait = self._current()
         while True:
             await asyncio.sleep(SHOW_SECONDS)

@@ -68,6 +68,7 @@ async def _downloads(exchange: Exchange) -> AsyncIterator[Incoming | Outcome]:
         except (Invalid, Failure) as error:
             yield Outcome(name=file.name, status="refused", remark=str(error))
             continue
-        # The same person sharing the same name again is a new version; another person's is another source.
+        # The same person sharing the same name again makes a new version; another person makes another
+        # document.
         which = file.id if names[file.name] > 1 or file.name == PASTED else file.name
         yield Incoming(origin=f"slack:{exchange.actor}:{which}", name=file.name, folder="", data=data)

@@ -80,7 +80,7 @@ def _period(call: ReadChannelCall, now: datetime, zone: tzinfo) -> tuple[datetim
 
 
 async def _condensed(exchange: Exchange, lines: list[str], where: str) -> tuple[list[str], int]:
-    """Notes that bear on the request, and how many of the oldest messages even that had no room for."""
+    """The model's notes on the messages, and how many of the oldest messages did not fit even so."""
     room = int(exchange.model.context_tokens * PART_SHARE)
     every = divided([Piece(f"Messages in {where}", lines)], room)
     parts, limit = every[-MAX_PARTS:], asyncio.Semaphore(PARTS_AT_ONCE)

@@ -20,7 +20,7 @@ MAX_DRAFTS = 10  # in one reply: somebody has to read them
 
 @dataclass(frozen=True)
 class Original:
-    """What a call changes."""
+    """The draft or the saved automation that a `draft` call changes."""
 
     spec: Spec
     draft: Draft | None = None  # still open
@@ -69,7 +69,7 @@ async def draft(exchange: Exchange, call: DraftCall) -> str:
 
 
 def _writing(spec: Spec) -> object:
-    """The parts that decide what a result says."""
+    """The parts of a spec that decide what a result says."""
     tasks = [task.but(save_to=None, timeout_seconds=None, max_retries=None) for task in spec.tasks]
     return tasks, spec.model, spec.reasoning_effort
 
@@ -122,7 +122,7 @@ def _schedule(exchange: Exchange, call: DraftCall, before: Spec | None) -> Readi
 
 
 async def _original(exchange: Exchange, words: str) -> Original:
-    """This conversation's drafts come before the workspace's automations."""
+    """What the call changes. This conversation's drafts come before the workspace's automations."""
     opened = exchange.opened
     live = {one.id: one for one in opened.drafts if is_open(exchange, one)}
     wanted = opened.subject or "" if words.casefold() == finding.IT else words

@@ -47,7 +47,7 @@ class ChatStyle(Protocol):
         """Prepare for a message that follows this run's result."""
 
     def means(self, exchange: "Exchange", name: str) -> bool:
-        """Whether its word can be taken that the person meant the automation with this name."""
+        """Whether the model can be trusted that the person meant the automation with this name."""
 
     def changed_goal(self, exchange: "Exchange", before: str, given: str) -> str: ...
 
@@ -105,7 +105,7 @@ class Exchange:
     updates: list[tuple[str, object]] = field(default_factory=list)
 
     def at(self, state: State) -> "Exchange":
-        """For one step of the graph."""
+        """The exchange for one step of the graph."""
         return replace(self, state=state, updates=[])
 
     def update(self, **changes: Unpack[State]) -> None:
@@ -117,13 +117,13 @@ class Exchange:
 
     @property
     def has_acted(self) -> bool:
-        """An outside tool counts, because it may have posted a card of its own."""
+        """Whether the turn has done anything. An outside tool counts, because it may have posted a card."""
         calls = (call for message in self.state["talk"] for call in calls_in(message))
         return bool(self.state["cards"] or self.state["drafts"]) or any(map(self.is_outside, calls))
 
     @property
     def copies(self) -> list[str]:
-        """Every schedule that the model copied out of this request, without those that it has had to replace."""
+        """Every schedule phrase that the model copied from this request, except those it had to replace."""
         *earlier, latest = [
             [str(call.arguments.get("when") or "").strip() for call in calls if call.arguments]
             for calls in filter(None, map(calls_in, self.state["talk"]))
@@ -145,11 +145,11 @@ class Exchange:
 
     @property
     def notebook(self) -> str:
-        """The asking place's."""
+        """The notebook of the place where the person is asking."""
         return self.notebook_of([self.here])
 
     def notebook_of(self, places: Sequence[Place]) -> str:
-        """That of the first channel among these places, or else that whose chat this is, or the asker's own."""
+        """The notebook of the first channel among these places, or else this chat's, or the asker's own."""
         if channel := next((place for place in places if place.kind == "channel"), None):
             return f"#{channel.ref.label}"
         return self.in_notebook or self.opened.member.own_notebook

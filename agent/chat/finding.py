@@ -78,7 +78,7 @@ async def missing(exchange: Exchange, words: str) -> NotFound:
 
 
 async def named_in(exchange: Exchange, text: str) -> list[str]:
-    """The runs of this text's own words that are part of some automation's name, or of an open draft's."""
+    """The stretches of this text that are part of an automation's name, or of an open draft's."""
     names = [
         *(await chat.automation_names(exchange.service)).values(),
         *(one.spec.name for one in exchange.opened.drafts),

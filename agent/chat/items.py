@@ -43,7 +43,7 @@ async def act(exchange: Exchange, call: ItemsCall) -> str:
 
 
 def _was_asked_for(exchange: Exchange, call: ItemsCall) -> bool:
-    """Something that the model read may have put the idea in its head, unless the person named the item."""
+    """Whether the person, and not some text that the model read, asked for this change to the item."""
     person = (call.person or "me").lstrip("@").casefold()
     named = person == "me" or person in exchange.request.casefold()
     return named and call.item in re.findall(r"\w+", exchange.request)

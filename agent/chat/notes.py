@@ -45,7 +45,7 @@ def _named(seen: list[Notebook], name: str | None) -> list[Notebook]:
 
 
 async def _note(exchange: Exchange, readers: Readers, notebooks: list[Notebook], call: NoteCall) -> Note:
-    """By id, else the result's above, else the newest, else by words of its title or its text."""
+    """The note that is meant: by id, else that of the result above, else the newest, else by its words."""
     service, run, words = exchange.service, exchange.opened.run, call.note.strip()
     ids = [f"{run.id}-{n + 1}" for n in range(len(run.tasks))] if run and words == finding.IT else [words]
     open_ids = [one.id for one in notebooks]

@@ -15,7 +15,7 @@ from automations.support.errors import Invalid, NotFound
 
 
 async def notebook_named(exchange: Exchange, name: str) -> str:
-    """Its name as it is stored. One that does not exist yet keeps the name that was given."""
+    """The notebook's name as it is stored. One that does not exist yet keeps the name that was given."""
     name = name.strip()
     if name.casefold() == "here":
         return exchange.notebook
@@ -33,7 +33,7 @@ async def notebook_named(exchange: Exchange, name: str) -> str:
 
 
 async def notebooks(exchange: Exchange, given: TaskFields, task: dict[str, Any]) -> dict[str, Any]:
-    """Its further notebooks. "Also use #product's digests" adds one, and takes none away."""
+    """The task's further notebooks. "Also use #product's digests" adds one, and takes none away."""
     held = list(task.get("more_notebooks", ())) if given.more_notebooks != [] else []
     added = [await notebook_named(exchange, name) for name in given.more_notebooks or ()]
     removed = {_key(name) for name in given.remove_sources or ()} if isinstance(given, DraftCall) else set()

@@ -18,7 +18,7 @@ _ITEM = re.compile(r"(?:[-*+•]|(\d{1,2})[.)])\s+")
 
 
 async def recall(exchange: Exchange) -> None:
-    """Its text has been shown here already. What it cites is quoted only if it could still be sent here."""
+    """Tell the model of the result. Its evidence is quoted only if the result could still be sent here."""
     run = exchange.opened.run
     if not (run and run.output):
         return
@@ -47,7 +47,10 @@ def behind_item(exchange: Exchange, run: Run, item: int) -> list[int]:
 
 
 def _items(run: Run, item: int) -> tuple[list[str], list[str]]:
-    """All its lines, and this item's. Code numbers them, because a model confuses bullets with citations."""
+    """All the result's lines, and one item's.
+
+    Code numbers the items, because a model confuses bullets with citations.
+    """
     lines, wanted, count, current = [], [], 0, 0
     numbered = bool(run.items and not run.report)
     for line in evidence.numbered(run.output or "").splitlines():

@@ -1,4 +1,8 @@
-"""From the words that a model copied to a schedule, with everything doubtful about it said on the card."""
+"""Makes a schedule of the words that a model copied from a request, and notes each doubt for the card.
+
+A "copy" here is that phrase, as the model gave it. Code compares it with the request to find what it left
+out.
+"""
 
 import re
 from collections.abc import Sequence
@@ -68,13 +72,14 @@ def schedule_for(
     shared = any(_covers(taken[len(pieces) :], at) for piece in pieces for at in range(*piece))
     if shared or (len(pieces) > 1 and phrase.others):
         notes.append(f"The schedule is interpreted: I pieced “{phrase.when}” together from your request.")
-    # What the copy left behind joins it if the grammar accepts that and the task has no use for it.
+    # Words that the copy left out are added to it, if the grammar accepts them and the instruction has no use
+    # for them.
     words = phrase.when
     alone = attempt(words, zone, now) or reading
     for left in _left_behind(text, pieces, taken, alone, zone, now):
         joined = text.joined([*pieces, *left])
         quoted = " … ".join(text.joined([span]) for span in left)
-        # On another line it may be an earlier post's, which the person has since thought better of.
+        # Words on another line may be from an earlier post, which the person has since corrected.
         apart = "\n" in text.joined([(min(pieces + left)[0], max(pieces + left)[1])])
         used = _within(left, text, phrase.instruction) or (phrase.waits and text.words[left[0][0]] == "for")
         fuller = None if apart or used else attempt(joined, zone, now)

@@ -56,7 +56,10 @@ def checked(text: str, case: Case) -> Answer:
 
 
 def findings(answer: Answer, case: Case) -> list[Item]:
-    """The model says which open finding each one continues. Failing that, its title does, whatever its figures."""
+    """The report's findings.
+
+    Each continues the open finding that the model names, or else one with its title.
+    """
     known = {one.key for one in case.state.open}
     pinned = {rules.finding(value).key for value in case.values}
     found: dict[str, Item] = {}

@@ -95,7 +95,7 @@ class Case:
         return described(self.datasets, 2 * self.room)
 
     def tools(self) -> list[Tool]:
-        """Only those that can tell the model something new, since each is sent with every call."""
+        """The tools that can tell the model something new. No others, since each is sent with every call."""
         about, parameters = (
             f"Run one read-only SELECT, for up to {DEFAULT_ROWS:,} rows.",
             takes("reason", "sql"),

@@ -91,7 +91,10 @@ async def _use(state: State, context: Context, call: Call) -> Command[str]:
 
 
 def _nothing_checked(case: Case) -> Failure:
-    """An outage is retried. A model that cannot write a query would only fail again, at the same cost."""
+    """The failure of a run in which no query worked.
+
+    An outage is retried, but a model that cannot write a query would only fail again, at the same cost.
+    """
     errors = [step.error for step in case.trail if step.error]
     cause = f"The last one failed: {errors[-1].splitlines()[0]}" if errors else "The model ran none."
     return Failure(

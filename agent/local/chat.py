@@ -84,14 +84,16 @@ class LocalChat:
         return await _ask(exchange, steps)
 
     def recall(self, exchange: Exchange, run: Run) -> None:
-        """It reads slowly, so it is shown the result only once it has taken the message for a question."""
+        """The local model reads slowly, so it gets the result only once it has taken the message for a
+        question.
+        """
 
     def means(self, exchange: Exchange, name: str) -> bool:
-        """It can take "nice one" for an order."""
+        """Only if the request mentions it: the local model can take "nice one" for an order."""
         return finding.mentions(exchange.request, name)
 
     def changed_goal(self, exchange: Exchange, before: str, given: str) -> str:
-        """It gives only the words of a change, such as a new threshold."""
+        """The local model gives only the words of a change, such as a new threshold, and not the whole goal."""
         return f"{before}\n{exchange.request}"
 
     async def with_rules(

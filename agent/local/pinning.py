@@ -66,7 +66,7 @@ async def pinned(questioner: Questioner, dataset: Dataset, request: str, ask: As
 
 
 async def _try(sql: str, dataset: Dataset, ask: Ask) -> None:
-    """Besides errors, it refuses the slips that count nothing, and so would be Healthy for ever."""
+    """Run the query. It also refuses a mistake that counts nothing, and so would be Healthy for ever."""
     result = await ask(sql, 2)
     if len(result.rows) != 1 or "GROUP BY" in re.sub(r"\(.*\)", "", sql.upper(), flags=re.DOTALL):
         raise BadQuery(

@@ -48,7 +48,7 @@ _FIGURE = re.compile(r"\d{2,}")
 
 
 class _Asking(NamedTuple):
-    """With no example, which it would sometimes copy."""
+    """How the model is asked for one summary. It gets no example, which it would sometimes copy."""
 
     rules: str  # a prompt's name
     order: str  # follows the material, where it is heeded most
@@ -164,7 +164,7 @@ class _Writer:
         self._show(MARKER.sub("", "\n".join([*self.lines, f"{lead} {text}"])))
 
     def _markers(self, text: str, first: Sequence[int], rest: Sequence[int], most: int) -> str:
-        """After `first`, those that have the most of the text's words that are not yet accounted for."""
+        """The markers to cite: `first`, then the messages that have most of the text's remaining words."""
         chosen, unexplained = list(first), words_in(text)
         sources = self._material.ledger.sources
         words = {n: words_in(f"{sources[n - 1].author} {sources[n - 1].excerpt}") for n in (*first, *rest)}
@@ -214,7 +214,7 @@ def _abridged(lines: list[str]) -> list[str]:
 
 
 def _figures(text: str) -> set[str]:
-    """Without the separators of thousands."""
+    """The numbers in the text, without separators of thousands."""
     return set(_FIGURE.findall(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)))
 
 

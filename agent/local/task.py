@@ -55,5 +55,5 @@ class LocalTask(TaskStyle):
 
 
 def _taught(run: Run) -> bool:
-    """It ignores a rule about markers, but follows an example of them."""
+    """The local model ignores a rule about citation markers, but follows an example of them."""
     return bool(run.task.channels) and not run.task.condition

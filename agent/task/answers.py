@@ -48,7 +48,7 @@ CONCLUDE = Tool(style.CONCLUDE, "Give your answer, and whether the condition is 
 
 
 def answer_of(work: Work, message: AIMessage) -> Answer | None:
-    """None if it calls tools instead."""
+    """The model's answer, or None if it calls tools instead."""
     calls = [*message.tool_calls, *message.invalid_tool_calls]
     if work.run.task.condition:
         given: object = calls[0]["args"] if [call["name"] for call in calls] == [CONCLUDE.name] else None
@@ -84,7 +84,7 @@ async def judged(work: Work, answer: Answer) -> Answer:
 
 
 def unchecked(work: Work, answer: Answer) -> bool:
-    """Whether it says that the condition is not met, without having read anything."""
+    """Whether the model says that the condition is not met, without having read anything."""
     task = work.run.task
     return answer.met is False and bool(task.uses_web or task.connectors) and not work.readings.grounded
 

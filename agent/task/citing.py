@@ -171,7 +171,7 @@ def _unescaped(word: re.Match[str]) -> str:
 
 
 def excerpted(source: Cited, claim: str) -> Cited:
-    """As much of it as a run keeps."""
+    """The source with only as much of its text as a run keeps."""
     return source.but(
         label=source.label[:MAX_EXCERPT], link=_link(source), excerpt=_excerpt(source.excerpt, claim)
     )
@@ -209,14 +209,14 @@ def _site(url: str) -> str:
 
 
 def _link(source: Cited) -> str | None:
-    """Spelled so that it cannot end a Markdown link early."""
+    """The address, spelled so that it cannot end a Markdown link early."""
     link = source.link or ""
     usable = link.startswith(("http://", "https://")) and len(link) <= MAX_LINK
     return quote(link, safe="%/:?#@!$&'*+,;=~[]", errors="replace") if usable else None
 
 
 def _excerpt(text: str, claim: str) -> str:
-    """From the sentence that has most in common with the claim."""
+    """An excerpt that starts at the sentence which has most in common with the claim."""
     if len(text) > MAX_EXCERPT:
         words = words_in(claim)
         sentences = re.split(r"(?<=[.!?。\n])", text)

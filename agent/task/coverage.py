@@ -46,7 +46,7 @@ class Subject:
 
 
 def asks_for_all(task: Task) -> bool:
-    """Whether it asks for a plain summary, of everything that it reads."""
+    """Whether the task asks for a plain summary of everything that it reads."""
     if task.condition or task.tracks or task.themes or (task.any_notebook and not task.only_new):
         return False
     return bool(_SUMMARY.search(task.instruction)) and not _PARTICULAR.search(
@@ -78,7 +78,10 @@ class Coverage:
 
     @property
     def complaint(self) -> str | None:
-        """For an answer that dwells on a corner of the material. One that draws on none of it may be right."""
+        """What to tell a model whose answer draws on only a little of the material.
+
+        An answer that draws on none of it may be right.
+        """
         total = len(self.covered) + len(self.left_out)
         if not (self.covered and 3 * len(self.covered) < total <= MAX_SENT_BACK):
             return None

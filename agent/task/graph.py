@@ -49,7 +49,7 @@ MAX_CALL_SHOWN = 200  # characters of a call's arguments, where its answer is gi
 
 
 class State(Talk, total=False):
-    """The talk begins anew after each condensing."""
+    """The graph's state. The model's tool calls and their answers are cleared after each condensing."""
 
     pieces: list[Piece]
     answers: list[Piece]  # the answers in the talk, as material
@@ -149,7 +149,7 @@ async def _use(state: State, work: Work, call: Call) -> Command[str]:
         text = await use_tool(work.tools, call)
     except Invalid as error:
         text = str(error)
-    # It cannot know that nothing is new before it has seen the other answers.
+    # The model cannot know that nothing is new before it has seen the other tools' answers.
     work.quiet &= len(last_round(state["talk"])[0]) == 1
     shown = f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"[:MAX_CALL_SHOWN]
     answer = Piece(f"The answer to {shown}", text.splitlines())
@@ -242,7 +242,7 @@ def _instruction(task: Task) -> str:
 
 
 def _whose(run: Run) -> str:
-    """Without a name, "what is waiting on me" cannot be answered."""
+    """Tells the model who "me" is. Without a name, "what is waiting on me" cannot be answered."""
     person = run.requester
     return f', in which "I" and "me" are {person.label}' if person and person.id != OPERATOR else ""
 

@@ -145,7 +145,7 @@ async def update_of(work: Work, lines: Sequence[list[str]] | None, *, asked: boo
 
 
 def remarks(work: Work, update: Update | None) -> list[str]:
-    """For a run that asked a model."""
+    """The remarks on items and themes, for a run that asked a model."""
     task, said = work.run.task, []
     if update and not update.judged and (task.tracks or update.unread):
         said.append("The model did not say what is open or settled, so the list of items was not updated.")
@@ -225,7 +225,7 @@ def _is_news(work: Work, number: int) -> bool:
 
 
 def _numbers(text: str) -> list[int]:
-    """Here a range stands for all of its messages, since they are counted."""
+    """The messages' numbers. Here a range stands for all of its messages, since they are counted."""
     markers = " ".join(MARKER.findall(text))
     spans = (range(int(first), min(int(last), int(first) + 1_000)) for first, last in _RANGE.findall(markers))
     return list(dict.fromkeys([*numbers_in(markers), *(number for span in spans for number in span)]))

@@ -22,7 +22,7 @@ CHARTED_ROWS = 12  # of the table that goes with a chart
 
 
 def rules(work: Work) -> list[str]:
-    """What the request has to say for this."""
+    """What the model is told about writing from queries' rows."""
     if not work.queried:
         return []
     task = work.run.task

@@ -23,7 +23,7 @@ _FINISHED = re.compile(r"\s{0,4}`?</?finished ?/?>`?", re.IGNORECASE)
 
 
 def rules(work: Work) -> list[str]:
-    """What the request has to say for this."""
+    """What the model is told about marking its answer as finished."""
     return [prompt("task_finished", mark=FINISHED)] if _has_nothing_to_read(work) else []
 
 

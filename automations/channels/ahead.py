@@ -59,14 +59,15 @@ class _Channel:
 
 
 class ReadingAhead:
-    """It decides nothing that a run relies on: with none of this, a run reads what it lacks itself."""
+    """Fills channels' logs before runs are due. It only saves time: a run reads what the log lacks itself."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
         self._plans: dict[str, _Plan] = {}  # by the automation's entry in the index
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._pruned: dict[str, float] = {}
-        self._prepared: dict[str, float] = {}  # the slot for which each circle was prepared
+        # The slot for which each channel's members, or person's DM, was looked up.
+        self._prepared: dict[str, float] = {}
 
     async def look(self) -> None:
         """Start whatever is due, without waiting for Slack."""

@@ -65,7 +65,7 @@ async def members(
     *,
     age: timedelta,
 ) -> frozenset[str]:
-    """Those read earlier, if neither an event nor the channel's present `count` shows a change since."""
+    """A channel's members as read earlier, if neither an event nor its present `count` shows a change."""
     key = layout.slack_members(channel)
     if text := await key.get(service.store):
         known = _Members.model_validate_json(text)

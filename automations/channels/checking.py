@@ -66,7 +66,7 @@ async def check(
 async def read_threads(
     service: Service, state: ChannelLog, parents: Sequence[str], needs_it: Callable[[Thread], bool]
 ) -> None:
-    """Read each of these whole, unless another process has by the time that its turn comes."""
+    """Read each of these threads whole, unless another process has done so meanwhile."""
     waiting = list(reversed(parents))
 
     async def read() -> None:
@@ -87,11 +87,11 @@ async def read_threads(
 
 
 def unheard(thread: Thread, state: ChannelLog, connected: float) -> bool:
-    """Whether it may have changed, while no bot was connected, in a way that the history does not show."""
+    """Whether a thread may have changed, while no bot was connected, in a way that the history hides."""
     return thread.known_at < connected and (bool(thread.replies) or float(thread.parent) < state.swept_from)
 
 
 async def _forget(service: Service, channel: str, deleted: Sequence[Said]) -> None:
-    """Slack never said that these were deleted."""
+    """Remove Daybook's copies of messages that were deleted without an event from Slack."""
     for said in deleted:
         await deletions.deleted(service, channel, said.ts, said.thread)

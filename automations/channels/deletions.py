@@ -21,7 +21,7 @@ REMEMBERED = timedelta(days=1)  # longer than a run that had already read it can
 
 
 async def deleted(service: Service, channel: str, ts: str, thread: str | None = None) -> None:
-    """Harmless when it is heard twice, or before the message itself."""
+    """Remove the message's copies. Harmless when the event comes twice, or before the message itself."""
     store = service.store
     # First, so that a run which ends from here on leaves it out by itself.
     await store.write(lambda tx: layout.deleted_message(channel, ts).set(tx, 1, kept=REMEMBERED))
@@ -50,7 +50,7 @@ async def deleted(service: Service, channel: str, ts: str, thread: str | None = 
 
 
 async def _unqueue(service: Service, tx: Transaction, id: str, channel: str, ts: str) -> bool:
-    """Whether it was waiting for a run of this automation, or had been given to one."""
+    """Whether the message was waiting for a run of this automation, or had been given to one."""
     if (automation := await tx.get(Automation, id)) is None:
         return False
     # Slack does not keep its events in order. The time of its post makes this the first to hear of it.
@@ -67,7 +67,7 @@ async def _unqueue(service: Service, tx: Transaction, id: str, channel: str, ts:
 
 
 async def _unsay(tx: Transaction, channel: str, ts: str, thread: str | None) -> None:
-    """It may have been addressed to Daybook. A conversation's lines do not say which message each was."""
+    """Clear the chat that the message may have been part of. A chat's lines do not record their messages."""
     turn = await tx.get(Turn, f"{channel}:{ts}")
     if turn and not (turn.answered or turn.tries):
         tx.put(turn.but(answered=True, text="", quoted="", attachments=()), kept=conversations.TURN_KEPT)

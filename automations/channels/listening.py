@@ -38,12 +38,12 @@ async def held_back(service: Service) -> None:
 
 
 async def since(service: Service) -> float:
-    """Infinity while no bot is connected."""
+    """Since when a bot has been connected, in Unix seconds. Infinity while none is."""
     return float(await layout.LISTENING.get(service.store) or inf)
 
 
 async def told_since(service: Service) -> float:
-    """The same, passing over an absence so short that Slack sent its events again."""
+    """As `since`, but ignoring an absence so short that Slack sent its events again."""
     if (connected := await since(service)) == inf:
         return inf
     return float(await layout.NEVER_LONG_AWAY.get(service.store) or connected)

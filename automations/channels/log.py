@@ -44,7 +44,7 @@ async def parent_of(service: Service, channel: str, ts: str) -> str | None:
 
 
 async def changed(service: Service, channel: str, change: Callable[[ChannelLog], ChannelLog]) -> ChannelLog:
-    """It begins a log if there is none."""
+    """Apply a change to the state of a channel's log, which begins a log if there is none."""
 
     async def work(tx: Transaction) -> ChannelLog:
         old = await tx.get(ChannelLog, channel)
@@ -57,7 +57,7 @@ async def changed(service: Service, channel: str, change: Callable[[ChannelLog],
 
 
 async def threads(service: Service, channel: str, parents: Iterable[str]) -> list[Thread]:
-    """Those that are logged, oldest first."""
+    """The logged threads, oldest first."""
     ids = [_id(channel, parent) for parent in sorted(set(parents), key=float)]
     found = []
     for start in range(0, len(ids), AT_ONCE):
@@ -125,7 +125,10 @@ async def replace(
 
 
 async def prune(service: Service, channel: str, needed_from: float | None) -> None:
-    """Drop the threads with nothing after `needed_from` or, with None, the whole log. What is lent stays."""
+    """Drop the threads with nothing after `needed_from` or, with None, the whole log.
+
+    What chat or a preview has just read stays.
+    """
     index = layout.logged_threads(channel)
 
     async def work(tx: Transaction) -> bool:
@@ -156,7 +159,7 @@ async def prune(service: Service, channel: str, needed_from: float | None) -> No
 
 
 def _put(tx: Transaction, channel: str, old: Thread | None, thread: Thread) -> list[Said]:
-    """Gives other people's messages that it no longer has."""
+    """Store a thread. Returns the messages by other people that it no longer has."""
     if thread == old:
         return []
     tx.put(thread)

@@ -82,7 +82,10 @@ class _Reader:
         self._fresh = service.clock().timestamp() if self._for_a_person else until
 
     async def read(self, parents: Sequence[str] | None) -> list[Thread]:
-        """These threads or, with None, the period's. One that still differs could not be read in time."""
+        """These threads or, with None, the period's.
+
+        A thread that still `differs` could not be read in time.
+        """
         self.state = await log.changed(self._service, self._channel, self._lent)
         renewing = asyncio.create_task(self._keep_lent())
         try:
@@ -101,7 +104,7 @@ class _Reader:
         return state.lent(self._since, self._service.clock().timestamp())
 
     async def _keep_lent(self) -> None:
-        """A reading may wait for the allowance for longer than a loan lasts."""
+        """Keep renewing this reading's hold on the log, since a wait for Slack can outlast it."""
         while True:
             await asyncio.sleep(rules.LENT_SECONDS / 3)
             with suppress(Failure):
@@ -136,7 +139,7 @@ class _Reader:
         await self._note_unchecked()
 
     async def _note_unchecked(self) -> None:
-        """So that a message whose event was dropped goes to the next run, when a check finds it."""
+        """Record the stretch that was not checked, so that a message found in it later goes to the next run."""
 
         def noted(state: ChannelLog) -> ChannelLog:
             _, end = state.unchecked or (0, 0)
@@ -186,7 +189,7 @@ class _Reader:
 
     @asynccontextmanager
     async def _lock(self, what: str) -> AsyncIterator[None]:
-        """A person never waits behind a run, which may be waiting for the allowance itself."""
+        """The lock that lets runs share one check. A person does not take it, so never waits behind a run."""
         async with (
             nullcontext()
             if self._for_a_person

@@ -31,7 +31,10 @@ class Match(NamedTuple):
 
 
 async def current(service: Service, actor: str, names: Sequence[str] = ()) -> list[Dataset]:
-    """Those named, or all that the actor may see. A database that cannot be reached has its last known tables."""
+    """The datasets named, or all that the actor may see.
+
+    A database that cannot be reached has its last known tables.
+    """
     visible = await datasets.listed(service, actor)
     found = [named(visible, name) for name in names] or visible
     for at, dataset in enumerate(found):
@@ -58,7 +61,10 @@ def search(scope: Sequence[Dataset], words: str) -> list[Match]:
 
 
 async def table(service: Service, scope: Sequence[Dataset], name: str) -> Dataset:
-    """Its dataset, cut down to this table, with sample values. `name` may begin with a schema or a dataset."""
+    """The table's dataset, cut down to it, with sample values.
+
+    `name` may begin with a schema or a dataset.
+    """
     bare = re.sub(r'["`]', "", name.strip()).casefold()
     every = [Match(dataset, one) for dataset in scope for one in dataset.tables]
     found = [one for one in every if one.table.full_name.casefold() == bare] or [

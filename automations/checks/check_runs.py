@@ -33,7 +33,7 @@ async def state_of(service: Service, run: Run) -> ItemList:
 
 
 async def previous(service: Service, run: Run, limit: int) -> list[Run]:
-    """Newest first, and only those whose data this run's audience may see as well."""
+    """Earlier runs, newest first, and only those whose data this run's audience may see as well."""
     automation = await service.store.get(Automation, run.automation)
     numbers = range(automation.last_run, 0, -1)[:RUNS_SEARCHED] if automation else ()
     every = await service.store.get_many(Run, [runs.run_id(run.automation, number) for number in numbers])
@@ -47,7 +47,7 @@ async def previous(service: Service, run: Run, limit: int) -> list[Run]:
 
 
 async def measurements(service: Service, run: Run, most: int = POINTS_KEPT) -> list[Measurement]:
-    """Up to and including this run's, oldest first."""
+    """The pinned rules' values in each run up to and including this one, oldest first."""
     newest = await layout.trend(run.automation).between(service.store, 0, most - 1)
     return [one for one in reversed(newest) if one.at <= run.due]
 

@@ -78,7 +78,7 @@ async def query(
 
 
 async def read_by(service: Service, actor: str, sql: str, datasets: Sequence[str] = ()) -> list[Dataset]:
-    """Those that `query` would open for it. Raises `BadQuery` if that cannot be told."""
+    """The datasets that `query` would open for this SQL. Raises `BadQuery` if that cannot be told."""
     member = await members.allowed(service, actor, "view")
     return [one.but(sealed_url=None) for one in await _read_by(service, member, sql, datasets)]
 
@@ -130,7 +130,10 @@ async def _routed(sql: str, scope: list[Dataset], *, named: bool) -> list[Datase
 
 
 async def _tables_in(sql: str, scope: list[Dataset]) -> list[tuple[str, ...]] | None:
-    """DuckDB's own parser goes first, since it is sure to know a query of files. None stands for all of those."""
+    """The tables that the SQL reads, or None for all file datasets.
+
+    DuckDB's own parser goes first, since it is sure to know a query of files.
+    """
     try:
         tables: list[tuple[str, ...]] | None = await engines.call("duck:tables_in", sql)
     except BadQuery as error:

@@ -56,7 +56,10 @@ async def tables(service: Service, live: Dataset) -> tuple[Table, ...]:
 
 
 async def sampled(service: Service, live: Dataset, table: Table) -> Table:
-    """With the commonest values among its first rows. Raises `Failure` if the database cannot be reached."""
+    """The tables with the commonest values of their first rows.
+
+    Raises `Failure` if the database cannot be reached.
+    """
     listed = ", ".join(live.spelled(column.name) for column in table.columns)
     sql = f"SELECT {listed} FROM {live.spelled(table.namespace, table.name)} LIMIT {BATCH}"
     try:
@@ -93,7 +96,7 @@ async def call(function: str, *arguments: Any, seconds: float = QUERY_SECONDS) -
 
 
 def _posix(timezone: str) -> str:
-    """As PostgreSQL and the C library take a fixed offset: counted westwards."""
+    """A zone as PostgreSQL and the C library take it: a fixed offset is counted westwards."""
     if not (offset := re.fullmatch(r"UTC([+-])(\d\d):(\d\d)", timezone)):
         return timezone
     sign, hours, minutes = offset.groups()
@@ -101,7 +104,7 @@ def _posix(timezone: str) -> str:
 
 
 async def _on_the_clock(sql: str, now: datetime) -> str:
-    """SQLite's own is always in UTC."""
+    """The SQL with the check's own time in place of SQLite's clock, which is always in UTC."""
     statement = await statements.read(sql, "sqlite") if re.search("(?i)'now'|current_", sql) else None
     return statement.as_of(now) if statement and statement.clocks else sql
 

@@ -30,7 +30,7 @@ async def current(service: Service, dataset: Dataset) -> Dataset:
             service, f"dataset:{dataset.id}", f"The dataset {dataset.name} is being refreshed."
         ):
             latest = await stored(service, dataset)
-            # A look that was under way when this one was asked for may have begun too early to count.
+            # A refresh that was under way when this one was asked for may have begun too early to count.
             if latest.origin and latest.origin.looks <= seen.looks + 1:
                 latest = await _with_data(service, latest, latest.origin)
     if latest.origin and latest.origin.error:
@@ -63,7 +63,7 @@ async def with_tables(service: Service, live: Dataset) -> Dataset:
 
 
 async def stored(service: Service, dataset: Dataset) -> Dataset:
-    """With its sealed URL."""
+    """The dataset as it is stored, with its encrypted URL."""
     found = await service.store.get(Dataset, dataset.id)
     if found is None or found.private_to != dataset.private_to:
         raise NotFound(f"The dataset {dataset.name} has been removed.")
@@ -96,7 +96,7 @@ async def _with_data(service: Service, old: Dataset, origin: Origin) -> Dataset:
 
 
 async def _swapped(service: Service, old: Dataset, new: Dataset) -> Dataset:
-    """Whoever replaced or removed it meanwhile has the last word."""
+    """Store the refreshed dataset, unless someone has replaced or removed it meanwhile."""
 
     async def work(tx: Transaction) -> bool:
         found = await tx.get(Dataset, old.id)

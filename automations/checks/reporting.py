@@ -44,7 +44,7 @@ async def opened(service: Service, actor: str, id: str, step_id: str) -> Opened:
 
 
 async def evidence_of(service: Service, run: Run, steps: list[Step]) -> dict[str, Evidence]:
-    """What has not expired, by its id. The caller has checked access."""
+    """The run's evidence that has not expired, by its id. The caller has checked access."""
     if service.clock() >= (run.ended_at or run.due) + EVIDENCE_KEPT:
         return {}
     found = await service.store.get_many(Evidence, [step.evidence for step in steps if step.evidence])
@@ -52,7 +52,7 @@ async def evidence_of(service: Service, run: Run, steps: list[Step]) -> dict[str
 
 
 async def send_csv(service: Service, actor: str, id: str, step_id: str) -> Card:
-    """For a card's button. Slack's is answered with the file itself, so this is the terminal's."""
+    """Answers a card's CSV button in the terminal. In Slack the button is answered with the file itself."""
     step = (found := await opened(service, actor, id, step_id)).step
     found.csv()
     return Card(status=f"To save it: daybook evidence {id} {step.id} --csv {found.file_name}")

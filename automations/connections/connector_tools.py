@@ -90,7 +90,7 @@ async def run_tools(
 
 
 def _looking_up(tools: Mapping[str, Tool], names: Sequence[str]) -> list[Tool]:
-    """Two tools that stand for any number."""
+    """Two tools with which the model finds and calls any number of others."""
 
     async def find(arguments: Arguments) -> str:
         return _found([tool.schema["function"] for tool in tools.values()], arguments)

@@ -33,7 +33,7 @@ class Copy(Frozen):
 
 @dataclass(frozen=True)
 class Copies:
-    """Those of one address, as one run finds them."""
+    """The stored copies of one address, as one run finds them."""
 
     run: Run
     name: str

@@ -1,4 +1,4 @@
-"""Turns the files, folders and URLs that someone typed into sources on their way in."""
+"""Turns the files, folders and URLs that someone typed into documents on their way into a notebook."""
 
 import asyncio
 import os
@@ -66,7 +66,7 @@ def _walk(root: Path, folder: str) -> Iterator[LocalFile | Outcome]:
 
 
 def _meant(name: str) -> bool:
-    """Not hidden, an Office lock file, or something that a system leaves in folders."""
+    """Whether a file is content: not hidden, an Office lock file, or something that a system leaves behind."""
     return not (name.startswith((".", "~$")) or name.casefold() in _CLUTTER)
 
 

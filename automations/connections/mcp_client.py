@@ -154,7 +154,7 @@ def _repeats(structured: Any, texts: list[str]) -> bool:
 
 
 def _without(tokens: Iterable[str], text: str) -> str:
-    """Some servers quote the request that they were sent."""
+    """The text with secrets removed, since some servers quote the request that they were sent."""
     for token in tokens:
         text = text.replace(token, "[token]")
     return text

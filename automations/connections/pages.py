@@ -93,7 +93,7 @@ async def request(
 
 
 def is_internal(url: str, allowed_hosts: Collection[str]) -> bool:
-    """A provider could not reach it, and has no business learning of it."""
+    """Whether the address is on the operator's own network, and so must not be sent to a provider."""
     try:
         return is_allowed(httpx2.URL(url), allowed_hosts)
     except (httpx2.InvalidURL, UnicodeError):

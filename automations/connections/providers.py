@@ -60,7 +60,7 @@ async def search(provider: Provider, query: str, since: datetime | None = None) 
 
 
 def _may_follow(published: datetime, since: datetime) -> bool:
-    """Midnight stands for any time of its day."""
+    """Whether a result may have been published since then. Midnight stands for any time of its day."""
     return published + timedelta(days=published.time() == time()) >= since
 
 

@@ -148,7 +148,8 @@ class _PageLoad:
                 if answer.status >= 500 or answer.status == 429:
                     raise pages.status_failure(answer.status)
             except Failure as failure:
-                # Without its own data, what a page shows is not the page. A tracker's trouble is nobody's.
+                # A page is incomplete without the data from its own site. A failed request to another site is
+                # ignored.
                 if _site(request["url"]) == _site(self._url) and not isinstance(
                     failure, pages.PrivateAddress
                 ):

@@ -18,7 +18,7 @@ from automations.support.errors import Invalid
 
 
 async def offer(service: Service, actor: str) -> Offer:
-    """Those that this person's devices may switch on. Pausing or archiving one takes it off every device."""
+    """The automations that this person's devices may switch on. A paused or archived one is left out."""
     member = await members.allowed(service, actor, "view")
     ids = [id for _, id in await service.store.listed(indexes.automations("device"))]
     shared = [

@@ -68,7 +68,7 @@ async def keep_open(service: Service, place: Place) -> None:
 
 
 async def latest(service: Service, place: Place) -> str | None:
-    """It differs whenever something has been added."""
+    """A value that changes whenever something is added to the chat."""
     return await layout.feed(place.id).first(service.store)
 
 

@@ -126,7 +126,7 @@ async def show_progress(service: Service, turn: Turn, card: Card) -> None:
 
 
 async def _origin(service: Service, turn: Turn, conversation: Conversation) -> Run | None:
-    """Whoever writes under a result can already read it, so this needs no further right."""
+    """The run whose result the turn is under. Whoever writes there can already read that result."""
     place = turn.place
     origin = await service.store.get(Origin, f"{place.id}:{place.thread or ''}")
     id = origin.run if origin else turn.about
@@ -212,5 +212,5 @@ def _remembered(conversation: Conversation, turn: Turn, reply: Reply) -> Convers
 
 
 def _outline(card: Card) -> str:
-    """Enough of it to make sense of "the second one"."""
+    """Enough of a card's text for a later turn to make sense of "the second one"."""
     return ". ".join(filter(None, [card.title, card.status or ", ".join(row.label for row in card.rows)]))

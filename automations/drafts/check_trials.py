@@ -57,7 +57,7 @@ async def outcome(service: Service, actor: str, spec: Spec, carry_out: Callable[
 
 
 async def _unposted(service: Service, actor: str, spec: Spec) -> Draft:
-    """Nothing is posted or saved, so where the result would go does not matter yet."""
+    """The spec as a trial runs it. Nothing is posted or saved, so its destinations do not matter yet."""
     spec = spec.but(destinations=(), mentions=(), tasks=tuple(task.but(save_to=None) for task in spec.tasks))
     if spec.check:
         spec = spec.but(schedule=None, check=spec.check.but(save_to=None))

@@ -24,7 +24,7 @@ _DETAILS = {"name", "id", "instruction", "save_to", "timeout_seconds", "max_retr
 
 
 async def warned(service: Service, draft: Draft) -> Draft:
-    """With a warning if it repeats an automation that everyone who is shown its card may see."""
+    """The draft, with a warning if it repeats an automation that all who are shown its card may see."""
     places = _places(draft.spec)
     if draft.problems or not places or (draft.target and _work(draft.target.spec) == _work(draft.spec)):
         return draft
@@ -93,7 +93,7 @@ def _task(task: Task) -> object:
 
 
 def _firings(spec: Spec, now: datetime) -> tuple[datetime, ...]:
-    """From tomorrow, so that two are not set apart by one having just fired."""
+    """The firings from tomorrow on, so that two schedules do not differ because one has just fired."""
     if spec.schedule is None:
         return ()
     today = now.astimezone(spec.schedule.tzinfo).replace(hour=23, minute=59, second=59)

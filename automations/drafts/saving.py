@@ -24,7 +24,7 @@ def _threads(spec: Spec) -> set[tuple[str, str | None]]:
 
 
 def _awaits_something_else(before: Automation, spec: Spec) -> bool:
-    """Whether it has something else to wait for, so that it may no longer be completed, or may be now."""
+    """Whether the trigger or an end condition changed, so that Completed has to be decided afresh."""
     awaited, was_awaited = ([task.until for task in one.tasks if task.until] for one in (spec, before.spec))
     return spec.trigger != before.spec.trigger or bool(awaited and awaited != was_awaited)
 

@@ -21,7 +21,7 @@ MAX_TRIES = 3  # a test that has outlived this many workers may be what kills th
 
 
 class Trial(Record, stored_as="trial"):
-    """Its id is its tester's, who has one test at a time. Its run is never stored as one."""
+    """A trial in progress, under its tester's id: a person has one at a time. Its run is in no history."""
 
     run: Run
     hold: Hold | None = None

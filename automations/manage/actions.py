@@ -164,7 +164,7 @@ async def _about_a_report(service: Service, actor: str, action: str, run: str, p
 
 
 def _unless_shown(run: Run, actor: str) -> Card | None:
-    """A reviewer's own card changes to say it."""
+    """The answer to a press, or None for a reviewer, whose own card changes to say it."""
     return None if run.review and actor in run.review.reviewers else reviews.decided_card(run)
 
 

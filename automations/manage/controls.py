@@ -109,7 +109,10 @@ async def archive(service: Service, actor: str, name: str) -> Automation:
 
 
 async def resume(service: Service, actor: str, name: str) -> Automation:
-    """From a pause, the archive, an end that it has reached, or its skips. What came due meanwhile is not made up."""
+    """Bring it back from a pause, the archive or its end, or undo its skips.
+
+    What came due meanwhile is not made up.
+    """
 
     async def change(tx: Transaction, automation: Automation, member: Member) -> Automation:
         if automation.status not in ("paused", "archived") and not automation.status_reason:

@@ -83,7 +83,7 @@ async def _pass_on(
 async def _take(
     service: Service, automation: Automation, owner: Member, old: Member, new: Member, *, gone: bool
 ) -> bool:
-    """False if with the new keeper's rights it would read anything else, or reach anyone else."""
+    """Change the keeper. False if the automation would then read anything else, or reach anyone else."""
     if automation.builtin:
         await builtins.switch(service, owner.id, automation.id, on=False)
         await builtins.switch(service, new.id, automation.id, on=True)
@@ -109,7 +109,7 @@ async def _take(
 
 
 def _without(spec: Spec, person: str) -> Spec:
-    """A deactivated account can be neither written to nor mentioned."""
+    """The spec without the person who left. A deactivated account can be neither written to nor mentioned."""
     return spec.but(
         destinations=tuple(place for place in spec.destinations if place.id != person),
         mentions=tuple(one for one in spec.mentions if one.id != person),

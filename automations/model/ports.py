@@ -31,7 +31,7 @@ class Directory(Protocol):
     async def person(self, ref: Ref) -> Person | None: ...
 
     async def people(self, refs: Sequence[Ref]) -> list[Person | None]:
-        """The same for each. Many cost only one list, which may be a minute old."""
+        """As `person`, for each id. Many cost only one list, which may be a minute old."""
 
     async def group(self, ref: Ref) -> Group | None:
         """None if it does not exist, or has been disabled."""
@@ -92,7 +92,7 @@ class Messenger(Protocol):
         """Send the part after `delivery.posts`, once. Raises `OutcomeUnknown` if it may have arrived."""
 
     async def find(self, delivery: Delivery) -> Post | None:
-        """That same part, if a try made at or after `delivery.sending_since` did arrive."""
+        """Look for the part that `send` would send, in case a try since `delivery.sending_since` did arrive."""
 
     async def replace(self, delivery: Delivery, posts: tuple[Post, ...]) -> bool:
         """Show this card in those messages instead. False if it has to be posted anew."""

@@ -122,7 +122,10 @@ async def _mending(index: Index, work: Callable[[], Awaitable[T]]) -> T:
 
 
 async def _refresh(service: Service, index: Index, notebooks: Sequence[str]) -> bool:
-    """Whether any of them exists. A notebook that has been deleted is dropped, although nobody asks for it."""
+    """Update the index for these notebooks, and say whether any exists.
+
+    A deleted notebook is dropped from the index, even if nobody asks for it.
+    """
     held = await asyncio.to_thread(index.revisions)
     if not held:
         await asyncio.to_thread(_remove_unused, service)
@@ -234,7 +237,10 @@ async def _catch_up(
 
 
 async def _keep(service: Service, record: Document | Note, passages: Passages) -> None:
-    """The file has the text, so it must not outlive a deletion or an edit that was made meanwhile."""
+    """Store the passages.
+
+    Their file has the text, so it must not outlive a deletion or an edit made meanwhile.
+    """
     store, id = service.store, record.id
     await service.files.put(_key(record), passages.packed())
     if isinstance(record, Document):

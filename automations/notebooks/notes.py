@@ -93,7 +93,7 @@ async def newest(
 
 
 async def withheld(service: Service, readers: Readers, notebook_ids: Sequence[str]) -> set[str]:
-    """The ids of these notebooks' notes to leave out unread. `allowed` still has the last word on the rest."""
+    """The ids of the notes to leave out without reading them. `allowed` still has to check the rest."""
     groups = await asyncio.gather(*(note_index.groups(service.store, id) for id in notebook_ids))
     readers.sight.expect(Provenance(sources) for some in groups for sources in some)
     found: set[str] = set()
@@ -109,7 +109,7 @@ async def allowed(readers: Readers, found: Sequence[Note]) -> list[Note]:
 
 
 async def size(service: Service, notebook: Notebook, actor: str = OPERATOR) -> tuple[int, int]:
-    """How many sources it has, and how many notes that this person may see."""
+    """How many documents the notebook has, and how many notes that this person may see."""
     store = service.store
     closed = await withheld(service, Readers(service, await members.member(service, actor)), [notebook.id])
     return await layout.documents(notebook.id).size(store), await layout.notes(notebook.id).size(store) - len(
@@ -144,7 +144,7 @@ async def note(service: Service, actor: str, id: str) -> Note:
 
 
 async def of_run(service: Service, actor: str, run: Run) -> list[Note]:
-    """Those that it saved, and that this person may see."""
+    """The notes that the run saved, as far as this person may see them."""
     found = []
     for number, notebook in enumerate(run.spec.saves_to, 1):
         with suppress(NotFound):

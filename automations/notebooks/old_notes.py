@@ -18,7 +18,7 @@ _ID = re.compile(r"[\w-]{1,200}", re.ASCII)  # an id may have been typed, and be
 
 
 async def wherever(service: Service, ids: Sequence[str]) -> list[Note]:
-    """Those that exist, wherever they are, in the order asked. The caller checks access."""
+    """The notes that exist, from Redis or the file store, in the order asked. The caller checks access."""
     found = {note.id: note for note in await service.store.get_many(Note, ids)}
     missing = [id for id in ids if id not in found and _ID.fullmatch(id)]
     for start in range(0, len(missing), AT_ONCE):

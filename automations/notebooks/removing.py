@@ -22,7 +22,7 @@ NOTEBOOK_QUESTION = "All its notes and sources go for good. An automation that s
 
 
 def may_change_note(member: Member, note: Note) -> bool:
-    """Of one that they can see."""
+    """Whether the member may edit or delete a note that they can see."""
     return member.may("edit") or note.notebook == member.id
 
 
@@ -103,7 +103,10 @@ async def delete_note(service: Service, actor: str, id: str) -> Note:
 
 
 async def delete_notebook(service: Service, actor: str, name: str) -> Notebook:
-    """With its notes and sources. Runs keep their results. If it is cut short, asking again finishes it."""
+    """Delete it with its notes and documents.
+
+    Runs keep their results. If it is cut short, asking again finishes it.
+    """
     member, notebook = await deletable(service, actor, name)
     id, store = notebook.id, service.store
     held, dated = await notes.size(service, notebook)
@@ -111,7 +114,7 @@ async def delete_notebook(service: Service, actor: str, name: str) -> Notebook:
     await service.transact(lambda tx: _begin(tx, member, notebook, detail))
 
     async def some_notes(tx: Transaction) -> bool:
-        """False once there is nothing left, and the notebook itself has gone."""
+        """Delete one batch of notes. False once there is nothing left, and the notebook itself has gone."""
         await tx.text(layout.revision(id))  # which whatever adds to it changes
         ids = await layout.notes(id).highest(store, limit=AT_ONCE)
         for note, revision in zip(ids, await layout.edited_notes(id).get_many(store, ids), strict=True):
@@ -192,7 +195,10 @@ async def _current(service: Service, tx: Transaction, id: str) -> tuple[Note, No
 
 
 async def _run_follows(service: Service, tx: Transaction, note: Note, text: str, remark: str = "") -> None:
-    """Its run has the same words, and later runs would be given them. A data check's report stays as it was."""
+    """Change the note's run too, since later runs are given its text.
+
+    A data check's report stays as it was.
+    """
     run, task = await tx.get(Run, note.run), int(note.id.rpartition("-")[2]) - 1
     if run and not run.report:
         await rewriting.store(service, tx, run, rewriting.with_text(run, task, text, remark))

@@ -1,4 +1,4 @@
-"""Searching sources and notes. Importing this is cheap: the index and the model load on the first search."""
+"""Searching documents and notes. Importing this is cheap: the index and the model load on first use."""
 
 import asyncio
 import re
@@ -30,14 +30,17 @@ MAX_QUERY = 4_000  # characters; the model reads no further
 
 
 class Hit(Frozen):
-    """A passage. `source` is the file's name or the note's title, and `id` is that source's or note's."""
+    """A passage.
+
+    `source` is the document's name or the note's title, and `id` is that document's or note's.
+    """
 
     source: str
     text: str
     kind: Literal["source", "note"]
     id: str
     notebook: str  # its id
-    position: int  # among the passages of that source or note
+    position: int  # among the passages of that document or note
     folder: str = ""
     url: str | None = None  # a page's address, or the post of a note's result
     at: datetime | None = None  # when a note was saved

@@ -63,7 +63,7 @@ async def standing(service: Service) -> Standing:
 
 
 def unconfirmed(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """A backup's keys, with access switched off in the same step if anyone but the operator had any."""
+    """A backup's Redis keys, with access switched off in the same step if anyone but the operator had any."""
     policy, shared = {}, False
     for entry in entries:
         yield entry

@@ -47,7 +47,7 @@ async def in_circles(service: Service, member: Member, circles: Iterable[str], *
 
 
 async def may_see(service: Service, member: Member, made: Provenance) -> bool:
-    """For one thing. A list shares one `Sight`."""
+    """Whether the member may see one thing. For a list, share one `Sight`."""
     return await Sight(service).may_see(member, made)
 
 
@@ -172,12 +172,15 @@ class Readers:
 
 
 async def readers_at(service: Service, member: Member | None, place: Place) -> Readers:
-    """Of a chat answer, or a canvas."""
+    """Everyone who will read a chat answer, or a canvas, at this place."""
     return Readers(service, member, filter(None, [await place_audience(service, place)]))
 
 
 async def readers_of(service: Service, run: Run, *, named: bool = True) -> Readers:
-    """Of what a run will write. What its card approved holds only for material that the card `named`."""
+    """Everyone who will read what a run writes.
+
+    What its card approved holds only for material that the card `named`.
+    """
     targets = await _saved_to(service, run)
     for place in run.spec.destinations:
         try:
@@ -212,7 +215,7 @@ async def check_delivery(service: Service, run: Run, place: Place) -> None:
 
 
 async def may_show(service: Service, run: Run, place: Place) -> bool:
-    """Whether its result may be quoted there now."""
+    """Whether the run's result may be quoted at this place now."""
     target = await place_audience(service, place)
     return target is None or not await Sight(service).barred(run.sources, target, run.reach)
 

@@ -30,7 +30,10 @@ _NOTHING_APPROVED = Reach()
 
 
 class Sight:
-    """It remembers Slack's answers, so that a long list costs a few calls. Make one for each request or send."""
+    """Answers who may see what.
+
+    It remembers Slack's answers, so that a long list costs a few calls. Make one for each request or send.
+    """
 
     def __init__(self, service: Service) -> None:
         self.service = service
@@ -92,7 +95,10 @@ class Sight:
         return audience.is_channel and await self._belongs(member, audience.id)
 
     async def audiences(self, source: SourceRef) -> list[Audience]:
-        """Someone has to be in all of these. A source that is gone has one too: what was made from it is not."""
+        """The audiences that a reader has to be in, all at once.
+
+        A source that is gone has one too, because what was made from it remains.
+        """
         if source not in self._audiences:
             self._audiences[source] = await self._audiences_of(source)
         return self._audiences[source]
@@ -143,7 +149,10 @@ class Sight:
     async def _let_through(
         self, source: SourceRef, audience: Audience, target: Audience, approved: Reach
     ) -> bool:
-        """Whether it may go as part of a note. The note's notebook is then a source too, and has its own say."""
+        """Whether the source's material may be shown as part of a note.
+
+        The note's notebook is then a source too, and is checked by itself.
+        """
         if not source.via or (audience.private and not source.private_approved):
             return False
         person = await self._member(target.id) if target.width is Width.PERSON else None

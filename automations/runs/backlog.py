@@ -129,7 +129,7 @@ def clear(tx: Transaction, id: str) -> None:
 
 
 def forget(tx: Transaction, id: str) -> None:
-    """When it is deleted, or listens to something else: what is waiting was approved for another spec."""
+    """Empty the backlog, when the automation is deleted or its trigger changes: it was for another spec."""
     clear(tx, id)
     tx.remove(Pace, id)
     tx.remove(Hook, id)

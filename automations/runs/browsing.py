@@ -60,7 +60,7 @@ async def seen_by(service: Service, member: Member, automations: list[Automation
 
 
 async def _seen(sight: Sight, member: Member, automations: list[Automation]) -> list[Automation]:
-    """Those that this person may see, each without its summary if that quotes what they may not."""
+    """The automations that this person may see, each without its summary if that quotes what they may not."""
     if member.id == OPERATOR:
         return automations
     made = [provenance.of_automation(one) for one in automations]
@@ -157,7 +157,7 @@ async def tags(service: Service, actor: str) -> list[str]:
 
 
 async def _hidden(sight: Sight, member: Member) -> set[str]:
-    """The ids to leave out of a list unread. `_seen` still has the last word on the rest."""
+    """The ids to leave out of a list without reading them. `_seen` still has to check the rest."""
     if member.id == OPERATOR:
         return set()
     service, store = sight.service, sight.service.store

@@ -32,13 +32,13 @@ async def runs_of(service: Service, notes: Sequence[Note]) -> dict[str, Run]:
 
 
 def link_to(run: Run | None) -> str | None:
-    """Its post in a channel. One in a direct message would open for nobody else."""
+    """A link to the run's post in a channel. One in a direct message would open for nobody else."""
     receipts = run.deliveries if run else ()
     return next((one.link for one in receipts if one.link and one.place.kind == "channel"), None)
 
 
 def _may_inform(other: Run, run: Run) -> bool:
-    """Only what these same audiences were meant to get is old news to them."""
+    """Whether an earlier run may be shown to this one: only if all its destinations had that result."""
     return (
         other.due < run.due
         and other.status in ("succeeded", "needs_attention")

@@ -197,7 +197,7 @@ async def _mark(
 
 
 def _in_words_of(run: Run | None, items: list[Item]) -> list[Item]:
-    """Those that it showed as open. A later run may have read what its readers may not see."""
+    """The items as this run showed them. A later run may have read what this one's readers may not see."""
     if run is None:
         return items
     shown = {one.key: one for one in run.items if one.is_open}

@@ -32,7 +32,7 @@ class Progress(Frozen):
 
 
 class Broadcast:
-    """The worker's end."""
+    """Publishes one turn's or run's progress, from its worker."""
 
     def __init__(self, service: Service, id: str, started_by: str | None = None) -> None:
         self._store, self._id = service.store, id
@@ -97,14 +97,14 @@ async def of_run(service: Service, actor: str, id: str) -> AsyncIterator[Progres
 
 
 async def glance(service: Service, id: str) -> Progress | None:
-    """For a door that looks by itself, again and again. The caller has checked whose turn it is."""
+    """A turn's latest progress, for a door that polls. The caller has checked whose turn it is."""
     await expect(service, id)
     latest = await layout.progress(id).get(service.store)
     return Progress.model_validate_json(latest) if latest else None
 
 
 async def glance_at_run(service: Service, actor: str, run: Run) -> Progress | None:
-    """At one that this person may see."""
+    """As `glance`, for a run that this person may see."""
     progress = None if run.finished else await glance(service, run.id)
     return progress and _for(actor, run, progress)
 

@@ -124,7 +124,7 @@ async def _retract(messenger: Messenger, post: Post) -> None:
 
 
 async def _swap(service: Service, was: Delivery, to: Delivery) -> bool:
-    """False if another try has been made since `was` was read."""
+    """Store the delivery. False if another try has been made since `was` was read."""
 
     async def work(tx: Transaction) -> bool:
         current = await tx.get(Delivery, was.id)

@@ -39,7 +39,10 @@ class Access:
 
 
 async def access(service: Service, actor: str, name: str, *, rotate: bool = False) -> Access:
-    """For its keeper or an Owner, because a call runs it with the keeper's rights. The first look makes it."""
+    """The address and secret, which is made when first asked for.
+
+    Only for the keeper or an Owner, because a call runs the automation with the keeper's rights.
+    """
     member = await members.allowed(service, actor, "edit")
     found = await browsing.find(service, member, name)
 

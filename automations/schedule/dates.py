@@ -9,7 +9,7 @@ from automations.schedule.said import Context, Day, Span
 from automations.schedule.wording import DAY_NAMES, describe_date
 from automations.support.errors import Invalid
 
-# A start date this recently past is meant as it stands, to set the beat, and not as next year's.
+# A start date this recently past is the one to count an interval from, and not next year's.
 RECENT = timedelta(days=31)
 # The longest wait for a 29 February.
 MONTHS_SOUGHT = 8 * 12 + 1

@@ -109,7 +109,10 @@ def _at(day: date, seconds: int, context: Context) -> datetime:
 
 
 def moment_of_bound(bound: Bound, context: Context, after: datetime | None, unsaid: int | None) -> datetime:
-    """A start, taken at `unsaid` if it has no time, or with None an end, which takes in its whole day."""
+    """The moment of a start or an end.
+
+    A start with no time of day is at `unsaid`. With None for that it is an end, which takes in its whole day.
+    """
     day, origin = bound.day, after or context.now
     if len(bound.times) > 1:
         raise Invalid("A start or an end has one time. Try “every day at 9am and 5pm, starting Monday”.")
@@ -245,14 +248,14 @@ def _calendar(overall: Facts, groups: list[Facts], context: Context) -> Schedule
         **limits,
     )
     if stride := strides.pop():
-        # A skipped date still sets the beat.
+        # The interval is counted from this date even if it is skipped.
         region = schedule.skip_holidays if rules[0].working_days else None
         unbounded = Schedule(timezone=context.zone, rules=rules, skip_holidays=region)
         origin = _at(context.today, 0, context) if from_today else start
         anchor = next_after(unbounded, origin - SECOND if origin else context.now) or context.now
         schedule = schedule.changed(every=stride, anchor=anchor)
         if from_today and (first := next_after(schedule, context.now)):
-            # Today sets the beat even when its own firing is past.
+            # The interval is counted from today even when today's firing is past.
             schedule = schedule.changed(start=first, anchor=first, counted_from=None)
         if not named_start:
             context.assume(f"It starts with the coming one, on {describe_date(anchor.date())}.")

@@ -15,7 +15,10 @@ T = TypeVar("T")
 async def check_each(
     material: Material, urls: Sequence[str], check: Callable[[str, datetime], Awaitable[T]]
 ) -> list[tuple[str, T]]:
-    """Those that could be read. `check` is told from when a change counts; one that fails is caught up on later."""
+    """The outcomes for the addresses that could be read.
+
+    `check` is told from when a change counts. An address that fails is caught up on by a later run.
+    """
     run = material.run
 
     async def attempt(url: str) -> tuple[str, T] | None:

@@ -34,7 +34,10 @@ class Library:
         self._images = self._tokens = 0
 
     def _turn_to(self, named: str, *, refreshed: bool = False) -> None:
-        """Each thing that the task names has a period of its own, in case earlier runs could not read it."""
+        """Set the period for one thing that the task names.
+
+        Each has its own, in case earlier runs could not read it.
+        """
         material, run = self._material, self._material.run
         self._named = named
         self._period = None
@@ -54,7 +57,7 @@ class Library:
         self._when = f" added or changed {self._words}" if self._period else ""
 
     async def _refresh(self, named: str, held: Sequence[Document]) -> None:
-        """Read again those that came from an address or a disk, and turn to them."""
+        """Read again the documents that came from an address or a disk, and set their period."""
         material, readings = self._material, self._material.readings
         found = await rereading.reread(material.service, held, material.run.due)
         self._turn_to(named, refreshed=any(map(rereading.is_followed, held)))
@@ -136,7 +139,8 @@ class Library:
         for hit in hits:
             await self._draw_on(allowed[hit.notebook], readers)
             material.sources += hit.sources
-        # Passages that merely came up do not make good a page or a connector that the task named.
+        # Passages that a search happened to find do not make up for a page or a connector that could not be
+        # read.
         material.readings.grounded |= bool(hits) and self._task.needs_search
         if names := list(dict.fromkeys(hit.source for hit in hits)):
             more = f" and {len(names) - MAX_FILES_NAMED} more" if len(names) > MAX_FILES_NAMED else ""

@@ -35,7 +35,9 @@ class MyChannels(TaskSource):
         return part
 
     def refs(self, part: Task, notebooks: Mapping[str, Notebook]) -> Iterable[SourceRef]:
-        """Their own notebook stands for them, so that nobody else may see a result or have one sent anywhere."""
+        """The person's own notebook stands for these channels, so that nobody else may see or be sent a
+        result.
+        """
         return notebook_refs((name for name, one in notebooks.items() if one.kind == "person"), notebooks)
 
     def card_rows(self, part: Task, spec: Spec) -> Iterable[Row]:

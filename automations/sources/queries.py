@@ -136,7 +136,7 @@ async def tried(
 
 
 async def _read_by(service: Service, actor: str, query: TaskQuery, scope: list[Dataset]) -> list[Dataset]:
-    """Those that it names are only a preference, since they may be left over from other SQL."""
+    """The datasets that the query reads. Those that it names may be left over from other SQL."""
     if not scope:
         raise BadQuery("There is no dataset. Add one in Home, under Data, or with `daybook dataset add`.")
     preferred = [named(scope, name) for name in query.datasets]

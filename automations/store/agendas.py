@@ -36,7 +36,7 @@ async def put_back(service: Service, agenda: Agenda, item: str, *, seconds: floa
 async def outlook(
     service: Service, agendas: Sequence[Agenda], *, after: float
 ) -> tuple[dict[Agenda, float], float | None]:
-    """The earliest time on each agenda that has one, and that of the first firing after `after`."""
+    """The earliest time on each agenda that has one, and the time of the first firing after `after`."""
     *firsts, following = await service.store.earliest(
         [*((agenda, 0.0) for agenda in agendas), ("due", after)]
     )

@@ -15,7 +15,11 @@ class Clock:
         return datetime.fromtimestamp(time.monotonic() + self._offset, UTC)
 
     async def set_by(self, ask: Callable[[], Awaitable[tuple[int, int]]]) -> None:
-        """Redis read its time between the question and the answer, so this moves only as far as that demands."""
+        """Correct the clock by one answer from Redis.
+
+        Redis read its time between the question and the answer, so the clock moves only if it lies outside
+        that span.
+        """
         asked = time.monotonic()
         seconds, microseconds = await ask()
         told = seconds + microseconds / 1e6

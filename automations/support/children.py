@@ -46,7 +46,10 @@ class OutOfMemory(Exception):
 
 
 async def call(function: str, *arguments: Any, seconds: float, memory: int) -> Any:
-    """Call "module:function" in a child. Its `DaybookError` is raised here. Waiting for a turn is not timed."""
+    """Call "module:function" in a child.
+
+    Its `DaybookError` is raised here. Waiting for a free child is not timed.
+    """
     return await _pool().call(function, arguments, seconds, memory)
 
 

@@ -22,7 +22,7 @@ class Waiter:
 
     @property
     def line(self) -> str:
-        """Those with the same line wait alike, so one of them can ask for all."""
+        """The name of its queue. Waiters in one queue wait alike, so one of them can ask for all."""
         kind = "person" if self.for_a_person else "ahead" if self.rank >= BACKGROUND.rank else "due"
         return f"{kind}:{'patient' if self.seconds > PERSON.seconds else 'brief'}"
 

@@ -161,7 +161,7 @@ class Api:
             return await self._call(method, unsure=OutcomeUnknown, json=_given(arguments))
 
     async def _patiently(self, method: str, **request: Any) -> Json:
-        """After a refusal it is the allowance that makes the next try wait."""
+        """Repeat a call that a rate limit refuses. The shared allowance makes each further try wait."""
         for _ in range(MAX_REFUSALS if self._service else 0):
             with suppress(_Limited):
                 return await self._call(method, unsure=Unavailable, **request)

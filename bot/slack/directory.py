@@ -293,7 +293,10 @@ def _shared(
 
 
 async def _asked(lookups: Lookups[K, V], key: K, listed: Callable[[K], Awaitable[V | None]]) -> V:
-    """By whichever way Slack's limits leave open. `listed` gives None for what the lists do not say."""
+    """Look something up by itself or in a shared list, whichever Slack's limits allow.
+
+    `listed` gives None for what the lists do not say.
+    """
     briefly = at_most(BRIEF_SECONDS)
     if waiter().for_a_person or lookups.recent() < BURST:
         with unless_limited(), on_behalf_of(briefly):
@@ -303,7 +306,8 @@ async def _asked(lookups: Lookups[K, V], key: K, listed: Callable[[K], Awaitable
             if (found := await listed(key)) is not None:
                 return found
             break
-        # Neither way is open. A list answers everyone at once, so it is not enough to join the other line.
+        # Both are rate-limited. A list answers everyone at once, so waiting only for the single lookup is not
+        # enough.
         if waiter().patience() < RETRY_SECONDS * 2:
             break
         with unless_limited(), on_behalf_of(briefly):

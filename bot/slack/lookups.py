@@ -42,7 +42,8 @@ class Lookups(Generic[K, V]):
         self._fetch = fetch
         self._busy_seconds = busy_seconds
         self._answers: dict[K, _Answer[V]] = {}
-        # A call waits for Slack's allowance as whoever made it would, so only the like of them join it.
+        # A call waits for Slack's allowance with its caller's patience, so only callers who wait alike may
+        # share it.
         self._coming: dict[tuple[K, str], _Answer[V]] = {}
         self._calls: deque[float] = deque()
 

@@ -164,7 +164,7 @@ class SlackMessenger:
     async def _recent(
         self, delivery: Delivery, channel: str, thread: str | None, *, whole: bool
     ) -> AsyncIterator[Json]:
-        """What was posted there since the try in doubt or, for `whole`, since the delivery's first part."""
+        """The messages posted since the try whose outcome is unknown or, for `whole`, since the first part."""
         ago = self._service.clock() - (delivery.sending_since or delivery.created_at)
         since = f"{time.time() - abs(ago.total_seconds()) - CLOCK_SKEW_SECONDS:.6f}"
         try:

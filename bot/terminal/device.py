@@ -64,7 +64,10 @@ class DeviceRuntime:
         await self._stack.aclose()
 
     def _signalled(self, number: int) -> None:
-        """An agent is in a group of its own, and would outlive a closed terminal with no time limit."""
+        """Handle the signals that end the chat.
+
+        An agent is in a process group of its own, and would outlive a closed terminal with no time limit.
+        """
 
         def leave(_: object) -> None:
             signal.signal(number, signal.SIG_DFL)

@@ -168,7 +168,7 @@ def _proposal(service: Service, draft: Draft, fields: list[_Field]) -> Proposal:
 
 
 def _at_fault(fields: list[_Field], refusal: Invalid) -> list[tuple[_Field, str]]:
-    """Nothing, unless the form has a field for every problem."""
+    """The fields to ask for again. None at all, unless the form has a field for every problem."""
     one = [Problem(field=refusal.field or "", message=str(refusal))]
     problems = refusal.problems if isinstance(refusal, approval.Refused) else one
     messages = {problem.field: problem.message.removeprefix(f"{problem.field}: ") for problem in problems}

@@ -38,7 +38,10 @@ class Screen:
         return self._status
 
     def progress(self, progress: Progress) -> None:
-        """In the spinner's place. Only the end of a long answer, because what scrolls away cannot be erased."""
+        """Show progress in the spinner's place.
+
+        Only the end of a long answer, because what scrolls away cannot be erased.
+        """
         options = self.console.options.update(width=min(self.console.width, MAX_WIDTH) - 2)
         lines = self.console.render_lines(_markdown(progress.text), options) if progress.text else []
         end = SegmentLines(lines[-max(1, self.console.height - 3) :], new_lines=True)

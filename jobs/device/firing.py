@@ -45,7 +45,7 @@ def fire(device: Device, id: str) -> DeviceRun | None:
 
 
 def by_hand(device: Device, id: str) -> DeviceRun:
-    """It obeys the overlap setting, and never moves the next firing."""
+    """Make a run for Run now. It obeys the overlap setting, and never moves the next firing."""
     with device.store.transaction():
         automation = stored(device, id)
         if automation.origin == "shared" and not automation.on:
@@ -110,7 +110,7 @@ def stop(device: Device, automation: DeviceAutomation, reason: str) -> DeviceAut
 
 
 def clear_if_orphaned(device: Device, run: DeviceRun) -> bool:
-    """If its runtime has gone, end the process and remove the files that it left."""
+    """If the run's runtime has gone, end the agent's process and remove the files that it left."""
     if not run.runtime:
         return False
     from jobs.device import presence, processes  # slow to import, and few commands meet a run in progress

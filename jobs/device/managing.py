@@ -106,7 +106,7 @@ def edit(device: Device, name: str, changes: Changes) -> Saved:
 
 
 def switch_on(device: Device, seen: DeviceAutomation, project: str | None = None) -> DeviceAutomation:
-    """Only the version that the person was shown."""
+    """Switch an automation on, but only in the version that the person was shown."""
     with device.store.transaction():
         automation = _switched(firing.stored(device, seen.id), on=True)
         if automation.gone:
@@ -139,7 +139,7 @@ def switch_off(device: Device, name: str) -> DeviceAutomation:
 
 
 def remove(device: Device, name: str) -> DeviceAutomation:
-    """With its runs. One that is in progress is stopped."""
+    """Remove an automation with its runs. A run that is in progress is stopped."""
     with device.store.transaction():
         automation = find(device, name)
         if automation.origin != "own" and not automation.gone:

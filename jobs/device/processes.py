@@ -110,7 +110,7 @@ def is_ancestor(identity: tuple[int, float]) -> bool:
 
 
 def _family(identity: tuple[int, float]) -> list[psutil.Process]:
-    """It and its descendants, since agents start their shell commands in groups of their own."""
+    """A process and its descendants, since agents start their shell commands in groups of their own."""
     with suppress(psutil.Error):
         process = psutil.Process(identity[0])
         if abs(process.create_time() - identity[1]) < SAME_START_SECONDS:

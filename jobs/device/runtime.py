@@ -95,7 +95,7 @@ class Runtime:
     def _adopt_orphans(self, automation: DeviceAutomation) -> None:
         for id in automation.active:
             run = None if id in self._tasks else self._device.store.get(DeviceRun, id)
-            # One of its own that has no task is one whose ending could not be written.
+            # A run of this runtime that has no asyncio task is one whose ending could not be written.
             orphaned = run and (run.runtime == self._name or firing.clear_if_orphaned(self._device, run))
             if run and orphaned and (adopted := firing.adopt(self._device, run, self._name)):
                 self._take(adopted)

@@ -91,7 +91,7 @@ class Store:
         return sorted(self._read(DeviceAutomation, "1"), key=lambda one: (one.name.casefold(), one.id))
 
     def awake(self, now: datetime) -> list[DeviceAutomation]:
-        """Those that are due, or have a run in progress or waiting."""
+        """The automations that are due, or have a run in progress or waiting."""
         return self._read(DeviceAutomation, "wake <= ? ORDER BY wake, rowid", now.timestamp(), indexed=True)
 
     def anything_to_do(self) -> bool:

@@ -75,7 +75,7 @@ async def refresh(device: Device) -> None:
 
 
 async def share(device: Device, name: str, *, overwrite: bool = False) -> DeviceAutomation:
-    """Send its spec as it is now. Its project, its leave to edit and its runs stay here."""
+    """Send the automation's spec as it is now. Its project, permission to edit and runs stay here."""
     automation = _own(device, name)
     if automation.command:
         raise Forbidden(f'"{automation.name}" runs a custom command, and one is never shared.')
@@ -152,7 +152,7 @@ def _take_in(device: Device, offer: Offer) -> None:
             changed = (
                 f"@{shared.by} changed it." if before.version != shared.version else "It is shared again."
             )
-            # Leave to edit was given to the old prompt.
+            # Permission to edit files was given to the old prompt.
             before = firing.stop(device, before, f"{changed} Read it, then switch it on.").but(may_edit=False)
         copy = before or records.fresh(id, spec, device.timezone, device.clock())
         device.store.put(
@@ -164,7 +164,7 @@ def _take_in(device: Device, offer: Offer) -> None:
 
 
 def _understood(shared: Shared) -> Spec | None:
-    """Checked again here, because the device and not the workspace answers for what runs on it."""
+    """The shared spec, validated again: the device, and not the workspace, answers for what runs on it."""
     try:
         spec = Spec.model_validate(shared.spec)
     except ValidationError:
@@ -182,7 +182,7 @@ def _is_own(device: Device, own: DeviceAutomation, shared: Shared, spec: Spec) -
 
 
 def _same(one: Spec, other: Spec) -> bool:
-    """Apart from the schedule, which each side anchors for itself."""
+    """Whether two specs are equal apart from the schedule, which each side anchors for itself."""
     return one.but(schedule=None) == other.but(schedule=None)
 
 

@@ -91,7 +91,7 @@ def _require_gguf(path: Path) -> None:
 
 
 def _known(repo: str, recipe: Recipe, models: Path) -> Path:
-    """A mirror of the hub may carry only the original weights."""
+    """Fetch a model that has a recipe. A mirror of the hub may carry only the original weights."""
     converted = models / f"{repo.partition('/')[2]}-{recipe.quantisation}.gguf"
     if not converted.exists():
         source, _, file = recipe.ready.rpartition("/")

@@ -80,7 +80,7 @@ def number(text: str, mark: str) -> str:
 
 
 def _plain(connection: "DuckDBPyConnection", table: str) -> dict[str, _Reading]:
-    """By one query, the columns that leave nothing to decide or remark on, as `_Column` would read them."""
+    """Types, with one query, the columns that leave nothing to decide or remark on, as `_Column` would."""
     whole, places = "length(ltrim(split_part(v, '.', 1), '-'))", "length(split_part(v, '.', 2))"
     fraction = r"-?(?:0|[1-9]\d{0,8})(?:\.\d{1,6})?"
     special = ", ".join(map(literal, (*MISSING, "true", "false", "inf", "infinity", "-inf", "-infinity")))

@@ -28,7 +28,10 @@ class Part:
 
 
 def grouped(parts: list[Part], name: str) -> dict[str, list[Part]]:
-    """By table. All are one if they have the same columns; otherwise those whose names differ only by a date."""
+    """The files by table.
+
+    All make one if they have the same columns; otherwise those whose names differ only by a date do.
+    """
     series: defaultdict[str, list[Part]] = defaultdict(list)
     alike = len({frozenset(map(str.casefold, part.columns)) for part in parts}) == 1
     for part in parts:
@@ -42,7 +45,7 @@ def grouped(parts: list[Part], name: str) -> dict[str, list[Part]]:
 
 
 def columns_of(parts: list[Part]) -> list[str]:
-    """Those that any of them has, and last the one for the file's name."""
+    """The columns that any of the files has, and last the column for the file's name."""
     every: dict[str, str] = {}
     for column in (column for part in parts for column in part.columns):
         every.setdefault(column.casefold(), column)

@@ -34,7 +34,7 @@ Row = tuple[int, list[str]]  # its line, and its cells
 
 
 def drop(connection: "DuckDBPyConnection", header: list[str], grid: Grid) -> None:
-    """From the table `raw`, whose columns are `line`, `c0`, `c1` and so on."""
+    """Delete totals from the table `raw`, whose columns are `line`, `c0`, `c1` and so on."""
     labelled = " OR ".join(
         f"regexp_full_match(c{i}, {literal(_LABEL)})" for i in range(min(len(header), LABEL_COLUMNS))
     )
@@ -61,7 +61,7 @@ def _words(cells: list[str]) -> list[str]:
 
 
 def _is_mostly_figures(cells: list[str]) -> bool:
-    """Beside its label it may name its group, or a currency."""
+    """Whether a row is mostly numbers. Beside its label it may name its group, or a currency."""
     return len(_words(cells)) <= 2 and any(map(_FIGURE.fullmatch, cells))
 
 
@@ -96,7 +96,7 @@ def _adding_up(connection: "DuckDBPyConnection", rows: list[Row]) -> set[int]:
     counts, *running = ([0, *accumulate(one[k] or 0 for one in between)] for k in range(len(ways) + 1))
 
     def is_sum(n: int, start: int, end: int) -> bool:
-        """Of the stretches of data from `start` up to `end`."""
+        """Whether the total is the sum of the stretches of data from `start` up to `end`."""
         own, cells = stretches[2 * n + 1][1:], rows[n][1]
         matching = {
             i

@@ -55,7 +55,7 @@ class _Figure:
 
 @dataclass
 class _Known:
-    """Without signs, since prose puts those in words."""
+    """The figures that prose may give, without signs, since prose puts those in words."""
 
     amounts: list[Decimal] = field(default_factory=list)
     percentages: list[Decimal] = field(default_factory=list)
@@ -87,12 +87,15 @@ class _Known:
 
 
 def unsupported(prose: str, tables: Sequence[Table], given: Iterable[str]) -> list[str]:
-    """As they are written. `given` is all other text that the model had, whose figures it may repeat."""
+    """The figures in the prose that nothing supports, as written.
+
+    `given` is all other text that the model had, whose figures it may repeat.
+    """
     return list(dict.fromkeys(figure.text for _, figure in _unsupported(prose, tables, given)))
 
 
 def flagged(prose: str, tables: Sequence[Table], given: Iterable[str], mark: str) -> str:
-    """With the mark after each of them."""
+    """The prose with a warning mark after each of these figures."""
     for offset, figure in reversed(list(_unsupported(prose, tables, given))):
         end = offset + figure.start + len(figure.text)
         prose = f"{prose[:end]} {mark}{prose[end:]}"

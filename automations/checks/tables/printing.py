@@ -30,7 +30,7 @@ class Printed(NamedTuple):
 
 
 def printed(table: Table, most: int) -> Printed:
-    """Of a long series, the latest rows."""
+    """The table as people read it. A long series shows its latest rows."""
     if len(table.rows) == 1 and table.styles and (table.before or len(table.styles) > 1):
         return _one_row(table)
     rising = table.period is not None and str(table.rows[0][table.period]) < str(table.rows[-1][table.period])
@@ -73,7 +73,7 @@ def markdown(table: Table, most: int = POSTED_ROWS) -> str:
 
 
 def told(table: Table) -> str:
-    """With the sums and changes that a model would otherwise work out for itself."""
+    """The table for a model, with the sums and changes that it would otherwise work out for itself."""
     shown = printed(table, TOLD_ROWS)
     lines = [" | ".join(row) for row in (shown.header, *shown.rows)] if table.rows else ["No rows."]
     if len(table.rows) > 1 and not table.truncated:

@@ -63,7 +63,10 @@ class Table:
 
     @property
     def kept(self) -> Numbers | None:
-        """For the next run. None if its rows cannot be told apart, or compare with each other."""
+        """The rows for the next run to compare with.
+
+        None if they cannot be told apart, or compare with each other.
+        """
         if not self.styles or len(self.rows) > MAX_REMEMBERED or len(self.periods) > 1:
             return None
         keys = [json.dumps(key, ensure_ascii=False) for key in self.keys]
@@ -151,7 +154,7 @@ def _without_noise(cell: Any) -> Any:
 
 
 def _is_running(periods: Sequence[str], today: date) -> bool:
-    """Half a month beside a whole one would look like a collapse."""
+    """Whether the period is unfinished. Half a month beside a whole one would look like a collapse."""
     quarter = f"Q{(today.month + 2) // 3}"
     now = (f"{today:%Y}", f"{today:%Y-%m}", f"{today:%G-W%V}", f"{today:%Y-W%W}", f"{today:%Y}-{quarter}")
     if periods[-1] in (*now, f"{today:%Y}{quarter}"):

@@ -53,7 +53,7 @@ async def check(
         return Checked(before)
     old = before.text.split("\n") if before and before.form in ("text", "values") else None
     view = await look(web, page, part, old)
-    # A shell stays as it is while what fills it changes.
+    # The HTML of a page that scripts fill in stays the same while its content changes.
     validators = None if view.rendered or view.needs_browser else page.validators
     copy = Copy(at=at, text="\n".join(view.lines), form=view.form, validators=validators)
     if before is None or view.form == "feed":

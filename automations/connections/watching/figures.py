@@ -88,7 +88,7 @@ class Figure:
 
 
 def shape(line: str) -> str:
-    """The same for two lines that differ only in their figures."""
+    """A line without its figures, so that two lines which differ only in those are equal."""
     return re.sub(r"(\0 [a-z]+)s\b", r"\1", _FIGURE.sub("\0", line))
 
 
@@ -104,7 +104,11 @@ def figures(line: str, above: str) -> list[Figure]:
 
 
 def moved_by_itself(old: Figure, new: Figure, elapsed: timedelta, asked: set[str] | None) -> bool:
-    """`asked` has the task's words: a counter that it names is what it is about. With None, every counter is."""
+    """Whether a figure's change is noise.
+
+    `asked` has the task's words: a change in a counter that they name is news. With None, a change in any
+    counter is.
+    """
     if MONEY.search(new.before[-4:]) or MONEY.match(new.after.lstrip()):
         return False
     if _IDENTITY.search(new.before) and new.kind in ("id", "number"):
@@ -210,11 +214,11 @@ def _keeps_time(old: str, new: str, elapsed: timedelta) -> bool:
     if not (was and now):
         return False
     is_today = abs(now.replace(tzinfo=UTC) - datetime.now(UTC)) < timedelta(days=1.5)
-    if ":" not in new:  # a date keeps time only if it is today's
+    if ":" not in new:  # a date is a timestamp only if it is today's
         return is_today and abs(now - was - elapsed) < timedelta(days=1)
     if now.second and now > was:
         return True
-    # An appointment that is put off by an hour keeps time too, but it is at a round minute.
+    # An appointment that is put off by an hour also moves with the clock, but it is at a round minute.
     drift = (now - was - elapsed).total_seconds() % 86_400
     return min(drift, 86_400 - drift) <= 300 and (
         now.minute % 15 > 0 or (is_today and len(new) > len("12:00 PM UTC"))

@@ -91,7 +91,7 @@ def why_not_the_page(root: HtmlElement, markup: Markup, content: list[str]) -> s
 
 
 def is_shell(root: HtmlElement, markup: Markup, content: list[str]) -> bool:
-    """Whether it has nothing of its own to say until its scripts have run."""
+    """Whether the page has no content until its scripts have run."""
     said = [line for line in content if not (_LOADING.fullmatch(line) or _WANTS_SCRIPTS.search(line))]
     size = sum(map(len, said))
     if markup.scripts is None:
@@ -110,7 +110,7 @@ def has_gaps(root: HtmlElement, markup: Markup, content: list[str]) -> bool:
 
 
 def collapse(before: list[str], now: list[str]) -> str | None:
-    """A wall in any language: a few words, in place of a whole page and its menus."""
+    """Detects a bot wall in any language: a few words, in place of a whole page and its menus."""
     size = sum(map(len, now))
     if size > MAX_NOTICE or 3 * size > sum(map(len, before)) or len(before) < 3 or set(before) & set(now):
         return None

@@ -124,7 +124,7 @@ class FormState(BaseModel):
         return self.timing.read(now)
 
     def read(self, now: datetime) -> Reading:
-        """Or `Refused`, with every fault under its field."""
+        """The spec that the form stands for. Raises `Refused`, with every fault under its field."""
         problems, when = [], schedules.Reading(None)
         try:
             when = self.schedule(now)

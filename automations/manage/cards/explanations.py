@@ -111,7 +111,7 @@ def _obstacles(automation: Automation, runs: Sequence[Run], *, halted: bool, now
 
 
 def _cause(automation: Automation, event: Run | Slot) -> _Cause | None:
-    """None if it was posted. A change is offered only if it has not been made since."""
+    """Why the run was not posted, or None if it was. A remedy is offered only if it has not been applied."""
     spec, again = automation.spec, (_run_now(automation),)
 
     def remedy(name: str, *, needed: bool) -> tuple[Button, ...]:

@@ -47,7 +47,7 @@ class Quotes:
 
 
 async def everywhere(service: Service, subject: Subject) -> Quotes:
-    """Whoever may see it."""
+    """Everything that quotes the subject, whoever may see it."""
     found, store = Quotes(), service.store
     found.runs = await _runs(service, subject)
     written = {run.id for run in found.runs}
@@ -83,7 +83,7 @@ async def everywhere(service: Service, subject: Subject) -> Quotes:
 
 
 async def _runs(service: Service, subject: Subject) -> list[Run]:
-    """With those that cite one of them, or its note, in turn."""
+    """The runs that quote it, and in turn the runs that cite one of those or its note."""
     found: dict[str, Run] = {}
     citing: dict[str, list[str]] = {}  # runs' ids, by the title that they cite
     async for raw in _stored(service, Run):

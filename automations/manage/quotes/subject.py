@@ -39,7 +39,7 @@ class Subject:
     private_to: tuple[str, ...] = ()
 
     def may_be_in(self, raw: bytes) -> bool:
-        """Far quicker than reading the record."""
+        """A first test on a record's JSON, which is far quicker than validating the record."""
         text = raw.decode().casefold()
         return any(needle in text for needle in self.needles)
 

@@ -8,7 +8,7 @@ from automations.model.items.item import ItemList, Settled
 
 
 def reconciled(state: ItemList, report: Report, now: datetime) -> tuple[ItemList, Report]:
-    """The report with each finding's state and whether it is news, and what the next run starts from."""
+    """The report with each finding's state and whether it is news, and the items for the next run."""
     gone = {one.key: Settled(at=now) for one in state.open} if report.complete else {}
     carried = carry(state.items, report.findings, gone, now, most=MAX_FINDINGS)
 

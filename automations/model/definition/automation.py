@@ -134,7 +134,7 @@ def after_pause(automation: Automation) -> Automation:
 
 
 def rearmed(automation: Automation, after: datetime) -> Automation:
-    """With its next firing worked out afresh, and Completed or not to match."""
+    """The automation with its next firing worked out afresh, and Completed or not to match."""
     if automation.status in ("paused", "archived"):
         return automation.but(next_run=None)
     due = next_firing(automation, after)
@@ -193,7 +193,7 @@ def with_wait(automation: Automation, run: Run) -> Automation:
 
 
 def owing(automation: Automation, due: datetime) -> Automation:
-    """The slot that is due then will not run. If it is the first, the next has to cover its period too."""
+    """Records that the slot due then will not run. If it is the first, the next run covers its period too."""
     if automation.covered_until:
         return automation
     return automation.but(covered_until=first_period_start(with_run(automation, due)[1]))

@@ -22,7 +22,7 @@ class Arrival(Frozen):
     kind: Kind
     key: str  # the same for every delivery of one event
     at: datetime
-    subject: str = ""  # a message's timestamp, a source's id, or a webhook call's id
+    subject: str = ""  # a message's timestamp, a document's id, or a webhook call's id
     author: str = ""
     text: str = ""  # a message, a webhook's body, a document's path or an emoji's name
     link: str | None = None
@@ -38,7 +38,7 @@ class Batch(Record, stored_as="batch"):
 
 
 class Pace(Record, stored_as="pace"):
-    """When the automation with this id was last set off."""
+    """When the automation with this id last had runs from its trigger."""
 
     starts: tuple[datetime, ...] = ()  # oldest first
     not_before: datetime | None = None  # after a failure
@@ -94,7 +94,7 @@ def for_one_run(waiting: Sequence[Arrival]) -> tuple[Arrival, ...]:
 
 
 def unhandled(batch: Batch, run: Run) -> list[Arrival]:
-    """Those that go back to wait after this run. None do if it acted, or if somebody cancelled it."""
+    """The arrivals that wait again after this run. None do if it acted, or if somebody cancelled it."""
     if run.cause is None or any(task.acted for task in run.tasks):
         return []
     counts = run.cause in ("own", "other")  # an outage says nothing against what arrived

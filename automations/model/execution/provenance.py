@@ -10,7 +10,11 @@ from automations.model.workspace.audiences import Reach, SourceRef, Width
 
 
 class Provenance(NamedTuple):
-    """A circle is a channel's id, or "@" and a person's."""
+    """What something was made from, and whom it is for.
+
+    A "circle" is a group of people: a channel's members, named by the channel's id, or one person, named by
+    "@" and their id.
+    """
 
     sources: tuple[SourceRef, ...] = ()
     # The circles that it is posted or saved to, if it is an automation's.
@@ -32,7 +36,7 @@ def of_automation(automation: Automation) -> Provenance:
 
 
 def of_summary(automation: Automation) -> Provenance:
-    """It quotes the last run, which may have read more than the spec now names."""
+    """The provenance of an automation's summary, whose run may have read more than the spec now names."""
     return Provenance(
         automation.summary_sources, homes(automation.spec, automation.reach), owners=tuple(automation.owners)
     )

@@ -95,7 +95,10 @@ class Result(Frozen):
         return {message for one in quoted if one.excerpt and (message := message_of(one.link))}
 
     def without_messages(self, deleted: Collection[tuple[str, str]]) -> "Result":
-        """Their links stay, since the text has them too."""
+        """The result without its excerpts of these messages.
+
+        Their links stay, since the text has them too.
+        """
         cited = (
             one.but(label=DELETED, excerpt="", at=None) if message_of(one.link) in deleted else one
             for one in self.cited
@@ -315,7 +318,7 @@ class Run(Record, stored_as="run"):
         return self.with_results(lambda one: Result(**{name: getattr(one, name) for name in kept}))
 
     def as_published(self) -> "Run":
-        """As anyone but its reviewers may see it: without what they have held back or taken out."""
+        """The run as others than its reviewers may see it: without what those held back or took out."""
         review = self.review if self.review and self.review.status == "posted" else None
         if not self.spec.review_before_posting or (review and not review.text):
             return self
@@ -358,7 +361,7 @@ class Run(Record, stored_as="run"):
 
     @property
     def threads(self) -> list[Place]:
-        """Under each of its posts in Slack."""
+        """The thread under each of its posts in Slack."""
         return [
             one.place.but(thread=one.place.thread or one.ts)
             for one in self.deliveries

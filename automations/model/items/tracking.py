@@ -96,7 +96,10 @@ def _updated(item: Item, update: Update) -> Item:
 
 
 def _unknown(opened: Sequence[Item], known: Sequence[Item]) -> list[Item]:
-    """Run now, or a fixed period, shows a message again. What it raised before is not raised twice."""
+    """The items that are really new.
+
+    Run now, or a fixed period, reads a message again, and what that raised before is not raised twice.
+    """
     messages = {(one.anchor.channel, one.anchor.ts) for one in known if one.anchor}
     said = {_wording(one) for one in known if one.is_open or not one.anchor}
     fresh = (one for one in opened if not (one.anchor and (one.anchor.channel, one.anchor.ts) in messages))
@@ -140,7 +143,7 @@ def _is_worth_a_post(sections: Sections, before: ItemList, run: Run, update: Upd
 
 
 def _pinged(sections: Sections, task: Task, update: Update) -> Iterator[Ref]:
-    """Only those whom the card names or describes, and assignees."""
+    """Who is notified: only the people whom the card names or describes, and assignees."""
     raised = sections.escalated if task.escalate_after_minutes else sections.new
     if sections.escalated:
         yield from task.escalate_to
@@ -154,7 +157,10 @@ def _pinged(sections: Sections, task: Task, update: Update) -> Iterator[Ref]:
 
 
 def _with_themes(kept: ItemList, run: Run, themes: Sequence[Theme] | None) -> ItemList:
-    """Run now teaches it names, but its counts are of part of a period and are not compared with."""
+    """The list with this run's themes.
+
+    Run now adds their names but not its counts, which are of part of a period.
+    """
     if not run.task.themes:
         return kept
     moves = run.trigger == "schedule" or run.spec.schedule is None
@@ -169,7 +175,7 @@ def _keys(items: Sequence[Item]) -> set[str]:
 
 
 def _without_excerpts(item: Item) -> Item:
-    """The result's `cited` has them."""
+    """The items without their excerpts, which the result's `cited` already has."""
     settled = item.settled and item.settled.but(source=None)
     return item.but(
         source=item.source and item.source.but(excerpt=""), settled=settled, anchor=None, sources=()

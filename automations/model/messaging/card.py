@@ -41,7 +41,7 @@ class Card(Frozen):
 
     @property
     def rows_in_view(self) -> tuple[Row, ...]:
-        """Without a Details button there is no other way to the rest, so all are."""
+        """The rows that are not behind Details. Without a Details button, that is all of them."""
         folds = any(button.action == DETAILS for button in self.buttons)
         return tuple(row for row in self.rows if not (folds and row.detail))
 

@@ -14,7 +14,7 @@ def moment(at: datetime, zone: tzinfo) -> str:
 
 
 def zoned_moment(at: datetime, zone: tzinfo) -> str:
-    """For where no schedule beside it names the zone."""
+    """A time with its zone, for where no schedule beside it names the zone."""
     return f"{moment(at, zone)} ({zone})"
 
 

@@ -63,7 +63,7 @@ class Thread(Record, stored_as="log:thread"):
     messages: dict[str, Said] = {}  # noqa: RUF012
     latest: float = 0  # its newest message in Slack, which may not be here yet
     known_at: float = 0  # when it was begun or last read whole
-    differs: bool = False  # from Slack's, so it has to be read
+    differs: bool = False  # it differs from Slack's, so it has to be read
 
     @property
     def parent(self) -> str:
@@ -90,22 +90,26 @@ class ChannelLog(Record, stored_as="log:channel"):
     swept_at: float = 0  # and when all of it that a period could need was
     swept_from: float = 0  # that left out threads begun before this; 0 if there were none
     scan: Scan | None = None
-    unchecked: tuple[float, float] | None = None  # runs took this stretch on the word of events alone
+    # Runs read this stretch from events alone, without checking it against Slack.
+    unchecked: tuple[float, float] | None = None
 
     def late(self, at: float) -> float | None:
-        """When a message of this time counts, if it is found only now: just after the runs that lacked it."""
+        """The time at which a message counts if it is found only now: just after the runs that lacked it."""
         start, end = self.unchecked or (0, 0)
         return end + INSTANT if start < at <= end else None
 
     def lent(self, since: float, now: float) -> "ChannelLog":
-        """Kept back to `since` for a while, whatever automations need."""
+        """The log kept back to `since` for `LENT_SECONDS`, whatever automations need.
+
+        This is called a loan.
+        """
         if self.needed_from is not None and self.needed_from <= since:
             return self
         others = [loan for loan in self.loans if loan[1] > now - LENT_SECONDS and loan[0] < since]
         return self.but(loans=(*others, (since, now)))
 
     def kept_from(self, needed_from: float | None, now: float) -> float | None:
-        """None if nobody needs any of it."""
+        """The time from which the log has to be kept. None if nobody needs any of it."""
         starts = [since for since, at in self.loans if at > now - LENT_SECONDS]
         return min(starts if needed_from is None else [*starts, needed_from], default=None)
 

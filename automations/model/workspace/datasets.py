@@ -96,7 +96,7 @@ class Table(Frozen):
 
 
 class Origin(Frozen):
-    """How a file dataset stands to the place that it is fetched from, which is the dataset's `sealed_url`."""
+    """Whether a file dataset is up to date with the place that it is fetched from, its `sealed_url`."""
 
     kind: OriginKind
     spelling: Spelling

@@ -76,7 +76,7 @@ class Member(Frozen):
 
     @property
     def own_notebook(self) -> str:
-        """The name of the one that takes what they keep, unless they name another."""
+        """The name of this person's own notebook, which takes their notes unless they name another."""
         return OPERATORS_NOTEBOOK if self.id == OPERATOR else f"@{self.name}"
 
     def may(self, action: Action) -> bool:

@@ -10,7 +10,7 @@ WORKSPACE = "workspace"
 
 
 class SourceRef(Frozen):
-    """Something that is read, by what decides who may see it. A public web page needs none."""
+    """Something that is read, as far as that decides who may see it. A public web page needs none."""
 
     kind: Literal["channel", "notebook", "dataset", "connector", "webhook", "answers"]
     id: str = ""  # for answers, whom people were told of: ids of channels and people, and perhaps `WORKSPACE`

@@ -117,7 +117,7 @@ def _hashed(stem: str) -> str:
 
 
 def _analyzer() -> tantivy.TextAnalyzer:
-    """A new one each time, because threads cannot share one."""
+    """A new analyzer each time, because threads cannot share one."""
     return (
         tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
         .filter(Filter.remove_long(MAX_WORD_BYTES))

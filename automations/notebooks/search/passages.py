@@ -22,7 +22,7 @@ _WRAP = re.compile(r"\r?\n(?![ \t]*+(?:[-*+•|>]|\d{1,3}[.)] ))")  # but not be
 class Passages:
     texts: list[str]
     meanings: list[Meaning] | None = None
-    model: str = ""  # the tag of the one that made the meanings
+    model: str = ""  # the tag of the model that made the vectors
 
     def packed(self) -> bytes:
         """A line of JSON, then the vectors."""
@@ -68,7 +68,7 @@ def _chunks(paragraph: str) -> Iterator[tuple[int, str]]:
 
 
 def unpacked(data: bytes, model: str) -> Passages:
-    """Without meanings, if another model made them."""
+    """The reverse of `packed`. The vectors are left out if another model made them."""
     line, _, vectors = data.partition(b"\n")
     head = json.loads(line)
     if head["model"] != model:

@@ -51,7 +51,7 @@ def order(query: Vectors | None, candidates: Sequence[Candidate], wholes: Mappin
 def _nearness(
     query: Vectors | None, coverage: Vectors, meanings: Sequence[Meaning | None]
 ) -> tuple[Vectors, Vectors]:
-    """Each candidate's to the query, and to the best few candidates."""
+    """Each candidate's similarity to the query, and to the best few candidates."""
     near, likeness = np.zeros_like(coverage), np.zeros_like(coverage)
     present = [meaning for meaning in meanings if meaning is not None]
     if query is None or not present:
@@ -65,6 +65,6 @@ def _nearness(
     best = np.argsort(-(near + KEYWORD_WEIGHT * coverage)[known])[:FEEDBACK_FROM]
     if len(present) > FEEDBACK_FROM:
         likeness[known] = FEEDBACK_WEIGHT * (vectors[starts] @ vectors[starts[best]].mean(axis=0))
-    # A passage that is still waiting for its meaning is taken to be as near as its words suggest.
+    # A passage that has no vector yet is taken to be as near as its words suggest.
     near[~known] = np.minimum(coverage[~known], 1) * max((near + likeness).max(), 0)
     return near, likeness

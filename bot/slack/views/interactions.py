@@ -103,7 +103,10 @@ class Interaction:
         return f"{name} is in your Messages tab."
 
     async def _or_apologise(self, work: Awaitable[T], title: str, waiting: Mapping[str, Any]) -> T | None:
-        """None if it failed, which the modal then says in place of saying that something is coming."""
+        """The work's outcome, or None if it failed.
+
+        The modal then shows the failure in place of its waiting text.
+        """
         try:
             return await work
         except DaybookError as error:

@@ -50,7 +50,7 @@ async def notebooks_page(service: Service, member: Member, route: Route) -> list
 
 
 async def notebook_page(service: Service, member: Member, route: Route) -> list[Block]:
-    """Its notes and its sources, a page of each."""
+    """A notebook's notes and its documents, a page of each."""
     notebook = await notes.notebook(service, member.id, route.id)
     dated = await notes.notes(service, member.id, route.id, offset=route.offset, limit=PAGE + 1)
     held = (await documents.listed(service, member.id, route.id))[route.offset :]

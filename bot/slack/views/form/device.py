@@ -15,7 +15,7 @@ from bot.slack.views.overview import LANE_BADGES
 
 
 def lane(sheet: Sheet) -> list[Item]:
-    """It can be chosen only for a new automation."""
+    """The choice of lane, which only a new automation has."""
     data, as_json = sheet.form.data, button("Edit as JSON", "form:json")
     if sheet.form.purpose != "create" or data.get("check"):
         return [section(f"*Where it runs*\n{LANE_BADGES[data['lane']]}: {LANES[data['lane']]}", as_json)]

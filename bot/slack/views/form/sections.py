@@ -59,7 +59,7 @@ def naming(sheet: Sheet) -> list[Item]:
 
 
 def more(sheet: Sheet) -> list[Item]:
-    """What is folded away is saved too, so it is named here."""
+    """The section that stands for the folded fields. They are saved too, so it names those that are set."""
     data = sheet.form.data
     parts: list[tuple[type[Frozen], dict[str, Any]]] = [(Spec, data)]
     parts += [(Task, task) for task in data.get("tasks", ())]
