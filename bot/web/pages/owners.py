@@ -39,13 +39,18 @@ async def overview(visit: Visit) -> Response:
         months=await spending.by_month(service, visit.actor),
         statement=await spending.statement(service, visit.actor, limit=COSTLIEST),
         method=spending.METHOD,
-        duplicates=await admin.duplicated(service, visit.actor),
         allowed=service.catalogue.plan.monthly_credits,
         policy=await members.policy(service),
         switches=SWITCHES,
         how=subject.HOW,
         question=removal.QUESTION,
     )
+
+
+async def duplicates(visit: Visit) -> Response:
+    """Only when asked, since it reads every automation."""
+    groups = await admin.duplicated(visit.service, visit.actor)
+    return visit.part("owners/workspace.html#duplicates", groups=groups)
 
 
 async def set_policy(visit: Visit) -> Response:
@@ -121,6 +126,7 @@ async def audit_log(visit: Visit) -> Response:
 
 ROUTES = [
     get("/owners", overview),
+    post("/owners/duplicates", duplicates),
     post("/owners/policy", set_policy),
     post("/owners/cap", set_cap),
     post("/owners/handover", hand_over),

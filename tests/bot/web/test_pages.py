@@ -113,7 +113,11 @@ def test_data_is_added_and_queried_and_owners_administer(daybook, slack, team):
     owner.press("Run query")
     assert "North 5 South NULL 2 rows" in owner.sees and "just now" in owner.sees
     assert owner.enter(sql="DROP TABLE sales").press("Run query")["status"] == 400
-    owner.open("/owners").press("Second approval")
+    for name in ("Morning", "Morning again"):
+        daybook.save(name=name, schedule={"when": "daily at 9"}, destinations=["#general"])
+    owner.open("/owners").press("Look for duplicates")
+    assert "Morning is repeated by Morning again" in owner.sees
+    owner.press("Second approval")
     owner.enter(approvals_channel="#general").press("Save")
     owner.follow("People").enter(person="@editor").press("Set the role")
     with Tracker() as tracker:
