@@ -1,6 +1,7 @@
 """The tools for saved automations. What the person sees is a card made from what is stored."""
 
 import json
+import re
 from typing import Any
 
 from agent.chat import finding
@@ -33,6 +34,7 @@ async def manage(exchange: Exchange, call: ManageCall) -> str:
     found = await finding.only(exchange, call.automation)
     # A document may have put the idea in the model's head.
     sure = not exchange.state["exposed"] and exchange.style.means(exchange, found.name)
+    sure = sure or _in_their_own_words(exchange, call, found)
     if found.builtin and call.action in ("resume", "schedule_on") and sure:
         card = await _switched_on(exchange, found, call.channel)
     else:
@@ -40,6 +42,19 @@ async def manage(exchange: Exchange, call: ManageCall) -> str:
     if card not in exchange.state["cards"]:
         exchange.update(cards=[card])
     return f"The person will see a card: {card.title}. {card.status}"
+
+
+def _in_their_own_words(exchange: Exchange, call: ManageCall, found: Automation) -> bool:
+    """Whether a skip or a dated pause, both of which have Undo, takes nothing from what the model has read."""
+    said, wanted = (
+        set(re.findall(r"\w+", text.casefold())) for text in (exchange.turn.text, call.when or "")
+    )
+    run = exchange.opened.run
+    meant = (
+        run is not None and run.automation == found.id
+    ) or found.name.casefold() in exchange.turn.text.casefold()
+    undoable = call.action == "skip" or (call.action == "pause" and bool(wanted))
+    return undoable and meant and {call.action, *wanted} <= said
 
 
 async def _switched_on(exchange: Exchange, found: Automation, channel: str | None) -> Card:

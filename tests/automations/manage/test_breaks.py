@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from automations import schedule as schedules
-from automations.manage import breaks
+from automations.manage import breaks, controls
 from automations.model.messaging.places import OPERATOR
 from automations.runs import firing
 from automations.schedule import stretches
@@ -50,6 +50,21 @@ def test_skip_tomorrow_keeps_today_and_can_be_undone(say, model, daybook, digest
     assert "Thu 7 Jan" in rows(*say("why did it not post?"))["Skipped"]
     assert fired(daybook, digest, day(8)) == [8, 6]
     assert (daybook.show().spec, daybook.show().version) == (digest.spec, 1)
+
+
+def test_under_a_result_only_a_skip_that_the_person_typed_is_done_at_once(say, model, daybook, digest):
+    model.script("Assistant: skip next week.")
+    daybook.start("worker")
+    daybook.call(controls.run_now, OPERATOR, "Digest")
+    run = daybook.wait_for_run()
+    daybook.stop()
+    model.script(
+        *(call("manage", action="skip", automation="this", when=when) for when in ("next week", "tomorrow"))
+    )
+
+    cards = [say("skip tomorrow", about=run.id)[0] for _ in range(2)]
+
+    assert [card.buttons[0].label for card in cards] == ["Skip next week", "Undo"]
 
 
 def test_a_skipped_run_is_not_made_up_after_a_downtime(daybook, digest):
