@@ -34,6 +34,7 @@ class Rig:
             "DAYBOOK_CATALOGUE": str(folder / "models.toml"),
             "DAYBOOK_MODEL": "stand-in",
             "PORT": "0",
+            "DAYBOOK_HEALTH_PORT": "0",
             "REDIS_URL": f"redis://127.0.0.1:{self._port}/0",
             "OPENAI_BASE_URL": model_url,
             "OPENAI_API_KEY": "test-key",

@@ -28,7 +28,7 @@ from jobs.turns import converse
 FIRINGS_AT_ONCE = 50  # each may start a run, and more of those together would hold up chat and cancels
 CHORES_AT_ONCE = 200  # deadlines and expiries: each is one commit
 TURNS_AT_ONCE = 200
-QUEUES_AT_ONCE = 200
+QUEUES_AT_ONCE = 2_000  # results that wait for Slack's allowance hold theirs, and an answer must find room
 STOP_POLL_SECONDS = 0.2  # a cancel has to stop the work within a second
 INDEX_SECONDS = 30  # between looks at whether the search index is behind
 GC_THRESHOLD = 200_000  # new objects; at the default of 700, a burst keeps rescanning the runs in flight

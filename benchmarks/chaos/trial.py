@@ -91,7 +91,7 @@ async def trial(plan):
 
 async def _save(service, slack, talk, plan, chance):
     channels = [slack.add_channel(f"c{n}") for n in range(min(plan.automations, CHANNELS))]
-    first = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=5 + plan.automations // 100)
+    first = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=5 + plan.automations // 30)
     starts = [first + timedelta(seconds=chance.randrange(plan.spread)) for _ in range(plan.automations)]
     drafts = []
     for number, start in enumerate(starts):
