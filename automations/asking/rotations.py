@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal
 
-from automations import schedule as schedules
 from automations.model.asking import turns as rules
 from automations.model.asking.turns import Turns
-from automations.model.definition.automation import Automation
+from automations.model.definition.automation import Automation, next_firing
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Card, Row
 from automations.model.messaging.places import MAX_NAME, Ref
@@ -90,14 +89,13 @@ async def hand_over(service: Service, actor: str, name: str, to: Ref | None = No
 
 def schedule_of(automation: Automation) -> list[tuple[Ref, datetime | None]]:
     """The coming turns, each with its time if the schedule alone decides that."""
-    spec, turns, coming = automation.spec, automation.turns, list[Ref]()
+    spec, turns, coming = automation.spec, automation.turns, list[tuple[Ref, datetime | None]]()
+    at = None if spec.trigger else automation.next_run
     for _ in range(min(max(len(spec.rotation), 2), SHOWN)):
         turns = rules.advanced(turns, spec.rotation, ())
-        coming += [person for person in spec.rotation if person.id == turns.current]
-    times: list[datetime] = []
-    if spec.schedule and automation.next_run and not spec.trigger:
-        times = [automation.next_run, *schedules.upcoming(spec.schedule, automation.next_run, len(coming))]
-    return [(person, times[at] if at < len(times) else None) for at, person in enumerate(coming)]
+        coming += [(person, at) for person in spec.rotation if person.id == turns.current]
+        at = at and next_firing(automation, at)
+    return coming
 
 
 async def rows(tx: Transaction, automation: Automation) -> list[Row]:

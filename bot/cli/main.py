@@ -41,6 +41,8 @@ SECTIONS = {
         "result": ("runs:result", "Show one run in full, or save its files."),
         "items": ("items:items", "List what it has open, a check's findings included."),
         "item": ("items:item", "Mark an item done, or acknowledge, snooze or assign it."),
+        "answers": ("people:answers", "List the answers to its latest question."),
+        "rotation": ("people:rotation", "Show whose turn it is, and skip or swap turns."),
         "cancel": ("runs:cancel", "Cancel a run."),
         "resend": ("runs:resend", "Send a run's result again."),
         "post": ("review:post", "Post a result that waits for review."),

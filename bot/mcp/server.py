@@ -3,7 +3,7 @@
 from typing import Any
 
 from automations.store.context import Service
-from bot.mcp import data, items, reading, removing, sharing, trials, writing
+from bot.mcp import data, items, people, reading, removing, sharing, trials, writing
 from bot.mcp.door import Door
 
 
@@ -12,6 +12,7 @@ def build(service: Service, *, key: str | None = None, **options: Any) -> Door:
     reading.offer_automations(door)
     reading.offer_notebooks(door)
     items.offer_items(door)
+    people.offer_people(door)
     data.offer_data(door)
     trials.offer_trials(door)
     writing.offer_changes(door)

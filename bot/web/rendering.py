@@ -29,6 +29,9 @@ from bot.web.markdown import to_html
 FOLDER = Path(__file__).parent
 # Buttons that open a page, by action. Every other one is passed to `actions.press`.
 OPENS = {
+    "answer": "/answer/{}",
+    "away": "/away",
+    "swap": "/automations/{}/swap",
     "edit": "/drafts/{}/edit",
     "edit_automation": "/automations/{}/edit",
     "edit_result": "/runs/{}/edit",

@@ -27,6 +27,7 @@ from bot.web.pages import (
     listing,
     notebooks,
     owners,
+    people,
     runs,
 )
 
@@ -37,6 +38,7 @@ PAGES = (
     listing,
     flow,
     automation,
+    people,
     device,
     runs,
     notebooks,

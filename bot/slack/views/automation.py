@@ -21,6 +21,7 @@ from bot.slack.markdown import Block
 from bot.slack.views.elements import DIVIDER, actions, button, context, header, literal, section, warning
 from bot.slack.views.items import items_section
 from bot.slack.views.overview import RUN_MARKS, badges, timing
+from bot.slack.views.people import people_section
 from bot.slack.views.routes import Route, link, pager, part_of, parts, pressable
 
 RUNS = 20
@@ -64,6 +65,7 @@ async def automation_page(service: Service, member: Member, route: Route) -> lis
             f"Id {automation.id}",
         )
     )
+    blocks += await people_section(service, member, route)
     blocks += await items_section(service, member, route)
     blocks += await _runs(service, member, automation, route)
     blocks += _unrun(automation, await browsing.slots(service, member.id, automation.id, limit=SLOTS_READ))

@@ -5,6 +5,7 @@ from typing import Any
 
 from starlette.responses import RedirectResponse, Response
 
+from automations.asking import overview
 from automations.drafts import drafting
 from automations.drafts.cards import draft_card
 from automations.drafts.spec_rows import compared, spec_rows
@@ -52,6 +53,7 @@ async def _values(visit: Visit) -> dict[str, Any]:
         "size": RUNS,
         "older": len(runs) > RUNS,
         "trouble": explained if troubled and not offset else None,
+        "people": (await overview.of(service, actor, automation.id)).card,
         "items": await items.listed(service, actor, automation.id),
         "spent": (await credits.spent(service, [automation.id]))[0],
     }

@@ -24,6 +24,9 @@ CALLS = {
     "get_automation_run_evidence": (True, {"run": "{check}-1", "step": "E1"}, "count"),
     "list_automation_items": (True, {"automation": "VAT"}, "Unnamed suppliers"),
     "update_automation_item": (False, {"automation": "VAT", "key": KEY, "action": "snooze"}, "snoozed_until"),
+    "get_automation_people": (True, {"automation": "Digest"}, "subscribed"),
+    "update_automation_rotation": (False, {"automation": "Digest", "action": "skip"}, "has no rotation"),
+    "set_automation_messages": (False, {"automation": "Digest", "choice": "subscribe"}, "people in Slack"),
     "list_datasets": (True, {}, "suppliers"),
     "search_tables": (True, {"words": "supplier"}, "suppliers"),
     "get_table": (True, {"table": "suppliers"}, "VARCHAR"),
@@ -48,6 +51,7 @@ CALLS = {
     "resume_automation": (False, {"automation": "Digest"}, "active"),
     "delete_automation": (False, {"automation": "Digest"}, "deleted"),
 }
+NEED_SLACK = {"update_automation_rotation", "set_automation_messages"}
 
 
 @pytest.fixture
@@ -84,7 +88,9 @@ def test_a_key_is_offered_and_can_call_exactly_the_tools_of_its_scope(daybook, s
 
     assert set(offered) == {tool for tool, (reads, *_) in CALLS.items() if reads or scope == "write"}
     for tool, (reads, _, expected) in CALLS.items():
-        if tool in offered:
+        if tool in offered and tool in NEED_SLACK:
+            assert results[tool].is_error and expected in text_of(results[tool])
+        elif tool in offered:
             assert not results[tool].is_error, text_of(results[tool])
             assert expected in json.dumps(results[tool].structured_content), tool
             assert offered[tool].annotations.read_only_hint is reads
