@@ -10,6 +10,7 @@ local KEPT_SECONDS = 86400 -- so that tomorrow morning starts with today's limit
 local SLOWER = 0.85        -- after a refusal
 local RECOVERY = 0.1       -- of the lowered rate, regained each minute
 local GUESS_MINUTES = 3    -- for which a rate that is known only from a refusal is believed
+local SLIP_SECONDS = 10    -- on a busy host, a request can reach the service this long after it was let through
 local PLACE_SECONDS = 1.5  -- a process that stops asking loses its place
 local TURN_SECONDS = 0.05
 local WINDOW_SECONDS = 60.3 -- a request reaches the service a little after it is let through
@@ -57,8 +58,9 @@ for _, news in ipairs(ask.news) do
   if news.remaining and rate then state.level = math.min(state.level, news.remaining) end
   if news.closed_for then
     -- Requests that were in flight together are refused together, and that is one lesson.
-    -- A refusal says nothing new of a window that people have filled past its limit.
-    if not state.told and now >= (state.closed_until or 0) and not (ask.window and #calls > rate) then
+    -- A refusal says nothing new of a window that people have filled past its limit, or that is about to open.
+    local explained = ask.window and (#calls > rate or news.closed_for <= SLIP_SECONDS)
+    if not state.told and now >= (state.closed_until or 0) and not explained then
       state.lowered, state.refused_at = math.max(ask.least, SLOWER * (rate or state.spent)), now
       rate, size = limits()
       state.level = math.min(state.level or size, 1 + size * ask.reserve) -- for one request

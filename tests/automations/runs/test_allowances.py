@@ -52,3 +52,16 @@ def test_a_learnt_limit_binds_every_process_and_keeps_a_share_for_people(daybook
         await other.take(600)
 
     daybook.run(scenario())
+
+
+def test_a_request_that_came_a_moment_early_does_not_lower_a_published_limit(daybook):
+    (allowance,) = processes(daybook, 1, per_minute=20, reserve=0, window=True)
+
+    async def scenario():
+        allowance.refused(0.05)
+        with on_behalf_of(Waiter(100, 1)):
+            await asyncio.gather(*(allowance.take() for _ in range(20)))
+            with pytest.raises(Unavailable):
+                await allowance.take()
+
+    daybook.run(scenario())
