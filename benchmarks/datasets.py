@@ -10,7 +10,7 @@ import time
 
 import duckdb
 
-from automations.checks import dataset_admin, datasets
+from automations.checks import dataset_admin, datasets, versions
 from automations.model.messaging.places import OPERATOR
 from benchmarks.rig import rigged
 
@@ -41,7 +41,7 @@ async def measure(rig, rows, ending):
             f"The first query, which starts the child process: {(time.perf_counter() - start) * 1000:.0f} ms"
         )
         # DuckDB at its best: the connection stays open, and its data in memory.
-        alone = duckdb.connect(datasets.cached(service, added.version), read_only=True)
+        alone = duckdb.connect(versions.cached(service, added.version), read_only=True)
         for sql in QUERIES:
             own, served = [], []
             for _ in range(ROUNDS):

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,15 @@ DOWNLOAD_SECONDS = 180
 
 _SHEET = re.compile(r"(https://docs\.google\.com/spreadsheets/d/[\w-]{20,})(?:/edit|/view)?/?(?:[?#].*)?")
 _PUBLISHED = re.compile(r"(https://docs\.google\.com/spreadsheets/d/e/[\w-]+)/pubhtml(?:[?#].*)?")
+# With none of these, the client would ask the cloud's metadata service for the host's own role, unbidden.
+_S3_SIGN_INS = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_METADATA_ENDPOINT",
+    "AWS_SKIP_SIGNATURE",
+)
 _BY_MEDIA_TYPE = {"application/json": ".json", "application/x-ndjson": ".jsonl"}
 
 
@@ -115,6 +125,12 @@ async def _objects(location: str, held: Validators | None) -> Download | None:
 
     store: ObjectStore
     if kind_of(location) == "s3":
+        if not any(map(os.environ.get, _S3_SIGN_INS)):
+            raise Failure(
+                "This host has no credentials for S3. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or see "
+                "docs/datasets.md for roles and public buckets.",
+                permanent=True,
+            )
         bucket, _, key = location.removeprefix("s3://").partition("/")
         store = S3Store(bucket, retry_config={"max_retries": 0})
     elif await asyncio.to_thread(Path(location).is_dir):

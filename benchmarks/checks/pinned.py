@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 
 from agent.models import Models
-from automations.checks import dataset_admin, datasets
+from automations.checks import dataset_admin, versions
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.manage import controls
@@ -55,7 +55,7 @@ async def measure(home: Path, data: bytes) -> None:
             await approval.submit(service, OPERATOR, Proposal(spec))
             ours, theirs = [], []
             for _ in range(ROUNDS):
-                theirs.append(await asyncio.to_thread(alone, datasets.cached(service, dataset.version), sql))
+                theirs.append(await asyncio.to_thread(alone, versions.cached(service, dataset.version), sql))
                 began = time.perf_counter()
                 run = await controls.run_now(service, OPERATOR, name)
                 await execute(service, agents, run.id, service.clock() + agendas.LEASE)

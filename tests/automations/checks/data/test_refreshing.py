@@ -1,5 +1,6 @@
 import asyncio
 import gzip
+import os
 
 import duckdb
 import pytest
@@ -107,3 +108,11 @@ def test_only_an_owner_reads_the_hosts_folders_and_nobody_its_private_network(da
         daybook.call(dataset_admin.follow, team.editor, str(tmp_path))
     with Site() as own:
         assert "private or local address" in daybook.invoke("dataset", "add", f"{own.origin}/a.csv").stderr
+
+
+def test_without_credentials_no_client_for_s3_is_made(daybook, monkeypatch):
+    monkeypatch.setattr("obstore.store.S3Store", None)
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+
+    assert "no credentials for S3" in daybook.invoke("dataset", "add", "s3://data/exports/").stderr
