@@ -4,16 +4,19 @@ from typing import Any
 
 from agent.chat import references
 from agent.chat.exchange import Exchange, Question
-from agent.chat.tools import CheckFields, DataCall, DraftCall
+from agent.chat.tools import CheckFields, DraftCall
 from agent.check.relevance import likeliest
 from automations.checks import datasets
 from automations.checks.reports.report import DEFAULT_TEMPLATE
 from automations.model.definition.check import Check
-from automations.model.workspace.datasets import Dataset, described, named
+from automations.model.messaging.words import counted
+from automations.model.workspace.datasets import Dataset, named
 from automations.people import access
 from automations.support.errors import Invalid, NotFound
+from automations.support.text import clipped
 
 MAX_TABLE_NAMES = 400  # characters, in what the model is told with every message
+MIN_TABLE_NAMES = 30  # for each dataset
 NO_DATA = (
     "There is no dataset that can be used here. Share a spreadsheet with me and press “Use as a dataset”, "
     "or add one in Home, under Data. "
@@ -27,15 +30,14 @@ async def usable(exchange: Exchange) -> list[Dataset]:
 
 
 def table_names(exchange: Exchange) -> str:
-    listed = (f"{one.name} ({', '.join(table.name for table in one.tables)})" for one in exchange.datasets)
-    return "; ".join(listed)[:MAX_TABLE_NAMES]
+    """Each dataset is named, however many tables the one before it has."""
 
+    def listed(dataset: Dataset) -> str:
+        names = clipped(", ".join(one.full_name for one in dataset.tables[:MAX_TABLE_NAMES]), room)
+        return f"{dataset.name} ({counted(len(dataset.tables), 'table')}: {names})"
 
-async def describe(exchange: Exchange, call: DataCall) -> str:
-    if not (found := list(exchange.datasets)):
-        raise NotFound(NO_DATA)
-    exchange.update(exposed=True)
-    return described([named(found, call.dataset)] if call.dataset else found, exchange.room // 2)
+    room = max(MAX_TABLE_NAMES // (len(exchange.datasets) or 1), MIN_TABLE_NAMES)
+    return clipped("; ".join(map(listed, exchange.datasets)), 4 * MAX_TABLE_NAMES)
 
 
 async def check_for(exchange: Exchange, call: DraftCall, before: Check | None, assumed: list[str]) -> Check:

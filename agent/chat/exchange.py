@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from agent.loop import Call, Talk, calls_in
 from agent.meter import Meter
 from agent.models import Models
+from automations.checks.tables.table import Table
 from automations.drafts.chat import OpenTurn
 from automations.model.definition.check import Check
 from automations.model.definition.drafts import Draft
@@ -66,6 +67,7 @@ class State(Talk, total=False):
 
     rounds: int
     corrections: int  # earlier rounds that the model was asked to mend
+    sent_back: Annotated[bool, or_]  # an answer with figures that no query gave gets one chance to be mended
     refused: Annotated[list[str], add]  # the schedules that the grammar could not read
 
     # What the model has been given.
@@ -74,6 +76,7 @@ class State(Talk, total=False):
     citations: Annotated[list[str], add]  # the source of each passage
     recalled: Annotated[dict[int, Cited], or_]  # the passages that a result cites, which come first
     behind_item: Annotated[list[int], add]  # the numbers that the item asked about cites
+    queried: Annotated[list[Table], add]  # the rows of each query that it has run
     exposed: Annotated[bool, or_]  # it has read text that the person did not write
 
     # What the reply is made of.

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, Literal
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import HumanMessage, ToolMessage
 from langgraph.graph import END
 from langgraph.types import Command
 from pydantic import ValidationError
@@ -13,6 +13,7 @@ from agent.chat import (
     attachments,
     channels,
     checks,
+    data,
     drafting,
     items,
     knowledge,
@@ -30,6 +31,7 @@ from agent.loop import ACT, THINK, Call, Node, ToolLoop, calls_in, last_round, r
 from agent.meter import Meter
 from agent.models import Models
 from agent.styles import styles_of
+from automations.checks.tables import claims
 from automations.drafts.chat import OpenTurn
 from automations.model.definition.parsing import explained
 from automations.model.messaging.card import Card
@@ -61,7 +63,8 @@ _HANDLERS: dict[str, tuple[str, Callable[[Exchange, Any], Awaitable[str]]]] = {
     "search": ("Searching the notebooks", knowledge.search_documents),
     "note": ("Finding the note", notes.change),
     "read_channel": ("Reading the channel", channels.read_channel),
-    "data": ("Looking at the datasets", checks.describe),
+    "data": ("Looking at the datasets", data.describe),
+    "query": ("Running a query", data.query),
     "connect": ("Finding the connector", knowledge.connect),
     "say": ("Writing", _say),
 }
@@ -150,6 +153,11 @@ async def _think(exchange: Exchange) -> str:
         )
     if not calls and is_written_call(answer.text):
         raise Failure(f"The model gave no answer. {WRITTEN_CALL}")
+    may_mend = not (calls or state["sent_back"]) and state["rounds"] + 1 < MAX_ROUNDS
+    if may_mend and (figures := data.unsupported(exchange, answer.text)):
+        talk = [*state["talk"], answer, HumanMessage(claims.complaint(figures))]
+        exchange.update(talk=talk, rounds=state["rounds"] + 1, sent_back=True)
+        return THINK
     if not calls and (text := answer.text.strip()):
         # Words beside a call are left out: they were written before its outcome was known.
         said = f"{text} … (cut off)" if cut_off(answer) else text

@@ -60,7 +60,9 @@ class HostedChat:
 
 async def _ask(exchange: Exchange, steps: Sequence[BaseMessage]) -> AIMessage:
     if not (opening := exchange.state.get("opening")):
-        rules = "\n\n".join(map(prompt, ["chat", "chat_check"] if exchange.datasets else ["chat"]))
+        rules = "\n\n".join(
+            map(prompt, ["chat", "chat_data", "chat_check"] if exchange.datasets else ["chat"])
+        )
         opening = [SystemMessage(rules), *_history(exchange), HumanMessage(await _request(exchange))]
         exchange.update(opening=opening)
     offered = [*tools.definitions(data=bool(exchange.datasets)), *(tool.schema for tool in exchange.outside)]
@@ -102,7 +104,7 @@ async def _request(exchange: Exchange) -> str:
             facts.append(
                 f"Automation {id}, {saved.status}: {json.dumps(outline(saved.spec), ensure_ascii=False)}"
             )
-    facts.append(f"Datasets for data checks: {checks.table_names(exchange) or 'none here; Home adds them'}.")
+    facts.append(f"Datasets: {checks.table_names(exchange) or 'none here; Home adds them'}.")
     facts += exchange.state["background"]
     return "<context>\n{}\n</context>\n{}".format(
         "\n".join(facts).replace("</context", "< /context"), exchange.turn.text

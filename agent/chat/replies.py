@@ -2,6 +2,7 @@
 
 import re
 
+from agent.chat import data
 from agent.chat.exchange import Exchange, State
 from agent.task.citing import Citations
 from automations.model.execution import evidence
@@ -19,7 +20,8 @@ def reply_of(exchange: Exchange) -> Reply:
     state = exchange.state
     text, sources = _cited("\n\n".join(state["said"]), state)
     text, remarks = _linked(text, exchange)
-    sources += remarks
+    text, doubts = data.with_sql(exchange, text)
+    sources += [*remarks, *doubts]
     acted = exchange.has_acted or exchange.turn.attachments
     sources += state["remarks"]
     sources += [f"Read {phrase}" for phrase in exchange.readings.read]

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from agent.chat import checks, references, triggers
+from agent.chat.data import task_queries
 from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import DraftCall, TaskFields
 from automations.model.definition import device_lane
@@ -21,6 +22,7 @@ NAME_WORDS = 6  # of the instruction, when the model gave no name
 
 _PLAIN = set(DraftCall.model_fields) & set(Spec.model_fields) - {"mentions", "check"}
 _LOOKED_UP = {"channels", "notebook", "more_notebooks", "references", "thread", "save_to", "escalate_to"}
+_LOOKED_UP |= {"queries"}
 _PLAIN_OF_TASK = [name for name in TaskFields.model_fields if name not in _LOOKED_UP]
 _ADDRESSES = [name for name, about in described(Task).items() if about.input == "addresses"]
 
@@ -65,7 +67,7 @@ class _Builder:
         if tasks and (also := (call.also or "").strip()):
             at = self._index(call.task or len(tasks), tasks)
             tasks[at] = Task.model_validate(
-                {**dict(tasks[at]), "instruction": f"{tasks[at].instruction}\n{also}"}
+                {**dict(tasks[at]), "instruction": f"{tasks[at].instruction}\n{also}", "numbers_only": False}
             )
         if call.mentions is not None:
             data["mentions"] = self._mentions(call.mentions, self.before.mentions if self.before else ())
@@ -128,7 +130,7 @@ class _Builder:
         call = self.call
         tasks = list(self.before.tasks) if self.before else []
         if not tasks:
-            steps = [call] if call.instruction or not call.add_tasks else []
+            steps = [call] if call.instruction or call.queries or not call.add_tasks else []
             tasks = [await self._task(step, None) for step in [*steps, *(call.add_tasks or ())]]
             if not (self._on_device or call.save_to or "save_to" in (call.clear or ()) or tasks[-1].save_to):
                 tasks[-1] = tasks[-1].but(
@@ -164,7 +166,7 @@ class _Builder:
         return bool(given & {*TaskFields.model_fields, "add_sources", "remove_sources"})
 
     async def _task(self, given: TaskFields, before: Task | None) -> Task:
-        if before is None and not (given.instruction or "").strip():
+        if before is None and not ((given.instruction or "").strip() or given.queries):
             raise Question("What should it do each time it runs?")
         data: dict[str, Any] = dict(before or ())
         for name in _PLAIN_OF_TASK:
@@ -181,6 +183,8 @@ class _Builder:
         elif not data.get("escalate_after_minutes"):
             data["escalate_to"] = ()
         data |= await references.sources(self.exchange, given, before)
+        if given.queries is not None:
+            data["queries"] = await task_queries(self.exchange, given.queries)
         if given.thread:
             data |= triggers.thread_for(self.exchange, given.thread)
         elif before and tuple(data["channels"]) != before.channels:
@@ -191,9 +195,20 @@ class _Builder:
             # An address can carry text out, so a run fetches none that the model composed.
             if address.split("://", 1)[-1].rstrip("/") not in self.exchange.request:
                 raise Question("What is the address of the page to watch?")
+        # Words on how to write it would have no effect without a model.
+        if (
+            before
+            and before.numbers_only
+            and given.numbers_only is None
+            and (given.instruction and not given.queries)
+        ):
+            data["numbers_only"] = False
         if given.reminder is None and not Task.model_validate({**data, "reminder": False}).self_contained:
             data["reminder"] = False
-        return Task.model_validate(data)
+        task = Task.model_validate(data)
+        if (why := task.undeliverable) and not (self._on_device or (before and before.undeliverable)):
+            raise Invalid(why)
+        return task
 
     @staticmethod
     def _index(number: int, tasks: list[Task]) -> int:

@@ -7,11 +7,27 @@ from typing import Any, Literal
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ConfigDict, Field
 
+from automations.model.definition.queries import Show
 from automations.model.definition.task import CanUse
 from automations.model.definition.triggers import Kind
 from automations.support.values import Frozen
 
 MAX_HOURS_READ = 24 * 366 * 20
+
+
+class QueryFields(Frozen):
+    name: str
+    sql: str
+
+
+class ReportQueryFields(QueryFields):
+    show: Show | None = Field(
+        None, description="How its rows are posted. A chart takes a label, then numbers"
+    )
+    units: list[str] | None = Field(
+        None, description='Such as "revenue: $", or "rate: percent" for a fraction'
+    )
+    datasets: list[str] | None = Field(None, description="Only if several have its tables")
 
 
 class TaskFields(Frozen):
@@ -44,6 +60,10 @@ class TaskFields(Frozen):
     feeds: list[str] | None = Field(
         None, description="Addresses of feeds, or of blogs, to report new posts of"
     )
+    queries: list[ReportQueryFields] | None = Field(None, description="Of datasets, for it to read or post")
+    numbers_only: bool | None = Field(None, description="It posts its queries' rows alone, with no model")
+    attach_csv: bool | None = Field(None, description="Of its queries' rows")
+    attach_pdf: bool | None = Field(None, description="Of the result with its queries' tables and charts")
     only_if: str | None = Field(None, description='For "only tell me if X": X')
     until: str | None = Field(None, description='For "keep checking until X": X. It then ends itself')
     thread: str | None = Field(None, description='To read one thread only: "here" or its link')
@@ -65,11 +85,6 @@ class TaskFields(Frozen):
     save_to: str | None = Field(None, description="The notebook for the result")
     task_timeout_seconds: int | None = None
     task_max_retries: int | None = None
-
-
-class QueryFields(Frozen):
-    name: str
-    sql: str
 
 
 class RuleFields(QueryFields):
@@ -245,8 +260,17 @@ class ItemsCall(Frozen):
 
 
 class DataCall(Frozen):
-    """Read the tables, columns and sample values of the datasets."""
+    """Read the datasets' tables, columns and sample values: all if they are few, those that match, or one."""
 
+    dataset: str | None = None
+    search: str | None = Field(None, description="Words in names and comments")
+    table: str | None = None
+
+
+class QueryCall(Frozen):
+    """Run one read-only SELECT now, in its dataset's SQL, to answer a question or to try it."""
+
+    sql: str
     dataset: str | None = None
 
 
@@ -273,6 +297,7 @@ TOOLS: dict[str, type[Frozen]] = {
     "note": NoteCall,
     "read_channel": ReadChannelCall,
     "data": DataCall,
+    "query": QueryCall,
     "connect": ConnectCall,
     "say": SayCall,
 }
@@ -282,15 +307,18 @@ TOOLS: dict[str, type[Frozen]] = {
 def definitions(*, data: bool = False) -> list[dict[str, Any]]:
     """Not strict, which would make the model write out every field that it leaves alone.
 
-    Without `data`, where there is no dataset, no tokens are spent on data checks.
+    Without `data`, where there is no dataset, no tokens are spent on data checks and reports.
     """
     offered: list[dict[str, Any]] = [
         {"type": "function", "function": {**_lean(convert_to_openai_tool(kind)["function"]), "name": name}}
         for name, kind in TOOLS.items()
-        if data or kind is not DataCall
+        if data or kind not in (DataCall, QueryCall)
     ]
     if not data:
-        del offered[0]["function"]["parameters"]["properties"]["check"]
+        draft = offered[0]["function"]["parameters"]["properties"]
+        del draft["check"]
+        for name in ("queries", "numbers_only", "attach_csv", "attach_pdf"):
+            del draft[name], draft["add_tasks"]["items"]["properties"][name]
     return offered
 
 

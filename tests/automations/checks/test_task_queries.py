@@ -10,6 +10,8 @@ from automations.manage import controls
 from automations.model.messaging.places import OPERATOR
 from automations.support.errors import Invalid
 from tests.bot.slack.clicking import cast
+from tests.standins.model import call
+from tests.standins.slack import text_of
 
 BY_COUNTRY = {
     "name": "Sales",
@@ -118,3 +120,22 @@ def test_a_query_is_edited_in_slacks_form(daybook, slack, team, orders):
         ("Sales", None),
         ("Months", "line"),
     ]
+
+
+def test_a_question_is_answered_with_its_sql_and_can_then_be_scheduled(daybook, slack, team, model, orders):
+    daybook.start("bot")
+    dm, sql = slack.dm(team.editor), "SELECT count(*) AS orders FROM orders"
+    model.script(call("data", search="amounts"), call("query", sql=sql), "There were 41.", "There were 3.")
+    slack.say(team.editor, dm, "how many orders?")
+    answer = text_of(slack.wait_for_post(dm, "There were"))
+
+    assert all(words in answer for words in ("There were 3.", sql, "on a schedule"))
+    assert '"amount" DECIMAL' in model.requests[1].last and "41" in model.requests[3].last
+
+    when, queries = "every Monday at 9", [{"name": "Orders", "sql": sql}]
+    model.script(call("draft", name="Orders", when=when, instruction="Post a pie chart.", queries=queries))
+    model.script(call("draft", name="Orders", when=when, queries=queries))
+    slack.say(team.editor, dm, "post this every Monday at 9")
+    card = text_of(slack.wait_for_post(dm, "Numbers only"))
+
+    assert sql in card and sql in str(model.requests[4].body) and "would not do" in model.requests[5].last
