@@ -7,6 +7,7 @@ from typing import Any, Literal
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ConfigDict, Field
 
+from automations.model.checks.report import Comparison
 from automations.model.definition.queries import Show
 from automations.model.definition.task import CanUse
 from automations.model.definition.triggers import Kind
@@ -88,8 +89,11 @@ class TaskFields(Frozen):
 
 
 class RuleFields(QueryFields):
-    comparison: Literal[">", ">=", "<", "<=", "=", "!="]
-    limit: float = Field(description="It needs attention when `number comparison limit` holds")
+    comparison: Comparison
+    limit: float | None = Field(None, description="It needs attention when `number comparison limit` holds")
+    format: Literal["number", "percent", "money"] | None = Field(None, description="percent shows 0.05 as 5%")
+    unit: str | None = None
+    decimals: int | None = None
 
 
 class CheckFields(Frozen):
@@ -97,6 +101,9 @@ class CheckFields(Frozen):
     datasets: list[str] | None = None
     rules: list[RuleFields] | None = None
     queries: list[QueryFields] | None = Field(None, description="To start an investigation from")
+    fresh_within_hours: int | None = None
+    dated_by: list[str] | None = Field(None, description="table.column, if code chose the wrong one")
+    may_be_quiet: list[str] | None = Field(None, description="Tables that may be empty or old")
     report_instructions: str | None = None
     use_previous_runs: bool | None = None
     template: str | None = None

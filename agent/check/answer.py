@@ -1,12 +1,13 @@
 """The model's report, and the checks that it has to pass before anyone sees it."""
 
 import re
+from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 from agent.check.case import Case
 from automations.model.checks import rules
-from automations.model.checks.report import MAX_FINDINGS, Verdict
+from automations.model.checks.report import MAX_FINDINGS
 from automations.model.definition.parsing import explained
 from automations.model.items.item import Item
 from automations.support.errors import Invalid
@@ -26,7 +27,7 @@ class Found(BaseModel):
 
 
 class Answer(BaseModel):
-    verdict: Verdict
+    verdict: Literal["healthy", "needs_attention"]
     summary: str = Field(min_length=1, max_length=MAX_SUMMARY)
     evidence: list[str] = Field(min_length=1)
     findings: list[Found] = Field([], max_length=MAX_FINDINGS)
@@ -61,7 +62,8 @@ def findings(answer: Answer, case: Case) -> list[Item]:
     Each continues the open finding that the model names, or else one with its title.
     """
     known = {one.key for one in case.state.open}
-    pinned = {rules.finding(value).key for value in case.values}
+    pinned = {key(value) for value in case.values for key in (rules.rule_key, rules.finding_key)}
+    pinned |= {one.key for one in case.state.open if one.rule}
     found: dict[str, Item] = {}
     for one in answer.findings:
         words = re.findall(r"[^\W\d]+", one.title.casefold())

@@ -1,20 +1,24 @@
 """One run of a check in progress, with its tools. Only code writes the trail."""
 
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from automations.checks import datasets
+from automations.checks import catalogue, check_runs, measuring, probing
+from automations.checks.measuring import Measured
+from automations.checks.probing import Reader
 from automations.model.checks import rules
+from automations.model.checks.freshness import Freshness
 from automations.model.checks.report import Evidence, Step, Value
-from automations.model.definition.check import Check, Rule
+from automations.model.definition.check import Check
 from automations.model.execution.runs import Run
 from automations.model.execution.tools import Arguments, Tool, takes, text_of
-from automations.model.items.item import ItemList
+from automations.model.items.item import Item, ItemList
 from automations.model.messaging.words import moment
 from automations.model.workspace.datasets import (
     DEFAULT_ROWS,
+    MAX_ROWS,
     MAX_SQL,
     BadQuery,
     Dataset,
@@ -22,6 +26,7 @@ from automations.model.workspace.datasets import (
     described,
     named,
 )
+from automations.runs.verdicts import POINTS_KEPT
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid
 from automations.support.numbers import json_text
@@ -30,6 +35,7 @@ from automations.support.values import new_id
 EVIDENCE_BYTES = 256 * 2**10  # of one query; a week of them is held in Redis
 MAX_REASON = 300
 PREVIOUS_RUNS = 5
+RUNS_COMPARED = 30  # for a rule with a limit: enough to know which of its keys are regular
 ROOM = 4_000  # characters of one tool's answer, for a model with a large context
 
 
@@ -45,7 +51,9 @@ class Case:
     room: int = ROOM
     trail: list[Step] = field(default_factory=list)
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by its step's id
-    values: list[Value] = field(default_factory=list)
+    read: dict[str, list[Dataset]] = field(default_factory=dict)  # likewise
+    measured: list[Measured] = field(default_factory=list)  # one for each rule
+    data: dict[tuple[str, str], Freshness] = field(default_factory=dict)  # by dataset and table
     previous: list[Run] = field(default_factory=list)  # that the model may ask to read
     outage: Failure | None = None  # the latest failure that was not a query's own fault
 
@@ -61,27 +69,67 @@ class Case:
             if step.evidence and any(name in step.sql.casefold().replace('""', '"') for name in names)
         }
 
-    async def measure(self, rule: Rule) -> None:
-        value = rules.unmeasured(self.check, rule).but(step=self._next_id)
-        try:
-            result = await self.query(rule.sql, f"Pinned rule: {rule.name}", self.check.datasets)
-            value = value.but(number=result.number())
-        except Invalid as error:
-            value = value.but(error=str(error))
-        self.values.append(value)
+    @property
+    def reader(self) -> Reader:
+        now = self.service.clock().astimezone(self.run.zone)
+        return Reader(self.service, self.run.keeper, self.check, self.datasets, now)
 
-    async def query(self, sql: str, reason: str, scope: tuple[str, ...]) -> Result:
+    @property
+    def values(self) -> list[Value]:
+        return [value for one in self.measured for value in one.judged.values]
+
+    async def measure(self) -> None:
+        """Every pinned rule, and the data behind it."""
+        if not self.check.rules:
+            return
+        most = POINTS_KEPT if any(rule.learned for rule in self.check.rules) else RUNS_COMPARED
+        history = await check_runs.measurements(self.service, self.run, most)
+        open = {one.key for one in self.state.open}
+        for rule in self.check.rules:
+            step = self._next_id
+            try:
+                result = await self.query(
+                    rule.sql, f"Pinned rule: {rule.name}", self.check.datasets, MAX_ROWS
+                )
+            except Invalid as error:
+                blank = rules.unmeasured(self.check, rule).but(step=step)
+                self.measured.append(Measured(measuring.unjudged(blank, error)))
+            else:
+                self.measured.append(
+                    await measuring.measured(self.reader, rule, result, history, open, step=step)
+                )
+                self._saw(self.measured[-1].data)
+
+    async def probe(self, steps: Collection[str]) -> None:
+        """The data behind the queries that a model's verdict rests on."""
+        for step in (one for one in self.trail if one.id in steps):
+            try:
+                self._saw(await probing.data_behind(self.reader, step.sql, self.read[step.id]))
+            except BadQuery as error:
+                raise Failure(str(error)) from None
+
+    def data_findings(self) -> list[Item]:
+        """Each gets its step in the trail."""
+        found = []
+        for one in (one for one in self.data.values() if one.problem):
+            found.append(rules.data_finding(one, self._next_id))
+            self.trail.append(Step(id=self._next_id, reason=_brief(f"Looked at the rows of {one.table}")))
+        return found
+
+    async def query(self, sql: str, reason: str, scope: tuple[str, ...], limit: int = DEFAULT_ROWS) -> Result:
         """Raises `Invalid`, once the failure is in the trail."""
-        step = Step(id=self._next_id, reason=_brief(reason), sql=_storable(sql[:MAX_SQL]))
+        step, reader = (
+            Step(id=self._next_id, reason=_brief(reason), sql=_storable(sql[:MAX_SQL])),
+            self.reader,
+        )
         try:
-            result = await datasets.query(
-                self.service, self.run.keeper, sql, datasets=scope, timezone=str(self.run.zone)
-            )
+            result = await reader.query(sql, scope, limit=limit)
         except (BadQuery, Failure) as error:
             self.outage = error if isinstance(error, Failure) else self.outage
             self.trail.append(step.but(error=str(error)))
             raise Invalid(str(error)) from None
-        rows = _fitting(result.rows, EVIDENCE_BYTES)
+        self.read[step.id] = reader.behind(result)
+        rows = _fitting(result.rows[:DEFAULT_ROWS], EVIDENCE_BYTES)
         self.evidence[step.id] = kept = Evidence.model_construct(
             id=new_id(), columns=result.columns, rows=rows
         )
@@ -139,11 +187,9 @@ class Case:
     async def _describe(self, arguments: Arguments) -> str:
         self._note(arguments, "Looked up the datasets")
         wanted = str(arguments.get("table") or "").casefold()
-        narrowed = [
-            one.but(tables=tables)
-            for one in self.datasets
-            if (tables := tuple(table for table in one.tables if wanted in (table.name.casefold(), one.id)))
-        ]
+        narrowed = [one for one in self.datasets if one.id == wanted]
+        if wanted and not narrowed:
+            narrowed = [await catalogue.table(self.service, self.datasets, wanted)]
         return described(narrowed or self.datasets, 2 * self.room)
 
     async def _previous(self, arguments: Arguments) -> str:
@@ -154,6 +200,11 @@ class Case:
             lines.append(f"{moment(run.due, run.zone)}: {run.report.headline}")
             lines += [f"- {one.title} ({one.state}): {one.detail}" for one in run.report.findings]
         return "\n".join(lines)[: self.room]
+
+    def _saw(self, data: Iterable[Freshness]) -> None:
+        for one in data:
+            if one.problem or (one.dataset, one.table) not in self.data:
+                self.data[one.dataset, one.table] = one
 
     def _note(self, arguments: Arguments, what: str) -> None:
         self.trail.append(Step(id=self._next_id, reason=f"{what}: {_brief(text_of(arguments, 'reason'))}"))

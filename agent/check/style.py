@@ -15,6 +15,7 @@ from automations.sources.material import Piece
 from prompts import prompt
 
 CHARACTERS_PER_TOKEN = 1.5  # of a context, for all of a run's tool answers: about half of it
+KEYS_TOLD = 10  # of a rule's that tripped
 WRITE_NOW = "No more tool calls are possible. Write the report now, from what you have."
 STARTING_QUERIES = "You may adapt the starting queries or go beyond them."
 OPEN_FINDINGS = "Repeat each open finding that still holds, or it counts as resolved."
@@ -49,7 +50,7 @@ def _instructions(case: Case) -> str:
         prompt("check", calls=MAX_TOOL_CALLS),
         prompt("check_rules") if case.values else "",
         STARTING_QUERIES if case.check.queries else "",
-        OPEN_FINDINGS if case.state.open else "",
+        OPEN_FINDINGS if any(not one.rule for one in case.state.open) else "",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -57,14 +58,17 @@ def _instructions(case: Case) -> str:
 def _request(case: Case) -> str:
     check, run = case.check, case.run
     pieces = [Piece("The datasets", [case.overview])]
-    for value, step in zip(case.values, case.trail, strict=False):
-        outcome = "tripped" if value.tripped else "broke" if value.number is None else "holds"
-        title = f"Pinned rule {rules.finding(value).key}, which {outcome}"
-        pieces.append(Piece(title, [rules.sentence(value), step.sql, case.shown(step)]))
+    for measured, step in zip(case.measured, case.trail, strict=False):
+        value, *_ = values = measured.judged.values[:KEYS_TOLD]
+        outcome = "tripped" if value.tripped else "broke" if value.error else "holds"
+        title = f"Pinned rule {rules.rule_key(value)}, which {outcome}"
+        pieces.append(Piece(title, [*map(rules.sentence, values), step.sql, case.shown(step)]))
+    if case.data:
+        pieces.append(Piece("How fresh the data is", [one.sentence for one in case.data.values()]))
     pieces += [Piece(f"Starting query: {query.name}", [query.sql]) for query in check.queries]
-    if case.state.open:
+    if own := [one for one in case.state.open if not one.rule]:
         # Even without Use previous runs: a finding that is not recognised would be announced again.
-        pieces.append(Piece("Open findings", [f"{one.key}: {one.title}" for one in case.state.open]))
+        pieces.append(Piece("Open findings", [f"{one.key}: {one.title}" for one in own]))
     request = [fenced(pieces), f"It is {moment(run.due, run.zone)} ({run.zone}). The goal:\n{check.goal}"]
     if check.report_instructions:
         request.append(f"How to write the report:\n{check.report_instructions}")

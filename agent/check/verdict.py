@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property, partial
 
 from agent.check import answer as answers
@@ -12,9 +12,9 @@ from agent.check.graph import Context, Investigation
 from agent.meter import Meter
 from agent.models import Models
 from agent.styles import styles_of
-from automations.checks import check_runs, datasets
-from automations.model.checks import rules, wording
-from automations.model.checks.report import MAX_FINDINGS, NoVerdict, Report
+from automations.checks import check_runs, datasets, refreshing
+from automations.model.checks import rules, state, wording
+from automations.model.checks.report import Measurement, NoVerdict, Report, Value
 from automations.model.execution.runs import Result, Run
 from automations.model.workspace.datasets import named
 from automations.people import access
@@ -24,6 +24,9 @@ from automations.support.errors import Failure, NotFound
 
 # A tripped rule is a verdict already, so its investigation is given up in time to deliver that.
 RESERVE = timedelta(seconds=45)
+HOLDS = "Every pinned rule holds. Code decided this, and no model was asked."
+LEARNING = "Nothing has tripped so far. What is usual is known after about two weeks of daily runs."
+BLIND = "Nothing was found wrong in the rows that could be seen, but they are not enough to call it Healthy."
 HANDLED = "Not investigated again, because it is acknowledged or snoozed."
 
 
@@ -50,22 +53,30 @@ class CheckAgent:
         assert check and run.started_at
         visible = await datasets.listed(service, run.keeper)
         try:
-            used = [named(visible, name) for name in check.datasets]
+            used = [await refreshing.for_run(service, named(visible, name)) for name in check.datasets]
         except NotFound:
             raise Failure("One of its datasets has been removed.", permanent=True, own=True) from None
         return Case(service, run, check, used, await check_runs.state_of(service, run), fund, run.started_at)
 
     async def decided(self, case: Case, meter: Meter) -> Result:
         """Stores nothing. Raises `Failure` when there is no verdict."""
-        for rule in case.check.rules:
-            await case.measure(rule)
-        broken = [value for value in case.values if value.number is None]
-        if any(value.tripped for value in case.values):
+        await case.measure()
+        values = case.values
+        broken = [value for value in values if value.error]
+        if any(value.tripped for value in values):
             return await self._tripped(case, meter)
-        if case.values and not broken:
-            summary = rules.summary(case.values)
-            about = "Every pinned rule holds. Code decided this, and no model was asked."
-            return _result(case, Report(verdict="healthy", summary=summary, markdown=about))
+        if _problems(case):
+            return _result(
+                case, Report(verdict="needs_attention", summary="", markdown=BLIND, complete=False)
+            )
+        if values and not broken:
+            learning = any(value.learning for value in values)
+            report = Report(
+                verdict="learning" if learning else "healthy",
+                summary=rules.summary(values),
+                markdown=LEARNING if learning else HOLDS,
+            )
+            return _result(case, report)
         if case.outage:
             raise case.outage
         why = " ".join(f"The rule “{value.name}” gave no number: {value.error}" for value in broken)
@@ -78,19 +89,31 @@ class CheckAgent:
             raise Failure(
                 f"{why} Without it the check cannot be Healthy. Mend the rule or the data.", permanent=True
             )
-        report = Report(
-            verdict=answer.verdict,
-            summary=answer.summary,
-            findings=tuple(answers.findings(answer, case)),
-            markdown=answer.report,
-        )
+        await case.probe(answer.evidence)
+        if answer.verdict == "healthy" and _problems(case):
+            report = Report(verdict="needs_attention", summary="", markdown=BLIND, complete=False)
+        else:
+            report = Report(
+                verdict=answer.verdict,
+                summary=answer.summary,
+                findings=tuple(answers.findings(answer, case)),
+                markdown=answer.report,
+            )
         return _result(case, report, asked=True)
 
     async def _tripped(self, case: Case, meter: Meter) -> Result:
-        found = [rules.finding(value) for value in case.values if value.tripped]
-        summary, now = rules.summary(case.values), self._service.clock()
-        report = Report(verdict="needs_attention", summary=summary, findings=tuple(found), complete=False)
-        if all(case.state.handled(finding.key, now) for finding in found):
+        now, values = self._service.clock(), _by_urgency(case)
+        found = [rules.finding(value) for value in values if value.tripped]
+        found += [
+            rules.overflow(one.judged.values[0], one.judged.rest) for one in case.measured if one.judged.rest
+        ]
+        report = Report(
+            verdict="needs_attention", summary=rules.summary(values), findings=tuple(found), complete=False
+        )
+        known = {one.key: one for one in case.state.items}
+        handled = {key for key, one in known.items() if one.acknowledged_by or one.snoozed(now)}
+        worse = any(state.much_worse(value, known.get(rules.finding_key(value))) for value in values)
+        if not worse and all(finding.key in handled for finding in found):
             return _result(case, report, gap=HANDLED)
         try:
             async with asyncio.timeout((case.run.deadline - RESERVE - now).total_seconds()):
@@ -104,7 +127,7 @@ class CheckAgent:
                 case, report, gap="The model's report is left out, because it contradicts the rule."
             )
         report = report.but(
-            findings=(*found, *answers.findings(answer, case))[:MAX_FINDINGS],
+            findings=(*found, *answers.findings(answer, case)),
             markdown=f"{wording.escaped(answer.summary)}\n\n{answer.report}".strip(),
             complete=True,
         )
@@ -122,10 +145,53 @@ class CheckAgent:
         return Investigation()
 
 
+def _problems(case: Case) -> list[str]:
+    return [one.sentence for one in case.data.values() if one.problem]
+
+
+def _by_urgency(case: Case) -> list[Value]:
+    """What is new or much worse leads, then what was already known, then what is well."""
+    known = {one.key: one for one in case.state.open}
+
+    def rank(value: Value) -> tuple[bool, bool]:
+        before = known.get(rules.finding_key(value))
+        return not value.tripped, bool(before) and not state.much_worse(value, before)
+
+    return sorted(case.values, key=rank)
+
+
+def _cleared(case: Case) -> tuple[str, ...]:
+    """The open findings that this run would have found again. A rule that is gone takes its own with it."""
+    unsure = {rules.rule_key(one.judged.values[0]) for one in case.measured if not one.whole}
+    unsure |= {rules.DATA} if len(case.read) < len(case.measured) else set()
+    pinned = {rules.rule_key(value) for value in case.values}
+    return tuple(
+        one.key
+        for one in case.state.open
+        if (one.rule or one.key in pinned) and (one.rule or one.key) not in unsure
+    )
+
+
+def _points(case: Case) -> tuple[Measurement, ...]:
+    """One for each past day that a rule was run for, and this run's."""
+    points: dict[datetime, dict[str, float | None]] = {}
+    for one in case.measured:
+        for at, numbers in [*((day.at, day.values) for day in one.past), (case.run.due, one.judged.numbers)]:
+            points.setdefault(at, {}).update(numbers)
+    return tuple(Measurement(at=at, values=points[at]) for at in sorted(points))
+
+
 def _result(case: Case, report: Report, *, asked: bool = False, gap: str = "") -> Result:
-    broken = [value for value in case.values if value.number is None]
+    broken = [value for value in case.values if value.error]
     report = report.but(
-        trail=tuple(case.trail), values=tuple(case.values), complete=report.complete and not broken
+        summary=" ".join([*_problems(case)[: rules.LEADING], report.summary]).strip(),
+        findings=(*case.data_findings(), *report.findings),
+        trail=tuple(case.trail),
+        values=tuple(_by_urgency(case)),
+        data=tuple(case.data.values()),
+        complete=report.complete and not broken,
+        cleared=_cleared(case),
+        points=_points(case),
     )
     return Result(
         report=report,

@@ -44,7 +44,7 @@ class LocalCheck(CheckStyle):
 
 
 async def _ask(questioner: Questioner, case: Case, *, last: bool) -> AIMessage:
-    own = case.trail[len(case.values) :]
+    own = case.trail[len(case.measured) :]
     if not (last or own) and case.check.queries:
         calls = [_query(f"Starting query: {query.name}", query.sql) for query in case.check.queries]
         return AIMessage("", tool_calls=calls)
@@ -87,7 +87,7 @@ async def _report(questioner: Questioner, case: Case) -> dict[str, Any]:
         "summary": said["summary"],
         "evidence": ids,
         "findings": [finding] if verdict == "needs_attention" and not tripped else [],
-        "report": rows if len(steps) > len(case.values) else "",
+        "report": rows if len(steps) > len(case.measured) else "",
     }
 
 

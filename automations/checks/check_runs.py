@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
+from itertools import dropwhile
 
 from automations.checks.reports import printing, rendering
 from automations.checks.reports.charts import MAX_POINTS
@@ -12,12 +13,7 @@ from automations.model.definition.automation import Automation
 from automations.model.execution import runs
 from automations.model.execution.runs import File, Result, Run
 from automations.model.items.item import ItemList
-from automations.runs.verdicts import (
-    POINTS_KEPT,
-    datasets_of,
-    measurement_of,
-    state_for,
-)
+from automations.runs.verdicts import POINTS_KEPT, datasets_of, state_for
 from automations.store import layout
 from automations.store.context import Service
 from automations.store.transaction import Transaction
@@ -25,6 +21,7 @@ from automations.support.errors import Failure
 from automations.support.values import new_id
 
 SPARK_POINTS = 14
+CHARTS_POSTED = 3
 RUNS_SEARCHED = 20  # for previous runs that have a verdict
 
 
@@ -49,7 +46,8 @@ async def previous(service: Service, run: Run, limit: int) -> list[Run]:
 async def measurements(service: Service, run: Run, most: int = POINTS_KEPT) -> list[Measurement]:
     """The pinned rules' values in each run up to and including this one, oldest first."""
     newest = await layout.trend(run.automation).between(service.store, 0, most - 1)
-    return [one for one in reversed(newest) if one.at <= run.due]
+    # Days that a rule was run for afterwards were added later than runs that followed them.
+    return sorted((one for one in reversed(newest) if one.at <= run.due), key=lambda one: one.at)
 
 
 async def keep_evidence(service: Service, evidence: Iterable[Evidence]) -> None:
@@ -66,11 +64,19 @@ async def with_trends(service: Service, run: Run, result: Result, now: datetime)
     _, report = state.reconciled(await state_of(service, run), result.report, now)
     if not (report.values and (report.news or run.spec.say_nothing_new or run.started_by)):
         return result
-    history = [*await measurements(service, run, MAX_POINTS), measurement_of(run, report)]
+    history = sorted(
+        [*await measurements(service, run, MAX_POINTS), *result.report.points], key=lambda one: one.at
+    )
     latest, files = {}, list[File]()
-    for value, trend in zip(report.values, printing.trends(run, report, history), strict=True):
-        latest[value.key] = tuple(point.value for point in trend.points[-SPARK_POINTS:])
-        if len(trend.points) > 1 and (report.news or run.spec.say_nothing_new):
+    for value in report.values:
+        numbers = [one.values.get(value.series) for one in history if value.key in one.values]
+        latest[value.series] = tuple(dropwhile(lambda number: number is None, numbers[-SPARK_POINTS:]))
+    for trend in (
+        printing.trends(run, report, history, CHARTS_POSTED)
+        if report.news or run.spec.say_nothing_new
+        else ()
+    ):
+        if len(trend.points) > 1:
             with suppress(Failure):
                 picture = await rendering.chart(trend)
                 files.append(await keep_file(service, run, f"trend-{len(files) + 1}.png", picture))

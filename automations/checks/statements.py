@@ -35,7 +35,11 @@ def tables_of(statement: Statement, scope: Sequence[Dataset]) -> dict[TableUse, 
             for table in dataset.tables
             if table.name.casefold() == name or (len(dataset.tables) == 1 and dataset.has(name))
         ]
-        exactly = [one for one in held if {one[0].id, (one[1].namespace or "").casefold()} & set(qualifiers)]
+        exactly = [
+            one
+            for one in held
+            if {one[0].id, (one[1].schema_name or one[1].namespace or "").casefold()} & set(qualifiers)
+        ]
         if candidates := exactly or [one for one in held if not one[1].namespace] or held:
             found[use] = candidates[0]
     return found

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from automations.connections import connector_offers
+from automations.drafts import today
 from automations.drafts.cards import draft_card, replaced_card
 from automations.drafts.resolving import resolve
 from automations.model.definition import drafts
@@ -87,7 +88,9 @@ async def compose(
     places = await _places(service, draft, place, policy)
     # A card may be seen by people who may not see the data that it is about.
     quotable = [await access.may_quote(service, one, where) for one in resolved.datasets for where in places]
-    return draft.but(places=places, today=resolved.today if all(quotable) else ())
+    outlooks = resolved.outlooks if all(quotable) else ()
+    values = tuple(value for one in outlooks for value in one.values)
+    return draft.but(places=places, today=values, seen=today.outlook_rows(outlooks))
 
 
 async def offer(tx: Transaction, draft: Draft) -> None:

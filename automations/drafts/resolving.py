@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from automations import schedule as schedules
 from automations.checks import templates, validation
-from automations.model.checks.report import Value
+from automations.checks.probing import Reader
+from automations.checks.validation import Outlook
 from automations.model.definition import device_lane
 from automations.model.definition.automation import Automation
 from automations.model.definition.check import Check
@@ -22,6 +23,8 @@ from automations.model.workspace.datasets import BadQuery, Dataset
 from automations.model.workspace.members import Member
 from automations.model.workspace.notebooks import Notebook
 from automations.people import access, groups
+from automations.schedule import Schedule
+from automations.schedule.zones import tzinfo_of
 from automations.sources import kinds
 from automations.sources.lookup import Lookup, unique
 from automations.store.context import Service
@@ -38,7 +41,7 @@ class Resolved:
     problems: tuple[Problem, ...]
     warnings: tuple[str, ...] = ()  # what will not work until an operator acts, but does not stop a save
     datasets: tuple[Dataset, ...] = ()
-    today: tuple[Value, ...] = ()  # what a check's rules give now
+    outlooks: tuple[Outlook, ...] = ()  # of a check's rules
 
 
 async def resolve(
@@ -51,7 +54,7 @@ async def resolve(
 @dataclass
 class _Resolver(Lookup):
     targets: list[Audience] = field(default_factory=list)
-    today: list[Value] = field(default_factory=list)
+    outlooks: list[Outlook] = field(default_factory=list)
 
     async def resolve(self, spec: Spec) -> Resolved:
         if self.before and self.before.spec.lane != spec.lane:
@@ -71,9 +74,7 @@ class _Resolver(Lookup):
         if spec.trigger:
             spec = spec.but(trigger=await kinds.TRIGGERS.resolve(spec.trigger, self, "trigger"))
         if spec.check:
-            spec = spec.but(
-                check=await self._check(spec.check, spec.schedule.timezone if spec.schedule else None)
-            )
+            spec = spec.but(check=await self._check(spec.check, spec.schedule))
         self._settings(spec)
         await self._require_notebooks(spec)
         refs = kinds.refs_of(spec, self.notebooks)
@@ -91,7 +92,7 @@ class _Resolver(Lookup):
             problems,
             unique([*self.warnings, *self._unconfigured(spec), *self._overlapping(spec)]),
             tuple(self.datasets),
-            tuple(self.today),
+            tuple(self.outlooks),
         )
 
     def _unconfigured(self, spec: Spec) -> Iterator[str]:
@@ -143,25 +144,32 @@ class _Resolver(Lookup):
                 with self.noting(setting):
                     self.service.catalogue.choose(name, kind)
 
-    async def _check(self, check: Check, timezone: str | None) -> Check:
+    async def _check(self, check: Check, schedule: Schedule | None) -> Check:
         before = self.before.spec.check if self.before else None
         check = await kinds.DATASETS.resolve(check, self, "check")
-        for index, rule in enumerate(check.rules if self.datasets else ()):
-            try:
-                self.today.append(
-                    await validation.today(self.service, self.people[0].id, check, rule, timezone)
-                )
-            except BadQuery as error:
-                message = f"The rule “{rule.name}” cannot be used. {error}"
-                if before and rule in before.rules:  # the data has changed, which must not bar other edits
-                    self.warnings.append(f"The rule “{rule.name}” no longer gives a number. Test shows why.")
-                else:
-                    self.problems.append(Problem(field=f"check.rules.{index}.sql", message=message))
+        if self.datasets:
+            await self._rules(check, before, schedule)
         if check.template and not (before and before.template == check.template):
             with self.noting("check.template"):
                 check = check.but(template=(await templates.find(self.service, check.template)).name)
         await self._save_to(check.save_to, "check")
         return check
+
+    async def _rules(self, check: Check, before: Check | None, schedule: Schedule | None) -> None:
+        author, now = self.people[0], self.service.clock()
+        self.problems += validation.unknown_names(check, before, self.datasets)
+        zone = schedule.tzinfo if schedule else tzinfo_of(author.timezone)
+        reader = Reader(self.service, author.id, check, self.datasets, now.astimezone(zone))
+        firing = schedules.next_after(schedules.anchored(schedule, now, None), now) if schedule else None
+        for index, rule in enumerate(check.rules):
+            try:
+                self.outlooks.append(await validation.outlook(reader, rule, firing))
+            except BadQuery as error:
+                if before and rule in before.rules:  # the data has changed, which must not bar other edits
+                    self.warnings.append(f"The rule “{rule.name}” no longer gives a number. Test shows why.")
+                else:
+                    message = f"The rule “{rule.name}” cannot be used. {error}"
+                    self.problems.append(Problem(field=f"check.rules.{index}.sql", message=message))
 
     async def _task(self, task: Task, path: str) -> Task:
         for kind in kinds.used_by(task):

@@ -104,10 +104,16 @@ def _check_rows(spec: Spec, check: Check) -> list[Row]:
     goal, *settings = _rows(check)
     rows = [goal, *kinds.DATASETS.card_rows(check, spec)]
     for rule in check.rules:
-        text = f"{rule.sql}\nNeeds attention when this is {rules.condition(rule)}."
+        text = f"{rule.sql}\nNeeds attention when this is {rules.condition(rule, rules.style_of(rule))}."
         rows.append(Row(label=f"Rule: {rule.name}", text=text))
     rows += [Row(label=f"Starting query: {query.name}", text=query.sql) for query in check.queries]
     rows += [] if check.rules else [Row(label="Decided by", text="A model, in every run")]
+    if not (
+        check.rules or check.fresh_within_hours
+    ):  # a rule's tables are known, and the draft's card has them
+        rows.append(
+            Row(label="Expects", text="Rows in each table that it reads, as recent as is usual there")
+        )
     return rows + settings
 
 

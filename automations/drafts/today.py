@@ -1,10 +1,13 @@
-"""What a draft's pages and feeds show at the moment, for its card."""
+"""What a draft's pages, feeds and data show at the moment, for its card."""
 
 import asyncio
+from collections.abc import Sequence
 
+from automations.checks.validation import Outlook
 from automations.model.definition.drafts import Draft
 from automations.model.definition.task import Task
 from automations.model.messaging.card import Row
+from automations.runs.cards.checks import freshness_rows
 from automations.sources import kinds
 from automations.sources.kind import TaskSource
 from automations.store.context import Service
@@ -29,4 +32,14 @@ async def added(service: Service, draft: Draft) -> Draft:
         for kind in kinds.used_by(task)
         for url in kind.addresses(task)
     ]
-    return draft.but(seen=tuple(await asyncio.gather(*looks)))
+    return draft.but(seen=(*draft.seen, *await asyncio.gather(*looks)))
+
+
+def outlook_rows(outlooks: Sequence[Outlook]) -> tuple[Row, ...]:
+    """For a check: the freshness that it expects, and how often each rule would have alerted."""
+    past = (
+        Row(label=f"Past days: {one.values[0].name}" if outlooks[1:] else "Past days", text=one.past)
+        for one in outlooks
+        if one.past
+    )
+    return (*freshness_rows([table for one in outlooks for table in one.data]), *past)

@@ -12,7 +12,7 @@ from automations.model.messaging.places import OPERATOR, Place, privately
 from automations.model.workspace.audit import DAYBOOK
 from automations.model.workspace.credits import month_of
 from automations.people import audit, credits
-from automations.runs import backlog, history, noting, outages
+from automations.runs import backlog, history, noting, outages, verdicts
 from automations.runs.cards import results, reviews
 from automations.runs.cards.triggers import completed_card
 from automations.store import layout, outbox
@@ -156,6 +156,7 @@ async def _ended(service: Service, tx: Transaction, run: Run) -> Run:
     tx.put(run := _held(tx, run, before) or _delivered(tx, run, before))
     automation = await history.trimmed(tx, rules.after_run(before, run))
     _tell_starter(tx, run, before, automation)
+    await verdicts.lapsed(tx, run)
     if run.set_off_by or automation.spec.trigger:
         await backlog.settle(tx, automation, run)
     if tell_if_ended(tx, before, automation):

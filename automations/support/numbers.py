@@ -13,7 +13,7 @@ from typing import Any, TypeGuard
 Number = int | float | Decimal
 
 FLOAT_DIGITS = 15  # any decimal of this many comes back from a float unchanged
-MAX_EXPONENT = 300  # about as far as a float goes
+MAX_EXPONENT = 330  # no float goes further
 
 
 def is_number(value: object) -> TypeGuard[Number]:

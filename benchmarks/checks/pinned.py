@@ -25,12 +25,16 @@ from bot import main
 from bot.settings import Settings
 from jobs.running import Agents, execute
 
-ROUNDS = 9
-ROWS = """SELECT i AS id, hash(i) % 100000 AS customer, (hash(i + 1) % 100000) / 100 AS amount,
-    ['paid', 'open', 'void'][1 + i % 3] AS status FROM range({rows}) AS t(i)"""
+ROUNDS = 7
+ROWS = """SELECT i AS id, hash(i) % 100000 AS customer, ((hash(i + 1) % 100000) / 100)::DECIMAL(9, 2) AS amount,
+    ['paid', 'open', 'void'][1 + i % 3] AS status, now()::TIMESTAMP - to_seconds(i // 2) AS created_at
+    FROM range({rows}) AS t(i)"""
 QUERIES = {
     "filter and count": "SELECT count(*) FROM orders WHERE status = 'open' AND amount > 990",
     "group and count": "SELECT count(*) FROM (SELECT 1 FROM orders GROUP BY customer HAVING sum(amount) > 70000)",
+    "keyed, 50 keys": "SELECT customer % 50, avg((status = 'void')::INT) FROM orders GROUP BY 1",
+    "keyed, 5,000 keys": "SELECT customer % 5000, sum(amount) FROM orders GROUP BY 1",
+    "keyed, 100,000 keys": "SELECT customer, sum(amount) FROM orders GROUP BY 1",
 }
 
 
@@ -62,7 +66,7 @@ async def measure(home: Path, data: bytes) -> None:
                 ours.append(time.perf_counter() - began)
                 assert (await browsing.run(service, OPERATOR, run.id)).report.verdict == "healthy"
             check, own = (statistics.median(times) * 1000 for times in (ours, theirs))
-            print(f"{name}: the check {check:.0f} ms, DuckDB {own:.0f} ms, target {2 * own + 100:.0f} ms")
+            print(f"{name}: the check {check:.0f} ms, DuckDB {own:.0f} ms, {check / own:.1f} times")
         await dataset_admin.remove(service, OPERATOR, dataset.name)
         await models.close()
 

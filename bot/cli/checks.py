@@ -80,12 +80,15 @@ def check_json(run: Run) -> dict[str, Any]:
         "values": [
             {
                 "name": one.name,
+                "key": one.label,
                 "value": one.number,
-                "condition": rules.condition(one.threshold),
+                "sentence": rules.sentence(one),
+                "condition": rules.condition(one.threshold, one.style),
                 "tripped": one.tripped,
             }
             for one in (report.values if report else ())
         ],
+        "data": [one.model_dump(mode="json") for one in (report.data if report else ())],
         "report": report and report.markdown,
         "evidence": [_step_json(step) for step in run.trail],
         "pdf_error": run.pdf and run.pdf.error,

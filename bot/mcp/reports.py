@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from automations.checks import check_runs, reporting, templates
 from automations.checks.reports import printing
+from automations.model.checks.freshness import Freshness
 from automations.model.checks.report import EXPIRED, Evidence, Step, Value, Verdict
 from automations.model.execution.runs import Run
 from automations.model.items.item import Item
@@ -37,6 +38,7 @@ class CheckAnswer(BaseModel):
     verdict: Verdict | None = None
     findings: list[Item] = Field([], description="Each cites steps of `evidence` by id")
     values: tuple[Value, ...] = Field((), description="What each pinned rule measured")
+    data: tuple[Freshness, ...] = Field((), description="How fresh each table behind the verdict is")
     evidence: list[StepAnswer] = []
 
 
@@ -50,6 +52,7 @@ async def check_answer(service: Service, run: Run) -> CheckAnswer:
         verdict=run.report.verdict,
         findings=[standing.get(one.key, one).but(**_as_found(one)) for one in run.report.findings],
         values=run.report.values,
+        data=run.report.data,
         evidence=steps,
     )
 
@@ -106,4 +109,6 @@ def _block(run: Run, index: int, data: bytes | None) -> ContentBlock:
 
 def _as_found(finding: Item) -> dict[str, Any]:
     """What this run said, as against what people have done about it since, or a later run said."""
-    return {name: getattr(finding, name) for name in ("title", "detail", "evidence", "state")}
+    return {
+        name: getattr(finding, name) for name in ("title", "detail", "evidence", "state", "level", "worse")
+    }

@@ -117,7 +117,7 @@ def test_a_team_sets_up_its_week_and_carries_on_when_someone_leaves(daybook, sla
     assert [daybook.runs(city)[0].due.astimezone(UTC).hour for city in ("Berlin", "New York")] == [16, 22]
     prices = posted(eng, "Prices — ")
     assert f"what changed in {pages[1]}" in prices and prices.count("unchanged since") == 1
-    assert "Needs attention: No VAT ID: 3" in posted(sales, "VAT — ")
+    assert "Needs attention: No VAT ID came to 3" in posted(sales, "VAT — ")
     slack.change(leaver, deleted=True)
     daybook.service.slack.forget()  # in a burst it remembers people for some real seconds
     slack.seed(remote, eng, "Search has shipped")

@@ -1,6 +1,5 @@
 """A report as the JSON that a template reads. No part of it is ever evaluated."""
 
-import json
 import re
 from typing import Any
 
@@ -9,6 +8,9 @@ from markdown_it.tree import SyntaxTreeNode
 
 from automations.checks.reports.charts import plotted
 from automations.checks.reports.report import Report, Step
+from automations.model.checks import figures, wording
+from automations.model.checks.report import VERDICTS
+from automations.support.numbers import is_number, json_text
 from automations.support.text import clipped
 
 # What fits on a page and can be taken in. The evidence itself has the rest.
@@ -17,7 +19,6 @@ SHOWN_COLUMNS = 8
 SHOWN_CHARACTERS = 120
 MAX_NESTING = 12  # typst stops at 80 nested calls, and each level takes several
 
-_VERDICTS = {"healthy": "Healthy", "needs_attention": "Needs attention"}
 _LINK = re.compile(r"(?:https?://|mailto:)\S{1,2000}", re.IGNORECASE)
 
 
@@ -26,10 +27,12 @@ def content(report: Report) -> dict[str, Any]:
     return {
         "name": report.name,
         "date": f"{at.day} {at:%B %Y, %H:%M %Z}",
-        "verdict": _VERDICTS[report.verdict],
+        "verdict": VERDICTS[report.verdict],
         "healthy": report.verdict == "healthy",
         "summary": report.summary,
         "findings": [finding.model_dump(mode="json") for finding in report.findings],
+        "more": wording.more_findings(report.more) if report.more else "",
+        "data": list(report.data),
         "body": markdown_tree(report.markdown),
         "trail": [_step(step) for step in report.trail],
         "trends": [plotted(trend) for trend in report.trends],
@@ -75,11 +78,15 @@ def _step(step: Step) -> dict[str, Any]:
     parts = [("rows", len(rows), total), ("columns", len(columns), len(step.columns))]
     cut = " and ".join(f"{shown} of {whole:,} {noun}" for noun, shown, whole in parts if shown < whole)
     cells = [(*row, *[""] * len(columns))[: len(columns)] for row in rows]
+    styles = [figures.PLAIN] * len(columns)
+    if step.style and len(step.columns) == len(columns) > 0:
+        styles[-1] = step.style
+    shown = [figures.column([row[i] for row in cells], style) for i, style in enumerate(styles)]
     return {
         **step.model_dump(include={"id", "reason", "sql", "note"}),
         "columns": [_cell(name) for name in columns],
-        "numeric": [any(type(row[i]) in (int, float) for row in cells) for i in range(len(columns))],
-        "rows": [[_cell(value) for value in row] for row in cells],
+        "numeric": [any(is_number(row[i]) for row in cells) for i in range(len(columns))],
+        "rows": [[_cell(value) for value in row] for row in zip(*shown, strict=True)],
         "caption": f"Showing {cut}."
         if cut and rows
         else "No rows."
@@ -89,7 +96,7 @@ def _step(step: Step) -> dict[str, Any]:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    text = "NULL" if value is None else value if isinstance(value, str) else json.dumps(value, default=str)
+    text = (
+        "NULL" if value is None else value if isinstance(value, str) else json_text(value, ensure_ascii=False)
+    )
     return " ".join(clipped(text, SHOWN_CHARACTERS).split())

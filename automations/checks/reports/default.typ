@@ -1,5 +1,5 @@
 // Daybook's default report. docs/datasets.md lists what a template can use.
-#let accent = if report.healthy { green } else { red }
+#let accent = if report.healthy { green } else if report.verdict == "Needs attention" { red } else { blue }
 #let tag(words, colour) = box(
   fill: colour.lighten(89%), inset: (x: 4.5pt), outset: (y: 3pt), radius: 2.5pt,
   text(size: 7.5pt, weight: 600, fill: colour, words),
@@ -30,15 +30,16 @@
 
   #text(size: 10.5pt, prose(report.summary))
 ]
+#if report.data.len() > 0 { block(above: 8pt, text(size: 8pt, fill: muted, prose("Data · " + report.data.join(" ")))) }
 
-#for trend in report.trends { block(above: 20pt, chart(trend)) }
+#for trend in report.trends.slice(0, calc.min(report.trends.len(), 1)) { block(above: 20pt, chart(trend)) }
 
 #if report.findings.len() > 0 [= Findings]
 #let states = (new: ("New", red), open: ("Still open", rgb("#93600a")), resolved: ("Resolved", green))
 #for finding in report.findings {
   block(below: 13pt, grid(
-    columns: (56pt, 1fr),
-    pad(top: 1pt, tag(..states.at(finding.state))),
+    columns: (62pt, 1fr),
+    pad(top: 1pt, if finding.worse { tag("Much worse", red) } else { tag(..states.at(finding.state)) }),
     prose(finding.title, body: {
       text(weight: 600, finding.title)
       if finding.evidence.len() > 0 { h(6pt) + finding.evidence.map(id => tag(id, blue)).join(" ") }
@@ -47,9 +48,16 @@
   ))
 }
 
+#if report.more != "" { text(fill: muted, report.more) }
+
 #if report.body.len() > 0 [
   = Report
   #markdown(report.body)
+]
+
+#if report.trends.len() > 1 [
+  = Other trends
+  #for trend in report.trends.slice(1) { block(above: 16pt, chart(trend, height: 3cm)) }
 ]
 
 #if report.trail.len() > 0 [= How it was checked]

@@ -90,6 +90,9 @@
         linebreak()
         box(baseline: -2.8pt, line(length: 14pt, stroke: (paint: red, thickness: 0.9pt, dash: "dashed")))
         text(size: 8pt, fill: muted, " " + rule.label)
+      } else if trend.legend != "" {
+        linebreak()
+        text(size: 8pt, fill: muted, trend.legend)
       }
     },
     text(size: 19pt, weight: 600, fill: if tripped { red } else { ink }, trend.latest),
@@ -108,6 +111,11 @@
         let zone = rect(width: width, height: y(lower) - y(upper), fill: red.lighten(94%))
         place(dx: margin, dy: y(upper), zone)
       }
+      let compared = points.filter(point => point.usual != none)
+      if compared.len() > 1 {
+        let edge(end) = compared.map(point => (x(point.x), y(point.usual.at(end))))
+        place(polygon(fill: blue.lighten(88%), ..edge(0), ..edge(1).rev()))
+      }
       for tick in trend.y-ticks {
         across(tick.at, 0.5pt + hairline)
         place(dy: y(tick.at) - 2.7pt, box(width: margin - 6pt, align(right, tick.label)))
@@ -121,7 +129,7 @@
         place(line(start: (x(a.x), y(a.y)), end: (x(b.x), y(b.y)), stroke: stroke))
       }
       for point in points.filter(point => point.y != none) {
-        let radius = if point == points.last() { 3.4pt } else if points.len() > 60 { 1pt } else { 2.2pt }
+        let radius = if point == points.last() { 3.4pt } else if points.len() > 40 and not point.tripped { 1pt } else { 2.2pt }
         let dot = circle(radius: radius, fill: if point.tripped { red } else { blue })
         place(dx: x(point.x) - radius, dy: y(point.y) - radius, dot)
       }

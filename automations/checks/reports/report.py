@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, FiniteFloat
+from pydantic import AwareDatetime, Field, FiniteFloat
 
-from automations.model.checks.report import Threshold
+from automations.model.checks.figures import Style
+from automations.model.checks.report import Threshold, Verdict
+from automations.model.checks.usual import Usual
 from automations.model.messaging.places import Ref
 from automations.support.values import Frozen, Record
 
@@ -18,6 +20,7 @@ class PrintedFinding(Frozen):
     title: str
     detail: str = ""
     state: Literal["new", "open", "resolved"] = "new"
+    worse: bool = False
     evidence: tuple[str, ...] = ()  # the ids of steps
 
 
@@ -31,17 +34,21 @@ class Step(Frozen):
     rows: tuple[tuple[Any, ...], ...] = ()
     row_count: int | None = None  # when there were more than `rows`
     note: str = ""  # its error, or that its rows have expired
+    style: Style | None = None  # of its last column, for a rule
 
 
 class Point(Frozen):
     at: AwareDatetime
     value: FiniteFloat | None  # a run that gave no number leaves a gap
+    usual: Usual | None = None
 
 
 class Trend(Frozen):
     name: str
     points: tuple[Point, ...]
     threshold: Threshold | None = None
+    style: Style = Field(default_factory=Style)
+    latest: str | None = None  # in words, where a float would not do
 
 
 class Report(Frozen):
@@ -49,9 +56,11 @@ class Report(Frozen):
 
     name: str
     date: AwareDatetime
-    verdict: Literal["healthy", "needs_attention"]
+    verdict: Verdict
     summary: str
     findings: tuple[PrintedFinding, ...] = ()
+    more: int = 0  # open findings beyond those
+    data: tuple[str, ...] = ()  # how fresh each table is
     markdown: str = ""
     trail: tuple[Step, ...] = ()
     trends: tuple[Trend, ...] = ()

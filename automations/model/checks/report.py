@@ -1,18 +1,29 @@
 """What a run of a data check found. The rows behind it are kept apart, because they expire."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import Annotated, Any, Literal
 
-from pydantic import FiniteFloat
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
+from automations.model.checks.figures import Style
+from automations.model.checks.freshness import Freshness
+from automations.model.checks.usual import Usual
 from automations.model.definition.fields import About
 from automations.model.items.item import Item
 from automations.support.errors import Failure
-from automations.support.values import Frozen, Record
+from automations.support.numbers import Number, exact
+from automations.support.values import Exact, Frozen, Record
 
-Verdict = Literal["healthy", "needs_attention"]
+Verdict = Literal["healthy", "needs_attention", "learning"]
+Comparison = Literal[">", ">=", "<", "<=", "=", "!=", "unusual", "unusually_high", "unusually_low"]
 
-VERDICTS: dict[Verdict, str] = {"healthy": "Healthy", "needs_attention": "Needs attention"}
+VERDICTS: dict[Verdict, str] = {
+    "healthy": "Healthy",
+    "needs_attention": "Needs attention",
+    "learning": "Too early to say",
+}
 COMPARISONS = {
     ">": "more than",
     ">=": "at least",
@@ -20,24 +31,60 @@ COMPARISONS = {
     "<=": "at most",
     "=": "exactly",
     "!=": "anything but",
+    "unusual": "unusual for the weekday",
+    "unusually_high": "unusually high for the weekday",
+    "unusually_low": "unusually low for the weekday",
 }
-MAX_FINDINGS = 20
+_UNUSUAL_SIDES = {"unusual": (1, -1), "unusually_high": (1,), "unusually_low": (-1,)}
+MAX_FINDINGS = 20  # of a model
 EVIDENCE_KEPT = timedelta(days=7)
 EXPIRED = f"Its rows have expired: evidence is kept for {EVIDENCE_KEPT.days} days."
 
 
 class Threshold(Frozen):
-    """A value needs attention when `value comparison limit` holds."""
+    """A value needs attention when `value comparison limit` holds, or when it is unlike its own history."""
 
     comparison: Annotated[
-        Literal[">", ">=", "<", "<=", "=", "!="],
-        About("Needs attention when it is", "choice", choices=COMPARISONS, basic=True),
+        Comparison, About("Needs attention when it is", "choice", choices=COMPARISONS, basic=True)
     ]
-    limit: Annotated[FiniteFloat, About("Threshold", "decimal", basic=True)]
+    limit: Annotated[
+        Exact | None,
+        BeforeValidator(lambda given: None if given == "" else given),
+        About("Threshold", "decimal", 'Leave it empty for "unusual".', basic=True),
+    ] = Field(None, validate_default=True)
 
-    def tripped_by(self, value: float) -> bool:
-        side = ">" if value > self.limit else "<" if value < self.limit else "="
+    @field_validator("limit")
+    @classmethod
+    def _fits_the_comparison(cls, limit: Number | None, info: ValidationInfo) -> Number | None:
+        comparison = info.data.get("comparison")
+        if comparison in _UNUSUAL_SIDES and limit is not None:
+            raise ValueError("leave it out, since the rule's own history decides what is unusual")
+        if comparison and comparison not in _UNUSUAL_SIDES and limit is None:
+            raise ValueError(f'is needed with "{COMPARISONS[comparison]}"')
+        return limit
+
+    @property
+    def learned(self) -> bool:
+        return self.limit is None
+
+    def tripped_by(self, number: Number, usual: Usual | None = None) -> bool:
+        if self.limit is None:
+            return bool(usual and usual.side(float(number)) in _UNUSUAL_SIDES[self.comparison])
+        value, limit = exact(number), exact(self.limit)
+        side = ">" if value > limit else "<" if value < limit else "="
         return side != "=" if self.comparison == "!=" else side in self.comparison
+
+    def ranked(self, numbers: Mapping[str, Number]) -> list[str]:
+        """Their keys, the worst first."""
+        if self.comparison in ("=", "!="):
+            limit = exact(self.limit or 0)
+            return sorted(
+                numbers, key=lambda key: abs(exact(numbers[key]) - limit), reverse=self.comparison == "!="
+            )
+        return sorted(numbers, key=numbers.__getitem__, reverse=self.comparison[0] == ">")
+
+    def count_tripped(self, ranked: Sequence[Number]) -> int:
+        return sum(1 for _ in takewhile(self.tripped_by, ranked))
 
 
 class Step(Frozen):
@@ -58,30 +105,66 @@ class Evidence(Record, stored_as="evidence"):
 
 
 class Value(Frozen):
-    """What a pinned rule's query gave."""
+    """What a pinned rule's query gave, or gave for one of its keys."""
 
     key: str  # the same for as long as the query is
     name: str
     threshold: Threshold
-    number: int | float | None = None
+    style: Style = Field(default_factory=Style)
+    number: Exact | None = None
     error: str | None = None  # why there is no number
     step: str = ""
+    before: float | None = None  # in the last run that had one
+    usual: Usual | None = None
+    blind: bool = False  # a table behind it is empty, hidden or out of date
+    # Only for a query that gives rows.
+    label: str | None = None  # the row's key
+    keys: int | None = None  # how many had a number
+    nulls: int = 0
+    absent: bool = False  # its row is missing, which counts as 0
+
+    @property
+    def title(self) -> str:
+        return self.name if self.label is None else f"{self.name} for {self.label}"
+
+    @property
+    def series(self) -> str:
+        """Its name in a `Measurement`."""
+        return self.key if self.label is None else f"{self.key}:{self.label}"
 
     @property
     def tripped(self) -> bool:
-        return self.number is not None and self.threshold.tripped_by(self.number)
+        if self.number is None:  # a key is listed without one only while its finding is open
+            return self.label is not None
+        return self.threshold.tripped_by(self.number, self.usual)
+
+    @property
+    def learning(self) -> bool:
+        return self.threshold.learned and self.number is not None and self.usual is None
+
+
+class Measurement(Frozen):
+    """One run's pinned values, by their series. A rule that gives rows has None under its own key."""
+
+    at: datetime
+    values: dict[str, float | None]
 
 
 class Report(Frozen):
     verdict: Verdict
     summary: str
     findings: tuple[Item, ...] = ()
+    more: int = 0  # open findings beyond those
     markdown: str = ""
     trail: tuple[Step, ...] = ()
-    values: tuple[Value, ...] = ()
-    trends: dict[str, tuple[float | None, ...]] = {}  # noqa: RUF012  # each rule's latest values, by its key
-    complete: bool = True  # otherwise a finding that it does not repeat may still be there
+    values: tuple[Value, ...] = ()  # what matters most comes first
+    data: tuple[Freshness, ...] = ()
+    trends: dict[str, tuple[float | None, ...]] = {}  # noqa: RUF012  # each value's latest, by its series
+    complete: bool = True  # otherwise a model's finding that it does not repeat may still be there
     news: bool = True  # worth a post
+    # Only until the run is committed.
+    cleared: tuple[str, ...] = ()  # the keys of open findings that code looked for
+    points: tuple[Measurement, ...] = ()  # for the history, oldest first
 
     @property
     def headline(self) -> str:
@@ -91,13 +174,6 @@ class Report(Frozen):
 class LastVerdict(Frozen):
     verdict: Verdict
     at: datetime
-
-
-class Measurement(Frozen):
-    """One run's pinned values, by their rules' keys."""
-
-    at: datetime
-    values: dict[str, float | None]
 
 
 class NoVerdict(Failure):

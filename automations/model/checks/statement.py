@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from automations.model.workspace.datasets import literal, quoted
+from automations.model.workspace.datasets import literal
 
 # `zoned` is an instant, `utc` is SQLite's before its 'localtime', and the others are on the check's own clock.
 Reads = Literal["date", "time", "local", "zoned", "utc"]
@@ -37,19 +37,21 @@ class Statement:
     share: Literal["fraction", "percent"] | None = None  # its last column is some rows out of all of them
 
     def as_of(self, moment: datetime, dated: Mapping[TableUse, Sequence[str]] | None = None) -> str:
-        """With the clock stopped at `moment`, and without rows that are later by the columns in `dated`."""
+        """With the clock stopped at `moment`, and without rows that are later by the quoted columns in `dated`."""
         edits = [(one.start, one.end, self._clock(one.reads, moment)) for one in self.clocks]
         for table, columns in (dated or {}).items():
             name = self.sql[table.start : table.end]
-            earlier = " AND ".join(
-                not_after(identifier(self.engine, one), moment, self.engine, null=True) for one in columns
-            )
+            earlier = " AND ".join(self._not_after(one, moment) for one in columns)
             alias = "" if table.aliased else f" AS {name.rpartition('.')[2]}"
             edits.append((table.start, table.end, f"(SELECT * FROM {name} WHERE {earlier}){alias}"))
         sql = self.sql
         for start, end, text in sorted(edits, reverse=True):
             sql = sql[:start] + text + sql[end:]
         return sql
+
+    def _not_after(self, column: str, moment: datetime) -> str:
+        value = f"datetime({column})" if self.engine == "sqlite" else column
+        return f"({column} IS NULL OR {value} <= {self._clock('local', moment)})"
 
     def _clock(self, reads: Reads, moment: datetime) -> str:
         kind, text = {
@@ -60,17 +62,3 @@ class Statement:
             "utc": ("TIMESTAMP", f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S}"),
         }[reads]
         return literal(text) if self.engine == "sqlite" else f"({kind} {literal(text)})"
-
-
-def not_after(column: str, moment: datetime, engine: str, *, null: bool = False) -> str:
-    """A condition on a column of dates or times, which may be text in SQLite."""
-    value = f"datetime({column})" if engine == "sqlite" else column
-    bound = f"'{moment:%Y-%m-%d %H:%M:%S}'"
-    condition = f"{value} <= {bound if engine == 'sqlite' else f'TIMESTAMP {bound}'}"
-    return f"({column} IS NULL OR {condition})" if null else condition
-
-
-def identifier(engine: str, *parts: str | None) -> str:
-    if engine == "mysql":
-        return ".".join(f"`{part.replace('`', '``')}`" for part in parts if part is not None)
-    return quoted(*parts)

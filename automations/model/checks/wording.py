@@ -23,8 +23,20 @@ def text_of(report: Report, zone: tzinfo) -> str:
         for finding in report.findings
     ]
     parts = [f"**{VERDICTS[report.verdict]}:** {escaped(report.summary)}"]
+    findings += [f"- {more_findings(report.more)}"] if report.more else []
     parts += ["### Findings", "\n".join(findings)] if findings else []
+    parts.append(f"**Data:** {escaped(data_line(report))}")
     return "\n\n".join([*parts, body_of(report)])
+
+
+def data_line(report: Report) -> str:
+    """How fresh its data is."""
+    ages = " ".join(f"{one.table}: {one.age}." for one in report.data)
+    return ages or "The age of its data is unknown."
+
+
+def more_findings(count: int) -> str:
+    return f"And {counted(count, 'more finding')}, which the check's page lists."
 
 
 def body_of(report: Report) -> str:

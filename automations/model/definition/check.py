@@ -8,12 +8,22 @@ from pydantic import (
     StringConstraints,
 )
 
+from automations.model.checks.figures import Style
 from automations.model.checks.report import Threshold
-from automations.model.definition.fields import MAX_INSTRUCTION, MAX_LISTED, About, Instruction, Name, SaveTo
+from automations.model.definition.fields import (
+    MAX_INSTRUCTION,
+    MAX_LISTED,
+    About,
+    Instruction,
+    Name,
+    SaveTo,
+    Whole,
+)
 from automations.model.workspace.datasets import MAX_SQL
 from automations.support.values import Frozen
 
 MAX_REPORT_INSTRUCTIONS = 16_000
+MAX_FRESH_HOURS = 10 * 366 * 24
 MAX_RULES = 5  # a check is about one concern, and all of its rules have to be tried within a run's time
 
 
@@ -26,8 +36,8 @@ class Query(Frozen):
     ]
 
 
-class Rule(Threshold, Query):
-    """A query that gives one number. The check needs attention when `number comparison limit` holds."""
+class Rule(Style, Threshold, Query):
+    """A query that gives one number, or rows whose last column is the number and whose others are its key."""
 
 
 def distinct(queries: tuple[Query, ...]) -> tuple[Query, ...]:
@@ -63,7 +73,8 @@ class Check(Frozen):
         About(
             "Rule",
             "own",
-            "A rule pins a query that gives one number. Code then decides, and a healthy run costs nothing.",
+            "A rule pins a query that gives one number, or rows of a key and a number. Code then decides, "
+            "and a healthy run costs nothing.",
             basic=True,
         ),
     ] = ()
@@ -73,6 +84,34 @@ class Check(Frozen):
         AfterValidator(distinct),
         About("Starting query", "own"),
     ] = ()
+    fresh_within_hours: Annotated[
+        Annotated[Whole, Field(ge=1, le=MAX_FRESH_HOURS)] | None,
+        About(
+            "Data is fresh for (hours)",
+            "number",
+            "By default, this follows how often each table has been getting rows.",
+            card="Data is fresh for",
+            card_text="{} h",
+        ),
+    ] = None
+    dated_by: Annotated[
+        tuple[Name, ...],
+        About(
+            "Columns that date the rows",
+            "phrases",
+            "One to a line, such as orders.created_at. By default, code picks one for each table.",
+            card="Rows are dated by",
+        ),
+    ] = Field((), max_length=MAX_LISTED)
+    may_be_quiet: Annotated[
+        tuple[Name, ...],
+        About(
+            "Tables that may be empty or old",
+            "phrases",
+            "One to a line. Any other table that is empty, hidden or out of date needs attention.",
+            card="May be empty or old",
+        ),
+    ] = Field((), max_length=MAX_LISTED)
     report_instructions: Annotated[
         str,
         About(

@@ -51,7 +51,7 @@ class Draft(Record, stored_as="draft"):
     problems: tuple[Problem, ...] = ()
     warnings: tuple[str, ...] = ()  # what will not work as things are, but does not stop it being saved
     today: tuple[Value, ...] = ()  # what a check's rules gave when it was drafted
-    seen: tuple[Row, ...] = ()  # what its pages and feeds showed when it was drafted
+    seen: tuple[Row, ...] = ()  # what its pages, feeds and data showed when it was drafted
     requester: Ref
     edited_by: Ref | None = None
     timezone: str

@@ -6,7 +6,7 @@ from typing import Literal
 from automations.model.execution.evidence import Cited
 from automations.model.messaging.places import Ref
 from automations.model.workspace.audiences import SourceRef
-from automations.support.values import Frozen, Record
+from automations.support.values import Exact, Frozen, Record
 
 SNOOZE = timedelta(days=7)
 
@@ -43,6 +43,10 @@ class Item(Frozen):
     raise_after_minutes: int | None = None  # as the instruction says, where the task has no such field
     listed: bool = False  # a result has shown it
     escalated_at: datetime | None = None
+    # Only for a finding that code made.
+    rule: str = ""  # its rule's key
+    level: Exact | None = None  # its number when it was last news
+    worse: bool = False  # it is much worse than that in this run
     # What people have done about it.
     acknowledged_by: Ref | None = None
     snoozed_until: datetime | None = None
@@ -85,12 +89,8 @@ class ItemList(Record, stored_as="watch"):
     themes: dict[str, int] = {}  # noqa: RUF012  # every name in use, with its messages in the last period
     counted: bool = False  # whether that period was counted
     # Only for a data check: what its readers believe. Silence means Healthy.
-    told: Literal["healthy", "needs_attention"] = "healthy"
+    told: Literal["healthy", "needs_attention", "learning", "not_running"] = "healthy"
 
     @property
     def open(self) -> list[Item]:
         return [item for item in self.items if item.is_open]
-
-    def handled(self, key: str, now: datetime) -> bool:
-        """Whether somebody has said that they know about this item."""
-        return any(one.key == key and (one.acknowledged_by or one.snoozed(now)) for one in self.items)

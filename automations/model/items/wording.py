@@ -36,8 +36,9 @@ def marks_of(item: Item, zone: tzinfo) -> list[str]:
 
 def state_of(item: Item, zone: tzinfo, now: datetime | None = None) -> str:
     """With its age, if `now` is given."""
+    word = "Much worse" if item.worse and item.is_open else STATES[item.state]
     age = age_of(item, now) if now and item.is_open else None
-    return ", ".join([STATES[item.state] + (f" ({age})" if age else ""), *marks_of(item, zone)])
+    return ", ".join([word + (f" ({age})" if age else ""), *marks_of(item, zone)])
 
 
 def detail_of(item: Item) -> str:

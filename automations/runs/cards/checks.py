@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from automations.model.checks import rules, wording
+from automations.model.checks.freshness import Freshness
 from automations.model.checks.report import EXPIRED, VERDICTS, Evidence, Report, Step, Value
 from automations.model.execution.runs import Result, Run
 from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.conversations import Turn
-from automations.model.messaging.words import LOCAL_MODEL
+from automations.model.messaging.words import LOCAL_MODEL, moment
 from automations.model.workspace.documents import Document
 from automations.runs.cards.items import item_buttons, item_row
 
 ROWS_SHOWN = 20
+FINDINGS_POSTED = 20
 DATA_FILES = (
     ".csv",
     ".tsv",
@@ -25,39 +27,79 @@ DATA_FILES = (
     ".sqlite3",
     ".db",
 )
+QUIET_HINT = "If that is as it should be, list the table among those that may be empty or old."
 NO_RULE = "No rule is pinned, so a model decides every run. A threshold would let code decide, at no cost."
 
 
 def today_rows(values: Sequence[Value]) -> list[Row]:
-    def words(value: Value) -> str:
-        if value.number is None:
-            return f"None, so it cannot be Healthy. {value.error}"
-        return f"{rules.figure(value.number)}: {VERDICTS['needs_attention' if value.tripped else 'healthy']}"
-
+    by_rule: dict[str, list[Value]] = {}
+    for value in values:
+        by_rule.setdefault(value.name, []).append(value)
     return [
         Row(
-            label=f"Today's value: {value.name}" if values[1:] else "Today's value",
-            text=words(value),
-            warning=value.number is None,
+            label=f"Today's value: {name}" if len(by_rule) > 1 else "Today's value",
+            text=_today(some),
+            warning=bool(some[0].error or some[0].blind),
         )
-        for value in values
+        for name, some in by_rule.items()
     ]
+
+
+def _today(values: Sequence[Value]) -> str:
+    first = values[0]
+    if first.error:
+        return f"None, so it cannot be Healthy. {first.error}"
+    verdict = VERDICTS[
+        "needs_attention" if first.tripped or first.blind else "learning" if first.learning else "healthy"
+    ]
+    verdict += ", because of its data" if first.blind and not first.tripped else ""
+    if first.keys is None and not first.threshold.learned:
+        return f"{rules.shown(first)}: {verdict}"
+    return f"{verdict}. {rules.summary(values)}"
+
+
+def freshness_rows(data: Sequence[Freshness]) -> list[Row]:
+    lines = {
+        (one.dataset, one.table): f"{one.title}{f', by {one.column}' if one.column else ''}: {one.words}."
+        for one in data
+    }
+    problem = any(one.problem for one in data)
+    text = "\n".join([*lines.values(), *[QUIET_HINT] * problem])
+    return [Row(label="Freshness", text=text, warning=problem)] if lines else []
 
 
 def report_card(run: Run, result: Result, report: Report, title: str) -> Card:
     """For a post. Its buttons are about all of its open findings; the run's page has them for each."""
-    assignees = (one.assignee for one in report.findings if one.assignee and not one.snoozed(run.due))
-    trends = (
-        Row(label=f"Trend: {value.name}", text=f"{rules.sparkline(numbers)}  {rules.standing(value)}")
+    awake = [one for one in report.findings if not one.snoozed(run.due)]
+    assignees = (one.assignee for one in awake if one.assignee)
+    sparklines = {
+        value: rules.sparkline(numbers)
         for value in report.values
-        if len(numbers := report.trends.get(value.key, ())) > 1
-    )
+        if len(numbers := report.trends.get(value.series, ())) > 1
+    }
+    of_keys = {
+        rules.finding_key(value): line for value, line in sparklines.items() if value.label is not None
+    }
+    rows = []
+    for finding in report.findings[:FINDINGS_POSTED]:
+        row = item_row(finding, run.zone, run.due)
+        rows.append(row.but(text=f"{row.text}  {of_keys[finding.key]}") if finding.key in of_keys else row)
+    if more := len(report.findings[FINDINGS_POSTED:]) + report.more:
+        rows.append(Row(label="More", text=wording.more_findings(more)))
+    rows += [
+        Row(label=f"Trend: {value.name}", text=f"{line}  {rules.shown(value)}")
+        for value, line in sparklines.items()
+        if value.label is None
+    ]
     still = any(one.is_open for one in report.findings)
+    calls = report.news and (
+        awake or not report.findings
+    )  # a snoozed finding's coming and going pings nobody
     return Card(
         title=title,
         status=report.headline,
-        mentions=tuple(dict.fromkeys([*run.spec.mentions, *assignees])) if report.news else (),
-        rows=(*(item_row(one, run.zone, run.due) for one in report.findings), *trends),
+        mentions=tuple(dict.fromkeys([*run.spec.mentions, *assignees])) if calls else (),
+        rows=(*rows, Row(label="Data", text=wording.data_line(report))),
         markdown=wording.body_of(report),
         files=result.files,
         footer=(*result.gaps, *([LOCAL_MODEL] if result.local_model else []), f"Run {run.id}"),
@@ -66,6 +108,16 @@ def report_card(run: Run, result: Result, report: Report, title: str) -> Card:
             Button(action="evidence", label="Evidence", value=run.id),
             *pdf_buttons(run),
         ),
+    )
+
+
+def not_running_card(run: Run) -> Card:
+    """The cause can name a host or a role, so it goes to the check's owners and not to its channel."""
+    return Card(
+        title=run.spec.name,
+        status=f"This check is not running: the run due {moment(run.due, run.zone)} reached no verdict. "
+        "Do not take its silence for Healthy.",
+        footer=("Its owners have been told why. You will hear again when it has a verdict.", f"Run {run.id}"),
     )
 
 

@@ -23,7 +23,7 @@ def item_row(item: Item, zone: tzinfo, now: datetime | None = None) -> Row:
     return Row(
         label=f"Item {item.key}: {item.title}" if item.source else item.title,
         text=f"{wording.state_of(item, zone, now)}. {wording.detail_of(item)}".rstrip(),
-        warning=item.state == "new",
+        warning=item.state == "new" or item.worse,
     )
 
 

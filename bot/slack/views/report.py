@@ -15,6 +15,7 @@ from bot.slack.views.items import item_actions, item_blocks
 from bot.slack.views.routes import Route, link, part_of
 
 ROWS_SHOWN = 50
+FINDINGS_SHOWN = 20  # each takes two of a page's hundred blocks
 LINE_SIZE = 500
 
 
@@ -23,11 +24,16 @@ async def finding_blocks(service: Service, member: Member, run: Run) -> list[Blo
     if run.report is None:
         return []
     standing = await items.as_they_stand(service, run)
-    blocks = [section(literal(rules.sentence(value), LINE_SIZE)) for value in run.report.values]
+    lines = [rules.sentence(value) for value in run.report.values if not value.tripped]
+    blocks = [
+        section(literal(line, LINE_SIZE)) for line in [*lines, f"Data: {wording.data_line(run.report)}"]
+    ]
     blocks += [header("Findings")] if run.report.findings else []
-    for finding in run.report.findings:
+    for finding in run.report.findings[:FINDINGS_SHOWN]:
         blocks += item_blocks(standing.get(finding.key, finding), run.zone)
         blocks += item_actions(standing[finding.key], run.id, member) if finding.key in standing else []
+    if more := len(run.report.findings[FINDINGS_SHOWN:]) + run.report.more:
+        blocks.append(section(literal(wording.more_findings(more), LINE_SIZE)))
     return blocks
 
 

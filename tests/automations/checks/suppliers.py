@@ -1,11 +1,12 @@
 """A dataset whose number of suppliers without a VAT ID a test can set, and a check that allows two."""
 
 from automations.checks import dataset_admin
-from automations.drafts import approval
+from automations.drafts import approval, drafting
+from automations.drafts.cards import draft_card
 from automations.drafts.drafting import Proposal
 from automations.manage import controls
 from automations.model.definition.parsing import read_spec
-from automations.model.messaging.places import OPERATOR
+from automations.model.messaging.places import OPERATOR, privately
 from tests.harness import wait_for
 from tests.standins.model import call
 
@@ -25,6 +26,12 @@ def query(sql=NAMES):
 def answer(verdict="needs_attention", *titles, cites="E1", **more):
     findings = [{"title": title, "detail": "Seen.", "evidence": [cites]} for title in titles]
     return {"verdict": verdict, "summary": "So it is.", "evidence": [cites], "findings": findings, **more}
+
+
+def card_rows(daybook, **check):
+    spec = read_spec({"name": "VAT", "check": {"goal": "-", **check}}, zone="UTC", now=daybook.now()).spec
+    draft = daybook.call(drafting.compose, OPERATOR, Proposal(spec), privately(OPERATOR))
+    return {row.label: row.text for row in draft_card(draft, daybook.now()).rows}
 
 
 class Suppliers:

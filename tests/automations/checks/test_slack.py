@@ -36,7 +36,7 @@ def test_it_posts_once_when_it_trips_and_once_when_it_recovers(
     runs = [suppliers.fire(missing) for missing in (0, 3, 4)]
     assert [bool(run.deliveries) for run in runs] == [False, True, False]
     assert [one.state for one in runs[2].report.findings] == ["open"]
-    alert = slack.wait_for_post(team.general, "Needs attention: No VAT ID: 3")
+    alert = slack.wait_for_post(team.general, "Needs attention: No VAT ID came to 3")
     (chart,) = [file for reply in slack.replies(alert) for file in reply.get("files", [])]
     assert slack.content_of(chart).startswith(b"\x89PNG")
 
@@ -53,7 +53,7 @@ def test_it_posts_once_when_it_trips_and_once_when_it_recovers(
     )
 
     assert [bool(suppliers.fire(missing).deliveries) for missing in (1, None)] == [True, False]
-    recovery = slack.wait_for_post(team.general, "Healthy: No VAT ID: 1")
+    recovery = slack.wait_for_post(team.general, "Healthy: No VAT ID came to 1")
     assert "Resolved" in text_of(recovery)
     assert f"<@{team.owner}>" in recovery["text"]
 

@@ -31,14 +31,14 @@ def test_news_is_exactly_a_new_finding_or_a_recovery(runs):
         before = keys
 
 
-def test_a_snoozed_finding_may_flap_in_silence_and_is_told_once_when_the_snooze_ends():
+def test_a_snooze_hides_no_change_of_verdict_and_its_end_is_told_once():
     check_state, _ = reconciled(ItemList(id="x"), report("a"), NOW)
     check_state = check_state.but(items=(check_state.items[0].but(snoozed_until=NOW + SNOOZE),))
     news = []
-    for day, keys in [(1, ""), (2, "a"), (3, ""), (4, "a"), (8, "a"), (9, "a"), (10, "")]:
+    for day, keys in [(1, ""), (2, "a"), (3, ""), (4, "a"), (5, "a"), (8, "a"), (9, "a"), (10, "")]:
         check_state, told = reconciled(check_state, report(keys), NOW + timedelta(days=day))
         news.append(told.news)
-    assert news == [True, False, False, False, True, False, True]
+    assert news == [True, True, True, True, False, True, False, True]
 
 
 def test_a_run_that_did_not_look_resolves_nothing():

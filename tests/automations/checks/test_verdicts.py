@@ -75,7 +75,7 @@ def test_a_healthy_rule_needs_no_model_and_no_credits(daybook, suppliers):
     (run,) = daybook.cli("runs", "VAT", "--json")
     assert (run["status"], run["verdict"], run["credits"], run["findings"]) == ("succeeded", "healthy", 0, [])
     assert run["evidence"][0]["sql"] == COUNT
-    assert daybook.show("VAT").summary == "Healthy: No VAT ID: 0 (more than 2 needs attention)."
+    assert daybook.show("VAT").summary == "Healthy: No VAT ID came to 0, within the limit of 2."
     assert daybook.cli("notes", "Checks", "--json")[0]["text"].startswith("**Healthy:**")
 
     tripped = suppliers.run(3)

@@ -9,6 +9,7 @@ from bot.slack.views.form.state import Form
 
 MAX_SPARE = 5  # with the first input, room for the longest report instructions
 LONG_SQL = 15_000  # characters; its inputs then leave no room in the form's 100 blocks for the other queries
+_RULE_FIELDS = ("sql", "comparison", "limit", "format", "unit", "decimals")
 _KINDS = {"rules": MAX_RULES, "queries": MAX_LISTED}
 
 
@@ -64,9 +65,7 @@ def _listed(form: Form, kind: str) -> list[Item]:
         items += [
             section(title, button("Remove", "form:query", f"remove {kind} {index}")),
             fields.line("name", f"{noun} name", example=described(Rule)["name"].example, optional=False),
-            *fields.of(
-                Rule if kind == "rules" else Query, "sql", "comparison", "limit", spare=min(form.spare, 2)
-            ),
+            *fields.of(Rule if kind == "rules" else Query, *_RULE_FIELDS, spare=min(form.spare, 2)),
         ]
         items += [*actions(button("Fold it away", "form:query", f"close {kind} {index}")), DIVIDER]
     add = button(f"Add a {noun.lower()}", "form:query", f"add {kind} {len(every)}")

@@ -88,7 +88,7 @@ class Fields:
             case "number":
                 return [self.number(key, label, optional=default is None, hint=hint)]
             case "decimal":
-                return [self.decimal(key, label)]
+                return [self.decimal(key, label, optional=optional, hint=hint)]
             case "choice":
                 return [self.choice(key, label, about.choices, hint=hint)]
             case "search":
@@ -182,11 +182,11 @@ class Fields:
             key, label, shown.element, shown.shown, lambda text: _whole(text) or 0, **options
         )
 
-    def decimal(self, key: str, label: str) -> Control:
+    def decimal(self, key: str, label: str, **options: Any) -> Control:
         """What was typed is left for validation to read."""
-        value = str(self.data.get(key, "")).removesuffix(".0")
+        value = "" if self.data.get(key) is None else str(self.data[key]).removesuffix(".0")
         element = _text_input(value) | {"type": "number_input", "is_decimal_allowed": True}
-        return self._control(key, label, element, value, lambda text: text or "", optional=False)
+        return self._control(key, label, element, value, lambda text: text or "", **options)
 
     def choice(self, key: str, label: str, choices: Mapping[Any, str], **options: Any) -> Control:
         """Options go by their position, because a model's name can be longer than a value."""

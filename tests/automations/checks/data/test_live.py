@@ -9,6 +9,7 @@ from automations.model.messaging.places import OPERATOR
 from automations.model.workspace.datasets import BadQuery
 from automations.support.errors import Failure
 from tests.automations.checks.data import postgresql
+from tests.automations.checks.suppliers import card_rows
 from tests.harness import wait_for
 
 pytestmark = pytest.mark.timeout(600)  # the first run may install PostgreSQL
@@ -144,3 +145,50 @@ def test_comments_enums_and_odd_values_come_through_and_a_new_table_is_noticed(d
         "no table that can be read"
         in daybook.invoke("dataset", "connect", "x", server.url(), "--schema", "no").stderr
     )
+
+
+def test_what_would_be_a_false_healthy_on_postgresql_is_caught(daybook, server, query):
+    server.run(f"""
+        CREATE ROLE checker LOGIN PASSWORD '{postgresql.PASSWORD}'; CREATE SCHEMA pay;
+        CREATE TABLE pay.payments AS SELECT n = 1 AS failed, now() AS at FROM generate_series(1, 2) AS n;
+        GRANT USAGE ON SCHEMA pay TO checker; GRANT SELECT ON pay.payments TO checker;
+        ALTER TABLE pay.payments ENABLE ROW LEVEL SECURITY;
+    """)
+    daybook.cli("dataset", "connect", "erp", input=server.url("checker"))
+
+    def card(number):
+        sql = f"SELECT {number} FROM pay.payments WHERE at > now() - interval '1 day'"
+        return card_rows(daybook, rules=[{"name": "Failed", "sql": sql, "comparison": ">", "limit": 0.1}])
+
+    assert "pay.payments is hidden by row-level security" in card("count(*)")["Freshness"]
+    server.run("CREATE POLICY some_rows ON pay.payments USING (NOT failed)")
+    assert "only some of its rows" in card("count(*)")["Freshness"]
+    server.run("CREATE POLICY all_rows ON pay.payments TO checker USING (true)")
+    assert "integer division" in card("count(*) FILTER (WHERE failed) / count(*)")["Fix this first"]
+    server.run(
+        "INSERT INTO pay.payments VALUES (true, now() - interval '108 hours'), (true, now() - interval '9 days')"
+    )
+    mended = card("1.0 * count(*) FILTER (WHERE failed) / nullif(count(*), 0)")
+    assert (mended["Today's value"], "hidden" in mended["Freshness"]) == ("50.0%: Needs attention", False)
+    assert "with 1 alert" in mended["Past days"]
+    assert (
+        "1234567890123456.7891"
+        in daybook.invoke("sql", "SELECT 1234567890123456.7891", "--dataset", "erp", "--json").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("zone", "clock"), [("UTC+05:30", "05:30"), ("UTC-03:30", "20:30"), ("Asia/Tokyo", "09:00")]
+)
+def test_every_engine_keeps_the_check_s_own_time(daybook, connected, add, query, shop, zone, clock):
+    add("file.csv", "n\n1\n")
+    daybook.cli("dataset", "connect", "shop", input=f"sqlite:///{shop}")
+    midnight = "SELECT (TIMESTAMPTZ '2027-01-01 00:00:00+00')::TIMESTAMP::TEXT"
+    asked = {"erp": midnight, "file": midnight, "shop": "SELECT datetime('2027-01-01 00:00:00', 'localtime')"}
+
+    assert {query(sql, datasets=[name], timezone=zone).rows[0][0][11:16] for name, sql in asked.items()} == {
+        clock
+    }
+    ahead = """SELECT time(strftime('%s', current_timestamp) - strftime('%s', 'now'), 'unixepoch'),
+        datetime('now') = datetime('now', 'localtime')"""
+    assert query(ahead, datasets=["shop"], timezone=zone).rows == [[f"{clock}:00", 1]]

@@ -42,7 +42,7 @@ def test_a_query_can_be_put_back_to_another_day():
     sql = "SELECT 'now', date('now'), time('now', 'localtime') FROM pay WHERE day > current_date;"
     statement = syntax.read(sql, "sqlite")
 
-    assert statement.as_of(moment, {statement.tables[0]: ["day"]}) == (
+    assert statement.as_of(moment, {statement.tables[0]: ['"day"']}) == (
         "SELECT 'now', date('2027-01-04 02:00:00'), time('2027-01-03 20:30:00', 'localtime') FROM (SELECT * FROM "
         """pay WHERE ("day" IS NULL OR datetime("day") <= '2027-01-04 02:00:00')) AS pay WHERE day > '2027-01-04'"""
     )
