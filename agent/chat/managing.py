@@ -155,7 +155,7 @@ async def _listed(exchange: Exchange, view: str) -> tuple[list[Automation], bool
 
 
 async def _runs(exchange: Exchange, automation: Automation, limit: int = RUNS_SHOWN) -> list[Run]:
-    """An earlier version may have been more private than the automation is now."""
+    """The runs that may be shown here. An earlier version may have been more private than this one."""
     runs = await browsing.runs(exchange.service, exchange.actor, automation.id, limit=limit)
     service, place = exchange.service, exchange.turn.place
     if place.kind != "channel":

@@ -47,7 +47,7 @@ def reply_of(exchange: Exchange) -> Reply:
 
 
 def _linked(text: str, exchange: Exchange) -> tuple[str, tuple[str, ...]]:
-    """With its messages cited as a digest's are, and numbered after any passages."""
+    """The answer with Slack's messages cited as in a digest, and numbered after any passages."""
     if not (text and exchange.ledger.sources):
         return text, ()
     state = exchange.state

@@ -96,7 +96,10 @@ class _Builder:
 
     @property
     def _on_device(self) -> bool:
-        """Its result stays on each device, so there is no default place or notebook for it."""
+        """The spec of a device automation.
+
+        Its result stays there, so it gets no default place or notebook.
+        """
         return (self.before.lane if self.before else self.call.lane) == "device"
 
     @property
