@@ -83,7 +83,9 @@ async def _done(exchange: Exchange, call: ManageCall, found: Automation, *, sure
         button = Button(action=action, label=label, value=f"{found.id}:{when[:LONGEST_TEXT]}".rstrip(":"))
         return Card(title=found.name, status="Nothing has changed yet. Press to confirm.", buttons=(button,))
     if action == "run":
-        run = await controls.run_now(service, actor, found.id, request=exchange.turn.id)
+        run = await controls.run_now(
+            service, actor, found.id, request=exchange.turn.id, asked_in=exchange.turn.place
+        )
         return confirmations.started_card(run, found)
     if action == "skip":
         return break_cards.skipped_card(await breaks.skip(service, actor, found.id, when))

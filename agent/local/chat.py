@@ -286,9 +286,8 @@ def _with_its_when(call: ToolCall, request: str) -> ToolCall:
     if call["name"] != "manage" or action not in ("skip", "pause", "schedule_off"):
         return call
     action = "skip" if re.search(r"\bskip\b", request, re.IGNORECASE) else action
-    found = _WHEN.search(
-        request.replace(call["args"]["automation"], " ") if call["args"]["automation"] else request
-    )
+    name = call["args"]["automation"]
+    found = _WHEN.search(request if name in ("", "it", finding.IT) else request.replace(name, " "))
     when = found[0].strip() if found else None
     return _call("manage", **call["args"] | {"action": action, "when": when})
 

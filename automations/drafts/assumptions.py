@@ -12,6 +12,7 @@ _EXPECTED = re.compile(
             r"Quarters begin in January.*",
             r"The week is taken to run from Monday to Friday\.",
             r"The gaps are counted from midnight each day\.",
+            r"The schedule is interpreted as a change from .*",
             r"The result comes back here, .*",
             r"Each result is also saved in .*",
         ]

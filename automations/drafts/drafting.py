@@ -55,7 +55,12 @@ async def compose(
             raise Forbidden(f'"{before.name}" cannot be changed. {FIXED}')
         require_version(before, target.version if target else proposal.version or before.version)
         target = Target(
-            id=before.id, version=before.version, spec=before.spec, private_to=before.reach.private_to
+            id=before.id,
+            version=before.version,
+            spec=before.spec,
+            private_to=before.reach.private_to,
+            status=before.status,
+            skips=before.skips,
         )
     requester = await members.member(service, replacing.requester.id) if replacing else author
     resolved = await resolve(service, proposal.spec, [requester, author], before)

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from automations import schedule as schedules
+from automations.model.definition.automation import Skip, unskipped
 from automations.model.definition.drafts import Draft
 from automations.model.messaging.card import Row
 from automations.model.messaging.words import counted, moment
@@ -20,7 +21,9 @@ def outlook_rows(draft: Draft, now: datetime) -> list[Row]:
         return []
     rows, first = [], "The last 24 hours"
     schedule = spec.schedule and schedules.anchored(spec.schedule, now, before.schedule if before else None)
-    if schedule and (firings := schedules.upcoming(schedule, now, FIRINGS_SHOWN)):
+    if draft.target and draft.target.status in ("paused", "archived"):
+        rows.append(Row(label="Next run", text=f"None while it is {draft.target.status}"))
+    elif schedule and (firings := _firings(schedule, draft.target.skips if draft.target else (), now)):
         soonest, *later = (moment(at, schedule.tzinfo) for at in firings)
         unmoved = before is not None and before.schedule == spec.schedule
         rows.append(Row(label="Next run", text=soonest, detail=unmoved))
@@ -34,6 +37,13 @@ def outlook_rows(draft: Draft, now: datetime) -> list[Row]:
     if not before and any(task.watch and not task.condition for task in spec.tasks):
         rows.append(Row(label="First run", text="Only keeps a copy of each page, to compare with next time"))
     return rows + _cost(draft, schedule, now)
+
+
+def _firings(schedule: Schedule, skips: tuple[Skip, ...], now: datetime) -> list[datetime]:
+    found = [now]
+    while len(found) <= FIRINGS_SHOWN and (due := unskipped(schedule, skips, found[-1])):
+        found.append(due)
+    return found[1:]
 
 
 def _cost(draft: Draft, schedule: Schedule | None, now: datetime) -> list[Row]:

@@ -9,7 +9,7 @@ from automations.model.definition import device_lane
 from automations.model.definition.automation import Automation
 from automations.model.execution.progress import Cancelled
 from automations.model.execution.runs import Run, status_words
-from automations.model.messaging.places import OPERATOR
+from automations.model.messaging.places import OPERATOR, Place
 from automations.model.workspace.members import Member, Policy
 from automations.people import audit, members
 from automations.runs import backlog, browsing, engine, firing
@@ -21,7 +21,13 @@ REQUEST_KEPT = timedelta(days=1)
 
 
 async def run_now(
-    service: Service, actor: str, name: str, *, request: str | None = None, within: timedelta = REQUEST_KEPT
+    service: Service,
+    actor: str,
+    name: str,
+    *,
+    request: str | None = None,
+    asked_in: Place | None = None,
+    within: timedelta = REQUEST_KEPT,
 ) -> Run:
     """Allowed when it is paused, but not when everything is. It never moves the next firing.
 
@@ -45,7 +51,9 @@ async def run_now(
             )
             raise Stale(f'"{automation.name}" is already running and {why}, so no run was started.')
         _log(tx, member, "ran", automation)
-        return await backlog.hand_over(service, tx, await engine.enqueue(tx, automation, tx.now, by=actor))
+        run = await engine.enqueue(tx, automation, tx.now, by=actor)
+        tx.put(run := run.but(asked_in=asked_in))
+        return await backlog.hand_over(service, tx, run)
 
     return await service.transact(work)
 

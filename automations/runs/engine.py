@@ -187,7 +187,7 @@ def _tell_starter(tx: Transaction, run: Run, before: Automation, after: Automati
     failed = run.status in ("failed", "timed_out")
     if failed and starter in after.owners and (not before.failing or rules.must_pause(after, run)):
         return
-    place = privately(starter)
+    place = run.asked_in if run.asked_in and not failed else privately(starter)
     if place.kind != "web":
         private_to = run.reach.channels if place.kind == "dm" else ()
         outbox.post(tx, place, results.unposted_card(run), private_to=private_to)

@@ -37,6 +37,7 @@ _REPEATING = re.compile(r"\b(every|each|(mon|tues|wednes|thurs|fri|satur|sun|wee
 def to_skip(text: str, schedule: Schedule, now: datetime, *, after: datetime) -> list[Stretch]:
     """Days are the schedule's own. "The next run" is the first that comes `after`."""
     words, context = _POSSESSIVE.sub("", _tidied(text)), _context(schedule.timezone, now)
+    words = re.sub(r"(?<=^tomorrow and the day after)( that)?$", " tomorrow", words)
     if found := _NEXT_RUNS.fullmatch(words):
         firings = upcoming(schedule, after, _COUNTS.get(found[1]) or int(found[1] or 1))
         return [(firings[0], firings[-1] + timedelta(seconds=1))] if firings else []

@@ -97,8 +97,7 @@ class Automation(Record, stored_as="automation"):
         return self.paused_until if self.status == "paused" and not self.status_reason else None
 
     def skipped_until(self, due: datetime) -> datetime | None:
-        """The end of the skip that takes in this firing, if one does."""
-        return next((end for skip in self.skips for start, end in skip.spans if start <= due < end), None)
+        return _skipped_until(self.skips, due)
 
     @property
     def waiting_for(self) -> str | None:
@@ -120,10 +119,20 @@ def next_firing(
 ) -> datetime | None:
     """The first that is not skipped, whatever its status."""
     schedule = automation.spec.schedule
-    due = schedules.next_after(schedule, after) if schedule and automation.schedule_on else None
-    while schedule and due and (end := automation.skipped_until(due)):
-        due = schedules.next_after(schedule, end - timedelta(seconds=1))
+    due = unskipped(schedule, automation.skips, after) if schedule and automation.schedule_on else None
     return None if due and before and due >= before else due
+
+
+def unskipped(schedule: schedules.Schedule, skips: tuple[Skip, ...], after: datetime) -> datetime | None:
+    due = schedules.next_after(schedule, after)
+    while due and (end := _skipped_until(skips, due)):
+        due = schedules.next_after(schedule, end - timedelta(seconds=1))
+    return due
+
+
+def _skipped_until(skips: tuple[Skip, ...], due: datetime) -> datetime | None:
+    """The end of the skip that takes in this firing, if one does."""
+    return next((end for skip in skips for start, end in skip.spans if start <= due < end), None)
 
 
 def after_pause(automation: Automation) -> Automation:

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from automations.model.checks.report import Value
-from automations.model.definition.automation import Status
+from automations.model.definition.automation import Skip, Status
 from automations.model.definition.spec import Spec
 from automations.model.messaging.card import Row
 from automations.model.messaging.places import Place, Ref
@@ -31,6 +31,8 @@ class Target(Frozen):
     version: int
     spec: Spec
     private_to: tuple[str, ...] = ()
+    status: Status = "active"
+    skips: tuple[Skip, ...] = ()
 
 
 class Start(Frozen):

@@ -188,6 +188,7 @@ class Run(Record, stored_as="run"):
     trigger: Literal["schedule", "manual", "event"]
     set_off_by: str | None = None  # such as "2 messages in #support"; its `Batch` has them
     started_by: str | None = None
+    asked_in: Place | None = None  # the chat in which they asked for it
     computed: Computed | None = None  # a built-in's report, which code writes
     due: datetime
     status: Status = "pending"

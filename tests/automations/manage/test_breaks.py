@@ -11,7 +11,7 @@ from automations.runs import firing
 from automations.schedule import stretches
 from automations.support.errors import Invalid
 from tests.agent.chat.conftest import rows, say, talks  # noqa: F401
-from tests.agent.chat.scripts import manages
+from tests.agent.chat.scripts import changes, manages
 from tests.standins.model import call
 
 # ruff: noqa: F811
@@ -50,6 +50,9 @@ def test_skip_tomorrow_keeps_today_and_can_be_undone(say, model, daybook, digest
     assert "Thu 7 Jan" in rows(*say("why did it not post?"))["Skipped"]
     assert fired(daybook, digest, day(8)) == [8, 6]
     assert (daybook.show().spec, daybook.show().version) == (digest.spec, 1)
+    daybook.call(breaks.skip, OPERATOR, "Digest", "tomorrow")
+    model.script(changes("Digest", when="8:30"))
+    assert rows(*say("make it 8:30"))["Next run"] == "Sun 10 Jan 2094, 08:30"
 
 
 def test_under_a_result_only_a_skip_that_the_person_typed_is_done_at_once(say, model, daybook, digest):
@@ -96,6 +99,7 @@ def test_a_pause_until_the_15th_ends_by_itself(say, model, daybook, digest):
     [
         ("", [6]),
         ("tomorrow's run", [7]),
+        ("tomorrow and the day after", [7, 8]),
         ("Wednesday", [6]),
         ("the next two", [6, 7]),
         ("Monday to Wednesday", [11, 12, 13]),

@@ -180,3 +180,11 @@ def test_a_new_schedule_in_the_form_keeps_what_else_is_still_assumed(daybook, mo
     first, edited = output.split("Schedule: Fridays at 4pm")
     assert "is taken as" in first and "is taken as" not in edited
     assert ("The result comes back here" in edited) == kept
+
+
+def test_an_approved_card_can_be_edited_and_paused(daybook, model):
+    model.script(digest(when="every weekday at 9"))
+
+    talk(daybook, "every weekday at 9, say hello", "approve", "edit", "Renamed", "", "", "", "", "", "pause")
+
+    assert (daybook.show("Renamed").version, daybook.show("Renamed").status) == (2, "paused")
