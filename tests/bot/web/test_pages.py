@@ -119,7 +119,7 @@ def test_data_is_added_and_queried_and_owners_administer(daybook, slack, team):
     assert "Morning is repeated by Morning again" in owner.sees
     owner.press("Second approval")
     owner.enter(approvals_channel="#general").press("Save")
-    owner.follow("People").enter(person="@editor").press("Set the role")
+    owner.follow("People").press("Set the role", person="@editor")
     with Tracker() as tracker:
         owner.follow("Connections").enter(name="tracker", url=tracker.url, secret=tracker.token).press(
             "Add a connector"
@@ -131,9 +131,8 @@ def test_data_is_added_and_queried_and_owners_administer(daybook, slack, team):
     owner.press("Revoke")
     assert len(daybook.call(keys.listed, OPERATOR)) == 1
     log = owner.follow("Audit log").sees
-    assert all(
-        words in log for words in ("second_approver: on", "#general", "@editor: viewer", "revoked a key")
-    )
+    for words in ("second_approver: on", "#general", "@editor: viewer", "revoked a key"):
+        assert words in log
 
 
 def test_what_people_sources_and_models_write_stays_text_on_every_page(daybook, model):
