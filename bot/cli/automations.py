@@ -24,7 +24,7 @@ from automations.schedule import Schedule
 from automations.store.context import Service
 from bot.cli import records
 from bot.cli.completion import name_argument
-from bot.cli.device_listing import with_device
+from bot.cli.device.listing import with_device
 from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table
 from bot.cli.session import OPERATOR, with_daybook, with_service
 from bot.cli.specs import report_saved

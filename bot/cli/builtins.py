@@ -10,9 +10,9 @@ from automations.manage.builtins import Listing
 from automations.manage.cards.controls import standing
 from automations.model.messaging.words import schedule_words
 from automations.store.context import Service
+from bot.cli.operating.workspace import ref_of
 from bot.cli.output import brief, json_option, print_json, say, stamp, table
 from bot.cli.session import OPERATOR, with_daybook
-from bot.cli.workspace import ref_of
 from bot.main import Daybook, stage_builtins
 
 

@@ -62,8 +62,8 @@ async def spec_elsewhere(name: str, missing: NoAutomation) -> dict[str, Any]:
 
 def _elsewhere(settings: Settings, options: dict[str, Any], missing: NoAutomation) -> Any:
     from automations.support.near_names import did_you_mean, nearest
-    from bot.cli import device as device_commands
-    from bot.cli import signed_in
+    from bot.cli.device import commands as device_commands
+    from bot.cli.device import signed_in
     from bot.device import opened_device
     from jobs.device import managing
 

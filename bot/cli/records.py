@@ -6,7 +6,7 @@ from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
 from automations.schedule.zones import tzinfo_of
-from bot.cli.checks import check_json
+from bot.cli.data.checks import check_json
 from bot.cli.output import stamp
 from bot.json_views import AutomationDetail, AutomationView, RunDetail
 

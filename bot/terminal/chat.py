@@ -201,7 +201,7 @@ class Chat:
         return (await approval.open_draft(self._service, OPERATOR, id, revision, "edit"))[1]
 
     async def _add(self, arguments: str) -> None:
-        from bot.cli.notebooks import add_paths  # with the readers and the index behind it
+        from bot.cli.data.notebooks import add_paths  # with the readers and the index behind it
 
         notebook, paths = notebook_and_paths(arguments)
         outcomes = await add_paths(

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from automations.device.records import DeviceRun
 from automations.model.messaging.card import Card
 from automations.support.errors import DaybookError
-from bot.cli.device_listing import in_workspace
+from bot.cli.device.listing import in_workspace
 from bot.device import headline, opened_device, standing
 from bot.settings import Settings
 from bot.terminal.screen import Screen

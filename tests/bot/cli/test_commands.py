@@ -44,7 +44,9 @@ def test_every_command_has_help_and_is_documented(daybook):
 
 
 def test_commands_that_need_no_model_do_not_import_the_agent():
-    modules = ", ".join(f"bot.cli.{name}" for name in ("automations", "runs", "specs", "drafts", "workspace"))
+    modules = ", ".join(
+        f"bot.cli.{name}" for name in ("automations", "runs", "specs", "drafts", "operating.workspace")
+    )
     code = f"import sys, {modules}; print(*{{'langgraph', 'openai', 'rich', 'rq', 'aiohttp'}} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == ""

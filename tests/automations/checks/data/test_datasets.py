@@ -189,7 +189,7 @@ def test_only_an_owner_connects_a_database_or_replaces_a_connection(daybook, sla
 
 
 def test_importing_the_service_loads_no_engine():
-    code = "import sys, bot.cli.datasets; print({'duckdb', 'typst', 'psycopg'} & set(sys.modules))"
+    code = "import sys, bot.cli.data.datasets; print({'duckdb', 'typst', 'psycopg'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from automations.device.records import DeviceAutomation, Project
-from bot.cli.device_session import changing, reading, until_stopped
+from bot.cli.device.session import changing, reading, until_stopped
 from bot.cli.output import fields, json_option, print_json, say, stamp, table
 from bot.device import automation_json
 from jobs.device import background, login_items, managing, projects, workspace

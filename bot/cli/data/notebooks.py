@@ -19,8 +19,8 @@ from automations.notebooks import documents, exporting, mirroring, removing, sea
 from automations.notebooks import notes as notebooks
 from automations.store.context import Service
 from automations.support.errors import Invalid
+from bot.cli.data.removing import confirm, yes_option
 from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn
-from bot.cli.removing import confirm, yes_option
 from bot.cli.session import OPERATOR, with_service
 
 

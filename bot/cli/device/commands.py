@@ -12,8 +12,8 @@ from automations.device.records import DeviceAutomation
 from automations.model.definition.fields import MAX_INSTRUCTION
 from automations.model.execution.runs import status_words
 from automations.support.errors import Failure, Invalid
-from bot.cli import device_runs, device_setup
-from bot.cli.device_session import HOME, changing, reading
+from bot.cli.device import running, setup
+from bot.cli.device.session import HOME, changing, reading
 from bot.cli.output import brief, fields, json_option, print_json, say, table, warn
 from bot.device import automation_json, standing
 from jobs.device import agents, background, managing
@@ -25,7 +25,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 ORIGINS = {"own": "own", "shared": "shared", "built_in": "built in"}
 
 
-@click.group(commands=[*device_runs.COMMANDS, *device_setup.COMMANDS])
+@click.group(commands=[*running.COMMANDS, *setup.COMMANDS])
 @click.option("--home", type=click.Path(path_type=Path), hidden=True)
 @click.pass_context
 def device(ctx: click.Context, home: Path | None) -> None:

@@ -10,10 +10,10 @@ import click
 from automations.people import sessions
 from automations.runs import webhooks
 from automations.support.errors import Invalid
-from bot.cli import processes
+from bot.cli.operating import processes
+from bot.cli.operating.workspace import ref_of
 from bot.cli.output import json_option, print_json, say, stamp, warn
 from bot.cli.session import OPERATOR, with_daybook
-from bot.cli.workspace import ref_of
 from bot.main import Daybook
 from bot.terminal.processes import Processes
 from bot.web import port

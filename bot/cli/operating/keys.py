@@ -7,9 +7,9 @@ import click
 from automations.model.workspace.keys import Key, Scope
 from automations.people import keys
 from automations.store.context import Service
+from bot.cli.operating.workspace import ref_of
 from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service
-from bot.cli.workspace import ref_of
 
 
 @click.group()

@@ -33,7 +33,7 @@ async def with_device(settings: Settings, entries: list[Entry], view: str) -> li
 
 
 async def in_workspace(device: "Device", view: str, complain: Callable[[str], None]) -> list[Entry]:
-    from bot.cli import signed_in
+    from bot.cli.device import signed_in
 
     try:
         return await signed_in.entries(device, view)

@@ -5,7 +5,7 @@ from contextlib import suppress
 import click
 
 from automations.device.records import DeviceRun
-from bot.cli.device_session import changing, reading, until_stopped
+from bot.cli.device.session import changing, reading, until_stopped
 from bot.cli.output import brief, json_option, print_json, say, table, warn
 from bot.device import headline, run_json
 from jobs.device import managing

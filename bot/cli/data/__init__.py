@@ -1,0 +1,1 @@
+"""The commands about what automations read and keep: notebooks, datasets, connectors and evidence."""

@@ -1,0 +1,1 @@
+"""`daybook device`, and what the other commands use to reach this device and its workspace."""
