@@ -52,6 +52,9 @@ async def write(options, home):
                 service.directory.say(
                     "support", service.clock() - timedelta(seconds=PAUSE * (len(said) - place)), author, text
                 )
+            # As in the log, with no threads: telling its conversations apart is part of the work.
+            flat = [one.but(thread=None, reactions=()) for one in service.directory.messages["support"]]
+            service.directory.messages["support"] = flat
             began = time.monotonic()
             run = await digest(service, models, f"Digest {choice}", TASKS[int(task or 0)])
             card, usage = result_card(run), run.usage

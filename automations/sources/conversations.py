@@ -22,6 +22,7 @@ MIN_NAME = 4  # letters; inside a sentence, a shorter name is as likely to be a 
 _NAME = re.compile(r"[^\s:,;!?@<>()\"]+")
 _GREETING = re.compile(r"(?i)\W*(?:hi|hello|hey|good (?:morning|afternoon|evening)|fyi|heads.up|question)\b")
 _ASKING = re.compile(r"(?i)\?|\b(?:any ?(?:one|body)|some ?(?:one|body)|how (?:do|can|to)|is there|help)\b")
+_TO_ALL = re.compile(r"(?i)\b(?:any ?(?:one|body)|every(?:one|body)|guys|folks)\b")
 _TO_SOMEONE = re.compile(r"(?i)\b(?:you|your|u|try|yes|yeah|yep|nope|ok|okay|thanks|agreed|same)\b")
 
 
@@ -120,7 +121,8 @@ class _Flow:
 
     def _opens(self, place: int) -> bool:
         text = self._messages[place].text
-        asks = _ASKING.search(text) and len(text.split()) >= OPENING_WORDS and not _TO_SOMEONE.search(text)
+        to_all = _TO_ALL.search(text) or (_ASKING.search(text) and not _TO_SOMEONE.search(text))
+        asks = to_all and len(text.split()) >= OPENING_WORDS
         return bool(asks or _GREETING.match(text))
 
     def _shared(self, one: _Conversation, place: int) -> int:
