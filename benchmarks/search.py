@@ -156,6 +156,7 @@ async def speed(documents, queries, count):
         with (
             patch.object(embedding.Encoder, "passages", at_random),
             patch.object(indexing, "IN_BACKGROUND", 10_000),
+            patch.object(indexing, "_keep"),  # made-up vectors need no file
         ):
             for _ in range(0, count, 10_000):
                 await searching.keep_current(service)
