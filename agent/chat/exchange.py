@@ -132,7 +132,14 @@ class Exchange:
             for calls in filter(None, map(calls_in, self.state["talk"]))
         ]
         kept = [when for whens in earlier for when in whens if when not in self.state["refused"]]
-        return [when for when in (*kept, *latest) if when]
+        asks = (
+            call.arguments.get("ask")
+            for one in self.state["talk"]
+            for call in calls_in(one)
+            if call.arguments
+        )
+        closing = [str(ask.get("closes") or "") for ask in asks if isinstance(ask, dict)]
+        return [when for when in (*kept, *latest, *closing) if when]
 
     @property
     def room(self) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agent.chat import checks, references, triggers
+from agent.chat import checks, people, references, triggers
 from agent.chat.data import task_queries
 from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import DraftCall, TaskFields
@@ -14,14 +14,15 @@ from automations.model.definition.fields import described
 from automations.model.definition.parsing import explained
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
-from automations.model.messaging.places import OPERATOR, Place, Ref
+from automations.model.messaging.places import OPERATOR, Place
 from automations.schedule import Schedule
 from automations.support.errors import Invalid
 
 NAME_WORDS = 6  # of the instruction, when the model gave no name
 
-_PLAIN = set(DraftCall.model_fields) & set(Spec.model_fields) - {"mentions", "check"}
+_PLAIN = set(DraftCall.model_fields) & set(Spec.model_fields) - {"mentions", "rotation", "check"}
 _LOOKED_UP = {"channels", "notebook", "more_notebooks", "references", "thread", "save_to", "escalate_to"}
+_LOOKED_UP |= {"ask", "mention_among"}
 _LOOKED_UP |= {"queries"}
 _PLAIN_OF_TASK = [name for name in TaskFields.model_fields if name not in _LOOKED_UP]
 _ADDRESSES = [name for name, about in described(Task).items() if about.input == "addresses"]
@@ -69,8 +70,11 @@ class _Builder:
             tasks[at] = Task.model_validate(
                 {**dict(tasks[at]), "instruction": f"{tasks[at].instruction}\n{also}", "numbers_only": False}
             )
-        if call.mentions is not None:
-            data["mentions"] = self._mentions(call.mentions, self.before.mentions if self.before else ())
+        for name in ("mentions", "rotation"):
+            if (names := getattr(call, name)) is not None:
+                data[name] = people.named(self.exchange, names, data.get(name, ()))
+        if call.rotation and not data["rotation"]:
+            raise Question("Who takes turns? Name them in order, or name a user group.")
         words = tasks[0].instruction if tasks else data["check"].goal
         data["name"] = data.get("name") or " ".join(words.split()[:NAME_WORDS]).rstrip(".,")
         return Spec.model_validate(
@@ -120,14 +124,6 @@ class _Builder:
             return Place(kind="channel", **dict(exchange.channel(name)))
         in_thread = (self._one_off or self.call.thread == triggers.HERE) and exchange.here.kind == "channel"
         return exchange.turn.place if in_thread else exchange.here
-
-    def _mentions(self, names: list[str], before: tuple[Ref, ...]) -> list[Ref]:
-        """Only the asker, and people whom somebody named: a model cannot think of someone to ping."""
-        exchange = self.exchange
-        kept = {ref.name.casefold(): ref for ref in before}
-        people = [kept.get(name.lstrip("@").casefold()) or exchange.person(name) for name in names]
-        named = [ref for ref in people if ref.id or ref.name.casefold() in exchange.request.casefold()]
-        return [ref for ref in named if ref.id != OPERATOR]
 
     async def _tasks(self, places: list[Place]) -> list[Task]:
         call = self.call
@@ -182,9 +178,16 @@ class _Builder:
             data |= {name.removeprefix("task_"): None for name in given.clear or () if name not in _PLAIN}
         data |= await references.notebooks(self.exchange, given, data)
         if given.escalate_to is not None:
-            data["escalate_to"] = self._mentions(given.escalate_to, before.escalate_to if before else ())
+            data["escalate_to"] = people.named(self.exchange, given.escalate_to, data.get("escalate_to", ()))
         elif not data.get("escalate_after_minutes"):
             data["escalate_to"] = ()
+        if given.mention_among:
+            among = people.named(self.exchange, given.mention_among, data.get("mention_among", ()))
+            data |= {"mention_waiting": True, "mention_among": among}
+        elif given.mention_among is not None or not data.get("mention_waiting"):
+            data["mention_among"] = ()
+        if given.ask:
+            data["ask"] = people.ask_for(self.exchange, given.ask, data.get("ask"), self.schedule)
         data |= await references.sources(self.exchange, given, before)
         if given.queries is not None:
             data["queries"] = await task_queries(self.exchange, given.queries)

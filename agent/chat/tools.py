@@ -31,6 +31,19 @@ class ReportQueryFields(QueryFields):
     datasets: list[str] | None = Field(None, description="Only if several have its tables")
 
 
+class AskFields(Frozen):
+    """Puts `instruction` to people privately as a question, waits, and posts a summary of their answers."""
+
+    people: list[str] | None = Field(
+        None, description='"@person", "@group", "me"; "#name" or "here" for members'
+    )
+    closes: str | None = Field(None, description='Their words for when the summary is due: "at 10"')
+    minutes: int | None = Field(None, description="In place of `closes`, if they say how long to wait")
+    local_time: bool | None = Field(None, description="If asked for each person's own time zone")
+    nudge: bool | None = None
+    report: str | None = Field(None, description="What to make of the answers, if not a plain summary")
+
+
 class TaskFields(Frozen):
     instruction: str | None = Field(None, description="What a run does, without when or where to post")
     channels: list[str] | None = Field(None, description='To read: "#name" or "here"')
@@ -38,6 +51,7 @@ class TaskFields(Frozen):
     more_notebooks: list[str] | None = Field(
         None, description='To read as well. "#name" has the digests posted there'
     )
+    ask: AskFields | None = None
     my_channels: bool | None = Field(None, description='For "all my channels"')
     roll_call: bool | None = Field(None, description="It has to know who has not posted")
     references: list[str] | None = Field(None, description="Files, folders and connectors that they name")
@@ -79,6 +93,7 @@ class TaskFields(Frozen):
     )
     escalate_to: list[str] | None = None
     mention_waiting: bool | None = Field(None, description="If asked to ping whoever an item waits on")
+    mention_among: list[str] | None = Field(None, description="If that is limited to people or a group")
     themes: str | None = Field(None, description="For counts or top themes of messages: what is counted")
     reminder: bool | None = Field(None, description="`instruction` is the very text to post, with no model")
     earlier_runs: int | None = Field(None, description="How many of its own last results it needs to see")
@@ -135,6 +150,7 @@ Clearable = Literal[
     "raise_after_minutes",
     "escalate_after_minutes",
     "themes",
+    "ask",
     "trigger",
     "save_to",
     "task_timeout_seconds",
@@ -163,6 +179,9 @@ class DraftCall(TaskFields):
         None, description='"here" (the default), "#channel", "@person" or "me"; [] posts nowhere'
     )
     mentions: list[str] | None = Field(None, description='Whom to ping, if asked: "@person" or "me"')
+    rotation: list[str] | None = Field(
+        None, description="People who take turns; code names and pings one a run"
+    )
     add_sources: list[str] | None = Field(None, description="Channels or references to read as well")
     remove_sources: list[str] | None = None
     task: int | None = Field(None, description="The number of the task that the task fields change")
@@ -266,6 +285,17 @@ class ItemsCall(Frozen):
     days: int | None = None
 
 
+class PeopleCall(Frozen):
+    """At once, with no card to approve: a rotation's turns, who has answered (show), or the person's own DMs."""
+
+    action: Literal[
+        "show", "skip", "swap", "hand_over", "subscribe", "unsubscribe", "opt_out", "opt_in", "away", "back"
+    ] = Field(description="skip and swap are of coming turns, hand_over of the present one")
+    automation: str = Field("this", description="Its id or name")
+    people: tuple[str, ...] = Field((), description="Whose turns, or to whom")
+    back_on: str | None = Field(None, description='For away: "Monday", "15 March"')
+
+
 class DataCall(Frozen):
     """Read the datasets' tables, columns and sample values: all if they are few, those that match, or one."""
 
@@ -298,6 +328,7 @@ TOOLS: dict[str, type[Frozen]] = {
     "draft": DraftCall,
     "manage": ManageCall,
     "items": ItemsCall,
+    "people": PeopleCall,
     "list": ListCall,
     "look_up": LookUpCall,
     "search": SearchCall,

@@ -1,0 +1,88 @@
+"""Whom a draft asks, and the tool for rotations, subscriptions and being away."""
+
+from typing import Any
+
+from agent.chat import finding
+from agent.chat.exchange import Exchange, Question
+from agent.chat.tools import AskFields, PeopleCall
+from automations import schedule as schedules
+from automations.asking import answering, overview, recipients, rotations
+from automations.model.definition.ask import Ask
+from automations.model.messaging.card import Card
+from automations.model.messaging.places import OPERATOR, Ref
+from automations.schedule import Schedule
+from automations.support.errors import Invalid
+
+WHOM = "Whom should I ask? Name people, a user group or a channel."
+READ_FIRST = (
+    "I have read other people's words in this answer, so I changed nothing. Ask me for that by itself."
+)
+
+
+def named(exchange: Exchange, names: list[str], before: tuple[Ref, ...]) -> list[Ref]:
+    """Only the asker, and people or groups that somebody named: a model cannot think of someone to ping."""
+    kept = {ref.name.casefold(): ref for ref in before}
+    people = [kept.get(name.lstrip("@").casefold()) or exchange.person(name) for name in names]
+    said = [ref for ref in people if ref.id or ref.name.casefold() in exchange.request.casefold()]
+    return [ref for ref in said if ref.id != OPERATOR]
+
+
+def ask_for(exchange: Exchange, given: AskFields, before: Ask | None, schedule: Schedule | None) -> Ask:
+    data: dict[str, Any] = dict(before or ())
+    data |= given.model_dump(exclude={"people", "closes"}, exclude_none=True)
+    if given.people is not None:
+        channels = [name for name in given.people if name.startswith("#") or name.casefold() == "here"]
+        if exchange.here.kind != "channel" and "here" in map(str.casefold, channels):
+            raise Question(WHOM)
+        others = [name for name in given.people if name not in channels]
+        data["channels"] = [exchange.channel(name) for name in channels]
+        data["people"] = named(exchange, others, before.people if before else ())
+    if not (data.get("people") or data.get("channels")):
+        raise Question(WHOM)
+    if given.closes:
+        data["minutes"] = _minutes_until(exchange, given.closes, schedule)
+    return Ask.model_validate(data)
+
+
+async def act(exchange: Exchange, call: PeopleCall) -> str:
+    if exchange.state["exposed"] and call.action != "show":
+        raise Question(READ_FIRST)
+    card = await _card(exchange, call)
+    exchange.update(cards=[card])
+    return f"The person will see a card: {card.title}. {card.status}"
+
+
+async def _card(exchange: Exchange, call: PeopleCall) -> Card:
+    service, actor = exchange.service, exchange.actor
+    if call.action == "away":
+        return await answering.go_away(service, actor, call.back_on or "tomorrow")
+    if call.action == "back":
+        return await answering.come_back(service, actor)
+    found = await finding.only(exchange, call.automation)
+    match call.action:
+        case "show":
+            card = (await overview.of(service, actor, found.id)).card
+            return card.but(
+                title=found.name, status="" if card.rows else "It has no rotation and no answers."
+            )
+        case "skip" | "swap" | "hand_over":
+            people = [exchange.person(name) for name in call.people if name.strip("@# ")]
+            alone = call.action == "swap" and len(people) == 1
+            people += [exchange.person("me")] if alone else []
+            return await rotations.act(service, actor, found.id, call.action, people)
+        case _:
+            return await recipients.choose(service, actor, found.id, call.action)
+
+
+def _minutes_until(exchange: Exchange, words: str, schedule: Schedule | None) -> int:
+    """From when the question is first asked."""
+    now = exchange.service.clock()
+    asked = (schedule and schedules.next_after(schedule, now)) or now
+    zone = schedule.timezone if schedule else exchange.opened.member.timezone
+    try:
+        closing = schedules.read(words, zone=zone, now=asked).schedule
+    except Invalid:
+        closing = None
+    if not (closing and (closes := schedules.next_after(closing, asked))):
+        raise Invalid(f"I cannot read “{words}” as a time. Give `minutes` instead.", field="ask.closes")
+    return round((closes.timestamp() - asked.timestamp()) / 60)
