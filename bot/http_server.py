@@ -17,7 +17,7 @@ KEEP_ALIVE_SECONDS = 75  # longer than a proxy commonly keeps an idle connection
 class _Embedded(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """They belong to the process, which has more to stop than this."""
+        """Leaves signals to the process, which has more to stop than this server."""
         yield
 
 

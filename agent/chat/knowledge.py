@@ -66,7 +66,7 @@ async def connect(exchange: Exchange, call: ConnectCall) -> str:
 
 
 async def outside_tools(exchange: Exchange) -> list[Tool]:
-    """The web and the connectors. A message that could use neither pays no tokens for them."""
+    """The tools for the web and the connectors. A message that could use neither pays no tokens for them."""
     service, here = exchange.service, exchange.here
     offered = []
     if service.web.searchers or addresses(exchange.request):

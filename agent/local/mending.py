@@ -28,7 +28,7 @@ def _without_repeats(text: str) -> str:
 
 
 def _with_markers(text: str, ledger: Ledger) -> str:
-    """A line is given the source that has most of its words, if one does."""
+    """The text with a marker on each line for the source that has most of its words, if one does."""
     if "```" in text or not ledger.sources:
         return text
     sources = [words_in(f"{source.author} {source.excerpt}") for source in ledger.sources]

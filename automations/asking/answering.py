@@ -98,7 +98,7 @@ async def question_for(service: Service, actor: str, poll: str) -> Question:
 
 
 async def open_questions(service: Service, actor: str) -> list[Question]:
-    """Those that they can still answer, newest first."""
+    """The questions that this person can still answer, newest first."""
     recent = await _recent(service, actor)
 
     async def work(tx: Transaction) -> list[Question]:
@@ -109,7 +109,7 @@ async def open_questions(service: Service, actor: str) -> list[Question]:
 
 
 async def answer(service: Service, actor: str, poll: str, text: str) -> Card:
-    """In place of whatever they had said."""
+    """Record their answer, in place of whatever they had said."""
     if not text.strip():
         raise Invalid("The answer is empty. To give none, use Skip this time.", field="answer")
     part = Part(text=text.strip(), at=service.clock())
@@ -130,7 +130,10 @@ async def skip(service: Service, actor: str, poll: str) -> Card:
 
 
 async def take_back(service: Service, actor: str, poll: str, ts: str) -> Part | None:
-    """A message that was not an answer. Their later messages are not taken as answers either."""
+    """Withdraw a message that was not meant as an answer.
+
+    Their later messages are not taken as answers either.
+    """
 
     async def work(tx: Transaction) -> Part | None:
         question = await tx.get(Question, question_id(poll, actor))

@@ -72,7 +72,7 @@ def away_card(until: datetime, zone: str) -> Card:
 
 
 def thread_card(question: Question) -> Card:
-    """Under the summary. The answer is in a row, which is never markup."""
+    """A late answer, for the summary's thread. The answer is in a row, which is never markup."""
     if not question.parts:
         return Card(status=f"@{question.person.label} has withdrawn their answer.")
     return Card(rows=(Row(label=f"@{question.person.label}, after the summary", text=question.answer),))

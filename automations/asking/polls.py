@@ -34,7 +34,7 @@ Standing = Literal["open", "closed", "off"]
 
 
 async def begin(service: Service, run: Run) -> Asked:
-    """For the task in progress. Harmless when it is repeated."""
+    """Begin asking the question of the task in progress. Harmless when it is repeated."""
     await access.check_run(service, run)
     automation = await service.store.get(Automation, run.automation)
     if automation is None:
@@ -100,7 +100,10 @@ async def attend(service: Service, id: str) -> None:
 
 
 async def close(service: Service, id: str) -> list[Question]:
-    """Its questions as they stand. An answer is either among these, or follows in the summary's thread."""
+    """End the poll, and give its questions.
+
+    An answer is either among these, or follows in the summary's thread.
+    """
 
     async def work(tx: Transaction) -> Poll | None:
         if poll := await tx.get(Poll, id):
@@ -116,7 +119,7 @@ async def questions_of(service: Service, poll: Poll | None) -> list[Question]:
 
 
 async def by_standing(service: Service, questions: Sequence[Question]) -> dict[str, list[Question]]:
-    """Those without an answer, under the words for why. Nobody is called silent who never got the question."""
+    """The people who gave no answer, grouped by why. Nobody is called silent who never got the question."""
     reached = {one.id for one in await service.store.get_many(Shown, [key_of(one) for one in questions])}
     words = {"skipped": "Skipped", "away": "Away", "opted_out": "Opted out"}
     found: dict[str, list[Question]] = {
@@ -149,7 +152,7 @@ def keep(tx: Transaction, record: Poll | Question) -> None:
 
 
 def key_of(question: Question) -> str:
-    """Of the delivery that asks it."""
+    """The key of the delivery that asks this question."""
     return f"question:{question.id}"
 
 

@@ -44,7 +44,7 @@ def named(names: Sequence[str]) -> list[Ref]:
 async def skip(
     service: Service, actor: str, name: str, person: Ref | None = None, only_if_next: str = ""
 ) -> Card:
-    """That person's next turn, or else the very next one. A button names whom it showed as next."""
+    """Skip that person's next turn, or else the very next one. A button names whom it showed as next."""
 
     def change(automation: Automation) -> tuple[Turns, str]:
         following = _turns(automation).coming[0]
@@ -57,7 +57,7 @@ async def skip(
 
 
 async def swap(service: Service, actor: str, name: str, one: Ref, other: Ref) -> Card:
-    """Their next turns."""
+    """Swap two people's next turns."""
 
     def change(automation: Automation) -> tuple[Turns, str]:
         first, second = _among(automation, one), _among(automation, other)
@@ -70,7 +70,10 @@ async def swap(service: Service, actor: str, name: str, one: Ref, other: Ref) ->
 
 
 async def hand_over(service: Service, actor: str, name: str, to: Ref | None = None, holder: str = "") -> Card:
-    """The present turn, to that person or else to whoever is next. A button names the `holder` that it showed."""
+    """Give the present turn to that person, or else to whoever is next.
+
+    A button names the `holder` that it showed.
+    """
 
     def change(automation: Automation) -> tuple[Turns, str]:
         turns = _turns(automation)

@@ -13,7 +13,7 @@ from automations.support.waiting import waiter
 
 V = TypeVar("V", bound=Frozen)
 
-# With the second for which a process keeps it, a list that decides access is no older than any other answer.
+# With the second for which a process caches it, a list that decides access is no older than any other answer.
 CURRENT = timedelta(seconds=4)
 RECENT = timedelta(seconds=60)
 MEMBERS_KEPT = timedelta(hours=1)

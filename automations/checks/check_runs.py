@@ -59,7 +59,10 @@ async def keep_evidence(service: Service, evidence: Iterable[Evidence]) -> None:
 
 
 async def with_trends(service: Service, run: Run, result: Result, now: datetime) -> Result:
-    """With each rule's latest values and, if it will be posted, their charts. A chart that fails is left out."""
+    """The result with each rule's latest values and, if it will be posted, their charts.
+
+    A chart that fails is left out.
+    """
     assert result.report
     _, report = state.reconciled(await state_of(service, run), result.report, now)
     if not (report.values and (report.news or run.spec.say_nothing_new or run.started_by)):

@@ -25,7 +25,7 @@ async def read(sql: str, engine: str) -> Statement | None:
 
 
 def tables_of(statement: Statement, scope: Sequence[Dataset]) -> dict[TableUse, tuple[Dataset, Table]]:
-    """Those of its tables that these datasets are known to have."""
+    """The query's tables that these datasets are known to have."""
     found = {}
     for use in statement.tables:
         *qualifiers, name = (part.casefold() for part in use.parts)

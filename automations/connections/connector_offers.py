@@ -22,7 +22,7 @@ async def owners_for(service: Service, member: Member) -> tuple[str, ...]:
 
 
 async def ask_owners(tx: Transaction, owners: Iterable[str], name: str, asker: Ref) -> None:
-    """The card does not say what it is for, since that may be private."""
+    """Ask the Owners to connect it. The card does not say what it is for, since that may be private."""
     if (owners := list(owners)) and await tx.once(f"connect:{name.casefold()}", ASKED_WITHIN):
         for owner in owners:
             outbox.post(tx, privately(owner), asked_card(name, asker))

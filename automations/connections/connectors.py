@@ -43,7 +43,7 @@ async def listed(service: Service, actor: str) -> list[Connector]:
 
 
 async def stored(service: Service, name: str) -> Connector | None:
-    """By its own name, or by that of its vendor's product: "Jira" finds Atlassian."""
+    """A connector by its own name, or by that of its vendor's product: "Jira" finds Atlassian."""
     found = await service.store.get(Connector, name.strip().removeprefix("@").casefold())
     if found is None and (vendor := vendors.named(name)):
         return await service.store.get(Connector, vendor.name.casefold())
@@ -63,7 +63,7 @@ async def find(service: Service, name: str) -> Connector:
 
 
 async def tools(service: Service, connector: Connector) -> list[ConnectorTool]:
-    """Asked afresh each time, because a tool that was read-only may no longer be."""
+    """A connector's tools, asked for afresh each time, because one that was read-only may no longer be."""
     async with _reaching(service, connector) as credential:
         from automations.connections import mcp_client
 

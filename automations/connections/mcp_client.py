@@ -143,7 +143,10 @@ def _text(result: CallToolResult) -> str:
 
 
 def _repeats(structured: Any, texts: list[str]) -> bool:
-    """Most servers send one value in both forms, and wrap any that is not an object as its "result"."""
+    """Whether structured content only repeats the text.
+
+    Most servers send one value in both forms, and wrap any that is not an object as its "result".
+    """
     values: list[Any] = []
     for text in texts:
         values.append(text)

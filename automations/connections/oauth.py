@@ -82,7 +82,7 @@ async def finish(service: Service, callback: str, session: str) -> str:
 
 
 async def revoke(service: Service, url: str, authorization: str) -> None:
-    """As far as its server answers in time: the tokens are deleted here in any case."""
+    """Revoke a sign-in, if its server answers in time. The tokens are deleted here in any case."""
     with suppress(OAuthError, TimeoutError):
         async with asyncio.timeout(REVOKE_SECONDS):
             await auth_for(service, url, authorization).delete_tokens()

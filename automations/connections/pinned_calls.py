@@ -50,7 +50,10 @@ async def answer(service: Service, call: PinnedCall) -> str:
 
 
 async def compared(service: Service, run: Run, written: str, since: datetime) -> Compared:
-    """Only a digest of each line is kept, so a connector's data is stored nowhere but in results."""
+    """Compare the answer with the last one.
+
+    Only a digest of each line is kept, so a connector's data is stored nowhere but in results.
+    """
     text = await answer(service, PinnedCall.read(written))
     try:
         lines: list[str] = await children.parse("automations.connections.watching.values:lines_of_text", text)

@@ -138,7 +138,7 @@ async def _raise_for_status(response: httpx2.Response) -> None:
 
 
 def _explained(name: str, error: Exception) -> Failure:
-    """In our own words, because a provider's may quote the key."""
+    """A provider's failure in Daybook's own words, because the provider's may quote the key."""
     status = getattr(getattr(error, "response", None), "status_code", None)
     if status is None and (quoted := _EXA_STATUS.search(str(error))):
         status = int(quoted[1])

@@ -52,7 +52,7 @@ async def warned(service: Service, draft: Draft) -> Draft:
 
 
 def groups(automations: Iterable[Automation], now: datetime) -> list[list[Automation]]:
-    """Each has an automation, followed by the later ones that repeat it."""
+    """The groups of duplicates. Each has an automation, followed by the later ones that repeat it."""
     alike: dict[Hashable, list[Automation]] = defaultdict(list)
     for one in sorted(filter(_at_work, automations), key=lambda one: one.created_at):
         for place in _places(one.spec):

@@ -30,7 +30,7 @@ async def start(service: Service, member: Member, draft: Draft, place: Place | N
 
 
 async def of_change(tx: Transaction, draft: Draft, actor: str, place: Place) -> None:
-    """Follow a change card with its preview, unless this person is still waiting for another."""
+    """Follow a change card with its preview, unless this person is still waiting for another preview."""
     if await tx.get(Trial, actor) is None:
         await trials.queue(tx, (await trial_of(tx, draft, actor)).but(place=place))
 

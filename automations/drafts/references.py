@@ -38,7 +38,10 @@ def names_any(spec: Spec) -> bool:
 
 
 async def taken_in(service: Service, actor: str, spec: Spec, before: Spec | None) -> Spec:
-    """Names that `before` already had in an instruction were settled then. Looking up the rest refuses unknown ones."""
+    """The spec with those names as sources.
+
+    Names that `before` already had were settled then, and resolving refuses any other that is unknown.
+    """
     if spec.lane != "cloud":
         return spec
     settled = {name.casefold() for task in (before.tasks if before else ()) for name, _ in _names(task)}

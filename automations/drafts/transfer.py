@@ -46,7 +46,7 @@ class Imported:
 
 
 def exported(automation: Automation) -> dict[str, Any]:
-    """Defaults are written out, because another release may choose others."""
+    """An automation as JSON. Defaults are written out, because another release may choose others."""
     over = automation.status == "completed" and not automation.status_reason  # which its schedule says too
     start = Start(
         status="active" if over else automation.status,

@@ -179,7 +179,10 @@ async def _stage(service: Service, declaration: Declaration, before: Automation 
 
 
 async def _retire(service: Service, id: str, tx: Transaction) -> None:
-    """Its switch and history are kept, in case its file comes back."""
+    """Stop and hide a built-in whose file has gone.
+
+    Its switch and history are kept, in case that comes back.
+    """
     automation = await engine.stored(tx, id)
     if not _staged(automation).retired:
         audit.log(tx, DAYBOOK, "retired a built-in", id, automation.name)
@@ -204,7 +207,7 @@ def _obstacle(resolved: Resolved) -> str | None:
 
 
 def _looked_up(place: Place | None, resolved: Resolved) -> Place | None:
-    """With its id, so that renaming the channel does not lose it."""
+    """The channel with its id, so that renaming the channel does not lose it."""
     spec = resolved.spec
     read = [ref for task in spec.tasks for ref in task.channels]
     for ref in (*read, *(one.ref for one in spec.destinations if one.kind == "channel")):

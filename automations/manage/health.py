@@ -91,7 +91,7 @@ async def _runs(
 
 
 def _trouble(automation: Automation) -> str | None:
-    """In fixed words, because a run's own reason can quote what it read."""
+    """What is wrong, in fixed words, because a run's own reason can quote what it read."""
     if automation.status == "paused":
         return "it paused itself" if automation.status_reason else None
     if automation.status == "archived":

@@ -25,7 +25,7 @@ async def sweep(service: Service) -> None:
 
 
 async def announce(service: Service, person: str, *, is_keeper: bool | None = None) -> None:
-    """Once. The card gives only a count, because some of the automations may be private."""
+    """Tell the Owners, once. The card gives only a count, because some of the automations may be private."""
     owned = await service.store.listed(indexes.automations(f"owner:{person}"))
     if not owned or (member := await members.member(service, person)).may("run"):
         return

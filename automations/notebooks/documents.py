@@ -94,7 +94,7 @@ async def left_out(service: Service, notebook_id: str) -> set[str]:
 
 
 async def of_notebook(service: Service, notebook_id: str) -> list[Document]:
-    """The caller has checked access."""
+    """A notebook's documents. The caller has checked access."""
     return await _held(service, notebook_id)
 
 
@@ -119,7 +119,7 @@ async def switch(service: Service, actor: str, notebook: str, name: str, *, on: 
 
 
 async def remove(service: Service, actor: str, notebook: str, name: str) -> list[Document]:
-    """With every version. `name` is as for `switch`."""
+    """Remove a document or a folder, with every version. `name` is as for `switch`."""
     removed = await _change(service, actor, notebook, name, _drop)
     for document in removed:
         await _discard(service, document, document.versions)
@@ -185,7 +185,7 @@ async def get(service: Service, id: str) -> Document | None:
 
 
 async def text(service: Service, document: Document) -> str:
-    """Empty for an image."""
+    """The document's text, which is empty for an image."""
     return (await service.files.get(document.key("text"))).decode()
 
 

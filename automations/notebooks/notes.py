@@ -82,7 +82,10 @@ async def notes(
 async def newest(
     service: Service, readers: Readers, notebook_id: str, *, offset: int = 0, limit: int | None = None
 ) -> list[Note]:
-    """Those that these readers may have. The caller has checked that the notebook is open to them."""
+    """The newest notes that these readers may have.
+
+    The caller has checked that the notebook is open to them.
+    """
     listed = layout.notes(notebook_id)
     if closed := await withheld(service, readers, [notebook_id]):
         ids = await listed.highest(service.store, limit=limit and offset + limit + len(closed))

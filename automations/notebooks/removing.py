@@ -172,7 +172,7 @@ def drop(tx: Transaction, note: Note) -> None:
 
 
 async def changed(tx: Transaction, notebook: Notebook) -> None:
-    """A canvas that is no longer kept up to date is corrected too."""
+    """Have search and the canvas follow a change to the notes, even a canvas whose mirror is switched off."""
     if (mirror := await tx.get(Mirror, notebook.id)) and not mirror.on:
         tx.put(mirror.but(outdated=True))
     noting.changed(tx, notebook)

@@ -87,9 +87,9 @@ async def passages(
     without_automation: str | None = None,
     period: Period = ALWAYS,
 ) -> list[Hit]:
-    """The best passages of these notebooks' notes and switched-on sources, which have to be open to `readers`.
+    """The best passages of these notebooks' notes and documents that are on, which must be open to `readers`.
 
-    `only` narrows it to the sources and notes with these ids; `without_automation` leaves out that one's notes.
+    `only` narrows it to the documents and notes with these ids; `without_automation` leaves out its notes.
     """
     if not (notebook_ids and query.strip()):
         return []

@@ -47,7 +47,10 @@ async def upgrade(service: Service, *, patient: bool = False) -> None:
 
 
 async def _wait_for_older_processes(service: Service, *, patient: bool) -> None:
-    """They would go on writing the old format. One that was killed seems alive for some seconds more."""
+    """Older processes would go on writing the old format.
+
+    One that was killed seems alive for some seconds more.
+    """
     give_up = time.monotonic() + presence.SILENT_SECONDS + presence.BEAT_SECONDS
     while True:
         running = [kind for kind in get_args(presence.Process) if await presence.alive(service, kind)]

@@ -46,7 +46,7 @@ async def trace_run(service: Service, tx: Transaction, key: str) -> None:
 
 
 async def trace_reports(service: Service, tx: Transaction, key: str) -> None:
-    """Those of one automation that are in the file store. Doing one twice changes nothing."""
+    """Trace one automation's reports that are in the file store. Doing one twice changes nothing."""
     for file in await Set(key).members(service.store):
         if file.startswith("reports/") and file.endswith(".json"):
             try:
@@ -77,7 +77,10 @@ async def trace_automation(service: Service, tx: Transaction, key: str) -> None:
 
 
 async def trace_notes(service: Service, tx: Transaction, key: str) -> None:
-    """One notebook's. A note whose run is gone is taken to be made from all that its automation ever named."""
+    """Trace one notebook's notes.
+
+    One whose run is gone is taken to be made from all that its automation ever named.
+    """
     ids, ever = await SortedSet(key).between(service.store), dict[str, list[SourceRef]]()
     for start in range(0, len(ids), NOTES_AT_ONCE):
         notes = await old_notes.wherever(service, ids[start : start + NOTES_AT_ONCE])

@@ -43,7 +43,10 @@ async def quote(service: Service, tx: Transaction, model: str | None, person: st
 
 
 async def reserve_for_chat(service: Service, tx: Transaction, model: str | None, person: str) -> Hold:
-    """For a message or a preview. Beyond a share of its own, chat has only what automations will not need."""
+    """Set credits aside for a message or a preview.
+
+    Beyond its own share, chat has only what automations will not need.
+    """
     hold, allowed = await quote(service, tx, model, person), service.catalogue.plan.monthly_credits
     total, chat = await spent(service, [TOTAL, CHAT])
     wanted = await tx.number(layout.committed_credits(hold.month)) + hold.credits

@@ -136,7 +136,7 @@ async def shelf(
 
 
 async def due_by(service: Service, actor: str, until: datetime, *, limit: int) -> Shelf:
-    """Those whose schedules fire by then, soonest first."""
+    """The automations whose schedules fire by then, soonest first."""
     member = await members.allowed(service, actor, "view")
     hidden = await _hidden(sight := Sight(service), member)
     ids = [

@@ -43,7 +43,7 @@ class Listing:
 
 
 async def listed(service: Service, actor: str, id: str) -> Listing:
-    """The open ones, even those that are snoozed or have not waited long enough to be raised."""
+    """The open items, even those that are snoozed or have not waited long enough to be raised."""
     return await _listing(service, await members.allowed(service, actor, "view"), id)
 
 
@@ -53,7 +53,7 @@ async def as_card(service: Service, actor: str, id: str, start: int = 0) -> Card
 
 
 async def done(service: Service, actor: str, id: str, key: str = "") -> Card:
-    """A data check that finds it again reports it as new."""
+    """Mark it done. A data check that finds it again reports it as new."""
 
     def change(item: Item, by: Member, now: datetime) -> Item:
         return item.resolved(Settled(at=now, how=f"Marked done by @{by.name}"))
@@ -84,7 +84,10 @@ async def snooze(service: Service, actor: str, id: str, key: str = "", *, days: 
 
 
 async def assign(service: Service, actor: str, id: str, key: str = "", *, to: Ref | None = None) -> Card:
-    """To the actor, unless `to` names someone. They are told, and later posts about it mention them."""
+    """Assign it to the actor, unless `to` names someone.
+
+    They are told, and later posts about it mention them.
+    """
     listing = await listed(service, actor, id)
     person = await service.slack.person(to) if to else None
     if to and person is None:

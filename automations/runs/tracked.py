@@ -9,7 +9,7 @@ from automations.store.transaction import Transaction
 
 
 async def known_to(service: Service, run: Run) -> ItemList:
-    """A preview starts from nothing, as a first run does."""
+    """The items that the run starts from. A preview starts from nothing, as a first run does."""
     return _list_of(None if run.is_trial else await service.store.get(ItemList, run.automation), run)
 
 

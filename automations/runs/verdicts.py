@@ -12,7 +12,9 @@ POINTS_KEPT = 1_000  # a full chart for the oldest run in Redis; each report als
 
 
 async def concluded(tx: Transaction, run: Run, result: Result) -> Result:
-    """Part of the run's last commit, so that a button pressed meanwhile is neither lost nor ignored."""
+    """Carry the findings over, in the run's last commit, so that a button pressed meanwhile is neither lost
+    nor ignored.
+    """
     assert result.report
     before = state_for(await tx.get(ItemList, run.automation), run)
     after, report = state.reconciled(before, result.report, tx.now)

@@ -111,7 +111,7 @@ async def _read_channel(material: Material, ref: Ref) -> None:
 async def _read_thread(
     material: Material, channel: Channel, ts: str, period: tuple[datetime, datetime]
 ) -> None:
-    """All of it, but only when some of it is new. To a first run it all is."""
+    """Read the whole thread, but only when some of it is new. To a first run it all is."""
     try:
         history = await material.service.slack.thread(channel.id, ts, period[1])
     except NotFound as error:

@@ -118,7 +118,7 @@ class PinnedCalls(TaskSource):
         return task.calls
 
     async def today(self, service: Service, task: Task, url: str) -> Row:
-        """Only its size: a card may be seen by people who may not see the answer."""
+        """Only the answer's size: a card may be seen by people who may not see the answer."""
         answer = await pinned_calls.answer(service, PinnedCall.read(url))
         return Row(label="Tried today", text=f"It answered with {counted(len(answer), 'character')}.")
 

@@ -33,7 +33,7 @@ def remove(tx: Writer, note: Note) -> None:
 
 
 def remove_lost(tx: Writer, notebook: str, id: str, groups: list[Sources]) -> None:
-    """Its record is gone, so which group it is in is not known."""
+    """Unlist a note whose record is gone, so that its group is not known."""
     layout.notes(notebook).remove(tx, id)
     for sources in groups:
         _group(notebook, sources).remove(tx, id)

@@ -52,12 +52,12 @@ class Transaction:
         return cast(R | None, self._read[key])
 
     async def text(self, key: Text) -> str | None:
-        """As it was before this transaction, which commits only if it still is."""
+        """A key's text as it was before this transaction, which commits only if it still is."""
         raw = await self._guard(key.name)
         return None if raw is None else raw.decode()
 
     async def number(self, counter: Counter) -> int:
-        """It may change before the commit, unless `require_at_most` guards it."""
+        """A counter's value. It may change before the commit, unless `require_at_most` guards it."""
         await self.fetch(counter)
         return int(self._raw[counter.name] or 0)
 

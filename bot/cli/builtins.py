@@ -75,7 +75,7 @@ async def off(daybook: Daybook, name: str, as_json: bool) -> None:
 
 
 async def staged(daybook: Daybook) -> Service:
-    """They can be seen and switched before any process has been started."""
+    """Stage the built-ins, so that they can be seen and switched before any process has been started."""
     await stage_builtins(daybook, only_missing=True)
     return daybook.service
 

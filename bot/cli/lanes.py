@@ -28,7 +28,7 @@ ON_DEVICE = {
 
 
 def has_device(settings: Settings) -> bool:
-    """A server has none, and is not made one by being asked."""
+    """Whether this computer has a device store. Asking does not make one, so a server stays without."""
     return (settings.home / "device").exists()
 
 

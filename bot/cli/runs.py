@@ -114,7 +114,7 @@ async def resend(service: Service, id: str, delivery: str | None, as_json: bool)
 
 
 async def _start_or_adopt(service: Service, name: str) -> Run:
-    """A run that no worker is there to finish would otherwise refuse every new one."""
+    """Start a run, or take over one that no worker is there to finish, which would block every new one."""
     try:
         return await controls.run_now(service, OPERATOR, name)
     except Stale:
@@ -228,7 +228,7 @@ def _details(run: Run) -> list[tuple[str, object]]:
 
 
 def _write(folder: Path, name: str, data: bytes) -> Path:
-    """A model chose the name, so it cannot leave the folder or replace a file."""
+    """Save a run's file. A model chose the name, so it must not leave the folder or replace a file."""
     path = folder / (Path(name).name.lstrip(".") or "file")
     try:
         folder.mkdir(parents=True, exist_ok=True)

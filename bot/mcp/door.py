@@ -96,7 +96,9 @@ class Door(MCPServer[None]):
             raise
 
     async def _authenticated(self) -> Holder:
-        """At every call, so that revoking a key or changing a role also reaches a session that is open."""
+        """Checked at every call, so that revoking a key or changing a role also reaches a session that is
+        open.
+        """
         token = get_access_token()
         return await keys.holder(self.service, token.token if token else self._key or "")
 

@@ -45,7 +45,7 @@ def offer_changes(door: Door) -> None:
         return answers.saved(await as_seen(saved) if isinstance(saved, Automation) else saved, draft)
 
     async def as_seen(changed: Automation) -> Automation:
-        """Its summary may quote a run that this member may not see."""
+        """The automation as this member may see it: its summary may quote a run that they may not."""
         return await browsing.automation(service, door.actor, changed.id)
 
     @door.offer(writes(destructive=False, idempotent=False, open_world=True))

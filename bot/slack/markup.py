@@ -88,7 +88,7 @@ def with_file(markup: str, name: str, text: str) -> str:
 
 
 def opening(markup: str, size: int) -> str:
-    """Never ends inside a mention or a link."""
+    """The beginning of the text, which never ends inside a mention or a link."""
     return markup if len(markup) <= size else re.sub(r"<[^>]*$|&\w*$", "", markup[:size]) + "…"
 
 
@@ -125,7 +125,7 @@ def _lines(*parts: str | None) -> str:
 
 
 def _attachments(message: Json) -> str:
-    """Without the previews of links, which nobody wrote."""
+    """A message's attachments, without the previews of links, which nobody wrote."""
     return _lines(
         *(
             _lines(*_attachment(one)) or one.get("fallback")

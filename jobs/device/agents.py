@@ -61,7 +61,9 @@ def _codex(request: Request) -> list[str]:
 
 
 def _gemini(request: Request) -> list[str]:
-    """It has no option for adding a server, so it gets Daybook's tools only if the person has registered them."""
+    """Gemini CLI has no option for adding a server, so it gets Daybook's tools only if the person has
+    registered them.
+    """
     # With nobody to ask, it approves its own way into plan mode, and leaves that with every tool allowed.
     denied = ["enter_plan_mode", "exit_plan_mode", "run_shell_command"]
     denied += [] if request.may_edit else ["write_file", "replace"]

@@ -19,7 +19,7 @@ def is_on(device: Device) -> bool:
 
 
 def switch_on(device: Device) -> Path:
-    """Gives the login item."""
+    """Register the login item, start the runtime, and return the item's path."""
     if not device.background_allowed:
         raise Forbidden(WITHHELD)
     try:

@@ -26,7 +26,7 @@ def find(device: Device, name: str) -> Project:
 
 
 def choose(device: Device, name: str | None) -> Project:
-    """The one named, or the current one. A device that has none is given one with a managed folder."""
+    """The project named, or the current one. A device that has none is given one with a managed folder."""
     if name:
         return find(device, name)
     if current := device.store.get(Project, device.store.preferences().project):

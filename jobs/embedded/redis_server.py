@@ -150,7 +150,7 @@ def _socket_path(folder: Path) -> Iterator[Path]:
 
 
 def _answers(path: Path) -> bool:
-    """While Redis loads its data it accepts connections, but answers with an error."""
+    """Whether Redis is ready. While it loads its data it accepts connections, but answers with an error."""
     with socket.socket(socket.AF_UNIX) as connection, suppress(OSError):
         connection.settimeout(PING_SECONDS)
         connection.connect(str(path))

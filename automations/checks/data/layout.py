@@ -100,7 +100,7 @@ def _is_preamble(top: list[Row], at: int, widest: int) -> bool:
 
 
 def _could_be_a_list(top: list[Row], at: int) -> bool:
-    """In a single column of names, "Smith, John" looks like a header under a title."""
+    """Whether this may be one column of names, in which "Smith, John" looks like a header under a title."""
     (above, title), (line, cells) = top[at - 1 : at + 1]
     bare = len(title) == 1 and above == line - 1 and not title[0].startswith("#")
     return bare and not _heads(top[at:], len(_filled(cells)))
@@ -153,7 +153,7 @@ def _fitted(rows: Iterator[Row], header: list[str], grid: Grid) -> Iterator[Row]
 
 
 def _without_footnotes(rows: Iterator[Row], width: int, grid: Grid) -> Iterator[Row]:
-    """A footnote is words in a single cell, after a gap at the end."""
+    """The rows without footnotes, which are words in a single cell, after a gap at the end."""
     held: list[Row] = []
     previous = None
     for row in rows:

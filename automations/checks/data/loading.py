@@ -203,7 +203,10 @@ class _Loader:
         self._links[name] = {}
 
     def _sheets(self, sheets: Iterable[Grid], name: str) -> None:
-        """A sheet of notes has one column. Beside such sheets, the only real table has the dataset's name."""
+        """Load a workbook.
+
+        Beside sheets of notes, which have one column, the only real table has the dataset's name.
+        """
         widths = {}
         for position, grid in enumerate(sheets, 1):
             if not grid.sheet:

@@ -45,7 +45,7 @@ def tables(path: str, _schemas: Sequence[str]) -> tuple[Table, ...]:
 
 
 def _rows(connection: sqlite3.Connection, table: str) -> int | None:
-    """An estimate, since counting reads the whole table."""
+    """An estimate of a table's rows, since counting reads the whole table."""
     if connection.execute("SELECT type FROM sqlite_master WHERE name = ?", [table]).fetchone() == ("table",):
         with suppress(sqlite3.OperationalError):  # it has no row ids
             ends = (f"(SELECT {end}(_rowid_) FROM {quoted(table)})" for end in ("max", "min"))

@@ -89,7 +89,10 @@ def told(table: Table) -> str:
 
 
 def spreadsheet(table: Table) -> bytes:
-    """Every digit, and no units. Each measure is followed by its earlier value, if there is one."""
+    """The table as CSV, with every digit and no units.
+
+    Each measure is followed by its earlier value, if any.
+    """
     measures = list(table.styles) if table.before else []
     header = [*table.columns, *(f"{table.columns[at]} before" for at in measures)]
     rows = (

@@ -94,7 +94,7 @@ async def ignorable(view: View, part: str | None, asked: str) -> list[str]:
 
 
 def _task_words(view: View, part: str | None, asked: str) -> str | None:
-    """None where every counter matters: in JSON, and where one line is all that is watched."""
+    """The task's words, or None where every counter matters: in JSON, and where only one line is watched."""
     return None if view.form == "values" or (part and len(view.lines) == 1) else f"{asked} {part or ''}"
 
 

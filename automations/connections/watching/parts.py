@@ -16,7 +16,7 @@ _SELECTOR = re.compile(r"(?:^|\s)[#.][A-Za-z_-]|^[a-z][\w-]*[#.:][A-Za-z_-]|[\[>
 
 
 def of_page(root: HtmlElement, part: str) -> list[HtmlElement]:
-    """In the page's order, and none inside another."""
+    """The matching elements, in the page's order, and none inside another."""
     if _SELECTOR.search(part) or all(word in tags for word in re.split(r"[\s,]+", part)):
         try:
             found = root.xpath(HTMLTranslator().css_to_xpath(part))

@@ -96,7 +96,7 @@ def lines(elements: Iterable[HtmlElement]) -> list[str]:
 
 
 def links(root: HtmlElement, url: str) -> dict[str, str]:
-    """By their words, where those lead to one address."""
+    """The page's links by their words, where those lead to one address."""
     found: dict[str, set[str]] = {}
     for link in root.iterfind(".//a[@href]"):
         with suppress(ValueError):
@@ -119,7 +119,7 @@ def _is_hidden(element: HtmlElement) -> bool:
 
 
 def _hidden_by_rules(root: HtmlElement) -> Iterator[HtmlElement]:
-    """By the page's own style elements, where no other rule might show it again."""
+    """The elements that the page's own styles hide, where no other rule might show them again."""
     sheet = re.sub(r"(?s)/\*.*?(?:\*/|\Z)", "", " ".join(style.text or "" for style in root.iter("style")))
     hiding, showing, depth = list[str](), set[str](), 0
     pieces = re.split(r"([{}])", sheet)

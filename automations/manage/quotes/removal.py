@@ -124,7 +124,7 @@ async def _drop_notes(notebook_id: str, notes: list[Note], tx: Transaction) -> N
 
 
 async def _blank(service: Service, found: Run, words: str) -> None:
-    """The run stays in the history, with when it ran and how it ended."""
+    """Remove a run's result. The run stays in the history, with when it ran and how it ended."""
 
     def blanked(run: Run) -> Run:
         run = run.without_text().with_results(

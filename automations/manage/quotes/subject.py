@@ -138,6 +138,6 @@ def _whole(words: str, flags: int = 0) -> re.Pattern[str]:
 
 
 def _needles(text: str) -> tuple[str, ...]:
-    """Its longest word, which neither JSON nor Markdown spells differently."""
+    """The phrase's longest word, which neither JSON nor Markdown spells differently."""
     word = max(re.findall(r"[^\W_]+", text), key=len, default="").casefold()
     return word, json.dumps(word)[1:-1]

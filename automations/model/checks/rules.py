@@ -96,7 +96,7 @@ def sentence(value: Value) -> str:
 
 
 def summary(values: Sequence[Value]) -> str:
-    """Of the first few that tripped or, when none did, of all."""
+    """A summary of the rules that tripped or, when none did, of all."""
     if not (tripped := [value for value in values if value.tripped]):
         return " ".join(map(sentence, values))
     more = len(tripped) - LEADING

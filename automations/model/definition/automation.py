@@ -93,7 +93,10 @@ class Automation(Record, stored_as="automation"):
 
     @property
     def wakes_at(self) -> datetime | None:
-        """When its pause ends. One that has a reason waits for a person."""
+        """When its pause ends.
+
+        A pause that Daybook made, which has a reason, lasts until a person ends it.
+        """
         return self.paused_until if self.status == "paused" and not self.status_reason else None
 
     def skipped_until(self, due: datetime) -> datetime | None:
@@ -117,7 +120,7 @@ class Automation(Record, stored_as="automation"):
 def next_firing(
     automation: Automation, after: datetime, *, before: datetime | None = None
 ) -> datetime | None:
-    """The first that is not skipped, whatever its status."""
+    """The first firing that is not skipped, whatever the automation's status."""
     schedule = automation.spec.schedule
     due = unskipped(schedule, automation.skips, after) if schedule and automation.schedule_on else None
     return None if due and before and due >= before else due

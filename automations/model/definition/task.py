@@ -329,7 +329,10 @@ class Task(Frozen):
 
     @property
     def browsed_connectors(self) -> list[str]:
-        """Those whose tools the model is given. A pinned call takes their place, unless it may change things."""
+        """The connectors whose tools the model is given.
+
+        A pinned call takes their place, unless the task may change things.
+        """
         pinned, changed = ({tool_parts(id)[0] for id in ids} for ids in (self.calls, self.may_change))
         return [name for name in self.connectors if name not in pinned - changed]
 

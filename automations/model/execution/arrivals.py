@@ -58,7 +58,7 @@ def topic_of(spec: Spec, reach: Reach) -> str | None:
 
 
 def sets_off(trigger: Trigger, arrival: Arrival) -> bool:
-    """For an arrival on the trigger's topic."""
+    """Whether an arrival on the trigger's topic meets its conditions."""
     match trigger.on:
         case "message":
             return (trigger.from_apps or not arrival.by_app) and trigger.matches(arrival.text)
@@ -84,7 +84,7 @@ def started(pace: Pace, now: datetime) -> Pace:
 
 
 def for_one_run(waiting: Sequence[Arrival]) -> tuple[Arrival, ...]:
-    """The oldest, as far as they fit. The rest wait for the next run."""
+    """The oldest arrivals, as far as they fit one run. The rest wait for the next."""
     size = 0
     for count, arrival in enumerate(waiting[:MAX_IN_RUN]):
         size += len(arrival.text)

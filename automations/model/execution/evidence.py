@@ -58,7 +58,7 @@ def message_of(link: str | None) -> tuple[str, str] | None:
 
 
 def uncited(text: str) -> str:
-    """Without its linked marks, for where Markdown is not rendered."""
+    """The text without its citation links, for where Markdown is not rendered."""
     return LINKED_MARK.sub("", text)
 
 

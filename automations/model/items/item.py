@@ -19,7 +19,7 @@ class Settled(Frozen):
 
 
 class Anchor(Frozen):
-    """The message in Slack that an item came from, which each run looks at again."""
+    """The message in Slack that an item came from, which each run reads again."""
 
     channel: str
     ts: str
@@ -58,7 +58,7 @@ class Item(Frozen):
 
     @property
     def people(self) -> tuple[Ref, ...]:
-        """Whose it is to deal with."""
+        """The people who have to deal with it."""
         return (self.assignee,) if self.assignee else self.waits_on
 
     def snoozed(self, now: datetime) -> bool:
@@ -70,12 +70,12 @@ class Item(Frozen):
         )
 
     def resolved(self, settled: Settled) -> "Item":
-        """An acknowledgement is of one occurrence, and ends with it."""
+        """The item as resolved. An acknowledgement is of one occurrence, and ends with it."""
         return self.but(state="resolved", settled=settled, acknowledged_by=None)
 
 
 class ItemList(Record, stored_as="watch"):
-    """Under its automation's id."""
+    """An automation's items, stored under its id."""
 
     items: tuple[Item, ...] = ()  # those that are open, then resolved ones that are still remembered
     # What they were made from, the circles that this was private to, and whose rights it was read with.

@@ -78,7 +78,7 @@ class AccessLost(Failure):
 
 
 def of_workspace(id: str, label: str) -> Audience:
-    """Its full members, and not its guests."""
+    """The workspace's full members, and not its guests."""
     return Audience(id=id, label=label, width=Width.WORKSPACE, private=False)
 
 
@@ -87,7 +87,10 @@ def of_person(id: str, name: str) -> Audience:
 
 
 def of_channel(channel: Channel) -> Audience:
-    """As a source. Where material arrives, it matters too whether there are outsiders."""
+    """A channel's audience as a source.
+
+    Where material arrives, it matters too whether there are outsiders.
+    """
     width = Width.PRIVATE if channel.private else Width.WORKSPACE
     return Audience(id=channel.id, label=f"#{channel.name}", width=width, private=channel.private)
 

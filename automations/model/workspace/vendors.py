@@ -65,6 +65,6 @@ def serving(url: str) -> Vendor | None:
 
 
 def mentioned(text: str) -> Vendor | None:
-    """For a hint only: the word may mean something else."""
+    """The vendor that the text names. For a hint only: the word may mean something else."""
     words = ["github"] if re.search(r"\b(PRs?|[Pp]ull [Rr]equests?)\b", text) else re.findall(r"\w+", text)
     return next(filter(None, map(named, words)), None)

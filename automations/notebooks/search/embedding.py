@@ -114,7 +114,7 @@ def model(name: str | None, cache_folder: Path) -> Model:
 
 
 def quantised(vectors: Vectors) -> Meaning:
-    """A quarter of the size. Only directions matter, so the scale is not kept."""
+    """Vectors at a quarter of the size. Only directions matter, so the scale is not kept."""
     largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-9)
     return np.asarray(np.rint(vectors / largest * 127), dtype=np.int8)
 

@@ -171,7 +171,9 @@ class Index:
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
-        """Afresh each time, which takes a millisecond, since another process may have changed or emptied it."""
+        """Open the index afresh, which takes a millisecond, since another process may have changed or emptied
+        it.
+        """
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.folder / "use.lock", poll_interval=0.005):
             try:

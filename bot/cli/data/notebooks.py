@@ -75,7 +75,7 @@ async def add(service: Service, notebook: str, paths: tuple[str, ...], folder: s
 @with_service
 async def list_sources(service: Service, notebook: str, as_json: bool) -> None:
     """List a notebook's sources."""
-    held = [_source(service, one) for one in await documents.listed(service, OPERATOR, notebook)]
+    held = [_document(service, one) for one in await documents.listed(service, OPERATOR, notebook)]
     if as_json:
         return print_json(held)
     rows = [(s["path"], "on" if s["on"] else "off", s["version"], brief(s["changed"]), s["id"]) for s in held]
@@ -262,7 +262,7 @@ def _section(heading: str, text: str) -> None:
 
 def _changed(service: Service, verb: str, changed: list[Document], as_json: bool) -> None:
     if as_json:
-        return print_json([_source(service, one) for one in changed])
+        return print_json([_document(service, one) for one in changed])
     return say("\n".join(f"{verb} {one.path}." for one in changed))
 
 
@@ -274,10 +274,10 @@ def _outcome(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _source(service: Service, source: Document) -> dict[str, Any]:
-    return source.model_dump(exclude={"versions", "notebook"}) | {
-        "path": source.path,
-        "version": source.version.number,
-        "size": source.version.size,
-        "changed": stamp(source.version.at, ZoneInfo(service.timezone)),
+def _document(service: Service, document: Document) -> dict[str, Any]:
+    return document.model_dump(exclude={"versions", "notebook"}) | {
+        "path": document.path,
+        "version": document.version.number,
+        "size": document.version.size,
+        "changed": stamp(document.version.at, ZoneInfo(service.timezone)),
     }

@@ -73,7 +73,7 @@ async def notebook_page(service: Service, member: Member, route: Route) -> list[
             for one in dated[:PAGE]
         ]
     if held:
-        blocks += [DIVIDER, header("Sources"), *(_source(one, member) for one in held[:PAGE])]
+        blocks += [DIVIDER, header("Sources"), *(_document(one, member) for one in held[:PAGE])]
     return [*blocks, *pager(route, PAGE, max(len(dated), len(held)) > PAGE)]
 
 
@@ -110,10 +110,10 @@ async def search_page(service: Service, member: Member, route: Route) -> list[Bl
 
 async def switch_source(interaction: Interaction) -> str:
     notebook, _, id = interaction.value.partition(":")
-    (source,) = await documents.switch(
+    (document,) = await documents.switch(
         interaction.service, interaction.user, notebook, id, on=interaction.argument == "on"
     )
-    return f"{source.path} is switched {interaction.argument}."
+    return f"{document.path} is switched {interaction.argument}."
 
 
 async def switch_mirror(interaction: Interaction) -> str:
@@ -159,9 +159,9 @@ def _search_box(label: str) -> Block:
     return field(label, label, element) | {"dispatch_action": True}
 
 
-def _source(source: Document, member: Member) -> Block:
-    changed = moment(source.version.at, ZoneInfo(member.timezone))
-    state, other = ("🟢 On", "off") if source.on else ("⚪ Off", "on")
-    words = f"*{literal(source.path)}*\n{state}  ·  Version {source.version.number}  ·  {changed}"
-    switch = button(f"Switch {other}", f"source:{other}", f"{source.notebook}:{source.id}")
+def _document(document: Document, member: Member) -> Block:
+    changed = moment(document.version.at, ZoneInfo(member.timezone))
+    state, other = ("🟢 On", "off") if document.on else ("⚪ Off", "on")
+    words = f"*{literal(document.path)}*\n{state}  ·  Version {document.version.number}  ·  {changed}"
+    switch = button(f"Switch {other}", f"source:{other}", f"{document.notebook}:{document.id}")
     return section(words, switch if member.may("edit") else None)

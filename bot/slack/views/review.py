@@ -39,7 +39,7 @@ async def submit(interaction: Interaction) -> Outcome:
 
 
 def text_inputs(text: str) -> list[Block]:
-    """As many as it takes to hold a text that cites its sources by number."""
+    """As many inputs as it takes to hold a text that cites its sources by number."""
     blocks = []
     for index, (_, piece) in enumerate(_pieces(text)):
         box = {"type": "plain_text_input", "action_id": "text", "multiline": True}

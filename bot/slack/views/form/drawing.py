@@ -109,5 +109,5 @@ def _id(form: Form, control: Control) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """Without the differences that Slack may make by itself."""
+    """A value without the differences that Slack may make by itself."""
     return sorted(value) if isinstance(value, list) else (value or "").strip()
