@@ -48,7 +48,7 @@ class Pacer:
         """Send the request when the limits allow. For an unattended run, repeat it until it is answered."""
         who, first = waiter(), None
         while True:
-            await self._turn(tokens)
+            await self._wait_for_allowance(tokens)
             sent = self._clock().timestamp()
             try:
                 answer = await send()
@@ -70,7 +70,7 @@ class Pacer:
                 self._learn(answer.response_metadata.pop("headers", {}), unused=tokens - used)
                 return answer
 
-    async def _turn(self, tokens: int) -> None:
+    async def _wait_for_allowance(self, tokens: int) -> None:
         # Side by side, because a round trip to Redis is slow on a loop that is busy with a burst.
         request = asyncio.create_task(self._requests.take())
         try:

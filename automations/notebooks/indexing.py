@@ -142,7 +142,7 @@ async def _refresh(service: Service, index: Index, notebooks: Sequence[str]) -> 
 
 async def _refresh_one(service: Service, index: Index, notebook: str) -> None:
     store = service.store
-    async with _turn_to_write(index):
+    async with _write_lock(index):
         (revision,) = await store.strings([layout.revision(notebook).name])
         if revision and revision == (await asyncio.to_thread(index.revisions)).get(notebook):
             return
@@ -166,7 +166,7 @@ async def _refresh_one(service: Service, index: Index, notebook: str) -> None:
 
 
 @asynccontextmanager
-async def _turn_to_write(index: Index) -> AsyncIterator[None]:
+async def _write_lock(index: Index) -> AsyncIterator[None]:
     """Searches of other notebooks go on meanwhile."""
     lock = FileLock(index.folder / "write.lock", blocking=False)
     while True:

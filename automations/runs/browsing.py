@@ -30,6 +30,10 @@ NO_RUN = "There is no run with that id that you can see."
 class NoAutomation(NotFound):
     """Told apart so that a command can go on to look in the other lane."""
 
+    def __init__(self, suggestion: str = "") -> None:
+        super().__init__(NO_AUTOMATION + suggestion)
+        self.suggestion = suggestion
+
 
 class Ambiguous(Invalid):
     def __init__(self, matches: list[Automation]) -> None:
@@ -82,7 +86,7 @@ async def find(service: Service, member: Member, name: str, *, suggest: bool = T
     matches = await seen_by(service, member, candidates)
     matches = [automation for automation in matches if not automation.builtin] or matches
     if not matches:
-        raise NoAutomation(NO_AUTOMATION + (await _near_names(service, member, name) if suggest else ""))
+        raise NoAutomation(await _near_names(service, member, name) if suggest else "")
     if len(matches) > 1:
         raise Ambiguous(matches)
     return matches[0]

@@ -33,7 +33,7 @@ class Library:
         self._seen: set[str] = set()
         self._images = self._tokens = 0
 
-    def _turn_to(self, named: str, *, refreshed: bool = False) -> None:
+    def _begin_on(self, named: str, *, refreshed: bool = False) -> None:
         """Set the period for one thing that the task names.
 
         Each has its own, in case earlier runs could not read it.
@@ -60,7 +60,7 @@ class Library:
         """Read again the documents that came from an address or a disk, and set their period."""
         material, readings = self._material, self._material.readings
         found = await rereading.reread(material.service, held, material.run.due)
-        self._turn_to(named, refreshed=any(map(rereading.is_followed, held)))
+        self._begin_on(named, refreshed=any(map(rereading.is_followed, held)))
         if self._task.any_notebook and not self._task.only_new:
             return  # a search claims nothing about what it did not find
         faults = [stale for stale in found if stale.is_fault]

@@ -77,9 +77,7 @@ def _elsewhere(settings: Settings, options: dict[str, Any], missing: NoAutomatio
                 return signed_in.carry_out(device, command, options)
             names = {one.id: one.name for one in managing.listed(device)}
             near = did_you_mean([names[id] for id in nearest(options["name"], names)])
-            raise (
-                NoAutomation(f"{missing}{near}") if "Did you mean" not in str(missing) else missing
-            ) from None
+            raise NoAutomation(missing.suggestion or near) from None
     if command not in ON_DEVICE or options.get("until") or options.get("skip"):
         how = (
             "edit NAME --prompt … --when …` changes it"
