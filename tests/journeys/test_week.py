@@ -106,8 +106,10 @@ def test_a_team_sets_up_its_week_and_carries_on_when_someone_leaves(daybook, sla
         slack.say(remote, channel, "Good morning")
 
     week.until(0, 9)
-    read = posted(general, "Digest — ").splitlines()[-1]
-    assert re.fullmatch(r"Read \d \w+ in #support, \d \w+ in #eng, \d \w+ in #sales, Fri .* to Mon .*", read)
+    footer = posted(general, "Digest — ").splitlines()[-2]
+    assert re.match(r"Read \d messages in 3 channels  ·  ", footer)
+    read = week.told(owner, slack.wait_for_post(general, "Digest — "), "Details")
+    assert all(re.search(rf"in #{name}, Fri .* to Mon ", read) for name in ("support", "eng", "sales"))
     slack.seed(remote, team.support, "How do I get on the VPN?")
     site.add("/1", "It costs 12 euros.")
 
@@ -115,8 +117,8 @@ def test_a_team_sets_up_its_week_and_carries_on_when_someone_leaves(daybook, sla
     assert "Nobody answered." in posted(owner, "Sweep — ")
     assert [run.quiet for run in daybook.runs("Sweep")] == [True, False, True, True]
     assert [daybook.runs(city)[0].due.astimezone(UTC).hour for city in ("Berlin", "New York")] == [16, 22]
-    prices = posted(eng, "Prices — ")
-    assert f"what changed in {pages[1]}" in prices and prices.count("unchanged since") == 1
+    prices = week.told(owner, slack.wait_for_post(eng, "Prices — "), "Details")
+    assert f"what changed in {pages[1]}" in prices and prices.count("unchanged since") == 4
     assert "Needs attention: No VAT ID came to 3" in posted(sales, "VAT — ")
     slack.change(leaver, deleted=True)
     daybook.service.slack.forget()  # in a burst it remembers people for some real seconds
