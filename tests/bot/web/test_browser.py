@@ -174,7 +174,7 @@ def test_a_viewer_reads_and_asks_but_changes_nothing(page, daybook, slack, team)
 
     sees(page, "your role is Viewer", "#notices")
     page.reload()
-    assert not page.locator("main button, main .button").count()
+    expect(page.locator("main button, main .button")).to_have_text(["Subscribe"])
     assert [page.goto(address + path).status for path in ("/owners", f"/automations/{hidden.id}")] == [
         403,
         404,

@@ -23,11 +23,13 @@ def test_an_answer_streams_and_a_scheduled_result_arrives_by_itself(daybook, mod
         held := Reply("The first half comes early, and all of the rest comes later.", midway="hold"), "Hello!"
     )
 
-    person.post("/chat", text="What can you do?")
+    person.post("/chat", text="How does it arrive?")
 
     assert "later" not in until(drawings, "The first")
     held.release()
-    assert "What can you do?" in until(drawings, "You: What can you do? The first half comes early, and all")
+    assert "How does it arrive?" in until(
+        drawings, "You: How does it arrive? The first half comes early, and all"
+    )
     daybook.advance(hours=1)
     assert "Digest" in until(drawings, "Hello!")
     person.open("/account").post("/sessions/end", session=person.input("session").value)
