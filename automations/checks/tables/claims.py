@@ -26,11 +26,14 @@ _MONTH = (
     r"(?:uary?|ruary?|ch|z|il|[eiy]|ust|t|tember|ober|ember)?\b\.?"
 )
 _DAYS = r"\d\d?(?:st|nd|rd|th|\.)?(?:(?: ?[-–] ?| to | and )\d\d?(?:st|nd|rd|th|\.)?)?"
+_WEEKDAY = r"(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?(?: the)?"
+_YEAR = r",? (?:19|20)\d\d\b(?![.,]\d)"
 _NOT_FIGURES = re.compile(
     rf"```.*?```|https?://\S+|[\[【]\^?s?\d[\ds,; –-]*[\]】]"
     rf"|\d{{4}}-W?\d\d(?:-\d\d(?:T[\d:.+Z-]+)?)?|\b\d\d?:\d\d(?::\d\d)?"
     rf"|\b\d\d?/\d\d?/\d{{2,4}}|\b\d\d?\.\d\d?\.\d{{4}}"
-    rf"|(?<![\d.,]){_DAYS} (?:of )?{_MONTH}|\b{_MONTH} {_DAYS}(?![\d%]|[.,]\d)"
+    rf"|(?<![\d.,]){_DAYS} (?:of )?{_MONTH}(?:{_YEAR})?|\b{_MONTH}{_YEAR}"
+    rf"|\b(?:{_MONTH}|{_WEEKDAY}) {_DAYS}(?![\d%]|[.,]\d)(?:,? (?:of )?{_MONTH})?(?:{_YEAR})?|\b(?:in|since|Q\d){_YEAR}"
     r"|^[ \t>#*]*\d+[.)] |\b\d+(?:st|nd|rd|th| ?[ap]m)\b|(?i:\b(?:top|week|item|last|past) \d\d?\b(?![.,]\d|%))"
     r"|(?<![\d.,])\d\d?[- ](?:week|month)s?\b",
     re.DOTALL | re.MULTILINE,
@@ -115,7 +118,8 @@ def _unsupported(prose: str, tables: Sequence[Table], given: Iterable[str]) -> I
     for table in tables:
         _learn(known, table)
     for text in given:
-        known.amounts += map(Decimal, set(re.findall(r"\b(?:19|20)\d\d\b", text)))
+        years = set(map(int, re.findall(r"\b(?:19|20)\d\d\b", text)))
+        known.amounts += [Decimal(year - back) for year in years for back in (0, 1)]
         for figure in _figures(_blanked(text)):
             (known.percentages if figure.percent else known.amounts).append(figure.readings[0][0])
     known.sort()

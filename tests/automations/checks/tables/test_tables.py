@@ -28,6 +28,7 @@ SALES = against_run(
         "Peru fell by 780 (−7.9%), and the top 2 make up 98%.",
         "Germany's average order was $117.",
         "Deutschland: 48.210,50 € am 28.12.2026 um 09:00.",
+        "From Monday 21 to Sunday 27 December 2019, as on March 3, 2018 and in 2017.",
         "As sam said, 23 tickets are open.",
     ],
 )
