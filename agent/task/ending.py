@@ -94,7 +94,7 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         local_model=work.style.caveat and answer is not None,
         cited=check.cited,
         remarks=(
-            *((*check.remarks, *uncovered) if text and not work.quiet else ()),
+            *((*check.remarks, *uncovered) if answer and text and not work.quiet else ()),
             *(items.remarks(work, update) if answer else ()),
         ),
         free=answer is None and not work.meter.usage.model_calls,

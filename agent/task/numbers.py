@@ -8,6 +8,7 @@ from agent.task.attachments import MAX_FILES, named
 from agent.task.work import Attachment, Work
 from automations.checks.reports.rendering import RENDER_MEMORY, RENDER_SECONDS
 from automations.checks.tables import claims, plotting, printing
+from automations.model.checks.wording import escaped
 from automations.model.definition.queries import SHOWN_AS
 from automations.model.execution.evidence import SOURCES, uncited
 from automations.model.messaging.words import moment
@@ -47,10 +48,11 @@ def flagged(work: Work, text: str) -> str:
 def with_tables(work: Work, text: str) -> str:
     """A chart has its rows too, for the note, and for whoever cannot see the picture."""
     tables = [
-        printing.markdown(table, printing.POSTED_ROWS if show == "table" else CHARTED_ROWS)
-        for query, table, _ in work.queried
-        if (show := work.run.task.shown_as(query))
+        printing.markdown(one.table, printing.POSTED_ROWS if show == "table" else CHARTED_ROWS)
+        for one in work.queried
+        if (show := work.run.task.shown_as(one.query))
     ]
+    tables += (f"⚠️ {escaped(doubt)}" for doubt in _doubts(work))
     prose, mark, sources = text.rpartition(SOURCES) if SOURCES in text else (text, "", "")
     return "\n\n".join(filter(None, [prose, *tables])) + mark + sources
 
@@ -70,7 +72,7 @@ async def files(work: Work, text: str, room: int) -> tuple[list[Attachment], lis
 
     if work.queried and run.task.attach_pdf:
         parts = [_part(one) for one in work.queried]
-        gaps = [f"Not read: {gap}" for gap in work.readings.gaps]
+        gaps = [f"Not read: {gap}" for gap in work.readings.gaps] + _doubts(work)
         arguments = run.spec.name, run.due.astimezone(run.zone), uncited(text), gaps, parts
         await typeset(
             "The PDF", named(f"{run.spec.name}-{day}", "pdf"), "application/pdf", "document", *arguments
@@ -92,6 +94,10 @@ async def files(work: Work, text: str, room: int) -> tuple[list[Attachment], lis
             f"A post holds {MAX_FILES} files, so {', '.join(one.name for one in made[room:])} is left out."
         )
     return made[:room], faults
+
+
+def _doubts(work: Work) -> list[str]:
+    return list(dict.fromkeys(doubt for one in work.queried for doubt in one.doubts))
 
 
 def _plots(one: Queried) -> list[plotting.Plot]:

@@ -31,6 +31,7 @@ class Queried(NamedTuple):
     query: TaskQuery
     table: Table
     source: str  # its datasets, and how fresh they are
+    doubts: list[str]  # that a table behind it is empty, hidden or no longer gets rows
 
 
 # Bytes, because other scripts take more tokens for each character. Chat logs come to a little over 3;

@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Iterable, Mapping
 
-from automations.checks import datasets, refreshing, statements, validation
+from automations.checks import datasets, probing, refreshing, statements, validation
 from automations.checks.tables import plotting, printing
 from automations.checks.tables.table import Table, against_periods, against_run, table_of
 from automations.model.checks.figures import Style
+from automations.model.definition.check import Check
 from automations.model.definition.queries import SHOWN_AS, TaskQuery
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
@@ -103,9 +104,10 @@ class Queries(TaskSource):
                 continue
             source = "; ".join(_source(material, fresh[name]) for name in query.datasets) or "no dataset"
             table = await _compared(material, table)
-            material.queried.append(Queried(query, table, source))
+            doubts = await _doubts(material, query, [fresh[name] for name in query.datasets])
+            material.queried.append(Queried(query, table, source, doubts))
             cited = Cited(kind="answer", label=f"the query “{query.name}”")
-            lines = material.ledger.marked(cited, printing.told(table).strip())
+            lines = material.ledger.marked(cited, "\n".join([printing.told(table).strip(), *doubts]))
             material.add(f"The rows of the query “{query.name}”: {' '.join(query.sql.split())}", lines)
             material.readings.got(query.name, source)
 
@@ -168,6 +170,21 @@ async def _compared(material: Material, table: Table) -> Table:
         if (compared := against_run(table, kept, moment(other.due, run.zone))).against:
             return compared
     return table
+
+
+async def _doubts(material: Material, query: TaskQuery, used: list[Dataset]) -> list[str]:
+    """A feed that has stopped would otherwise be reported as a week without orders."""
+    run = material.run
+    now = material.service.clock().astimezone(run.zone)
+    reader = probing.Reader(material.service, run.keeper, Check(goal=query.name), used, now)
+    try:
+        return [
+            f"{one.title}: {one.age}."
+            for one in await probing.data_behind(reader, query.sql, used)
+            if one.problem
+        ]
+    except (Invalid, NotFound, Failure) as error:
+        return [f"How recent the data of “{query.name}” is could not be told. {error}"]
 
 
 def _source(material: Material, dataset: Dataset) -> str:

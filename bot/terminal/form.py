@@ -103,6 +103,10 @@ def _fields(draft: Draft) -> list[_Field]:
             if about.input in _TYPED and name != "thread" and not is_default(task, name)
         ]
         fields += [_field(task, f"tasks.{index}.", name, which) for name in names]
+        fields += [
+            _field(query, f"tasks.{index}.queries.{at}.", "sql", f"{which}{query.name}, ")
+            for at, query in enumerate(task.queries)
+        ]
     if spec.check:
         fields.append(_field(spec.check, "check.", "goal"))
         for index, rule in enumerate(spec.check.rules):

@@ -10,6 +10,7 @@ from automations.manage import controls
 from automations.model.messaging.places import OPERATOR
 from automations.support.errors import Invalid
 from tests.bot.slack.clicking import cast
+from tests.bot.web.visitor import Visitor, serve
 from tests.standins.model import call
 from tests.standins.slack import text_of
 
@@ -54,7 +55,8 @@ def test_a_table_needs_no_model_and_gives_the_change_in_data_that_is_fresh(daybo
         "\\", ""
     )
     assert "No longer listed: =Peru" in second.output
-    assert (first.credits, model.requests) == (0, [])
+    assert (first.credits, model.requests, first.results[0].remarks) == (0, [], ())
+    assert "its newest row is from" in first.output
     assert third.output is None and "could not be refreshed" in str(third.tasks[0].attempts[0].error)
 
 
@@ -139,3 +141,17 @@ def test_a_question_is_answered_with_its_sql_and_can_then_be_scheduled(daybook, 
     card = text_of(slack.wait_for_post(dm, "Numbers only"))
 
     assert sql in card and sql in str(model.requests[4].body) and "would not do" in model.requests[5].last
+
+
+def test_a_folder_is_followed_and_a_report_is_made_in_the_browser(daybook, orders):
+    serve(daybook)
+    person = Visitor(daybook).open("/data")
+    person.press("Follow", location=str(orders.parent))
+    assert "No table matches" in person.open("/data?words=refunds").sees
+
+    person.open("/automations/new").enter(name="Digest").press("Add a query")
+    person.enter(tasks__0__queries__0__name="Sales", tasks__0__queries__0__sql=BY_COUNTRY["sql"]).press(
+        "Save"
+    )
+
+    assert "1,200.30" in person.open(f"/runs/{run(daybook).id}").sees
