@@ -152,5 +152,6 @@ async def _require_within(dataset: Dataset, sql: str) -> None:
         raise BadQuery(f"{limit}, and it cannot be told which tables that query reads. Check its syntax.")
     for *qualifiers, name in (use.parts for use in statement.tables):
         schema = qualifiers[-1] if qualifiers else None
-        if not any(table.answers_to(name, schema) for table in dataset.tables):
+        is_policy = (schema, name) == (None, "pg_policy")  # which tells whether a table's rows are hidden
+        if not (is_policy or any(table.answers_to(name, schema) for table in dataset.tables)):
             raise NoTable(f'{limit}, which have no table "{".".join([*qualifiers, name])}".')

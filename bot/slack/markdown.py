@@ -22,6 +22,7 @@ PAGE_SIZE = 8_000
 PAGE_BLOCKS = 46
 # Up to about a screenful is posted whole.
 COMFORTABLE_SIZE = 4_000
+_FIGURE = re.compile(r"[-+−]?[$€£¥]?\d[\d,.]*(?:%| \S+)?")
 # How much of a longer result stands in the channel.
 FIRST_SIZE = 1_500
 # A longer line may break across pages.
@@ -203,12 +204,19 @@ def _is_heading(part: Part) -> bool:
     return short and all("bold" in span.styles for span in part.lines[0].cells[0])
 
 
+def _aligned(rows: list[Line], at: int) -> Block:
+    """A column that is mostly figures stands on the right, so that their digits line up."""
+    cells = ["".join(span.text for span in cell) for row in rows for cell in row.cells[at : at + 1]]
+    return {"align": "right"} if 2 * sum(bool(_FIGURE.fullmatch(cell)) for cell in cells) > len(cells) else {}
+
+
 def _block(part: Part) -> Block:
     if part.kind == "rule":
         return {"type": "divider"}
     if part.kind == "table":
         rows = [[_rich([_section(cell)]) for cell in line.cells] for line in part.lines]
-        return {"type": "table", "rows": rows, "column_settings": [{"is_wrapped": True} for _ in rows[0]]}
+        settings = [{"is_wrapped": True} | _aligned(part.lines[1:], at) for at in range(len(rows[0]))]
+        return {"type": "table", "rows": rows, "column_settings": settings}
     if part.kind == "list":
         return _rich(_lists(part))
     spans: list[Span] = []

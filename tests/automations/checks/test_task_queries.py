@@ -11,6 +11,7 @@ from automations.model.messaging.places import OPERATOR
 from automations.support.errors import Invalid
 from tests.bot.slack.clicking import cast
 from tests.bot.web.visitor import Visitor, serve
+from tests.harness import wait_for
 from tests.standins.model import call
 from tests.standins.slack import text_of
 
@@ -155,3 +156,28 @@ def test_a_folder_is_followed_and_a_report_is_made_in_the_browser(daybook, order
     )
 
     assert "1,200.30" in person.open(f"/runs/{run(daybook).id}").sees
+
+
+def test_slack_gets_a_table_with_its_figures_on_the_right_and_the_chart(daybook, slack, team, orders):
+    daybook.start("bot")
+    daybook.save(team.editor, tasks=[{"queries": [BY_COUNTRY | {"show": "bar"}]}], destinations=["#general"])
+
+    run(daybook)
+
+    post = slack.wait_for_post(team.general, "1,200.30")
+    (table,) = (block for block in post["blocks"] if block["type"] == "table")
+    assert [one.get("align") for one in table["column_settings"]] == [None, "right"]
+    wait_for(lambda: any(reply.get("files") for reply in slack.replies(post)))
+
+
+def test_a_check_gives_no_verdict_on_data_that_could_not_be_refreshed(daybook, orders):
+    rule = {
+        "name": "Large",
+        "sql": "SELECT count(*) FROM orders WHERE amount > 9999",
+        "comparison": ">",
+        "limit": 0,
+    }
+    spec = json.dumps({"name": "Large", "check": {"goal": "None is large.", "rules": [rule]}})
+    orders.unlink()
+
+    assert "could not be refreshed" in daybook.cli("test", "-", "--json", input=spec)["status"]

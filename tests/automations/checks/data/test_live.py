@@ -1,4 +1,5 @@
 import asyncio
+import json
 import sqlite3
 from contextlib import closing
 
@@ -139,6 +140,10 @@ def test_comments_enums_and_odd_values_come_through_and_a_new_table_is_noticed(d
     limited = daybook.cli("dataset", "connect", "crm", server.url(), "--schema", "sales", "--json")
     assert [table["name"] for table in limited["tables"]] == ["orders"]
     assert query("SELECT stage FROM orders", datasets=["crm"]).rows == [["won"]]
+    spec = json.dumps(
+        {"name": "Won", "tasks": [{"queries": [{"name": "N", "sql": "SELECT count(*) FROM sales.orders"}]}]}
+    )
+    assert daybook.cli("test", "-", "--json", input=spec)["output"] == "**N**: 1"
     with pytest.raises(BadQuery, match="limited to the schemas sales"):
         query("SELECT * FROM public.orders", datasets=["crm"])
     assert (
