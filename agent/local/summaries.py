@@ -69,7 +69,7 @@ async def summary(material: Material, pieces: Sequence[Piece], ask: Ask) -> Summ
     final = asks_for_all(task) and not others
     if not final and len(material.ledger.messages) <= MANY_MESSAGES:
         return None
-    writer = _Writer(material, ask, await text_reporter(), final=final)
+    writer = _Writer(material, ask, final=final)
     documents = [(one, _sections(one)) for one in found if not one.is_conversation]
     summarised, pointed_to = writer.chosen([one for one in found if one.is_conversation])
     if not 0 < len(summarised) + sum(len(sections) for _, sections in documents) <= MAX_CALLS:
@@ -88,10 +88,8 @@ async def summary(material: Material, pieces: Sequence[Piece], ask: Ask) -> Summ
 
 
 class _Writer:
-    def __init__(
-        self, material: Material, ask: Ask, show: Callable[[str], None] | None, *, final: bool
-    ) -> None:
-        self._material, self._ask, self._show, self._final = material, ask, show, final
+    def __init__(self, material: Material, ask: Ask, *, final: bool) -> None:
+        self._material, self._ask, self._final = material, ask, final
         self._written: set[str] = set()
         self.lines: list[str] = []
 
@@ -143,7 +141,8 @@ class _Writer:
 
         async def write() -> str:
             messages = [SystemMessage(prompt(asking.rules)), HumanMessage(f"{request}\n{asking.order}")]
-            show = self._show and partial(self._showing, lead)
+            reporter = await text_reporter()
+            show = reporter and partial(self._show, reporter, lead)
             answer = await self._ask(messages, on_text=show, max_tokens=asking.tokens, **_ONE_LINE)
             sentences = [one for one in _SENTENCE_END.split(_plain(answer.text)) if one]
             if cut_off(answer) and sentences and not sentences[-1].endswith((".", "!", "?", "。")):
@@ -159,9 +158,8 @@ class _Writer:
         self._written.add(text)
         return text
 
-    def _showing(self, lead: str, text: str) -> None:
-        assert self._show
-        self._show(MARKER.sub("", "\n".join([*self.lines, f"{lead} {text}"])))
+    def _show(self, reporter: Callable[[str], None], lead: str, text: str) -> None:
+        reporter(MARKER.sub("", "\n".join([*self.lines, f"{lead} {text}"])))
 
     def _markers(self, text: str, first: Sequence[int], rest: Sequence[int], most: int) -> str:
         """The markers to cite: `first`, then the messages that have most of the text's remaining words."""

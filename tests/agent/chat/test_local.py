@@ -56,6 +56,9 @@ def test_it_is_not_asked_to_answer_from_a_search_that_found_nothing(say, model, 
     assert "found nothing" in nothing.status
     assert answer.footer[0] == "[1] plan.md, in Team"
 
+    model.script({"search": "launch"})
+    assert "found nothing" in say("when is the launch? until:2020-01-01")[0].status
+
 
 def test_an_answer_that_was_cut_off_is_reported(say, model):
     model.script(Reply('{"create":[{"when":"every', finish_reason="length"))

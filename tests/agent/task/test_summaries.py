@@ -6,10 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from automations.manage import controls
+from automations.model.messaging.places import OPERATOR
 from automations.model.workspace.channels import Message
 from automations.model.workspace.credits import LOCAL
+from automations.runs import live
 from automations.runs.cards.results import result_card
 from automations.sources.conversations import conversations
+from tests.harness import wait_for
 from tests.standins.model import Reply
 
 DOCUMENTS = {
@@ -94,6 +98,20 @@ def test_each_document_is_summarised_and_cited_whatever_the_local_model_writes(
         f"- **survey.md**: “Customers want faster exports.” [{said['survey.md']}]",
     ]
     assert (run.status, run.results[0].remarks, len(model.requests)) == ("succeeded", (), 4)
+
+
+def test_the_local_models_lines_are_shown_as_they_are_written(local, notebook, daybook, model):
+    model.script(held := Reply("First words and later ones.", midway="hold"), "", "", "")
+    daybook.save(tasks=[NOTEBOOK])
+    run = daybook.call(controls.run_now, OPERATOR, "Digest")
+    daybook.call(live.expect, run.id)
+    daybook.start("worker")
+
+    shown = wait_for(lambda: (progress := daybook.call(live.glance, run.id)) and progress.text)
+    held.release()
+
+    assert shown.startswith("- **") and "First" in shown and "ones" not in shown
+    assert daybook.wait_for_run().status == "succeeded"
 
 
 def test_the_local_model_writes_a_line_for_each_conversation(local, perform, model, slack, team, daybook):

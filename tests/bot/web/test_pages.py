@@ -88,6 +88,7 @@ def test_notes_scroll_by_date_are_found_edited_and_deleted_and_sources_switch(da
     day = middle.created_at.astimezone().date()
     person.open(f"{path}?month={day:%Y-%m}").follow(f"{day.day} {day:%B}: 1 note")
     assert "pears" in person.sees and "plums" not in person.sees
+    assert "Nothing was found" in person.open(f"{path}/search?q=pears&since=2999-01-01&until=").sees
     person.open(f"{path}/search?q=pears").follow("Digest").follow("Edit").enter(text="About figs.").press(
         "Save"
     )
