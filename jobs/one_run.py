@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from agent.models import Models
+from automations.asking import polls
 from automations.runs import one_run
 from automations.store.context import Service
 from jobs.delivering import deliver
@@ -38,7 +39,10 @@ async def work_on(service: Service, id: str) -> None:
         while True:
             work = await one_run.work_for(service, id)
             for agenda, item in work:
-                await (runs if agenda == "runs" else posts).offer(item)
+                if agenda == "questions":
+                    await polls.attend(service, item)
+                else:
+                    await (runs if agenda == "runs" else posts).offer(item)
             for item in runs.held.keys() - {item for _, item in work}:  # it was ended from outside
                 if not runs.held[item].cancelling():
                     runs.held[item].cancel()

@@ -67,7 +67,7 @@ async def hear(service: Service, turn: Turn, *, addressed: bool) -> bool:
                 )
         except (Invalid, Stale, NotFound) as refusal:
             card = Card(status=str(refusal))
-        outbox.post(tx, turn.place, card)
+        outbox.post(tx, turn.place, card, routine=True)  # hundreds may answer in one minute
 
     await service.transact(work)
     return True

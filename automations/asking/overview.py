@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from automations.asking import polls, rotations
+from automations.asking import answering, polls, rotations
 from automations.model.asking.questions import Poll, Question, poll_of
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Run
@@ -50,7 +50,9 @@ async def of(service: Service, actor: str, name: str) -> Overview:
         rows.append(Row(label="Subscribers", text=f"{len(automation.subscribers):,}"))
     readers = access.Readers(service, member)
     answers = [one for one in questions if one.parts and await readers.may_have([one.readers])]
-    card = Card(rows=tuple(rows), buttons=tuple(_buttons(member, automation)))
+    own = [one for one in await answering.open_questions(service, actor) if one.automation == automation.id]
+    buttons = [Button(action="answer", label="Answer", value=one.poll, style="primary") for one in own[:1]]
+    card = Card(rows=tuple(rows), buttons=(*buttons, *_buttons(member, automation)))
     return Overview(automation, card, answers, unanswered)
 
 

@@ -121,7 +121,7 @@ async def questions_of(service: Service, poll: Poll | None) -> list[Question]:
 async def by_standing(service: Service, questions: Sequence[Question]) -> dict[str, list[Question]]:
     """The people who gave no answer, grouped by why. Nobody is called silent who never got the question."""
     reached = {one.id for one in await service.store.get_many(Shown, [key_of(one) for one in questions])}
-    words = {"skipped": "Skipped", "away": "Away", "opted_out": "Opted out"}
+    words = {"skipped": "Skipped", "away": "Away", "opted_out": "Opted out", "removed": "Removed by an Owner"}
     found: dict[str, list[Question]] = {
         name: [] for name in ("Did not reply", *words.values(), "Not reached")
     }

@@ -16,7 +16,7 @@ from automations.sources.kind import READS
 from automations.support.values import Frozen
 
 _FIRST = ("description",)
-_WITH_DESTINATIONS = ("review_before_posting", "mentions")
+_WITH_DESTINATIONS = ("review_before_posting", "mentions", "rotation")
 
 
 def spec_rows(spec: Spec) -> list[Row]:
@@ -64,7 +64,7 @@ def _words(value: object) -> str:
         case tuple():
             return ", ".join(map(_words, value))
         case Ref():
-            return f"@{value.label}"
+            return value.words
         case _:
             return str(value)
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from automations.model.asking.questions import Poll, poll_of, question_id
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Card
@@ -12,6 +13,7 @@ from automations.store import agendas, layout, outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 
+_ASKING: tuple[Agenda, ...] = ("questions", "outbox")
 SAME_SECONDS = 1e-4  # scores are doubles, so a sum may be off in its last digits
 
 
@@ -24,6 +26,13 @@ async def work_for(service: Service, id: str) -> list[tuple[Agenda, str]]:
     if run.finished:
         pending = [receipt.delivery for receipt in run.deliveries if receipt.status == "pending"]
         return [("outbox", delivery.queue) for delivery in await store.get_many(Delivery, pending)]
+    if run.answers_close and (poll := await store.get(Poll, poll_of(run, len(run.tasks) - 1))):
+        theirs = {*(question_id(poll.id, one) for one in poll.people), *(f"dm:{one}:" for one in poll.people)}
+        work: list[tuple[Agenda, str]] = [("runs", id)]
+        for agenda in _ASKING:
+            due = await layout.agenda(agenda).between(store, high=service.clock().timestamp())
+            work += [(agenda, item) for item in due if item in theirs]
+        return work
     automation = await store.get(Automation, run.automation)
     ahead = automation.active if automation and id in automation.waiting else (id,)
     return [("runs", one) for one in ahead]

@@ -52,12 +52,14 @@ class Answers(TaskSource):
         ask = part.ask
         assert ask
         when = ", each at that time in their own time zone" if ask.local_time else ""
-        wait = f"{minutes_span(ask.minutes)} after {'the last is asked' if ask.local_time else 'that'}"
+        wait = f"{minutes_span(ask.minutes)} after {'the last is asked' if ask.local_time else 'asking'}"
         nudge = "The silent are reminded once" if ask.nudge else "Nobody is reminded"
-        yield Row(label="Asks", text=f"{ask.words}, privately{when}. The summary comes {wait}. {nudge}")
-        places = [place.words for place in spec.destinations]
+        yield Row(label="Asks", text=f"Privately{when}: {ask.words}")
+        yield Row(label="Summary", text=f"{wait}. {nudge}")
+        places = [f"@{one.ref.label}" if one.kind == "dm" else one.words for one in spec.destinations]
         places += [f"the {name} notebook" for name in spec.saves_to if name and name not in places]
-        readers = f"Whoever can see {' or '.join(places)}" if places else "Whoever can see its history"
+        readers = ", ".join(one if one[0] == "@" else f"whoever can see {one}" for one in places)
+        readers = f"{readers[0].upper()}{readers[1:]}" if readers else "Whoever can see its history"
         yield Row(label="Who sees answers", text=f"{readers}. Each person is told so when asked")
         yield reads(f"The answers. {ask.report}" if ask.report else "The answers")
 

@@ -117,7 +117,7 @@ class SlackMessenger:
     async def _post(self, delivery: Delivery, card: Card, message: list[Block]) -> Post:
         me = await self._api.identity()
         # Slack opens only 50 conversations a minute, and takes a person's id in place of one for a post.
-        unopened = delivery.routine and not delivery.posts
+        unopened = delivery.routine and not (delivery.posts or delivery.place.thread)
         channel, thread = (delivery.place.id, None) if unopened else await self._whereabouts(delivery)
         marker = _marker(delivery)
         posted = await self._show(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from automations.manage.quotes.subject import Subject
+from automations.model.asking.questions import Question
 from automations.model.execution.runs import Run
 from automations.model.items.item import ItemList
 from automations.model.messaging.conversations import Conversation
@@ -29,6 +30,7 @@ class Quotes:
     runs: list[Run] = field(default_factory=list)
     items: dict[str, list[str]] = field(default_factory=dict)  # their keys, by automation
     arrivals: dict[str, int] = field(default_factory=dict)  # how many wait, by automation
+    answers: list[str] = field(default_factory=list)  # the ids of their questions
     conversations: list[str] = field(default_factory=list)
     # In a browser's chat: its place, and the entry.
     shown: list[tuple[str, str]] = field(default_factory=list)
@@ -41,6 +43,7 @@ class Quotes:
             "result": len(self.runs),
             "item": sum(map(len, self.items.values())),
             "waiting event": sum(self.arrivals.values()),
+            "answer": len(self.answers),
             "conversation": len(self.conversations),
             "chat message": len(self.shown) + len(self.inbox),
         }
@@ -66,6 +69,9 @@ async def everywhere(service: Service, subject: Subject) -> Quotes:
     for _, id in await store.listed(indexes.TRIGGERS):
         if waiting := sum(map(subject.in_arrival, await backlog.between(service, id, 0, -1))):
             found.arrivals[id] = waiting
+    async for raw in _stored(service, Question):
+        if subject.may_be_in(raw) and subject.in_answer(question := Question.model_validate_json(raw)):
+            found.answers.append(question.id)
     async for raw in _stored(service, Conversation):
         if subject.may_be_in(raw) and _in_conversation(
             subject, talk := Conversation.model_validate_json(raw)

@@ -3,10 +3,12 @@
 from functools import partial
 from itertools import groupby
 
+from automations.asking import polls
 from automations.channels import deletions
 from automations.manage.quotes import finding, subject
 from automations.manage.quotes.finding import Quotes
 from automations.manage.quotes.subject import Subject
+from automations.model.asking.questions import Question
 from automations.model.checks.report import Evidence
 from automations.model.execution import provenance
 from automations.model.execution.provenance import Provenance
@@ -156,6 +158,9 @@ async def _drop_the_rest(service: Service, sought: Subject, quotes: Quotes, tx: 
             tx.put(kept.but(items=tuple(one for one in kept.items if one.key not in keys)))
     for id in quotes.arrivals:
         await backlog.withdraw(service, tx, await engine.stored(tx, id), sought.in_arrival)
+    for id in quotes.answers:
+        if question := await tx.get(Question, id):
+            polls.keep(tx, question.but(parts=(), unconfirmed=None, excuse="removed"))
     for id in quotes.conversations:
         await rewriting.forget_lines(tx, id)
     for place, entry in quotes.shown:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from automations.model.asking.questions import Question
 from automations.model.execution.arrivals import Arrival
 from automations.model.execution.evidence import Cited, message_of, quoted_messages
 from automations.model.execution.runs import Run
@@ -75,6 +76,12 @@ class Subject:
     def in_item(self, item: Item) -> bool:
         sources = (item.source, item.settled.source if item.settled else None)
         return self.in_text(f"{item.title}\n{item.detail}") or any(map(self.in_evidence, sources))
+
+    def in_answer(self, question: Question) -> bool:
+        by_them = self.person is not None and self.person.label == question.person.label
+        return any(
+            one and (by_them or self.in_text(one.text)) for one in (*question.parts, question.unconfirmed)
+        )
 
     def in_arrival(self, arrival: Arrival) -> bool:
         by_them = self.person is not None and arrival.author in (self.person.id, self.person.name)

@@ -17,7 +17,7 @@ ADDITIONS = timedelta(hours=1)  # after the person's last one, until the close
 JUST_LATE = timedelta(minutes=30)  # after the close, from someone who has not answered
 LATE = timedelta(hours=12)  # the same, but they are asked first, since it would be posted at once
 
-Excuse = Literal["skipped", "away", "opted_out"]
+Excuse = Literal["skipped", "away", "opted_out", "removed"]
 
 
 class Poll(Record, stored_as="poll"):

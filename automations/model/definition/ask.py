@@ -57,5 +57,6 @@ class Ask(Frozen):
 
     @property
     def words(self) -> str:
-        members = (f"the members of #{channel.label}" for channel in self.channels)
-        return ", ".join([*(one.words for one in self.people), *members])
+        return ", ".join(
+            [*(one.words for one in self.people), *(f"everyone in #{one.label}" for one in self.channels)]
+        )

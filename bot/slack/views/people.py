@@ -26,7 +26,7 @@ NOTHING = "view:nothing"
 async def people_section(service: Service, member: Member, route: Route) -> list[Block]:
     card = (await overview.of(service, member.id, route.id)).card
     buttons = (
-        button(one.label, "swap", one.value) if one.action == "swap" else pressable(one)
+        button(one.label, one.action, one.value) if one.action in ("swap", "answer") else pressable(one)
         for one in card.buttons
     )
     return [*card_blocks(Card(rows=card.rows), "home"), *actions(*buttons)]

@@ -1,13 +1,17 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from automations.drafts.approval import Refused
 from automations.manage import actions, controls
+from automations.manage.quotes import removal
 from automations.support.errors import NotFound
 from tests.automations.asking.conftest import settle, summarising
 from tests.harness import wait_for
 from tests.standins.slack import text_of
+
+ROOT = Path(__file__).parents[3]
 
 
 def ask(daybook, team, people, *, task=(), **fields):
@@ -71,6 +75,9 @@ def test_an_answer_can_be_typed_amended_withdrawn_or_late(daybook, slack, team, 
     slack.click(later_still, offer, "Add my answer")
     slack.wait_for_post(team.general, "Out all morning")
     assert daybook.runs("Check-in")[0].credits == 1
+
+    assert daybook.call(removal.remove, team.owner, '"very fine"').counts["answer"] == 1
+    assert answers(daybook)["owner"] == "removed by an owner"
 
 
 def test_answers_go_no_further_than_people_were_told(daybook, slack, team, model):
@@ -159,3 +166,11 @@ def test_people_choose_their_own_direct_messages(daybook, slack, team):
     assert run_both() == [1, 3]
     with pytest.raises(NotFound, match="no automation"):
         daybook.call(actions.press, team.owner, "subscribe", private.id)
+
+
+def test_a_run_that_the_command_line_waits_for_asks_with_no_worker(daybook, slack, team):
+    daybook.save(team.editor, tasks=[{"instruction": "Well?", "ask": {"people": ["@viewer", "@owner"]}}])
+
+    daybook.spawn("run", "Digest", "--wait", env={"PYTHONPATH": str(ROOT)})
+
+    assert all(slack.wait_for_post(person, "Well?", timeout=60) for person in (team.viewer, team.owner))

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, assert_never
 
 from automations.model.definition.fields import MAX_LISTED, About, described
+from automations.model.messaging.places import Ref
 from automations.model.workspace.credits import Catalogue
 from automations.support.values import Frozen
 from bot.slack.markdown import Block, width
@@ -208,9 +209,8 @@ class Fields:
 
     def refs(self, key: str, label: str, kind: str, **options: Any) -> Control:
         """Channels ("conversations") or people ("users")."""
-        known = {ref["id"]: ref for ref in self.data.get(key, []) if ref.get("id")}
-        # A name that was never found has no id for Slack to show, so it is offered for removal instead.
-        lost = [ref for ref in self.data.get(key, []) if not ref.get("id")]
+        known = {ref["id"]: ref for ref in self.data.get(key, []) if _pickable(ref)}
+        lost = [ref for ref in self.data.get(key, []) if not _pickable(ref)]
 
         def chosen(ids: list[str]) -> list[Any]:
             return [
@@ -218,7 +218,10 @@ class Fields:
                 *(ref for ref in lost if ref in self.data[key]),
             ]
 
-        return self._control(key, label, slack_picker(kind, list(known)), list(known), chosen, **options)
+        picker = slack_picker(kind, list(known))
+        if kind == "users":  # their limits differ, and saving says if one is passed
+            del picker["max_selected_items"]
+        return self._control(key, label, picker, list(known), chosen, **options)
 
     def leftovers(
         self, key: str, label: str, items: Sequence[Any], words: Callable[[Any], str]
@@ -241,8 +244,9 @@ class Fields:
         return [Control(f"{self.prefix}{key}/rest", label, element, [one["value"] for one in options], take)]
 
     def unfound(self, key: str, mark: str) -> list[Item]:
-        lost = [ref for ref in self.data.get(key, []) if not ref.get("id")]
-        return self.leftovers(key, "Not found", lost, lambda ref: f"{mark}{ref['name']}")
+        lost = [ref for ref in self.data.get(key, []) if not _pickable(ref)]
+        label = "User groups" if all(ref.get("id") for ref in lost) else "Not found"
+        return self.leftovers(key, label, lost, lambda ref: f"{mark}{ref['name']}")
 
     def search(
         self, key: str, label: str, source: str, *, empty: str, many: bool = False, **options: Any
@@ -297,6 +301,11 @@ def slack_picker(kind: str, ids: list[str]) -> Block:
     if kind == "conversations":
         element["filter"] = {"include": ["public", "private"]}
     return element | ({f"initial_{kind}": ids} if ids else {})
+
+
+def _pickable(ref: dict[str, str]) -> bool:
+    """Slack's pickers cannot show a user group, or a name that was never found. Those are offered for removal."""
+    return bool(ref.get("id")) and not Ref(id=ref["id"]).is_group
 
 
 def _text_input(value: str) -> Block:

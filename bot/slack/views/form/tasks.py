@@ -1,8 +1,10 @@
 """The tasks. One is unfolded at a time, which is how twenty fit in a form of 100 blocks."""
 
+from dataclasses import replace
 from typing import Any
 
 from automations.drafts.form.state import blank_task
+from automations.model.definition.ask import Ask
 from automations.model.definition.fields import described
 from automations.model.definition.spec import MAX_TASKS
 from automations.model.definition.task import Task
@@ -74,6 +76,25 @@ def _unfolded(form: Form, task: dict[str, Any], index: int) -> list[Item]:
         *fields.of(Task, "instruction", spare=form.spare),
         *actions(room, *moves),
         *(fields.of(Task, *others) if queries.unfolded(form, task) is None else []),
+        *(_asking(task, index) if _shows_asking(form, task) else []),
         *(queries.listed(form, task, fields.prefix) if task.get("queries") or not form.brief else []),
         *([DIVIDER] if count > 1 else []),
     ]
+
+
+def _shows_asking(form: Form, task: dict[str, Any]) -> bool:
+    return bool(task.get("ask") or not form.brief) and queries.unfolded(form, task) is None
+
+
+def _asking(task: dict[str, Any], index: int) -> list[Item]:
+    """Its settings appear once it is switched on."""
+    about, given, chosen = described(Task)["ask"], task.get("ask"), {"on": bool(task.get("ask"))}
+    switch = Fields(chosen).choice("on", about.label, {False: "No", True: "Yes"}, hint=about.help, live=True)
+
+    def take(value: Any) -> None:
+        switch.take(value)
+        blank = {name: info.default for name, info in Ask.model_fields.items()}
+        task["ask"] = (given or blank) if chosen["on"] else None
+
+    settings = Fields(given, f"tasks.{index}.ask.").of(Ask, *described(Ask)) if given else []
+    return [replace(switch, path=f"tasks.{index}.ask", take=take), *settings]
