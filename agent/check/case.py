@@ -4,6 +4,7 @@ import sys
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from automations.checks import catalogue, check_runs, measuring, probing
 from automations.checks.measuring import Measured
@@ -52,22 +53,16 @@ class Case:
     trail: list[Step] = field(default_factory=list)
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by its step's id
     read: dict[str, list[Dataset]] = field(default_factory=dict)  # likewise
+    grounds: set[str] = field(default_factory=set)  # the steps that can be cited: each read a table
     measured: list[Measured] = field(default_factory=list)  # one for each rule
     data: dict[tuple[str, str], Freshness] = field(default_factory=dict)  # by dataset and table
     previous: list[Run] = field(default_factory=list)  # that the model may ask to read
     outage: Failure | None = None  # the latest failure that was not a query's own fault
 
-    @property
-    def grounds(self) -> set[str]:
-        """The steps that can be cited. A query that names no table has checked nothing."""
-        names = {
-            name.casefold() for one in self.datasets for name in (one.name, *(t.name for t in one.tables))
-        }
-        return {
-            step.id
-            for step in self.trail
-            if step.evidence and any(name in step.sql.casefold().replace('""', '"') for name in names)
-        }
+    @cached_property
+    def open(self) -> dict[str, Item]:
+        """The findings that earlier runs left open, by key."""
+        return {one.key: one for one in self.state.open}
 
     @property
     def reader(self) -> Reader:
@@ -84,7 +79,6 @@ class Case:
             return
         most = POINTS_KEPT if any(rule.learned for rule in self.check.rules) else RUNS_COMPARED
         history = await check_runs.measurements(self.service, self.run, most)
-        open = {one.key for one in self.state.open}
         for rule in self.check.rules:
             step = self._next_id
             try:
@@ -96,7 +90,7 @@ class Case:
                 self.measured.append(Measured(measuring.unjudged(blank, error)))
             else:
                 self.measured.append(
-                    await measuring.measured(self.reader, rule, result, history, open, step=step)
+                    await measuring.measured(self.reader, rule, result, history, self.open, step=step)
                 )
                 self._saw(self.measured[-1].data)
 
@@ -128,7 +122,9 @@ class Case:
             self.outage = error if isinstance(error, Failure) else self.outage
             self.trail.append(step.but(error=str(error)))
             raise Invalid(str(error)) from None
-        self.read[step.id] = reader.behind(result)
+        self.read[step.id] = used = reader.behind(result)
+        if await probing.reads_a_table(sql, used):
+            self.grounds.add(step.id)
         rows = _fitting(result.rows[:DEFAULT_ROWS], EVIDENCE_BYTES)
         self.evidence[step.id] = kept = Evidence.model_construct(
             id=new_id(), columns=result.columns, rows=rows

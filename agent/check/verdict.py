@@ -107,8 +107,14 @@ class CheckAgent:
         found += [
             rules.overflow(one.judged.values[0], one.judged.rest) for one in case.measured if one.judged.rest
         ]
+        leading = min(
+            sum(value.tripped and _is_news(case, value) for value in values) or rules.LEADING, rules.LEADING
+        )
         report = Report(
-            verdict="needs_attention", summary=rules.summary(values), findings=tuple(found), complete=False
+            verdict="needs_attention",
+            summary=rules.summary(values, leading),
+            findings=tuple(found),
+            complete=False,
         )
         known = {one.key: one for one in case.state.items}
         handled = {key for key, one in known.items() if one.acknowledged_by or one.snoozed(now)}
@@ -149,15 +155,14 @@ def _problems(case: Case) -> list[str]:
     return [one.sentence for one in case.data.values() if one.problem]
 
 
+def _is_news(case: Case, value: Value) -> bool:
+    before = case.open.get(rules.finding_key(value))
+    return before is None or state.much_worse(value, before)
+
+
 def _by_urgency(case: Case) -> list[Value]:
     """What is new or much worse leads, then what was already known, then what is well."""
-    known = {one.key: one for one in case.state.open}
-
-    def rank(value: Value) -> tuple[bool, bool]:
-        before = known.get(rules.finding_key(value))
-        return not value.tripped, bool(before) and not state.much_worse(value, before)
-
-    return sorted(case.values, key=rank)
+    return sorted(case.values, key=lambda value: (not value.tripped, not _is_news(case, value)))
 
 
 def _cleared(case: Case) -> tuple[str, ...]:

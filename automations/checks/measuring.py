@@ -19,6 +19,8 @@ from automations.model.definition.check import Rule
 from automations.model.workspace.datasets import MAX_ROWS, MAX_SQL, QUERY_SECONDS, BadQuery, Result
 
 LEARNED_DAYS = 56  # that a rule without a limit is run for, so that it knows what is usual from the start
+TREND_DAYS = 28
+TREND_SECONDS = 5.0  # only a chart depends on it
 SETTLING = timedelta(days=2)  # a table's first days give a query only part of what it looks at
 
 
@@ -55,16 +57,35 @@ async def measured(
     try:
         data = await probing.data_behind(reader, rule.sql, reader.behind(result), explained=on_a_card)
         blank = blank.but(blind=any(one.problem for one in data))
-        known = {one.at.astimezone(reader.now.tzinfo).date() for one in history if blank.key in one.values}
-        if rule.learned and len(known) < LEAST_TO_SPLIT and not on_a_card:
-            with suppress(BadQuery):
-                days = [at for at in days_before(reader.now, LEARNED_DAYS) if at.date() not in known]
-                past = measurements(blank, await replayed(reader, rule, result, days))
+        if not on_a_card:
+            await _refuse_whole_rate(reader, rule, result)
+            past = await _past_days(reader, rule, result, blank, history)
         history = sorted([*history, *past], key=lambda one: one.at)
         judged = judging.judged(blank, result, history, reader.now, open)
     except BadQuery as error:
         return Measured(unjudged(blank, error), data)
     return Measured(judged, data, past, whole=not (blank.blind or result.truncated))
+
+
+async def _refuse_whole_rate(reader: Reader, rule: Rule, result: Result) -> None:
+    """Saving refuses any integer division. A rate that was saved with one would be 0, and Healthy, for ever."""
+    if (statement := await statement_of(reader, rule, result)) and statement.share:
+        await statements.refuse_integer_division(rule.sql, reader.behind(result)[0])
+
+
+async def _past_days(
+    reader: Reader, rule: Rule, result: Result, blank: Value, history: Sequence[Measurement]
+) -> list[Measurement]:
+    """Those that its history lacks, so that it knows what is usual, or has a trend, from its first run."""
+    known = {one.at.astimezone(reader.now.tzinfo).date() for one in history if blank.key in one.values}
+    if len(known) >= (LEAST_TO_SPLIT if rule.learned else 1) or len(result.rows) > judging.MAX_COMPARED:
+        return []
+    count, seconds = (LEARNED_DAYS, QUERY_SECONDS) if rule.learned else (TREND_DAYS, TREND_SECONDS)
+    days = [at for at in days_before(reader.now, count) if at.date() not in known]
+    try:
+        return measurements(blank, await replayed(reader, rule, result, days, seconds))
+    except BadQuery:
+        return []
 
 
 def unjudged(blank: Value, error: Exception) -> Judged:

@@ -1,5 +1,6 @@
 """Asking the tables behind a verdict whether they have rows, and how recent."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -52,12 +53,7 @@ async def data_behind(
 ) -> list[Freshness]:
     """Of each table that a query reads. `explained` also finds what is expected of one that is plainly fresh."""
     statement = await statements.read(sql, used[0].engine) if used else None
-    if statement:
-        found = list((await tables_of(reader, statement, used)).values())
-    else:  # the engine knows SQL that the parser does not
-        found = [
-            (one, table) for one in used for table in one.tables if table.name.casefold() in sql.casefold()
-        ]
+    found = list((await tables_of(reader, statement, used)).values()) if statement else _named_in(sql, used)
     mentioned = statement.columns if statement else frozenset()
     probes = list(
         {(one.id, t.namespace, t.name): _Probe(reader, one, t, mentioned) for one, t in found}.values()
@@ -65,6 +61,23 @@ async def data_behind(
     # The others are probably lists to look things up in, which may stay the same for years.
     main = max(probes, key=lambda one: (one.column is not None, one.table.rows or 0), default=None)
     return [await one.freshness(main=one is main, explained=explained) for one in probes]
+
+
+async def reads_a_table(sql: str, used: Sequence[Dataset]) -> bool:
+    """A query that reads none has checked nothing."""
+    statement = await statements.read(sql, used[0].engine) if used else None
+    return bool(statements.tables_of(statement, used) if statement else _named_in(sql, used))
+
+
+def _named_in(sql: str, used: Sequence[Dataset]) -> list[tuple[Dataset, Table]]:
+    """For SQL that the engine knows and the parser does not."""
+    words = set(re.findall(r'\w+|(?<=")[^"]+(?=")', sql.casefold()))
+    return [
+        (one, table)
+        for one in used
+        for table in one.tables
+        if table.name.casefold() in words or (len(one.tables) == 1 and one.id in words)
+    ]
 
 
 async def tables_of(

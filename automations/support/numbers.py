@@ -26,6 +26,8 @@ def exact(number: Number) -> Decimal:
 
 def narrowed(number: Decimal) -> Number:
     """A finite decimal as the plainest type that loses nothing."""
+    if len(text := str(number)) <= FLOAT_DIGITS and "E" not in text:  # nearly all, and several times quicker
+        return int(short) if (short := float(text)).is_integer() else short
     if number == number.to_integral_value():
         return int(number)
     digits = "".join(map(str, number.as_tuple().digits)).rstrip("0")

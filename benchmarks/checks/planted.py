@@ -166,7 +166,9 @@ async def simulate(home: Path, seed: int) -> None:
                         healthy["before a drift was caught" if early else problem.kind] += 1
                     if problem.alerted is None and report.news and problem.finding in told:
                         problem.alerted = day - problem.days.start + 1
-                alarms[-1] += any(not any(one.explains(title) for one in active) for title in told)
+                if false := [title for title in told if not any(one.explains(title) for one in active)]:
+                    alarms[-1] += 1
+                    print(f"false alarm: {name}, day {day + 1}: {', '.join(false)}")
                 if told:
                     await items.acknowledge(service, OPERATOR, name)
 

@@ -1,5 +1,6 @@
 """Reading SQL with sqlglot. These block, and some queries take long to parse: use `checks.statements`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Literal
@@ -47,6 +48,7 @@ def read(sql: str, engine: str) -> Statement | None:
         clocks=tuple(_clocks(tokens, engine)),
         divides=tree.find(exp.Div) is not None,
         share=_share(tree),
+        of_yesterday=_of_yesterday(tree),
     )
 
 
@@ -127,6 +129,21 @@ def _clocks(tokens: Sequence[Token], engine: str) -> Iterator[ClockUse]:
         if reads:
             reads = "local" if reads == "zoned" and engine in ("sqlite", "mysql") else reads
             yield ClockUse(reads, tokens[at].start, tokens[last].end + 1)
+
+
+def _of_yesterday(tree: exp.Expr) -> bool:
+    steps = {
+        " ".join(step.right.sql().lower().replace("interval", "").replace("'", "").split())
+        for step in tree.find_all(exp.Sub)
+        if step.left.find(exp.CurrentDate)
+    }
+    if not tree.find(exp.Datetime) and not any(
+        one.name.lower() == "datetime" for one in tree.find_all(exp.Anonymous)
+    ):
+        # SQLite's modifiers. With datetime(), '-1 day' would be the last 24 hours.
+        texts = (one.name.lower() for one in tree.find_all(exp.Literal) if one.is_string)
+        steps |= {text[1:] for text in texts if re.fullmatch(r"-\d+ [a-z]+", text)}
+    return bool(steps) and steps <= {"1", "1 day", "1 days"}
 
 
 def _share(tree: exp.Expr) -> Literal["fraction", "percent"] | None:

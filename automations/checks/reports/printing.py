@@ -1,7 +1,7 @@
 """A run's report as a template is given it."""
 
 from collections.abc import Mapping, Sequence
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from itertools import dropwhile
 
 from automations.checks.reports import report as printed
@@ -26,7 +26,9 @@ def trends(
 
 def _trend(value: Value, history: Sequence[Measurement], zone: tzinfo) -> printed.Trend:
     every = [
-        (one.at.astimezone(zone), one.values.get(value.series)) for one in history if value.key in one.values
+        (one.at.astimezone(zone) - timedelta(value.days_back), one.values.get(value.series))
+        for one in history
+        if value.key in one.values
     ]
     every = every if value.label is None else list(dropwhile(lambda one: one[1] is None, every))
     every[-1:] = [(at, 0 if value.absent else number) for at, number in every[-1:]]

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from automations.model.checks import rules
@@ -82,7 +82,10 @@ def judged(
             past = series.get(value.series)
             return value.but(before=past[-1][1]) if past else value
         is_open = rules.finding_key(value) in open
-        return value.but(usual=usual(series.get(value.series, ()), at, float(number), is_open=is_open))
+        found = usual(series.get(value.series, ()), at, float(number), is_open=is_open)
+        if found and found.weekday:
+            found = found.but(weekday=f"{at - timedelta(value.days_back):%A}")
+        return value.but(usual=found)
 
     if None in numbers:
         value = valued(None, numbers[None])
@@ -149,6 +152,8 @@ def _oddness(value: Value) -> float:
 
 
 def _label(cells: Sequence[Any]) -> str:
+    if len(cells) == 1 and type(cells[0]) is int:  # ids, of which there can be very many
+        return str(cells[0])
     label = " / ".join(
         "(none)" if cell is None else (cell or "(empty)") if isinstance(cell, str) else json_text(cell)
         for cell in cells

@@ -116,6 +116,7 @@ class Value(Frozen):
     step: str = ""
     before: float | None = None  # in the last run that had one
     usual: Usual | None = None
+    days_back: int = 0  # from its run to the day that it is about
     blind: bool = False  # a table behind it is empty, hidden or out of date
     # Only for a query that gives rows.
     label: str | None = None  # the row's key

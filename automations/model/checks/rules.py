@@ -34,6 +34,7 @@ def unmeasured(check: Check, rule: Rule, statement: Statement | None = None) -> 
         name=rule.name,
         threshold=Threshold(comparison=rule.comparison, limit=rule.limit),
         style=style_of(rule, statement),
+        days_back=int(bool(statement and statement.of_yesterday)),
     )
 
 
@@ -95,13 +96,13 @@ def sentence(value: Value) -> str:
     return f"{lead} {standing(value)}".removesuffix(".") + "."
 
 
-def summary(values: Sequence[Value]) -> str:
+def summary(values: Sequence[Value], leading: int = LEADING) -> str:
     """A summary of the rules that tripped or, when none did, of all."""
     if not (tripped := [value for value in values if value.tripped]):
         return " ".join(map(sentence, values))
-    more = len(tripped) - LEADING
-    rest = [f"{more:,} more {'needs' if more == 1 else 'need'} attention."] if more > 0 else []
-    return " ".join([*map(sentence, tripped[:LEADING]), *rest])
+    more = len(tripped) - leading
+    rest = [f"{counted(more, 'other finding')} {'is' if more == 1 else 'are'} open."] if more > 0 else []
+    return " ".join([*map(sentence, tripped[:leading]), *rest])
 
 
 def rule_key(value: Value) -> str:

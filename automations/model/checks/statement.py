@@ -34,6 +34,7 @@ class Statement:
     columns: frozenset[str] = frozenset()  # every name, in lower case
     clocks: tuple[ClockUse, ...] = ()
     divides: bool = False
+    of_yesterday: bool = False  # it goes back from today's date by one day, and by nothing else
     share: Literal["fraction", "percent"] | None = None  # its last column is some rows out of all of them
 
     def as_of(self, moment: datetime, dated: Mapping[TableUse, Sequence[str]] | None = None) -> str:

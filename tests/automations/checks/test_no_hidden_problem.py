@@ -130,7 +130,7 @@ def test_a_weekend_s_figure_is_unusual_on_a_weekday_from_the_first_run(daybook, 
     assert suppliers.run().report.verdict == "healthy"
 
     add("pay", orders(9, 0))
-    assert f"unusually low for a {daybook.now():%A}, when about 1,0" in suppliers.run().report.summary
+    assert f"unusually low for a {yesterday:%A}, when about 1,0" in suppliers.run().report.summary
 
 
 def test_without_a_history_it_is_too_early_to_say(daybook, suppliers):

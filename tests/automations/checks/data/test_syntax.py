@@ -37,6 +37,20 @@ def test_tables_are_found_past_comments_strings_and_with():
     assert syntax.read("SELECT FROM WHERE (", "duckdb") is None
 
 
+@pytest.mark.parametrize(
+    ("engine", "condition", "yesterday"),
+    [
+        ("postgresql", "day >= current_date - interval '1 day' AND day < current_date", True),
+        ("duckdb", "day = today() - 1", True),
+        ("sqlite", "day = date('now', '-1 day')", True),
+        ("sqlite", "day > datetime('now', '-1 day')", False),
+        ("duckdb", "day BETWEEN current_date - 7 AND current_date - 1", False),
+    ],
+)
+def test_a_query_of_yesterday_is_known_as_one(engine, condition, yesterday):
+    assert syntax.read(f"SELECT count(*) FROM pay WHERE {condition}", engine).of_yesterday == yesterday
+
+
 def test_a_query_can_be_put_back_to_another_day():
     moment = datetime(2027, 1, 4, 2, tzinfo=timezone(timedelta(hours=5, minutes=30)))
     sql = "SELECT 'now', date('now'), time('now', 'localtime') FROM pay WHERE day > current_date;"
