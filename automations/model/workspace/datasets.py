@@ -13,7 +13,7 @@ from pydantic import Field
 from automations.model.messaging.places import Ref
 from automations.model.workspace.web import Validators
 from automations.support.errors import Invalid, NotFound
-from automations.support.numbers import json_text
+from automations.support.numbers import Number, is_number, json_text
 from automations.support.text import clipped
 from automations.support.values import Frozen, Record
 
@@ -147,13 +147,13 @@ class Result(Frozen):
     datasets: tuple[str, ...] = ()  # those that the query could read
     private_to: tuple[str, ...] = ()  # their circles
 
-    def number(self) -> int | float:
+    def number(self) -> Number:
         """The one number that a rule compares. No row, NULL or NaN is never taken for zero."""
         if len(self.columns) != 1 or len(self.rows) != 1 or self.truncated:
             shape = f"{len(self.rows):,}{' or more' * self.truncated} row(s) of {len(self.columns)} column(s)"
             raise BadQuery(f"The query has to give one number, and it gave {shape}.")
         value = self.rows[0][0]
-        if isinstance(value, bool) or not isinstance(value, int | float):
+        if not is_number(value):
             shown = "NULL" if value is None else repr(value)[:80]
             raise BadQuery(f"The query has to give one number, and it gave {shown}.")
         return value
