@@ -73,7 +73,7 @@ def query(url: str, sql: str, limit: int, timezone: str, seconds: float, mark: s
             if not code or code in _CLIENT_ERRORS or code in _SERVER_GOING:
                 raise
             refused = code in (ER.PARSE_ERROR, _READ_ONLY)
-            raise BadQuery(f"{message}. {ONE_SELECT}" if refused else message) from None
+            raise BadQuery(f"{message.rstrip('.')}. {ONE_SELECT}" if refused else message) from None
 
 
 def stop(url: str, mark: str) -> None:
