@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 
 # How the entries of a list are typed on one line.
-_SEPARATORS = {"addresses": " ", "phrases": ", "}
+_SEPARATORS = {"addresses": " ", "phrases": ", ", "people": ", "}
 # These are asked for only where they are set, and the other inputs only if they are basic.
 _TYPED = ("line", "addresses")
 
@@ -103,6 +103,8 @@ def _fields(draft: Draft) -> list[_Field]:
             if about.input in _TYPED and name != "thread" and not is_default(task, name)
         ]
         fields += [_field(task, f"tasks.{index}.", name, which) for name in names]
+        if task.ask:
+            fields += [_field(task.ask, f"tasks.{index}.ask.", name, which) for name in ("people", "minutes")]
         fields += [
             _field(query, f"tasks.{index}.queries.{at}.", "sql", f"{which}{query.name}, ")
             for at, query in enumerate(task.queries)
@@ -121,6 +123,8 @@ def _fields(draft: Draft) -> list[_Field]:
             if about.input != "switch" and (name in SETTINGS[trigger.on] or name not in PARTICULAR)
         ]
     fields.append(_Field("schedule", described(Spec)["schedule"].label, _when(spec)))
+    if spec.rotation:
+        fields.append(_field(spec, "", "rotation"))
     if spec.tasks and spec.lane == "cloud":
         fields.append(_field(spec, "", "review_before_posting"))
     return fields
@@ -133,7 +137,7 @@ def _field(part: Frozen, prefix: str, name: str, which: str = "") -> _Field:
         case bool():
             text = "yes" if value else "no"
         case tuple():
-            text = separator.join(value)
+            text = separator.join(f"@{one.label}" if isinstance(one, Ref) else one for one in value)
         case Ref():
             text = f"#{value.label}"
         case _:
