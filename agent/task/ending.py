@@ -75,7 +75,7 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
     if task.ask and not task.only_if:  # who did not reply is news too
         work.quiet = False
     if (text or task.ask) and not work.quiet:
-        text = "\n\n".join(filter(None, [text, *work.appendix]))
+        text = "\n\n".join(filter(None, [*work.appendix, text] if task.ask else [text, *work.appendix]))
     if work.queried and not work.quiet:
         own, faults = await numbers.files(work, text, max(attachments.MAX_FILES - len(made), 0))
         text, made = numbers.with_tables(work, text), [*own, *made]

@@ -41,9 +41,10 @@ async def of(service: Service, actor: str, name: str) -> Overview:
         count = f"{sum(bool(one.parts) for one in questions):,} of {len(questions):,}"
         rows.append(Row(label=label, text=f"{count}, for {moment(run.due, run.zone)}"))
         to_come = {} if poll.closed else {"Did not reply": "No reply yet", "Not reached": "Not asked yet"}
+        unanswered = {to_come.get(why, why): some for why, some in unanswered.items()}
         for why, some in unanswered.items():
             names = clipped(", ".join(f"@{one.person.label}" for one in some), MAX_NAMES)
-            rows.append(Row(label=to_come.get(why, why), text=names))
+            rows.append(Row(label=why, text=names))
         if run.spec.review_before_posting and not run.reviewed_by(actor):
             questions = []
     if automation.subscribers:

@@ -163,6 +163,9 @@ def missed_card(run: Run) -> Card:
 
 
 def waiting_card(run: Run, reason: str) -> Card:
+    if run.answers_close:
+        cancel = Button(action="cancel", label="Cancel this run", value=run.id)
+        return Card(title=run.spec.name, status=f"Asking now. {reason}", buttons=(cancel,))
     return Card(
         title=run.spec.name,
         status="Waiting: the run that you started goes on as soon as it can",
