@@ -26,9 +26,13 @@ NOW = datetime(2027, 1, 6, 10, 20, tzinfo=UTC)  # the dates in the examples are 
 PROGRAMS = ("daybook", "./scripts/run", "scripts/run", ".venv/bin/daybook")
 # These need another host, someone's own files or an earlier state, or do not end. Only their options are checked.
 NOT_RUN = re.compile(
-    r"^$|^(serve|web|bot|scheduler|worker|mcp|device|doctor|restore|webhook|connector|dataset connect)\b|https?://"
+    r"^$|^(serve|web|bot|scheduler|worker|mcp|device|doctor|restore|webhook|connector|dataset connect)\b|(https?|s3)://"
 )
-FILES = {"suppliers.csv": "name,active,vat_id\nAcme,true,DE1\nBolt,true,\n"}
+FILES = {
+    "suppliers.csv": "name,active,vat_id\nAcme,true,DE1\nBolt,true,\n",
+    "orders.csv": "id,customer,total\n1,Acme,120.00\n",
+    "prices.toml": '[[models]]\nname = "scripted"\ndollars_per_million = [1, 4]\n',
+}
 
 
 @cache
@@ -164,6 +168,7 @@ def test_a_pages_commands_succeed_in_order(daybook, model, slack, team, tmp_path
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     for name, content in FILES.items():
         (tmp_path / name).write_text(content)
+    daybook.env["DAYBOOK_CATALOGUE"] = str(tmp_path / "prices.toml")
     model.responder = lambda request: "The roadmap is full."
     slack.add_user("sam")
     for notebook in ("Research", "Digests"):
