@@ -26,7 +26,7 @@ async def finding_blocks(service: Service, member: Member, run: Run) -> list[Blo
     standing = await items.as_they_stand(service, run)
     lines = [rules.sentence(value) for value in run.report.values if not value.tripped]
     blocks = [
-        section(literal(line, LINE_SIZE)) for line in [*lines, f"Data: {wording.data_line(run.report)}"]
+        section(literal(line, LINE_SIZE)) for line in [*lines, f"Data · {wording.data_line(run.report)}"]
     ]
     blocks += [header("Findings")] if run.report.findings else []
     for finding in run.report.findings[:FINDINGS_SHOWN]:

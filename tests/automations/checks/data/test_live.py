@@ -197,3 +197,15 @@ def test_every_engine_keeps_the_check_s_own_time(daybook, connected, add, query,
     ahead = """SELECT time(strftime('%s', current_timestamp) - strftime('%s', 'now'), 'unixepoch'),
         datetime('now') = datetime('now', 'localtime')"""
     assert query(ahead, datasets=["shop"], timezone=zone).rows == [[f"{clock}:00", 1]]
+
+
+def test_a_refused_login_is_told_to_the_check_s_channel(daybook, server, slack, team, suppliers):
+    server.run(f"CREATE ROLE leaver LOGIN PASSWORD '{postgresql.PASSWORD}'; GRANT SELECT ON orders TO leaver")
+    daybook.cli("dataset", "connect", "erp", input=server.url("leaver"))
+    rule = {"name": "Orders", "sql": "SELECT count(*) FROM orders", "comparison": "<", "limit": 1}
+    suppliers.save(check={"rules": [rule]}, destinations=["#general"], max_retries=0)
+    server.run("ALTER ROLE leaver PASSWORD 'another'")
+    daybook.start("worker")
+
+    assert "password authentication failed" in suppliers.run().reason
+    slack.wait_for_post(team.general, "This check is not running")

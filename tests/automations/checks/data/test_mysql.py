@@ -7,6 +7,7 @@ from automations.model.messaging.places import OPERATOR
 from automations.model.workspace.datasets import BadQuery
 from automations.support.errors import Failure
 from tests.automations.checks.data import mariadb
+from tests.automations.checks.suppliers import card_rows
 from tests.harness import wait_for
 
 
@@ -104,3 +105,16 @@ def test_its_own_quotes_find_it_among_other_datasets(connected, add, query):
 
     assert query("SELECT count(*) FROM `orders`").number() == 2
     assert query("PIVOT t ON year USING sum(n)").datasets == ("t",)
+
+
+def test_a_rule_s_card_has_its_freshness_and_its_past_days(daybook, server):
+    server.run("""USE shop; CREATE TABLE sales AS
+        SELECT utc_date() - INTERVAL seq DAY AS day, if(seq = 5, 9.5, 1) AS total FROM seq_1_to_20""")
+    daybook.cli("dataset", "connect", "shop", input=server.url())
+    sql = "SELECT sum(total) FROM sales WHERE day = curdate() - INTERVAL 1 DAY"
+
+    rows = card_rows(daybook, rules=[{"name": "Sales", "sql": sql, "comparison": ">", "limit": 5}])
+
+    server.run("DROP TABLE shop.sales")
+    assert "from yesterday, and the check expects new rows every day" in rows["Freshness"]
+    assert "needed attention on 1, with 1 alert" in rows["Past days"]
