@@ -35,6 +35,10 @@ class NoAutomation(NotFound):
         self.suggestion = suggestion
 
 
+class NoRun(NotFound):
+    """Told apart for the same reason as `NoAutomation`."""
+
+
 class Ambiguous(Invalid):
     def __init__(self, matches: list[Automation]) -> None:
         ids = ", ".join(automation.id for automation in matches)
@@ -231,7 +235,7 @@ def _as_shown(run: Run, member: Member) -> Run:
 async def find_run(service: Service, member: Member, id: str) -> Run:
     found = await service.store.get(Run, id) or await archive.find(service, id)
     if found is None or not await access.may_see(service, member, provenance.of_run(found)):
-        raise NotFound(NO_RUN)
+        raise NoRun(NO_RUN)
     return _as_shown(found, member)
 
 

@@ -22,10 +22,11 @@ from automations.runs import browsing
 from automations.runs.cards.triggers import trigger_words
 from automations.schedule import Schedule
 from automations.store.context import Service
-from bot.cli import records
+from bot import history_views
+from bot.cli import records, tables
 from bot.cli.completion import name_argument
 from bot.cli.device.listing import with_device
-from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table
+from bot.cli.output import fields, json_option, print_json, say, table
 from bot.cli.session import OPERATOR, with_daybook, with_service
 from bot.cli.specs import report_saved
 from bot.main import Daybook, stage_builtins
@@ -38,7 +39,9 @@ VIEWS = ("all", "active", "completed", "archived", "paused", "failed", "needs_at
 @click.option("--only", type=click.Choice(VIEWS[1:]), help="Only those in this state.")
 @click.option("--builtins", is_flag=True, help="Include built-ins that are switched off.")
 @click.option("--tag", help="Only those with this tag.")
-@click.option("--owner", metavar="PERSON", help="Only those that this person asked for or keeps.")
+@click.option(
+    "--owner", metavar="PERSON", help="Only those that this person asked for, or that run with their rights."
+)
 @click.option("--long", "-l", is_flag=True, help="Add the schedule in words and the latest summary.")
 @json_option
 @with_daybook
@@ -124,7 +127,7 @@ async def show(service: Service, name: str, as_json: bool) -> None:
             ("Status", standing(automation)),
             ("Why", automation.status_reason),
             *((row.label, row.text) for row in spec_rows(automation.spec)),
-            ("Version", f"{automation.version}, kept by @{automation.keeper.label}"),
+            ("Version", f"{automation.version}, runs with the rights of @{automation.keeper.label}"),
             ("Asked by", f"@{automation.requester.label}"),
             ("Recent runs", ", ".join(map(status_words, reversed(automation.recent)))),
             ("Latest", automation.summary),
@@ -197,7 +200,7 @@ async def delete(service: Service, name: str, yes: bool, as_json: bool) -> None:
 @json_option
 @with_service
 async def take_over(service: Service, name: str, as_json: bool) -> None:
-    """Become an automation's keeper, so that it runs with the operator's rights."""
+    """Have an automation run with your rights from now on."""
     report_saved(await approval.take_over(service, OPERATOR, name), as_json)
 
 
@@ -231,21 +234,8 @@ async def off(service: Service, name: str, as_json: bool) -> None:
 @with_service
 async def slots(service: Service, name: str, limit: int, as_json: bool) -> None:
     """What became of each time that it came due, newest first."""
-    automation = await browsing.automation(service, OPERATOR, name)
-    zone = automation.zone
-    rows = [
-        {
-            "due": stamp(one.due, zone),
-            "through": stamp(one.through, zone),
-            "outcome": one.outcome,
-            "run": one.run,
-        }
-        for one in await browsing.slots(service, OPERATOR, automation.id, limit=limit)
-    ]
-    if as_json:
-        return print_json(rows)
-    lines = [(brief(row["due"]), row["outcome"], row["run"], brief(row["through"])) for row in rows]
-    return table(["Due", "Outcome", "Run", "And all through"], lines, empty="It has not come due yet.")
+    found = await history_views.due_times(service, OPERATOR, name, limit)
+    tables.due_times([one.as_json() for one in found], as_json)
 
 
 def _report(automation: Automation, as_json: bool) -> None:

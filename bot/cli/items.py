@@ -39,7 +39,7 @@ async def items(service: Service, name: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("action", type=click.Choice(["done", "reopen", "acknowledge", "snooze", "assign"]))
-@click.argument("name")
+@name_argument
 @click.argument("key", default="")
 @click.option("--to", metavar="PERSON", help="Whom to assign it to.")
 @click.option("--days", type=int, help=f"How long to snooze it. {SNOOZE.days} by default.")

@@ -5,7 +5,9 @@ import click
 from automations.asking import overview, rotations
 from automations.store.context import Service
 from automations.support.errors import Invalid
-from bot.cli.output import json_option, print_json, say, table
+from bot.cli import tables
+from bot.cli.completion import name_argument
+from bot.cli.output import json_option, print_json, say
 from bot.cli.session import OPERATOR, with_service
 from bot.people_views import answers_json, rotation_json
 
@@ -13,7 +15,7 @@ ACTIONS: dict[str, rotations.Action] = {"skip": "skip", "swap": "swap", "hand-ov
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.argument("action", type=click.Choice(list(ACTIONS)), required=False)
 @click.argument("people", nargs=-1)
 @json_option
@@ -33,13 +35,9 @@ async def rotation(
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @json_option
 @with_service
 async def answers(service: Service, name: str, as_json: bool) -> None:
     """List the answers to its latest question, and who has given none. They are kept for a week."""
-    found = answers_json(await overview.of(service, OPERATOR, name))
-    if as_json:
-        return print_json(found)
-    rows = ([one["person"], one["answer"] or f"({one['standing']})"] for one in found)
-    return table(["Person", "Answer"], rows, empty="It has asked nobody in the last week.")
+    tables.answers(answers_json(await overview.of(service, OPERATOR, name)), as_json)

@@ -9,8 +9,9 @@ from automations.runs import result_review
 from automations.runs.cards.reviews import decided_card
 from automations.store.context import Service
 from bot.cli import piped, records
+from bot.cli.lanes import run_argument
 from bot.cli.output import json_option, print_json, say
-from bot.cli.runs import run_argument, warn_without_worker
+from bot.cli.runs import warn_without_worker
 from bot.cli.session import OPERATOR, with_service
 
 

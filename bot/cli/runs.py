@@ -17,6 +17,7 @@ from automations.store.context import Service
 from automations.support.errors import Invalid, Stale
 from bot.cli import records
 from bot.cli.completion import name_argument
+from bot.cli.lanes import run_argument
 from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_daybook, with_service
 from bot.main import Daybook, with_local_model
@@ -25,8 +26,6 @@ POLL_SECONDS = 0.05
 # A result's posts usually take a second or two. One that is being retried stays in the outbox.
 DELIVERY_SECONDS = 30
 PREVIEW_CHARS = 100
-
-run_argument = click.argument("id", metavar="RUN")
 
 STARTED = {"schedule": "scheduled", "manual": "started by hand", "event": "triggered"}
 

@@ -1,9 +1,6 @@
 """Specs as JSON: import, export, editing in an editor, and versions."""
 
 import gc
-import json
-import sys
-import tempfile
 from collections.abc import Awaitable, Callable
 from typing import Any, BinaryIO, TypeVar
 
@@ -11,19 +8,19 @@ import click
 
 from automations.drafts import approval, transfer
 from automations.drafts.drafting import Proposal
-from automations.drafts.spec_rows import compared
 from automations.manage import listing
 from automations.manage.cards.controls import saved_card
-from automations.model.definition.automation import Automation, Version
+from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
 from automations.model.definition.parsing import Reading, read_spec
 from automations.model.definition.spec import Spec
 from automations.runs import browsing
 from automations.store.context import Service
-from automations.support.errors import DaybookError, Invalid, NotFound
-from bot.cli import lanes, records
+from automations.support.errors import Invalid
+from bot import history_views
+from bot.cli import editor, lanes, records, tables
 from bot.cli.completion import complete_name, name_argument
-from bot.cli.output import brief, json_option, print_json, say, stamp, table, warn
+from bot.cli.output import json_option, print_json, say, table, warn
 from bot.cli.session import OPERATOR, with_service
 
 T = TypeVar("T")
@@ -104,29 +101,18 @@ async def in_editor(
     service: Service, spec: Spec, zone: str, save: Callable[[Reading], Awaitable[T]]
 ) -> T | None:
     """Edit a spec until `save` takes it. None if it was left as it was; a refused edit is kept in a file."""
-    original = spec.written()
-    text = json.dumps(original, indent=2, ensure_ascii=False).encode()
     zone = spec.schedule.timezone if spec.schedule else zone
-    while True:
-        text = click.edit(text, extension=".json", require_save=False) or b""
-        try:
-            transfer.check_shape(data := transfer.parse(text))
-            reading = read_spec(data, zone=zone, now=service.clock())
-            if reading.spec == spec:
-                warn("Nothing was changed.")
-                return None
-            saved = await save(reading)
-        except DaybookError as error:
-            if isinstance(error, Invalid) and sys.stdin.isatty():
-                warn(str(error))
-                if click.confirm("Edit it again?", default=True, err=True):
-                    continue
-            with tempfile.NamedTemporaryFile(prefix="daybook-", suffix=".json", delete=False) as kept:
-                kept.write(text)
-            raise Invalid(f"{error}\nNothing was saved. Your edit is in {kept.name}") from None
+
+    async def read_and_save(data: Any) -> T | None:
+        reading = read_spec(data, zone=zone, now=service.clock())
+        if reading.spec == spec:
+            return None
+        saved = await save(reading)
         for sentence in reading.assumed:
             warn(f"Assumed: {sentence}")
         return saved
+
+    return await editor.until_saved(spec.written(), read_and_save)
 
 
 @click.group()
@@ -140,21 +126,8 @@ def version() -> None:
 @with_service
 async def list_versions(service: Service, name: str, as_json: bool) -> None:
     """Who changed what, newest first."""
-    automation = await browsing.automation(service, OPERATOR, name)
-    versions = await browsing.versions(service, OPERATOR, automation.id)
-    rows: list[dict[str, Any]] = [
-        {
-            "version": one.number,
-            "at": stamp(one.at, automation.zone),
-            "by": one.by.label,
-            "changed": _changed(before, one) if before else [],
-        }
-        for one, before in zip(versions, [*versions[1:], None], strict=True)
-    ]
-    if as_json:
-        return print_json(rows)
-    lines = [(row["version"], brief(row["at"]), f"@{row['by']}", ", ".join(row["changed"])) for row in rows]
-    return table(["Version", "Saved", "By", "Changed"], lines)
+    found = await history_views.versions(service, OPERATOR, name)
+    tables.versions([one.as_json() for one in found], as_json)
 
 
 @version.command("show")
@@ -164,10 +137,7 @@ async def list_versions(service: Service, name: str, as_json: bool) -> None:
 @with_service
 async def show_version(service: Service, name: str, number: int) -> None:
     """Print one version's spec."""
-    for one in await browsing.versions(service, OPERATOR, name):
-        if one.number == number:
-            return print_json(one.spec.written(exclude_none=True), indented=True)
-    raise NotFound(f"It has no version {number}. `daybook version list` shows those that are kept.")
+    print_json(await history_views.version_spec(service, OPERATOR, name, number), indented=True)
 
 
 @version.command()
@@ -192,7 +162,3 @@ def report_saved(saved: Automation | Draft, as_json: bool) -> None:
 def _offered(draft: Draft) -> str:
     why = "another person has to approve it" if draft.needs_another else "it reaches a wider audience"
     return f"{draft.spec.name}: not saved yet, because {why}. See `daybook draft show {draft.id}`."
-
-
-def _changed(before: Version, after: Version) -> list[str]:
-    return [row.label for row in compared(before.spec, after.spec) if row.before is not None]

@@ -14,6 +14,7 @@ from automations.runs import browsing
 from automations.store.context import Service
 from automations.support.errors import Invalid
 from bot.cli.completion import complete_name
+from bot.cli.lanes import either_lane
 from bot.cli.output import fields, json_option, print_json, say, warn
 from bot.cli.session import OPERATOR, with_daybook
 from bot.data_views import TrialView
@@ -22,6 +23,7 @@ from bot.main import Daybook, with_local_model
 
 @click.command("test")
 @click.argument("which", metavar="NAME_OR_FILE", shell_complete=complete_name)
+@either_lane
 @json_option
 @with_daybook
 async def try_out(daybook: Daybook, which: str, as_json: bool) -> None:

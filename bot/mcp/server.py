@@ -3,7 +3,7 @@
 from typing import Any
 
 from automations.store.context import Service
-from bot.mcp import data, items, people, reading, removing, sharing, trials, writing
+from bot.mcp import controls, data, items, people, reading, removing, sharing, trials, writing
 from bot.mcp.door import Door
 
 
@@ -16,6 +16,7 @@ def build(service: Service, *, key: str | None = None, **options: Any) -> Door:
     data.offer_data(door)
     trials.offer_trials(door)
     writing.offer_changes(door)
+    controls.offer_controls(door)
     removing.offer_removals(door)
     sharing.offer_sharing(door)
     return door

@@ -160,6 +160,14 @@ def cancel(device: Device, name: str) -> list[DeviceRun]:
         return [run for id in ids if (run := firing.apply(device, id, Cancelled("You cancelled it.")))]
 
 
+def cancel_run(device: Device, id: str) -> DeviceRun:
+    with device.store.transaction():
+        run = device.store.get(DeviceRun, id)
+        if not run or run.finished or not (ended := firing.apply(device, id, Cancelled("You cancelled it."))):
+            raise Stale("That run has already ended.")
+        return ended
+
+
 def _switched(automation: DeviceAutomation, *, on: bool) -> DeviceAutomation:
     if automation.declared and automation.declared.is_on(on) != on:
         raise Forbidden(f'"{automation.name}" is built in, and its file fixes its switch.')

@@ -8,16 +8,16 @@ import click
 
 from automations.checks import reporting
 from automations.model.checks import rules, wording
-from automations.model.checks.report import EXPIRED, Step
+from automations.model.checks.report import EXPIRED, Evidence, Step
 from automations.model.execution.runs import Run
 from automations.runs import browsing
 from automations.store.context import Service
 from automations.support.errors import Invalid
 from bot.cli.items import item_json
+from bot.cli.lanes import run_argument
 from bot.cli.output import json_option, print_json, say, stamp, table, warn
 from bot.cli.session import OPERATOR, with_service
 
-run_argument = click.argument("id", metavar="RUN")
 _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -35,21 +35,25 @@ async def evidence(service: Service, id: str, step: str | None, path: Path | Non
         run = await browsing.run(service, OPERATOR, id)
         if as_json:
             return print_json(check_json(run)["evidence"] if run.spec.check else [])
-        return say("\n".join(map(wording.step_line, run.trail)) or "That run has no trail.")
+        return say("\n".join(map(wording.step_line, run.trail)) or "That run made no queries.")
     opened = await reporting.opened(service, OPERATOR, id, step)
     found = opened.evidence
     if path:
-        await _save(path, opened.csv())
+        await save(path, opened.csv())
     if as_json:
         rows = {"columns": found and found.columns, "rows": found and found.rows}
         return print_json(_step_json(opened.step) | rows | {"expired": not (found or opened.step.error)})
     if not path:
-        say(f"{wording.step_line(opened.step)}\n\n{opened.step.sql}\n")
-        if found is None:
-            return say(opened.step.error or EXPIRED)
-        cells = [["NULL" if cell is None else str(cell) for cell in row] for row in found.rows]
-        table(list(found.columns), cells, empty="No rows.")
+        print_rows(opened.step, found)
     return None
+
+
+def print_rows(step: Step, found: Evidence | None) -> None:
+    say(f"{wording.step_line(step)}\n\n{step.sql}\n")
+    if found is None:
+        return say(step.error or EXPIRED)
+    cells = [["NULL" if cell is None else str(cell) for cell in row] for row in found.rows]
+    return table(list(found.columns), cells, empty="No rows.")
 
 
 @click.command()
@@ -64,7 +68,7 @@ async def pdf(service: Service, id: str, path: Path | None, as_json: bool) -> No
     if made.error:
         raise Invalid(f"The PDF could not be rendered. {made.error}")
     document, *pages = made.files
-    await _save(path := path or Path(document.name), await service.files.get(document.key))
+    await save(path := path or Path(document.name), await service.files.get(document.key))
     if as_json:
         print_json({"path": str(path), "pages": len(pages)})
 
@@ -99,7 +103,7 @@ def _step_json(step: Step) -> dict[str, Any]:
     return step.model_dump(exclude={"evidence"})
 
 
-async def _save(path: Path, data: bytes) -> None:
+async def save(path: Path, data: bytes) -> None:
     try:
         await asyncio.to_thread(path.write_bytes, data)
     except OSError as error:

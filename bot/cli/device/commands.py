@@ -61,7 +61,7 @@ def add(device: Device, /, off: bool, as_json: bool, **given: Any) -> None:
     """Add an automation to the current project."""
     if given["prompt"] is None:
         raise Invalid("Say what the coding agent is to do, with --prompt.")
-    _report_saved(device, managing.add(device, _changes(given), on=not off), as_json)
+    report_saved(device, managing.add(device, _changes(given), on=not off), as_json)
 
 
 @device.command()
@@ -72,7 +72,7 @@ def add(device: Device, /, off: bool, as_json: bool, **given: Any) -> None:
 def edit(device: Device, /, which: str, as_json: bool, **given: Any) -> None:
     """Change the parts of an automation that are given."""
     saved = managing.edit(device, which, _changes(given))
-    _report_saved(device, saved, as_json)
+    report_saved(device, saved, as_json)
     if saved.automation.published and saved.automation.published.status != "withdrawn":
         warn("The workspace keeps what you shared before, until you share it again.")
 
@@ -199,7 +199,7 @@ def _show(device: Device, automation: DeviceAutomation) -> None:
     )
 
 
-def _report_saved(device: Device, saved: managing.Saved, as_json: bool) -> None:
+def report_saved(device: Device, saved: managing.Saved, as_json: bool) -> None:
     automation = saved.automation
     _report(device, automation, as_json)
     for sentence in saved.assumed:

@@ -41,11 +41,12 @@ def run(device: Device, name: str, as_json: bool) -> None:
 @click.command()
 @click.argument("name")
 @limit_option
+@click.option("--skip", type=click.IntRange(0, 2**31), default=0, help="Leave out this many of the newest.")
 @json_option
 @reading
-def runs(device: Device, name: str, limit: int, as_json: bool) -> None:
+def runs(device: Device, name: str, limit: int, skip: int, as_json: bool) -> None:
     """List an automation's runs, newest first."""
-    rows = [run_json(one) for one in device.store.runs(managing.find(device, name).id, limit)]
+    rows = [run_json(one) for one in device.store.runs(managing.find(device, name).id, skip + limit)[skip:]]
     if as_json:
         return print_json(rows)
     lines = [(row["id"], brief(row["due"]), row["status"], row["reason"] or row["output"]) for row in rows]

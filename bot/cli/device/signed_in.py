@@ -1,28 +1,45 @@
 """The cloud automations of the workspace that this device is signed in to, reached with its member's key."""
 
 import asyncio
-import json
 import sys
-import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import click
 
-from automations.drafts import transfer
 from automations.manage.listing import Entry
 from automations.model.definition.spec import Spec
 from automations.support.errors import Invalid
+from bot.cli import editor, tables
+from bot.cli.device import signed_in_runs
+from bot.cli.device.signed_in_runs import PAGE, Ask
 from bot.cli.output import brief, fields, print_json, say, table, warn
+from bot.cli.tables import Json
 from bot.json_views import AutomationView
 from jobs.device import unattended, workspace
 from jobs.device.context import Device
 
-PAGE = 100  # the most that the workspace gives at once
 LISTING_SECONDS = 10  # a list is better short than late
-POLL_SECONDS = 1
-READING = ("show", "runs", "items")
-
-Json = dict[str, Any]
+READING = {
+    "show",
+    "runs",
+    "result",
+    "evidence",
+    "items",
+    "answers",
+    "version list",
+    "version show",
+    "schedule slots",
+}
+_REVIEW = "A result is reviewed by a person, and never with a key. Use its card in Slack or in the browser."
+# What no key may do, by the command's first word.
+WITHHELD = {
+    "post": _REVIEW,
+    "discard": _REVIEW,
+    "webhook": "A webhook's secret is never given to a key. Press Webhook secret on the automation's page.",
+    "pdf": "A run's files stay in the workspace. Get the PDF from the run's page in Daybook's Home tab.",
+}
 
 
 async def entries(device: Device, view: str) -> list[Entry]:
@@ -53,74 +70,101 @@ async def entries(device: Device, view: str) -> list[Entry]:
     ]
 
 
-def carry_out(device: Device, command: str, options: Json) -> None:
-    def ask(tool: str, **arguments: Any) -> Json:
-        return asyncio.run(workspace.ask(device, tool, arguments))
+async def carry_out(device: Device, command: str, options: Json) -> None:
+    async def ask(tool: str, **arguments: Any) -> Json:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return await workspace.ask(device, tool, given)
 
+    if why := WITHHELD.get(command.split()[0]):
+        if "id" in options:  # a mistyped id or name is told as that
+            await ask("get_automation_run", run=options["id"], include_pdf=False)
+        else:
+            await ask("get_automation", automation=options["name"])
+        raise Invalid(why)
     if command not in READING:
         unattended.refuse(device)
-    one, as_json = ask("get_automation", automation=options["name"]), options.get("as_json")
-    id, name = one["id"], one["name"]
-    match command:
-        case "show":
-            return print_json(one) if as_json else _show(one)
-        case "pause":
-            until = {"until": options["until"]} if options["until"] else {}
-            return _report(ask("pause_automation", automation=id, **until), as_json)
-        case "skip":
-            return _report(
-                ask("skip_automation_runs", automation=id, when=" ".join(options["when"])), as_json
-            )
-        case "resume":
-            return _report(ask("resume_automation", automation=id), as_json)
-        case "delete":
-            if not options["yes"] and sys.stdin.isatty():
-                click.confirm(f"Delete {name!r}, with its runs and versions?", abort=True, err=True)
-            ask("delete_automation", automation=id)
-            gone = {"id": id, "name": name, "deleted": True}
-            return print_json(gone) if as_json else say(f"{name}: Deleted. Its notes stay.")
-        case "run":
-            run = ask("run_automation", automation=id)
-            while options["wait"] and run["status"] in ("pending", "running"):
-                time.sleep(POLL_SECONDS)
-                run = ask("get_automation_run", run=run["id"], include_pdf=False)
-            return print_json(run) if as_json else _outcome(run)
-        case "runs":
-            runs: list[Json] = []
-            wanted, more = options["skip"] + options["limit"], {"limit": PAGE}
-            while len(runs) < wanted and more.get("cursor", True):
-                page = ask("list_automation_runs", automation=id, **more)
-                runs, more = [*runs, *page["runs"]], more | {"cursor": page["next_cursor"]}
-            runs = runs[options["skip"] : wanted]
-            lines = [(r["id"], r["status"], brief(r["due"]), r["reason"] or r["output"]) for r in runs]
-            headings = ["Id", "Status", "Due", "Result"]
-            return print_json(runs) if as_json else table(headings, lines, empty="It has not run yet.")
-        case "items":
-            items = ask("list_automation_items", automation=id)["items"]
-            rows = [(item["key"], item["title"], item["state"]) for item in items]
-            return (
-                print_json(items)
-                if as_json
-                else table(["Key", "Item", "State"], rows, empty="Nothing is open.")
-            )
-        case "edit":
-            if (spec := _edited(one["spec"])) is None:
-                return warn("Nothing was changed.")
-            saved = ask("update_automation", automation=id, spec=spec, version=one["version"])
-            return print_json(saved["automation"] or saved) if as_json else say(saved["message"])
-    raise Invalid(
-        f'"{name}" is in the workspace, where a key cannot do `{command}`. Ask Daybook in Slack, or use its Home tab.'
+    await COMMANDS[command](ask, **options)
+
+
+async def _switch(tool: str, ask: Ask, name: str, as_json: bool, **arguments: Any) -> None:
+    one = await ask(tool, automation=name, **arguments)
+    return print_json(one) if as_json else say(f"{one['name']}: {_standing(one)}")
+
+
+async def _skip(ask: Ask, name: str, when: tuple[str, ...], as_json: bool) -> None:
+    await _switch("skip_automation_runs", ask, name, as_json, when=" ".join(when))
+
+
+async def _delete(ask: Ask, name: str, yes: bool, as_json: bool) -> None:
+    one = await ask("get_automation", automation=name)
+    if not yes and sys.stdin.isatty():
+        click.confirm(f"Delete {one['name']!r}, with its runs and versions?", abort=True, err=True)
+    gone = await ask("delete_automation", automation=one["id"])
+    return print_json(gone) if as_json else say(f"{one['name']}: Deleted. Its notes stay.")
+
+
+async def _edit(ask: Ask, name: str, as_json: bool) -> None:
+    one = await ask("get_automation", automation=name)
+
+    async def save(data: Any) -> Json:
+        spec = _changes(one["spec"], data)
+        return await ask("update_automation", automation=one["id"], spec=spec, version=one["version"])
+
+    if saved := await editor.until_saved(one["spec"], save):
+        _report_saved(saved, as_json)
+        for sentence in saved["assumed"]:
+            warn(f"Assumed: {sentence}")
+    elif as_json:
+        print_json(one)
+
+
+async def _take_over(ask: Ask, name: str, as_json: bool) -> None:
+    _report_saved(await ask("take_over_automation", automation=name), as_json)
+
+
+async def _restore(ask: Ask, name: str, number: int, as_json: bool) -> None:
+    _report_saved(await ask("restore_automation_version", automation=name, version=number), as_json)
+
+
+async def _versions(ask: Ask, name: str, as_json: bool) -> None:
+    tables.versions((await ask("list_automation_versions", automation=name))["versions"], as_json)
+
+
+async def _version(ask: Ask, name: str, number: int) -> None:
+    print_json(
+        (await ask("list_automation_versions", automation=name, version=number))["spec"], indented=True
     )
 
 
-def _edited(spec: Json) -> Json | None:
-    """The changed fields. The workspace resets one that is given as null."""
-    text = click.edit(json.dumps(spec, indent=2, ensure_ascii=False).encode(), extension=".json")
-    transfer.check_shape(edited := transfer.parse(text) if text else spec)
-    return _changes(spec, edited) if edited != spec else None
+async def _due_times(ask: Ask, name: str, limit: int, as_json: bool) -> None:
+    if limit > PAGE:
+        warn(f"The workspace gives the latest {PAGE} at most.")
+    found = await ask("list_automation_due_times", automation=name, limit=min(limit, PAGE))
+    tables.due_times(found["due_times"], as_json)
+
+
+async def _answers(ask: Ask, name: str, as_json: bool) -> None:
+    tables.answers((await ask("get_automation_people", automation=name))["answers"], as_json)
+
+
+async def _rotation(ask: Ask, name: str, action: str | None, people: tuple[str, ...], as_json: bool) -> None:
+    if action:
+        await ask(
+            "update_automation_rotation", automation=name, action=action.replace("-", "_"), people=people
+        )
+    if (rotation := (await ask("get_automation_people", automation=name))["rotation"]) is None:
+        raise Invalid(f"{name} has no rotation.")
+    turns = [("Now", rotation["current"]), *((brief(one["at"]), one["person"]) for one in rotation["coming"])]
+    lines = [(when, f"@{person}") for when, person in turns if person]
+    return print_json(rotation) if as_json else table(["When", "Whose turn"], lines)
+
+
+def _report_saved(saved: Json, as_json: bool) -> None:
+    return print_json(saved["automation"] or saved) if as_json else say(saved["message"])
 
 
 def _changes(before: Any, after: Any) -> Any:
+    """`after`, with null for each field that was taken out, which is how the workspace is told to reset one."""
     if isinstance(before, list) and isinstance(after, list):
         return [*map(_changes, before, after), *after[len(before) :]]
     if not (isinstance(before, dict) and isinstance(after, dict)):
@@ -138,29 +182,41 @@ def _standing(one: Json) -> str:
     )
 
 
-def _report(one: Json, as_json: object) -> None:
-    return print_json(one) if as_json else say(f"{one['name']}: {_standing(one)}")
-
-
-def _show(one: Json) -> None:
+async def _show(ask: Ask, name: str, as_json: bool) -> None:
     from automations.drafts.spec_rows import spec_rows
 
-    fields(
+    one = await ask("get_automation", automation=name)
+    if as_json:
+        return print_json(one)
+    return fields(
         [
             ("Name", one["name"]),
             ("Id", one["id"]),
             ("Status", _standing(one)),
             ("Why", one["status_reason"]),
             *((row.label, row.text) for row in spec_rows(Spec.model_validate(one["spec"]))),
-            ("Version", f"{one['version']}, kept by @{one['keeper']}"),
+            ("Version", f"{one['version']}, runs with the rights of @{one['keeper']}"),
             ("Latest", one["summary"]),
         ]
     )
 
 
-def _outcome(run: Json) -> None:
-    if run["status"] in ("pending", "running"):
-        return say(f"{run['name']}: run {run['id']} is {run['status']}.")
-    if run["status"] not in ("succeeded", "needs_attention"):
-        raise click.ClickException(run["reason"] or run["status"])
-    return say(run["output"] or "Nothing new.")
+COMMANDS: dict[str, Callable[..., Awaitable[Any]]] = {
+    "show": _show,
+    "edit": _edit,
+    "pause": partial(_switch, "pause_automation"),
+    "resume": partial(_switch, "resume_automation"),
+    "archive": partial(_switch, "archive_automation"),
+    "schedule on": partial(_switch, "switch_automation_schedule", on=True),
+    "schedule off": partial(_switch, "switch_automation_schedule", on=False),
+    "schedule slots": _due_times,
+    "skip": _skip,
+    "delete": _delete,
+    "take-over": _take_over,
+    "version list": _versions,
+    "version show": _version,
+    "version restore": _restore,
+    "answers": _answers,
+    "rotation": _rotation,
+    **signed_in_runs.COMMANDS,
+}

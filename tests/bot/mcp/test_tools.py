@@ -46,12 +46,20 @@ CALLS = {
     "update_automation": (False, {"automation": "Digest", "spec": {"tags": ["ops"]}}, "Saved as version 2"),
     "test_automation": (False, {"automation": "VAT"}, "Needs attention"),
     "run_automation": (False, {"automation": "Digest"}, "pending"),
+    "cancel_automation_run": (False, {"run": "{id}-2"}, "cancelled"),
+    "resend_automation_run": (False, {"run": "{id}-1"}, "sent nothing anywhere"),
+    "list_automation_versions": (True, {"automation": "Digest", "version": 1}, "Say hello."),
+    "list_automation_due_times": (True, {"automation": "Digest"}, "due_times"),
+    "restore_automation_version": (False, {"automation": "Digest", "version": 1}, "version 3"),
+    "take_over_automation": (False, {"automation": "Digest"}, "operator"),
+    "switch_automation_schedule": (False, {"automation": "Digest", "on": True}, "next_run"),
     "skip_automation_runs": (False, {"automation": "Digest"}, "next_run"),
     "pause_automation": (False, {"automation": "Digest"}, "paused"),
+    "archive_automation": (False, {"automation": "Digest"}, "archived"),
     "resume_automation": (False, {"automation": "Digest"}, "active"),
     "delete_automation": (False, {"automation": "Digest"}, "deleted"),
 }
-NEED_SLACK = {"update_automation_rotation", "set_automation_messages"}
+REFUSED_HERE = {"update_automation_rotation", "set_automation_messages", "resend_automation_run"}
 
 
 @pytest.fixture
@@ -88,7 +96,7 @@ def test_a_key_is_offered_and_can_call_exactly_the_tools_of_its_scope(daybook, s
 
     assert set(offered) == {tool for tool, (reads, *_) in CALLS.items() if reads or scope == "write"}
     for tool, (reads, _, expected) in CALLS.items():
-        if tool in offered and tool in NEED_SLACK:
+        if tool in offered and tool in REFUSED_HERE:
             assert results[tool].is_error and expected in text_of(results[tool])
         elif tool in offered:
             assert not results[tool].is_error, text_of(results[tool])

@@ -282,7 +282,12 @@ def test_asking_in_chat_for_the_device_lane_drafts_a_shared_one(daybook, model, 
     assert [one["lane"] for one in daybook.cli("list", "--json")] == ["device"]
 
 
-def test_both_lanes_are_one_list_and_commands_take_a_row_of_either(workspace, daybook, team):
+def test_both_lanes_are_one_list_and_commands_take_a_row_of_either(
+    workspace, daybook, team, model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("bot.cli.device.signed_in_runs.POLL_SECONDS", 0.02)
+    model.responder = lambda request: "The printer is down."
+    daybook.call(admin.set_policy, OPERATOR, editors_delete=True)
     daybook.save(team.editor, schedule={"when": "daily at 9"}, destinations=["#general"])
     daybook.save(team.owner, name="Private", destinations=["@owner"])
     computer = workspace.signed_in(team.editor)
@@ -290,17 +295,90 @@ def test_both_lanes_are_one_list_and_commands_take_a_row_of_either(workspace, da
     # Its own database is empty, as a teammate's is.
     env = computer.env | {"REDIS_URL": f"{daybook.env['REDIS_URL']}?db=1"}
 
+    def invoke(*arguments):
+        return CliRunner().invoke(main, arguments, env=env, catch_exceptions=False)
+
+    def said(*arguments, code=0):
+        result = invoke(*arguments)
+        assert result.exit_code == code, result.output
+        return result.output
+
     def command(*arguments):
-        result = CliRunner().invoke(main, [*arguments, "--json"], env=env, catch_exceptions=False)
+        result = invoke(*arguments, "--json")
         assert result.exit_code == 0, result.output
         return json.loads(result.stdout)
+
+    def editing(old, new):
+        monkeypatch.setattr("click.edit", lambda text, **_: text.replace(old.encode(), new.encode()))
 
     assert [(row["name"], row["lane"]) for row in command("list")] == [("Digest", "cloud"), ("Job", "device")]
     for name in ("Digest", "Job"):
         assert command("show", name)["name"] == name and command("runs", name) == []
         assert command("export", name)[0]["name"] == name
         assert [command(verb, name)["status"] for verb in ("pause", "resume")] == ["paused", "active"]
-    assert command("pause", "Digest", "--until", "two weeks")["paused_until"]
-    assert "Every day at 09:00" in CliRunner().invoke(main, ["show", "Digest"], env=env).output
+        assert [bool(command("schedule", to, name)["next_run"]) for to in ("off", "on")] == [False, True]
+        assert command("archive", name)["next_run"] is None and command("resume", name)["next_run"]
+        assert command("schedule", "slots", name) == []
+        editing(f'"{name}"', f'"{name}", "colour": 1')
+        assert "Your edit is in" in said("edit", name, code=1)
+        editing(f'"{name}"', f'"{name} 2"')
+        assert command("edit", name)["name"] == f"{name} 2"
+
+    assert [one["changed"] for one in command("version", "list", "Digest 2")] == [["Name"], []]
+    assert command("version", "show", "Digest 2", "1")["name"] == "Digest"
+    assert "Saved as version 3" in said("version", "restore", "Digest 2", "1")
+    due = command("show", "Digest")["next_run"]
+    assert command("skip", "Digest")["next_run"] > due
+    assert "Paused until" in said("pause", "Digest", "--until", "two weeks")
+    assert "Every day at 09:00" in said("show", "Digest")
+    assert "is cancelled" in said("cancel", command("run", "Digest")["id"])
+    daybook.start("worker")
+    assert "The printer is down." in said("run", "Digest", "--wait")
+    assert "The printer is down." in said("test", "Digest")
+    ran = command("runs", "Digest")[0]["id"]
+    (sent,) = wait_for(
+        lambda: [one for one in command("result", ran)["deliveries"] if one["status"] == "sent"]
+    )
+    assert "#general" in said("result", ran)
+    assert "sending it again" in said("resend", ran, "--delivery", sent["id"])
+    assert "asked nobody" in said("answers", "Digest")
+    assert "Use its card" in said("post", ran, code=1)
+    assert "never given to a key" in said("webhook", "show", "Digest", code=1)
+    assert "no run with that id" in said("post", "nothing-1", code=1)
+    assert "no automation by that name" in said("archive", "Private", code=1)
+
+    daybook.save(
+        team.owner,
+        name="Duty",
+        rotation=["@owner", "@editor"],
+        schedule={"when": "daily at 9"},
+        destinations=["#general"],
+    )
+    assert command("rotation", "Duty", "swap", "@owner", "@editor")["coming"][0]["person"] == "editor"
+    assert "@editor" in said("rotation", "Duty")
+    assert command("take-over", "Duty")["keeper"] == "editor"
+
+    (tmp_path / "orders.csv").write_text("id,total\n1,5\n2,7\n")
+    daybook.cli("dataset", "add", str(tmp_path / "orders.csv"), "--json")
+    rule = {"name": "Orders", "sql": "SELECT count(*) FROM orders", "comparison": ">", "limit": 1}
+    daybook.save(team.editor, name="Orders", tasks=[], check={"goal": "Few orders", "rules": [rule]})
+    checked = command("run", "Orders", "--wait")["id"]
+    assert "E1" in said("evidence", checked) and "count(*)" in said("evidence", checked, "E1")
+    said("evidence", checked, "E1", "--csv", str(tmp_path / "rows.csv"))
+    assert (tmp_path / "rows.csv").read_text().split()[-1] == "2"
+    (finding,) = command("items", "Orders")
+    assert "Acknowledged" in said("item", "acknowledge", "Orders")
+    assert "Assigned to @owner" in said("finding", "assign", checked, finding["key"], "--to", "@owner")
+    assert command("item", "done", "Orders", finding["key"]) == []
+
+    here = command("run", "Job 2")["id"]
+    assert "Done: Tidy up" in said("result", here)
+    assert command("runs", "Job 2", "--skip", "1") == []
+    assert "already ended" in said("cancel", here, code=1)
+    for arguments in (["skip", "Job 2"], ["items", "Job 2"], ["version", "list", "Job 2"], ["resend", here]):
+        assert "runs on this device, where" in said(*arguments, code=1)
+
+    assert command("delete", "Digest")["deleted"]
     workspace.stop()
-    assert [row["name"] for row in command("list")] == ["Job"]
+    assert [row["name"] for row in command("list")] == ["Job 2"]
+    assert command("delete", "Job 2")["deleted"]
