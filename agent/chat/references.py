@@ -1,5 +1,7 @@
 """Turns the names in a request into a task's channels, notebook, files, folders and connectors."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
@@ -8,10 +10,14 @@ from agent.chat.exchange import Exchange, Question
 from agent.chat.tools import DraftCall, TaskFields
 from automations.connections import connectors
 from automations.model.definition.task import Reference, Task
+from automations.model.messaging.places import Ref
 from automations.model.workspace import vendors
 from automations.model.workspace.connectors import tool_parts
 from automations.notebooks import documents, notes
 from automations.support.errors import Invalid, NotFound
+
+_CHANNEL = re.compile(r"(?<![\w/&])#([\w-]+)")
+_CHANNELS = re.compile(rf"{_CHANNEL.pattern}(?:(?:,? and |,? & |, ){_CHANNEL.pattern})*")
 
 
 async def notebook_named(exchange: Exchange, name: str) -> str:
@@ -74,6 +80,18 @@ async def sources(exchange: Exchange, given: TaskFields, before: Task | None) ->
     if before and given.calls is None:
         held["calls"] = [call for call in before.calls if tool_parts(call)[0] in held["connectors"]]
     return held
+
+
+def naming(instruction: str, before: Sequence[Ref], after: Sequence[Ref]) -> str:
+    """An instruction that lists the channels it read, with those that it reads now in their place."""
+    was, names = {one.label for one in before}, [f"#{one.label}" for one in after]
+    if not after or was == {one.label for one in after}:
+        return instruction
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    found = next(
+        (one for one in _CHANNELS.finditer(instruction) if set(_CHANNEL.findall(one[0])) == was), None
+    )
+    return f"{instruction[: found.start()]}{listed}{instruction[found.end() :]}" if found else instruction
 
 
 async def _resolved(exchange: Exchange, name: str) -> tuple[str, Any]:

@@ -189,6 +189,8 @@ class _Builder:
         if given.ask:
             data["ask"] = people.ask_for(self.exchange, given.ask, data.get("ask"), self.schedule)
         data |= await references.sources(self.exchange, given, before)
+        if before and data["instruction"] == before.instruction:
+            data["instruction"] = references.naming(before.instruction, before.channels, data["channels"])
         if given.queries is not None:
             data["queries"] = await task_queries(self.exchange, given.queries)
         if given.thread:

@@ -112,7 +112,10 @@ def test_a_model_that_claims_to_have_saved_something_is_contradicted(say, model,
 
 def test_sources_and_destinations_are_redrafted_and_the_notes_follow(inside, model):
     say = inside("general")
-    model.script(drafts(channels=["#support"]), changes(add_sources=["#general"]))
+    model.script(
+        drafts(channels=["#support"], instruction="Sum up #support, and bug #12."),
+        changes(add_sources=["#general"]),
+    )
     model.script(changes(remove_sources=["#support"], post_to=["#support"]))
     say("every weekday at 9 digest #support")
 
@@ -121,6 +124,8 @@ def test_sources_and_destinations_are_redrafted_and_the_notes_follow(inside, mod
 
     assert [channel.name for channel in both.spec.tasks[0].channels] == ["support", "general"]
     assert [channel.name for channel in moved.spec.tasks[0].channels] == ["general"]
+    assert both.spec.tasks[0].instruction == "Sum up #support and #general, and bug #12."
+    assert moved.spec.tasks[0].instruction == "Sum up #general, and bug #12."
     assert (moved.spec.destinations[0].name, moved.spec.tasks[0].save_to) == ("support", "#support")
 
 
