@@ -61,7 +61,7 @@ async def undo_skip(service: Service, actor: str, name: str, id: str) -> Automat
         undone = next((one for one in automation.skips if one.id == id), None)
         if undone is None:
             raise Stale("That skip has already been undone.")
-        if undone.end <= tx.now or not _has_a_run_left(automation, undone, tx.now):
+        if undone.end <= tx.now or not has_a_run_left(automation, undone, tx.now):
             raise Stale("The time for that run has passed. Run now does it at once.")
         skips = tuple(one for one in automation.skips if one.id != id)
         return rules.rearmed(automation.but(skips=skips), tx.now)
@@ -88,7 +88,7 @@ async def pause_until(service: Service, actor: str, name: str, when: str) -> Bre
     return Break(seen[-1], after)
 
 
-def _has_a_run_left(automation: Automation, skip: Skip, now: datetime) -> bool:
+def has_a_run_left(automation: Automation, skip: Skip, now: datetime) -> bool:
     schedule = automation.spec.schedule
     last = schedules.latest(schedule, skip.end - timedelta(seconds=1)) if schedule else None
     return last is None or last > now

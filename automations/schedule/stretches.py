@@ -47,7 +47,9 @@ def to_skip(text: str, schedule: Schedule, now: datetime, *, after: datetime) ->
         days = to_skip("today" if part[1] == "this" else part[1], schedule, now, after=after)
         opens, closes = (timedelta(hours=hour) for hour in _PARTS[part[2]])
         return [(start + opens, start + closes) for start, _ in days]
-    if left_out := _facts(f"except {words}", context).get("except"):
+    bound = _facts(f"starting {words}", context).get("start")
+    exact = bound and bound.day and bound.day.stamp
+    if not exact and (left_out := _facts(f"except {words}", context).get("except")):
         runs = [run for kind, value in left_out for run in _days(kind, value, schedule, context)]
         return [
             (_midnight(first, context), _midnight(last + timedelta(days=1), context)) for first, last in runs
@@ -59,9 +61,9 @@ def to_skip(text: str, schedule: Schedule, now: datetime, *, after: datetime) ->
         return [(now, pause_end(words, schedule.timezone, now))]
     if facts.keys() == {"end"}:
         return [(now, moment_of_bound(facts["end"], context, None, None) + timedelta(seconds=1))]
-    if bound := _facts(f"starting {words}", context).get("start"):
+    if bound:
         start = moment_of_bound(bound, context, None, 0)
-        return [(start, start + (timedelta(seconds=1) if bound.times else timedelta(days=1)))]
+        return [(start, start + (timedelta(seconds=1) if bound.times or exact else timedelta(days=1)))]
     raise Invalid(f"I could not tell which runs “{text}” means. {TO_SKIP}")
 
 
@@ -95,6 +97,8 @@ def _no_end(text: str) -> Invalid:
 
 def _days(kind: str, value: Any, schedule: Schedule, context: Context) -> Iterator[tuple[date, date]]:
     match kind:
+        case "dates" if any(day.stamp for day in value):
+            raise Invalid(f"Give one exact time, or whole days. {TO_SKIP}")
         case "dates":
             first = days_of(_coming(value[0], schedule, context), context)
             yield first[0], (first if value[0] == value[1] else days_of(value[1], context, first[0]))[1]

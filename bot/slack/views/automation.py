@@ -6,6 +6,7 @@ from automations.drafts import drafting
 from automations.drafts.cards import draft_card
 from automations.drafts.spec_rows import compared, spec_rows
 from automations.manage.cards.automations import automation_buttons, run_standing, verdict_words
+from automations.manage.cards.breaks import skip_buttons, skipping
 from automations.model.definition.automation import Automation, Version
 from automations.model.execution.runs import Run
 from automations.model.execution.slots import Slot
@@ -49,6 +50,9 @@ async def automation_page(service: Service, member: Member, route: Route) -> lis
         blocks.append(section(f"*Last verdict*\n{verdict_words(automation)}"))
     blocks += actions(edit, *map(pressable, automation_buttons(automation, member)))
     blocks.append(section(f"*Schedule*\n{timing(automation)}", _switch(automation, member)))
+    if skips := skipping(automation, service.clock()):
+        blocks.append(context(literal(skips)))
+    blocks += actions(*map(pressable, skip_buttons(automation, member, service.clock())))
     rows = [row for row in spec_rows(automation.spec) if row.label != "Schedule"]
     first, *rest = parts(_rows(rows), DEFINITION_BLOCKS)
     blocks += [

@@ -10,6 +10,7 @@ from automations.drafts import drafting
 from automations.drafts.cards import draft_card
 from automations.drafts.spec_rows import compared, spec_rows
 from automations.manage.cards import automations as cards
+from automations.manage.cards.breaks import skip_buttons, skipping
 from automations.manage.cards.explanations import history_card
 from automations.model.definition.automation import Automation, Version
 from automations.model.execution.runs import Run
@@ -49,6 +50,7 @@ async def _values(visit: Visit) -> dict[str, Any]:
         **_heading(visit, automation),
         "definition": spec_rows(automation.spec),
         "history": _history(runs, slots, first_page=not offset),
+        "skipping": skipping(automation, service.clock()),
         "offset": offset,
         "size": RUNS,
         "older": len(runs) > RUNS,
@@ -60,7 +62,11 @@ async def _values(visit: Visit) -> dict[str, Any]:
 
 
 def _heading(visit: Visit, automation: Automation) -> dict[str, Any]:
-    return {"automation": automation, "buttons": cards.automation_buttons(automation, visit.member)}
+    skips = skip_buttons(automation, visit.member, visit.service.clock())
+    return {
+        "automation": automation,
+        "buttons": (*skips, *cards.automation_buttons(automation, visit.member)),
+    }
 
 
 def _history(runs: list[Run], slots: list[Slot], *, first_page: bool) -> list[Run | Slot]:

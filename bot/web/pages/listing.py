@@ -36,6 +36,7 @@ class Firing(NamedTuple):
     at: datetime
     automation: Automation
     repeats: bool = False
+    resumes: bool = False  # no run, but the end of its pause
 
 
 async def automations(visit: Visit) -> Response:
@@ -70,6 +71,8 @@ async def week(visit: Visit) -> Response:
     firings = defaultdict[date, list[Firing]](list)
     for automation in [*(one for one in due.automations if not one.builtin or one.builtin.listed), *local]:
         for day, start, end in zip(days, starts, starts[1:], strict=False):
+            if automation.wakes_at and start < automation.wakes_at <= end:
+                firings[day].append(Firing(automation.wakes_at, automation, resumes=True))
             firings[day] += _firings(automation, start, end)
     table = {day: sorted(firings[day], key=lambda one: one.at) for day in days[:DAYS]}
     return visit.page("week.html", table=table, due=due, policy=await members.policy(visit.service))

@@ -13,7 +13,7 @@ from tests.harness import wait_for
 from tests.standins.model import Reply
 from tests.standins.slack import text_of
 
-CONTROLS = {"Edit", "Run now", "Pause", "Archive", "Take over", "Delete", "Switch off"}
+CONTROLS = {"Edit", "Run now", "Pause", "Archive", "Take over", "Delete", "Switch off", "Skip next run"}
 
 
 def ran(daybook, actor, **fields):
@@ -63,6 +63,22 @@ def test_pause_resume_archive_and_the_schedules_switch(daybook, slack, team):
 
         assert (daybook.show().status, bool(daybook.show().next_run)) == (status, fires)
         assert ("Next: " in editor.sees) == fires
+
+
+def test_the_next_run_is_skipped_once_however_often_its_button_is_pressed_and_can_be_undone(
+    daybook, slack, team
+):
+    _, editor, _ = cast(daybook, slack, team, "bot")
+    due = daybook.save(schedule={"when": "every 2 hours"}).next_run
+    page = editor.visit("Digest")
+
+    editor.press("Skip next run")
+    assert "Skipping the run on" in editor.sees
+    editor.press("Skip next run", on=page)
+    assert daybook.show().next_run == due + timedelta(hours=2)
+
+    editor.press("Undo skip")
+    assert daybook.show().next_run == due and "Undo skip" not in editor.buttons
 
 
 def test_delete_asks_first_and_returns_to_the_list(daybook, slack, team):

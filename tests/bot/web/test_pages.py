@@ -44,6 +44,25 @@ def test_the_list_filters_searches_pages_and_has_both_lanes_and_the_week(daybook
     assert "Zoo" not in person.sees
 
 
+def test_the_week_leaves_out_a_skipped_run_and_shows_when_a_pause_ends(daybook):
+    serve(daybook)
+    saved = daybook.save(schedule={"when": "daily at 9"})
+    daybook.cli("pause", daybook.save(name="Zoo", schedule={"when": "daily at 9"}).id, "--until", "3 days")
+    person = Visitor(daybook)
+
+    def timetabled():
+        return person.open("/automations/week").page.xpath("//a[contains(., 'Digest')]/time/@datetime")
+
+    first, *rest = timetabled()
+    before, after = person.sees.split("Its pause ends")
+    assert before.count("Zoo") == 1 and "Zoo" in after
+
+    person.open(f"/automations/{saved.id}").press("Skip next run")
+    assert "Skipping the run on" in person.sees and timetabled() == rest
+    person.open(f"/automations/{saved.id}").press("Undo skip")
+    assert "Skipping" not in person.sees and timetabled() == [first, *rest]
+
+
 def test_an_automations_page_has_its_runs_missed_slots_and_versions(daybook, model):
     serve(daybook, "scheduler", "worker")
     saved = daybook.save(schedule={"when": "hourly"}, retry_backoff="none", review_before_posting=True)
