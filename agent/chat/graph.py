@@ -34,7 +34,7 @@ from agent.models import Models
 from agent.styles import styles_of
 from automations.checks.tables import claims
 from automations.drafts.chat import OpenTurn
-from automations.model.definition.parsing import explained
+from automations.model.definition.parsing import explained, with_labels
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Reply
 from automations.people.charges import Bill
@@ -210,8 +210,18 @@ async def _result(exchange: Exchange, call: Call) -> ToolMessage:
         elif isinstance(error, Question):
             exchange.update(questions=[str(error)])
         else:
-            exchange.update(cards=[Card(status=str(error))])
+            exchange.update(cards=[Card(status=_for_a_person(error))])
         return result(f"Not done. The person will see: {error}")
+
+
+class _Malformed(Invalid):
+    """A tool call that does not fit its tool. What is wrong with it is for the model alone."""
+
+
+def _for_a_person(error: DaybookError) -> str:
+    if isinstance(error, _Malformed):
+        return "I could not work out how to do that. Please ask again, in other words."
+    return with_labels(error) if isinstance(error, Invalid) else str(error)
 
 
 async def _carry_out(exchange: Exchange, call: Call) -> str:
@@ -219,13 +229,13 @@ async def _carry_out(exchange: Exchange, call: Call) -> str:
         exchange.update(exposed=True)
         return exchange.fitted(await use_tool(exchange.outside, call))
     if call.name not in _HANDLERS or call.arguments is None:
-        raise Invalid("The model asked for something that I cannot do, or in a form that I cannot read.")
+        raise _Malformed("The model asked for something that I cannot do, or in a form that I cannot read.")
     # Some models fill in every text field, with nothing.
     given = {name: value for name, value in call.arguments.items() if value != "" or name == "description"}
     try:
         arguments = tools.TOOLS[call.name].model_validate(given)
     except ValidationError as error:
-        raise Invalid(f"The model's request could not be used ({explained(error)}).") from None
+        raise _Malformed(f"The model's request could not be used ({explained(error)}).") from None
     step, handler = _HANDLERS[call.name]
     report(step)
     return await handler(exchange, arguments)

@@ -1,5 +1,6 @@
 """Reading a spec as people write it, with errors that name the field at fault."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,10 +10,14 @@ from pydantic import (
 )
 
 from automations import schedule as schedules
+from automations.model.definition.check import Check
 from automations.model.definition.fields import (
     MAX_LISTED,
+    described,
 )
 from automations.model.definition.spec import ONLY_FOR_TASKS, Spec
+from automations.model.definition.task import Task
+from automations.model.definition.triggers import Trigger
 from automations.support.errors import Invalid
 from automations.support.values import Frozen
 
@@ -90,6 +95,23 @@ def explained(error: ValidationError) -> Invalid:
     inner = {path[:at] for path, _ in faults for at, char in enumerate(path) if char == "."}
     faults = [fault for fault in faults if fault[0] not in inner]
     return Invalid("; ".join(f"{path}: {why}" for path, why in faults[:MAX_LISTED]), field=faults[0][0])
+
+
+def with_labels(error: Invalid) -> str:
+    """Its message for someone who wrote no JSON: each field is called what the form calls it."""
+    if error.field is None or not str(error).startswith(f"{error.field}: "):
+        return str(error)
+    labels = {
+        name: about.label for kind in (Trigger, Check, Task, Spec) for name, about in described(kind).items()
+    }
+
+    def subject(found: re.Match[str]) -> str:
+        name = next(part for part in reversed(found[2].split(".")) if not part.isdecimal())
+        return f"{found[1]}{labels.get(name) or name.replace('_', ' ').capitalize()}: "
+
+    words = re.sub(r"(^|; )([a-z_][a-z_.\d]*): ", subject, str(error)).removeprefix(": ")
+    words = words[:1].upper() + words[1:]
+    return re.sub(r'"([a-z_]+)"', lambda found: f'"{labels.get(found[1], found[1])}"', words)
 
 
 def _split(message: str) -> tuple[str, str]:

@@ -265,3 +265,15 @@ def test_a_draft_that_a_form_made_private_is_no_longer_spoken_of_in_its_thread(i
     say("what does it do now?")
 
     assert "merger" not in model.requests[1].text
+
+
+def test_what_the_model_cannot_mend_is_told_without_the_names_of_fields(inside, model):
+    say = inside("general")
+    clashing = drafts(channels=["#support"], only_if="an outage", until="a fix")
+    model.script(clashing, clashing, drafts(channels=7), drafts(channels=7))
+
+    (clash,) = say("every weekday at 9 tell me of an outage in #support, until a fix")
+    (malformed,) = say("every weekday at 9 digest #support")
+
+    assert clash.status.startswith('A task judges one condition: give "Only tell me if" and "End the')
+    assert "ask again" in malformed.status and "channels" not in malformed.status
