@@ -88,7 +88,7 @@ def standing(automation: DeviceAutomation) -> str:
     if automation.next_run:
         return f"On. Next run: {zoned_moment(automation.next_run, automation.zone)}"
     if automation.on:
-        return "On, with no firing left" if automation.spec.schedule else "On, on demand"
+        return "On, with no scheduled run left" if automation.spec.schedule else "On, on demand"
     return f"Off. {automation.status_reason or ''}".strip(". ")
 
 

@@ -19,7 +19,7 @@ from automations.runs.cards.results import result_card
 from automations.store.context import Service
 from automations.support.errors import Failure
 
-UNSAVED = "A preview: nothing was saved, and no run was used up."
+UNSAVED = "A preview: nothing was posted or saved."
 SENT_PRIVATELY = "The preview is in your direct messages, because it may not be shown here yet."
 
 

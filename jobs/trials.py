@@ -34,7 +34,7 @@ async def try_out(service: Service, agents: Agents, id: str) -> None:
     case, result, previewed, why = None, None, None, ""
     try:
         if trial.tries > trials.MAX_TRIES:
-            raise Failure("Its worker stopped each time that it was tried.")
+            raise Failure("Daybook was interrupted each time that it tried. Try again.")
         async with asyncio.timeout(run.limit.total_seconds()):
             if run.spec.check is None:
                 previewed = await previews.preview(service, agents.tasks, trial.but(run=run))

@@ -82,9 +82,7 @@ class Case:
         for rule in self.check.rules:
             step = self._next_id
             try:
-                result = await self.query(
-                    rule.sql, f"Pinned rule: {rule.name}", self.check.datasets, MAX_ROWS
-                )
+                result = await self.query(rule.sql, f"Rule: {rule.name}", self.check.datasets, MAX_ROWS)
             except Invalid as error:
                 blank = rules.unmeasured(self.check, rule).but(step=step)
                 self.measured.append(Measured(measuring.unjudged(blank, error)))

@@ -24,8 +24,8 @@ from automations.support.errors import Failure, NotFound
 
 # A tripped rule is a verdict already, so its investigation is given up in time to deliver that.
 RESERVE = timedelta(seconds=45)
-HOLDS = "Every pinned rule holds. Code decided this, and no model was asked."
-LEARNING = "Nothing has tripped so far. What is usual is known after about two weeks of daily runs."
+HOLDS = "Every rule is met, so no model was asked."
+LEARNING = "Nothing has needed attention so far. What is usual is known after about two weeks of daily runs."
 BLIND = "Nothing was found wrong in the rows that could be seen, but they are not enough to call it Healthy."
 HANDLED = "Not investigated again, because it is acknowledged or snoozed."
 

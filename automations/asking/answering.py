@@ -23,7 +23,7 @@ from automations.support.errors import Invalid, NotFound, Stale
 
 RECENT = 20  # of a person's questions, among which a message's own is looked for
 MAX_ABSENCE = timedelta(days=366)
-OFF = "Answers to that are no longer being collected."
+OFF = "Answers to that are no longer being collected. Reply under its summary instead."
 NO_QUESTION = "You have no question to answer."
 # A whole message that does what one of the question's buttons does.
 _SKIP = re.compile(r"(?:skip(?:ping)?|pass)(?: me)?(?: today| this time| this one)?")

@@ -97,7 +97,7 @@ class _Reader:
             renewing.cancel()
         after = await self._service.store.get(ChannelLog, self._channel)
         if not (after and checking.covers(after, self._since)):
-            raise Failure("The channel's log was cleared while it was being read. Try again.")
+            raise Failure("Daybook's copy of the channel was cleared while it was being read. Try again.")
         return threads
 
     def _lent(self, state: ChannelLog) -> ChannelLog:

@@ -158,7 +158,7 @@ async def _save(service: Service, member: Member, dataset: Dataset) -> Dataset:
                 service, member, old.private_to
             ):
                 raise Invalid(
-                    f'The name "{new.name}" is taken by a dataset with another audience. Choose another name, '
+                    f'The name "{new.name}" is taken by a dataset that other people can see. Choose another name, '
                     "or share the file where that one was shared.",
                     field="name",
                 )

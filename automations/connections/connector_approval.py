@@ -41,7 +41,7 @@ async def _decide(service: Service, member: Member, id: str, status: str) -> Pen
     async def work(tx: Transaction) -> PendingCall:
         pending = await tx.get(PendingCall, id)
         if pending is None or not await _sees(service, member, pending):
-            raise NotFound("That request no longer exists.")
+            raise NotFound("That request no longer exists. Ask again.")
         own = member.id == pending.requester.id
         if not own:
             member.require("approve")

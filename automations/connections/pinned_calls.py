@@ -30,7 +30,9 @@ def require_usable(call: PinnedCall, tools: list[ConnectorTool]) -> None:
         reading = ", ".join([one.name for one in tools if not one.gated][:MAX_NAMED]) or "none"
         raise Invalid(f'{call.connector} has no tool called "{call.tool}". Among those that read: {reading}.')
     if tool.gated:
-        raise Invalid(f"{call.words} is not marked read-only, so a call to it cannot be pinned.")
+        raise Invalid(
+            f"{call.words} is not marked read-only, so it cannot be a fixed call. Choose a tool that only reads."
+        )
     if missing := sorted(required_in(tool.parameters) - set(call.arguments)):
         raise Invalid(f"{call.words} also needs: {', '.join(missing)}.")
 

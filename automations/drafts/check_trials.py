@@ -52,7 +52,9 @@ async def outcome(service: Service, actor: str, spec: Spec, carry_out: Callable[
     while (waiting := await service.store.get(trials.Trial, member.id)) and waiting.run.id == id:  # noqa: ASYNC110
         await asyncio.sleep(POLL_SECONDS)
     if (found := await service.store.get(trials.Outcome, id)) is None:
-        raise Failure("No worker took the test. Start one, and try again.")
+        raise Failure(
+            "Nothing is running that could carry out the test. Start `daybook serve`, and try again."
+        )
     return found.card
 
 

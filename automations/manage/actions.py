@@ -21,7 +21,7 @@ from automations.store.context import Service
 from automations.support.errors import Invalid
 
 DOUBLE_CLICK = timedelta(seconds=5)  # also covers a second press by someone who saw no answer yet
-UNKNOWN = "That button is not one that Daybook knows."
+UNKNOWN = "That button no longer works. Ask Daybook for it in words, or use the automation's page."
 
 
 def draft_and_revision(value: str) -> tuple[str, int]:

@@ -170,7 +170,7 @@ async def _stage(service: Service, declaration: Declaration, before: Automation 
         if on and not why:
             _started(tx, automation)
         else:
-            await _stopped(service, tx, automation, "Its declaration has changed.", why)
+            await _stopped(service, tx, automation, "An operator has changed this built-in.", why)
         return None
 
     overtaking = await service.transact(work)
@@ -187,7 +187,7 @@ async def _retire(service: Service, id: str, tx: Transaction) -> None:
     if not _staged(automation).retired:
         audit.log(tx, DAYBOOK, "retired a built-in", id, automation.name)
         retired = automation.but(builtin=_staged(automation).but(retired=True))
-        await _stopped(service, tx, retired, "It is no longer declared.")
+        await _stopped(service, tx, retired, "An operator has removed this built-in.")
 
 
 def _as_declared(service: Service, staged: Staged) -> Spec:

@@ -47,7 +47,9 @@ async def run_now(
             raise Stale(f'"{automation.name}" has already been started.')
         if not rules.admits(automation):
             why = (
-                "its queue is full" if automation.spec.if_running == "queue" else "it is set to skip overlaps"
+                "its queue is full"
+                if automation.spec.if_running == "queue"
+                else "it is set to run only once at a time"
             )
             raise Stale(f'"{automation.name}" is already running and {why}, so no run was started.')
         _log(tx, member, "ran", automation)

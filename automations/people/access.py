@@ -283,7 +283,7 @@ async def _saved_to(service: Service, run: Run) -> list[Audience]:
 async def _require_approved(service: Service, run: Run, target: Audience) -> None:
     if wider := await Sight(service).barred(run.sources, target, run.reach):
         raise Failure(
-            f"The audience has changed since this was approved. {wider[0].words} Edit the automation and "
+            f"Who can see the result has changed since this was approved. {wider[0].words} Edit the automation and "
             "approve that, or send it somewhere else.",
             permanent=True,
             own=True,

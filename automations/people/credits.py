@@ -23,7 +23,7 @@ CHAT_SHARE = 0.1
 UNSCHEDULED_SHARE = 0.2  # kept for triggers, Run now, and automations that are yet to be set up
 KEPT_FOR_AUTOMATIONS = (
     "Chat has used its share of this month's credits, and the rest is kept for automations. Buttons, forms "
-    "and commands still work. Credits renew on the 1st, or an operator can raise the plan's monthly_credits."
+    "and commands still work. Credits renew on the 1st, or whoever runs Daybook can raise the monthly allowance."
 )
 
 
@@ -126,5 +126,5 @@ def credits_card(spent: int, allowed: int) -> Card:
     return Card(
         title="Credits are running low",
         status=f"{spent:,} of this month's {allowed:,} credits are spent",
-        footer=("When they run out, tasks and chat stop until the 1st.",),
+        footer=("Credits count uses of a model. When they run out, tasks and chat stop until the 1st.",),
     )

@@ -20,7 +20,9 @@ async def ids_of(service: Service, people: Sequence[Ref], channels: Sequence[Ref
         elif group := await service.slack.group(ref):
             ids += group.members
         else:
-            raise Failure(f"The user group @{ref.label} no longer exists.", permanent=True, own=True)
+            raise Failure(
+                f"The user group @{ref.label} no longer exists. Name another.", permanent=True, own=True
+            )
     for ref in channels:
         if await service.slack.channel(ref) is None:
             raise access.unseen(ref)

@@ -15,7 +15,7 @@ from automations.store import agendas, layout, outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
 
-OVERTAKEN = f"{NOT_STARTED}: Daybook was not running, and only the latest missed firing is made up."
+OVERTAKEN = f"{NOT_STARTED}: Daybook was not running, and only the latest missed run is made up."
 
 
 async def fire(service: Service, id: str, *, claim: bool = False) -> Run | None:
@@ -63,7 +63,7 @@ async def catch_up(service: Service, tx: Transaction, automation: Automation) ->
                 continue
             reason = TOO_LATE if too_late else OVERTAKEN
             if slot.through:
-                reason += f" This stands for every firing up to {moment(slot.through, schedule.tzinfo)}."
+                reason += f" The same goes for every run due up to {moment(slot.through, schedule.tzinfo)}."
             automation = await _miss(service, tx, automation, slot, reason)
         if automation.skipped_until(due.latest):
             automation = rules.owing(automation, first)

@@ -51,7 +51,9 @@ async def access(service: Service, actor: str, name: str, *, rotate: bool = Fals
         if not (automation.spec.trigger and automation.spec.trigger.on == "webhook"):
             raise Invalid(f'"{automation.name}" has no webhook trigger. Edit it to add one.')
         if not (member.id == automation.keeper.id or member.may("administer")):
-            raise Forbidden(f"Only @{automation.keeper.label}, who keeps it, or an Owner may see its secret.")
+            raise Forbidden(
+                f"Only @{automation.keeper.label}, whose rights it runs with, or an Owner may see its secret."
+            )
         action = "rotated a webhook's secret" if rotate else "saw a webhook's secret"
         audit.log(tx, member.ref, action, found.id, automation.name, automation.reach.private_to)
         if not rotate and (hook := await tx.get(Hook, found.id)):

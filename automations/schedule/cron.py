@@ -66,7 +66,7 @@ def rules_of(cron: str) -> tuple[list[Rule], list[str]]:
         raise problem
     seconds = values(0, second, range(60))
     if len(seconds) > 1:
-        raise Invalid(f"“{cron}” would fire seconds apart, and the shortest gap allowed is 1 minute.")
+        raise Invalid(f"“{cron}” would run seconds apart, and the shortest gap allowed is 1 minute.")
     times = _times(
         values(1, hour, range(24)), values(0, minute, range(60)), seconds[0], "*" in (minute[0], hour[0])
     )
@@ -92,7 +92,7 @@ def rules_of(cron: str) -> tuple[list[Rule], list[str]]:
     if "*" in (day[0], weekday[0]):
         return [Rule.model_validate(shared | by_day | days) for days in by_weekday], []
     rules = [Rule.model_validate(shared | days) for days in (by_day, *by_weekday)]
-    return rules, ["As in cron, it fires when either the day of the month or the weekday matches."]
+    return rules, ["As in cron, it runs when either the day of the month or the weekday matches."]
 
 
 def _times(hours: Sequence[int], minutes: Sequence[int], second: int, follows_clock: bool) -> dict[str, Any]:

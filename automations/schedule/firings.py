@@ -94,12 +94,14 @@ def check(schedule: Schedule, now: datetime, *, shortest_gap: timedelta = timede
         if over:
             ended = describe_moment(over, schedule.tzinfo)
             raise Invalid(f"That schedule lies in the past ({ended}). Choose a time that is still to come.")
-        raise Invalid("That schedule never fires: no date to come meets all of it. Check its days and dates.")
+        raise Invalid(
+            "That schedule would never run: no date to come meets all of it. Check its days and dates."
+        )
     least = shortest_gap.total_seconds()
     for gap in _gaps(schedule, _stamp(first), least):
         if gap < least:
             raise Invalid(
-                f"That schedule would fire {describe_span(gap)} apart, and the shortest gap allowed is "
+                f"That schedule's runs would be {describe_span(gap)} apart, and the shortest gap allowed is "
                 f"{describe_span(int(least))}. Space the times further apart."
             )
 

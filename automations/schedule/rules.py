@@ -234,7 +234,9 @@ def _without_exceptions(choice: Choice, group: Facts) -> Choice:
 def _left(values: Sequence[int], gone: set[int]) -> tuple[int, ...]:
     if left := tuple(value for value in values if value not in gone):
         return left
-    raise Invalid("That schedule never fires: its exceptions leave no day. Try “every day except Sunday”.")
+    raise Invalid(
+        "That schedule would never run: its exceptions leave no day. Try “every day except Sunday”."
+    )
 
 
 def _check_frequency(group: Facts, choices: list[Choice], a_day: int) -> None:

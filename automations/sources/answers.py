@@ -20,7 +20,7 @@ from automations.sources.lookup import Lookup, unique
 from automations.sources.material import Material
 from automations.support.errors import Invalid
 
-WITHHELD = "Left out, because they were told of a narrower audience"
+WITHHELD = "Left out, because they were told that fewer people would see it"
 
 
 class Answers(TaskSource):
@@ -53,7 +53,7 @@ class Answers(TaskSource):
         assert ask
         when = ", each at that time in their own time zone" if ask.local_time else ""
         wait = f"{minutes_span(ask.minutes)} after {'the last is asked' if ask.local_time else 'asking'}"
-        nudge = "The silent are reminded once" if ask.nudge else "Nobody is reminded"
+        nudge = "Those who have not answered are reminded once" if ask.nudge else "Nobody is reminded"
         yield Row(label="Asks", text=f"Privately{when}: {ask.words}")
         yield Row(label="Summary", text=f"{wait}. {nudge}")
         places = [f"@{one.ref.label}" if one.kind == "dm" else one.words for one in spec.destinations]

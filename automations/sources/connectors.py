@@ -26,7 +26,7 @@ from automations.support.errors import Failure, Invalid
 
 GONE = "(That is the whole answer. Some of what it had last time has changed, or is no longer in it.)"
 SAME_IS_QUIET = (
-    "Code makes this call. While its answer stays the same, that is no news and no model is asked."
+    "Every run makes this call. While its answer stays the same, that is no news and no model is asked."
 )
 
 
@@ -101,7 +101,7 @@ class PinnedCalls(TaskSource):
             try:
                 tools = await connectors.tools(lookup.service, connector)
             except Failure as failure:
-                lookup.warnings.append(f"Its pinned calls could not be checked. {failure}")
+                lookup.warnings.append(f"Its fixed calls could not be checked. {failure}")
                 continue
             with lookup.noting(f"{path}.calls"):
                 pinned_calls.require_usable(call, tools)
@@ -111,8 +111,8 @@ class PinnedCalls(TaskSource):
         return ()  # `Connectors` has them
 
     def card_rows(self, part: Task, spec: Spec) -> Iterable[Row]:
-        rule = "Code makes this call in every run." if _looks_further(part) else SAME_IS_QUIET
-        return [Row(label="Pinned call", text="\n".join([*part.calls, rule]))]
+        rule = "Every run makes this call." if _looks_further(part) else SAME_IS_QUIET
+        return [Row(label="Fixed call", text="\n".join([*part.calls, rule]))]
 
     def addresses(self, task: Task) -> Sequence[str]:
         return task.calls

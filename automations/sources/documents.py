@@ -95,7 +95,7 @@ class AnyNotebook(TaskSource):
 
     def card_rows(self, part: Task, spec: Spec) -> Iterable[Row]:
         which = _new_words(part) if part.only_new else "passages that bear on the task, if there are any"
-        return [reads(f"Any notebook that its audience may see: {which}")]
+        return [reads(f"Any notebook that its readers may see: {which}")]
 
     def can_replay(self, task: Task, *, first: bool) -> bool:
         return task.only_new or not first  # a later task works on an earlier one's result

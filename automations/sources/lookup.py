@@ -117,7 +117,9 @@ class Lookup:
         elif name.startswith("@"):
             notebook = notebook or await self._personal(name)
             if not receiving and any(one.id not in (notebook.id, OPERATOR) for one in self.people):
-                raise Invalid(f"Only {name} can keep an automation that reads the {name} notebook.")
+                raise Invalid(
+                    f"Only {name} can create or change an automation that reads the {name} notebook."
+                )
         self.notebooks[name] = notebook = notebook or shared_notebook(name)
         return notebook
 

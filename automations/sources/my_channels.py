@@ -28,7 +28,9 @@ class MyChannels(TaskSource):
         with lookup.noting(f"{path}.my_channels"):
             person = lookup.destinations[0]
             if person.id and any(one.id not in (person.id, OPERATOR) for one in lookup.people):
-                raise Invalid(f"Only @{person.name} can keep an automation that reads all their channels.")
+                raise Invalid(
+                    f"Only @{person.name} can create or change an automation that reads all their channels."
+                )
             if person.id:  # otherwise the destination is a problem already
                 own = Notebook(id=person.id, name=f"@{person.name}", kind="person")
                 await lookup.notebook(own.name, receiving=False, known=own)

@@ -160,5 +160,9 @@ def report_saved(saved: Automation | Draft, as_json: bool) -> None:
 
 
 def _offered(draft: Draft) -> str:
-    why = "another person has to approve it" if draft.needs_another else "it reaches a wider audience"
+    why = (
+        "another person has to approve it"
+        if draft.needs_another
+        else "it would show something to people who cannot see it now"
+    )
     return f"{draft.spec.name}: not saved yet, because {why}. See `daybook draft show {draft.id}`."

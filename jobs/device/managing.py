@@ -207,7 +207,7 @@ def _with_choices(device: Device, automation: DeviceAutomation, changes: Changes
         automation = automation.but(command=tuple(changes.command))
     if automation.command and (automation.spec.model or automation.may_edit):
         raise Invalid(
-            "A custom command takes the place of a coding agent, so a model or leave to edit would have no "
+            "A custom command takes the place of a coding agent, so a model or --may-edit would have no "
             'effect on it. Use --model auto and --read-only with it, or --command "" to drop it.'
         )
     return automation

@@ -76,7 +76,7 @@ def why_not_the_page(root: HtmlElement, markup: Markup, content: list[str]) -> s
     headings = [markup.title, *(" ".join(one.text_content().split()) for one in root.iter("h1"))]
     notice = content if size <= MAX_NOTICE else []
     if said := next(filter(_WALL.search, [*headings, *notice[:3]]), None):
-        return f"It showed a bot wall instead of the page: “{shortened(said, MAX_QUOTED)}”"
+        return f"It showed a check for robots instead of the page: “{shortened(said, MAX_QUOTED)}”"
     # Under a heading of its own, "Service unavailable" is what a status page is watched for.
     opening = [] if any(headings[1:]) or "status" in markup.title.casefold() else notice[:1]
     if said := next(filter(_ERROR.search, [*headings, *opening]), None):
@@ -86,7 +86,7 @@ def why_not_the_page(root: HtmlElement, markup: Markup, content: list[str]) -> s
     ):
         return "It showed a sign-in form instead of the page."
     if markup.captcha and size <= MAX_QUOTED:
-        return "It showed a bot wall instead of the page."
+        return "It showed a check for robots instead of the page."
     return None
 
 

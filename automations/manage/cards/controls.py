@@ -63,7 +63,11 @@ def saved_card(automation: Automation) -> Card:
 
 
 def offered_card(draft: Draft) -> Card:
-    why = "another person has to approve it" if draft.needs_another else "it reaches a wider audience"
+    why = (
+        "another person has to approve it"
+        if draft.needs_another
+        else "it would show something to people who cannot see it now"
+    )
     where = " and ".join(place.words for place in draft.places if place.kind == "channel") or "your messages"
     return Card(title=draft.spec.name, status=f"Not saved yet: {why}. Its card is in {where}.")
 

@@ -87,23 +87,23 @@ def _obstacles(automation: Automation, runs: Sequence[Run], *, halted: bool, now
     if automation.spec.lane == "device":
         return [_Cause("It runs on people's own devices, where its results stay.")]
     if halted:
-        question = "Every active automation in the workspace will fire again."
+        question = "Every active automation in the workspace will run again."
         resume = button("resume_everything", "Resume everything").but(confirm=question)
         found.append(_Cause("An Owner has paused everything.", (resume,)))
     if automation.status == "archived":
-        found.append(_Cause("It is archived, so it does not fire.", (button("resume", "Restore"),)))
+        found.append(_Cause("It is archived, so it does not run.", (button("resume", "Restore"),)))
     elif automation.status == "paused":
         why = automation.status_reason
         keeper_gone = why and runs and runs[0].cause == "access" and not automation.builtin
         fixes = (*([button("take_over", "Take over")] if keeper_gone else []), button("resume", "Resume"))
         found.append(
-            _Cause(f"It paused itself. {why}" if why else "It is paused, so it does not fire.", fixes)
+            _Cause(f"It paused itself. {why}" if why else "It is paused, so it does not run.", fixes)
         )
     if automation.spec.schedule and not automation.schedule_on:
         found.append(_Cause("Its schedule is switched off.", (button("schedule_on", "Switch on"),)))
     elif automation.next_run and now - automation.next_run > OVERDUE:
         due = moment(automation.next_run, automation.zone)
-        words = f"It was due {due}, and no scheduler has fired it. Check that `daybook serve` is running."
+        words = f"It was due {due}, and nothing has started it. Check that `daybook serve` is running."
         found.append(_Cause(words, (_run_now(automation),)))
     elif not (runs or found):
         found.append(_Cause("Nothing has set it off yet.", (_run_now(automation),)))
@@ -128,7 +128,11 @@ def _cause(automation: Automation, event: Run | Slot) -> _Cause | None:
         return _Cause("It was skipped, because an earlier run had not finished.", (*again, *queue))
     run = event
     if not run.finished:
-        behind = "It is waiting for a worker." if run.ready_at else "It is queued behind an earlier run."
+        behind = (
+            "It is waiting to start. If that lasts, check that `daybook serve` is running."
+            if run.ready_at
+            else "It is queued behind an earlier run."
+        )
         cancel = Button(action="cancel", label="Cancel this run", value=run.id)
         if run.wait:
             return _Cause(f"It is waiting, and will go on by itself. {run.wait.reason}", (cancel,))

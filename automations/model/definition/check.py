@@ -73,7 +73,7 @@ class Check(Frozen):
         About(
             "Rule",
             "own",
-            "A rule pins a query that gives one number, or rows of a key and a number. Code then decides, "
+            "A rule is a query that gives one number, or rows of a key and a number. Code then decides, "
             "and a healthy run costs nothing.",
             basic=True,
         ),
@@ -99,7 +99,7 @@ class Check(Frozen):
         About(
             "Columns that date the rows",
             "phrases",
-            "One to a line, such as orders.created_at. By default, code picks one for each table.",
+            "One to a line, such as orders.created_at. By default, Daybook picks one for each table.",
             card="Rows are dated by",
         ),
     ] = Field((), max_length=MAX_LISTED)

@@ -12,7 +12,7 @@ SHARED = (
     "On people's own computers, with their own coding agent. The whole workspace can see it, and it is off "
     "on each device until its owner switches it on."
 )
-FIXED = "An automation's lane never changes. Make a new one in the other lane."
+FIXED = "An automation cannot move between the cloud and people's own computers. Ask for a new one there."
 NOT_HERE = "It runs on people's own devices, not in the cloud. `daybook device` runs and switches it there."
 # What has an effect on a device. A field that is not listed here is refused there.
 FIELDS = frozenset(

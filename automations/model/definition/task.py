@@ -133,9 +133,9 @@ class Task(Frozen):
     calls: Annotated[
         tuple[Call, ...],
         About(
-            "Pinned calls",
+            "Fixed calls",
             "phrases",
-            'Read-only calls that code makes, one to a line: GitHub.search_issues {"query": "is:open"}',
+            'Read-only calls for every run, one to a line: GitHub.search_issues {"query": "is:open"}',
             source=True,
         ),
     ] = Field((), max_length=MAX_LISTED, exclude_if=falsy)
@@ -172,7 +172,7 @@ class Task(Frozen):
             "switch",
             example="Post only those, with no model",
             card="Numbers only",
-            card_text="Posted by code, with no model and no credits",
+            card_text="Posted as they are, with no model and at no cost",
         ),
     ] = Field(False, exclude_if=falsy)
     attach_csv: Annotated[
@@ -237,7 +237,7 @@ class Task(Frozen):
             "switch",
             example="Post the instruction as it is, with no model",
             card="Reminder",
-            card_text="Posted as it is written, with no model and no credits",
+            card_text="Posted as it is written, with no model and at no cost",
         ),
     ] = False
     earlier_runs: Annotated[
@@ -380,7 +380,7 @@ class Task(Frozen):
             )
         if self.can_use == "web" and (self.whole_notebooks or self.files or self.folders):
             raise ValueError(
-                'a task that can use only the web reads no notebook, file or folder: choose "documents_and_web"'
+                "a task that can use only the web reads no notebook, file or folder: let it use documents too"
             )
         if self.roll_call and (self.thread or not self.channels):
             raise ValueError(

@@ -209,7 +209,9 @@ def advance(run: Run, event: Event, now: datetime) -> Step:
         case HandedBack():
             run = run.but(usage=run.usage + event.usage, token=None)
             backing_off = run.wait or run.tasks[-1].attempts[-1].started_at > now
-            return run if backing_off else _close(run, "Its worker shut down.", now, interrupted=True), ()
+            return run if backing_off else _close(
+                run, "Daybook was shut down while it ran.", now, interrupted=True
+            ), ()
         case _:
             assert_never(event)
 

@@ -140,7 +140,7 @@ class OutOfCredits(Failure):
         super().__init__(
             f"Not enough credits: this needs {price}, and {f'{left:,}' if left > 0 else 'none'} "
             f"{'is' if left == 1 else 'are'} left. "
-            "They renew on the 1st, or an operator can raise the plan's monthly_credits.",
+            "They renew on the 1st, or whoever runs Daybook can raise the monthly allowance.",
             permanent=True,
         )
 

@@ -28,7 +28,7 @@ DATA_FILES = (
     ".db",
 )
 QUIET_HINT = "If that is as it should be, list the table among those that may be empty or old."
-NO_RULE = "No rule is pinned, so a model decides every run. A threshold would let code decide, at no cost."
+NO_RULE = "It has no threshold, so a model judges every run. Give it one, and a healthy run costs nothing."
 
 
 def today_rows(values: Sequence[Value]) -> list[Row]:

@@ -215,5 +215,5 @@ def _report(device: Device, automation: DeviceAutomation, as_json: bool) -> None
         return print_json(automation_json(device, automation))
     say(f"{automation.name}: {standing(automation)}")
     if automation.next_run and not background.is_on(device):
-        warn("It fires while `daybook` or `daybook device up` is open.")
+        warn("It runs while `daybook` or `daybook device up` is open.")
     return None

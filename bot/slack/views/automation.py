@@ -34,7 +34,7 @@ CHANGES_SHOWN, CHANGE_SIZE = 4, 60  # a version's own page has all of them, in f
 NOT_STARTED = {
     "skipped": "Skipped: the run before it was still going",
     "paused": "Not started: it was paused",
-    "missed": "Missed: no worker could start it in time",
+    "missed": "Missed: Daybook was down, or too busy to start it in time",
 }
 
 

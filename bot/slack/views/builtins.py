@@ -114,7 +114,7 @@ def _facts(one: Listing) -> list[str | None]:
         timing(automation) if automation else "🔒 In a private channel" if one.on else None,
         literal(f"Goes to {', '.join(places)}") if places else None,
         "For Owners" if one.declaration.to_owners else None,
-        None if one.declaration.switchable else "Its switch is fixed",
+        None if one.declaration.switchable else "Only an operator can switch it",
     ]
 
 

@@ -45,7 +45,7 @@ def trail_blocks(run: Run, route: Route) -> list[Block]:
         )
         for step in run.trail
     ]
-    return [DIVIDER, header("Trail"), *steps] if steps else []
+    return [DIVIDER, header("Queries and steps"), *steps] if steps else []
 
 
 async def evidence_page(service: Service, member: Member, route: Route) -> list[Block]:

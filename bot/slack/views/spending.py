@@ -42,7 +42,9 @@ async def summary(service: Service, member: Member, route: Route) -> list[Block]
 
 async def spending_page(service: Service, member: Member, route: Route) -> list[Block]:
     found = await spending.statement(service, member.id, limit=LINES)
-    words = f"*{found.money}*\n{found.cost.credits:,} of {found.allowed:,} credits. A task or a message is a credit."
+    words = (
+        f"*{found.money}*\n{found.cost.credits:,} of {found.allowed:,} credits. Credits count a model's uses."
+    )
     blocks = [header("This month's spending"), section(words, button("Set a cap", "cap_form"))]
     for title, lines in found.tables.items():
         rows = [

@@ -18,7 +18,7 @@ MODELS: dict[str, Kind] = {"model": "chat", "image_model": "image", "vision_mode
 OWN_PARTS = ("name", "lane", "schedule", "trigger", "tasks", "check", "destinations")
 WITH_DESTINATIONS = ("review_before_posting", "mentions", "email_result", "say_nothing_new")
 _WORDS = "Such as “every other Friday at 4pm” or “the last working day of the month at 17:00”."
-_JSON = 'The whole spec. A schedule may be {"when": "daily at 9", "timezone": "UTC"}.'
+_JSON = 'The whole automation. A schedule may be {"when": "daily at 9", "timezone": "UTC"}.'
 
 
 def sheet(form: FormState, catalogue: Catalogue) -> Group:

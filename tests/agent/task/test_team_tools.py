@@ -176,7 +176,7 @@ def test_a_question_that_needs_a_connector_offers_it(daybook, forge, slack, team
 
 
 def test_a_pinned_call_costs_no_model_call_until_its_answer_changes(daybook, github, model, on_schedule):
-    assert card_rows(daybook, PINNED)["Pinned call"].startswith(SEARCH)
+    assert card_rows(daybook, PINNED)["Fixed call"].startswith(SEARCH)
     daybook.save(tasks=[PINNED], schedule={"when": "hourly"}, max_retries=0)
     model.script(error("bad_key"), "The login fix waits [s1].", "Two wait [s1].", "One waits [s1].")
 

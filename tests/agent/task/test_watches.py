@@ -89,7 +89,7 @@ def test_a_wall_is_one_failed_read_and_the_good_copy_is_kept(watching, on_schedu
     runs = [show(site, "wall", version) and on_schedule() for version in (1, 2, 3)]
 
     assert [(run.status, run.quiet) for run in runs[1:]] == [("failed", False), ("succeeded", True)]
-    assert "bot wall" in runs[1].reason
+    assert "check for robots" in runs[1].reason
     assert not model.requests
 
 

@@ -108,7 +108,7 @@ def test_what_keeps_it_from_firing_is_lifted_by_its_button(why, say, daybook, st
 
 def test_a_downtime_is_named_before_and_after_its_slots_are_recorded(why, daybook):
     daybook.advance(hours=3)
-    assert "no scheduler has fired it" in rows(why())["As it stands"]
+    assert "nothing has started it" in rows(why())["As it stands"]
 
     daybook.call(controls.switch_schedule, OPERATOR, "Digest", on=True)
     steps.carry_out(daybook, daybook.runs()[0], Erred(Failure("The disk is full.", permanent=True), Usage()))

@@ -89,7 +89,7 @@ def test_a_result_is_held_back_when_its_channel_has_since_gained_outsiders(scene
 
     scene.fire()
 
-    slack.wait_for_post(team.editor, "audience has changed")
+    slack.wait_for_post(team.editor, "see the result has changed")
     assert not results_in(slack, team.general)
 
 

@@ -242,7 +242,7 @@ def test_the_cloud_never_runs_a_device_automation_and_its_lane_never_changes(day
         daybook.call(controls.run_now, OPERATOR, "Job")
     with pytest.raises(Invalid, match="own devices"):
         daybook.call(controls.switch_schedule, OPERATOR, "Job", on=True)
-    with pytest.raises(Invalid, match="lane never changes"):
+    with pytest.raises(Invalid, match="cannot move between"):
         daybook.call(approval.submit, OPERATOR, Proposal(saved.spec.but(lane="cloud"), target=saved.id))
     with pytest.raises(Invalid, match=r"cannot use tasks\.0\.save_to"):
         shared(daybook, tasks=[{"instruction": "x", "save_to": "Notes"}])
@@ -278,7 +278,7 @@ def test_asking_in_chat_for_the_device_lane_drafts_a_shared_one(daybook, model, 
 
     assert "whole workspace can see it" in rows(card)["Where it runs"]
     assert rows(card)["Coding agent"] == "Gemini CLI"
-    assert "lane never changes" in refusal.model_dump_json()
+    assert "cannot move between" in refusal.model_dump_json()
     assert [one["lane"] for one in daybook.cli("list", "--json")] == ["device"]
 
 

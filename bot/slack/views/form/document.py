@@ -13,7 +13,9 @@ FILE = "file"
 def document(sheet: Sheet) -> list[Item]:
     form = sheet.form
     inline = width(form.json_text or "") <= INLINE_SIZE
-    items: list[Item] = [section("*The whole spec, as JSON*", button("Back to the form", "form:fields"))]
+    items: list[Item] = [
+        section("*The whole automation, as JSON*", button("Back to the form", "form:fields"))
+    ]
     if inline:
         hint = 'The boxes are read as one text. A schedule may be {"when": "daily at 9", "timezone": "UTC"}.'
         items += Fields(vars(form)).text("json_text", "JSON", spare=form.spare, hint=hint)

@@ -175,7 +175,7 @@ def test_a_file_from_a_private_channel_is_seen_only_by_its_members(daybook, slac
     with pytest.raises(NotFound):
         query("FROM pay", owner, datasets=["pay"])
     for actor in (owner, editor):
-        with pytest.raises(Invalid, match="another audience"):
+        with pytest.raises(Invalid, match="other people can see"):
             add("pay.csv", "n\n8\n", actor)
     assert add("pay.csv", "n\n9\n").private_to == circle
 
