@@ -46,7 +46,10 @@ def flagged(work: Work, text: str) -> str:
 
 
 def with_tables(work: Work, text: str) -> str:
-    """A chart has its rows too, for the note, and for whoever cannot see the picture."""
+    """The text with its tables.
+
+    A chart has its rows too, for the note and for whoever cannot see the picture.
+    """
     tables = [
         printing.markdown(one.table, printing.POSTED_ROWS if show == "table" else CHARTED_ROWS)
         for one in work.queried

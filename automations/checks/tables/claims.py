@@ -184,7 +184,7 @@ def _from_paragraph(text: str, meant: dict[_Figure, Decimal | None], tables: Seq
 
 
 def _blanked(text: str) -> str:
-    """Dates, times, links, markers and code as spaces, so that the rest stays where it is."""
+    """The text with dates, times, links, markers and code as spaces, so that the rest stays where it is."""
     return _NOT_FIGURES.sub(lambda found: " " * len(found[0]), text)
 
 
@@ -200,7 +200,7 @@ def _figures(text: str) -> Iterator[_Figure]:
 
 
 def _values(digits: str) -> Iterator[Decimal]:
-    """With a decimal point, and with a decimal comma, as far as each can be meant."""
+    """What a figure can mean: read with a decimal point, and with a decimal comma."""
     digits = re.sub(r"[ \u202f\xa0'’]", "", digits)
     for group, mark in (",.", ".,"):
         if re.fullmatch(
