@@ -33,6 +33,7 @@ async def audit(service, rig, slack, talk, promised):
         tally.update(f"slots {slot.outcome}" for slot in slots)
         charges[id] = sum(not result.quiet for run in runs for result in run.results)
         written = [run for run in runs if run.status == "succeeded"]
+        first = runs[-1].since  # its first run looks back one cadence
         for channel in written[0].spec.tasks[0].channels if written else ():
             read = [
                 ticket
@@ -40,7 +41,7 @@ async def audit(service, rig, slack, talk, promised):
                 if not run.quiet
                 for ticket in talk.read[ANSWER.search(run.output)[0]]
             ]
-            said = [ticket for ticket, at in talk.said[channel.id].items() if at <= written[0].due]
+            said = [ticket for ticket, at in talk.said[channel.id].items() if first < at <= written[0].due]
             same(f"message for {id}", said, read)
             tally["messages read"] += len(read)
         every += runs
