@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from automations.store.context import Service
 from bot import webhooks
 from bot.settings import Settings
-from bot.web import rendering, visits
+from bot.web import page_requests, rendering
 from bot.web.form import flow
 from bot.web.pages import (
     automation,
@@ -68,11 +68,11 @@ def build(settings: Settings, service: Service, closing: asyncio.Event, others: 
     routes = [
         *(route for page in PAGES for route in page.ROUTES),
         Mount(rendering.static_path(), StaticFiles(directory=rendering.FOLDER / "static")),
-        visits.unknown_page(),
+        page_requests.unknown_page(),
     ]
     pages = Mount("", routes=routes, middleware=[Middleware(_Guard, _names(settings))])
     app = Starlette(routes=[*others, webhooks.route(service), pages])
-    app.state.site = visits.Site(settings, service, closing)
+    app.state.site = page_requests.Site(settings, service, closing)
     return app
 
 
@@ -99,5 +99,5 @@ class _Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        known = visits.host_name(Headers(scope=scope)) in self._names
+        known = page_requests.host_name(Headers(scope=scope)) in self._names
         await (self._app if known else PlainTextResponse(OTHER_HOST, 421))(scope, receive, with_headers)

@@ -7,29 +7,29 @@ from automations.model.messaging.words import counted
 from automations.model.workspace.documents import Incoming, Outcome
 from automations.notebooks import documents, searching
 from automations.support.errors import Invalid
-from bot.web.visits import Visit
+from bot.web.page_requests import PageRequest
 
 
-async def add(visit: Visit, notebook: str) -> list[Outcome]:
+async def add(request: PageRequest, notebook: str) -> list[Outcome]:
     async def incoming() -> AsyncIterator[Incoming | Outcome]:
-        for file in visit.files("files"):
+        for file in request.files("files"):
             name = file.filename or ""
             if (file.size or 0) > documents.MAX_BYTES:
                 yield Outcome(name=name, status="refused", remark=documents.TOO_LARGE)
             else:  # the same person sending the same name again makes a new version
                 yield Incoming(
-                    origin=f"web:{visit.actor}:{name}", name=name, folder="", data=await file.read()
+                    origin=f"web:{request.actor}:{name}", name=name, folder="", data=await file.read()
                 )
 
-    if not visit.files("files"):
+    if not request.files("files"):
         raise Invalid("Choose a file first.", field="files")
-    return await documents.add(visit.service, visit.actor, notebook, incoming())
+    return await documents.add(request.service, request.actor, notebook, incoming())
 
 
-def outcome_card(visit: Visit, notebook: str, outcomes: list[Outcome]) -> Card:
+def outcome_card(request: PageRequest, notebook: str, outcomes: list[Outcome]) -> Card:
     """A file gets a row only if there is more to say than that it was added."""
     added = [one.document.name for one in outcomes if one.document]
-    remark = searching.shortfall(visit.service) if added else ""
+    remark = searching.shortfall(request.service) if added else ""
     which = added[0] if len(added) == 1 else counted(len(added), "more file")
     return Card(
         status=f"The {notebook} notebook now has {which}. {remark}".strip()

@@ -23,49 +23,51 @@ from automations.support.errors import DaybookError, Invalid, NotFound, Stale
 from bot.web import live
 from bot.web.form.controls import Control, Group, words_for
 from bot.web.form.sections import sheet
+from bot.web.page_requests import PageRequest, get, post
 from bot.web.rendering import url
-from bot.web.visits import Visit, get, post
 
 TEMPLATE = "form.html"
 SUGGESTED = 8
 UNWRITTEN = "…"  # stands in the summary for a name or an instruction that is still empty
 
 
-async def create(visit: Visit) -> Response:
-    visit.member.require("ask")
-    return await _page(visit, FormState.blank(visit.member, as_check=visit["kind"] == "check"))
+async def create(request: PageRequest) -> Response:
+    request.member.require("ask")
+    return await _page(request, FormState.blank(request.member, as_check=request["kind"] == "check"))
 
 
-async def edit(visit: Visit) -> Response:
-    await saving.load_latest(visit.service, visit.actor, form := FormState.unfilled("edit", visit["id"]))
-    return await _page(visit, form)
+async def edit(request: PageRequest) -> Response:
+    await saving.load_latest(
+        request.service, request.actor, form := FormState.unfilled("edit", request["id"])
+    )
+    return await _page(request, form)
 
 
-async def edit_draft(visit: Visit) -> Response:
-    latest = await drafting.find(visit.service, visit.member, visit["id"])
-    _, draft = await approval.open_draft(visit.service, visit.actor, latest.id, latest.revision, "edit")
-    (form := FormState.unfilled("draft", draft.id)).fill(draft, visit.service.clock())
-    return await _page(visit, form, draft.problems)
+async def edit_draft(request: PageRequest) -> Response:
+    latest = await drafting.find(request.service, request.member, request["id"])
+    _, draft = await approval.open_draft(request.service, request.actor, latest.id, latest.revision, "edit")
+    (form := FormState.unfilled("draft", draft.id)).fill(draft, request.service.clock())
+    return await _page(request, form, draft.problems)
 
 
-async def act(visit: Visit) -> Response:
+async def act(request: PageRequest) -> Response:
     """Take in what has been entered, do what the button asks, and draw the form again unless it is saved."""
-    service, (form, drawn) = visit.service, await _gathered(visit)
-    problems, stale, focus = list[Problem](), False, visit["changed"] or visit["do"]
+    service, (form, drawn) = request.service, await _gathered(request)
+    problems, stale, focus = list[Problem](), False, request["changed"] or request["do"]
     try:
-        match visit["do"]:
+        match request["do"]:
             case "save":
-                reading = _read(visit, form)
+                reading = _read(request, form)
                 async with forms.saving_once(service, form.id):
-                    return await _save(visit, form, reading)
+                    return await _save(request, form, reading)
             case "try":
-                await _try_out(visit, form)
+                await _try_out(request, form)
             case "json":
                 form.json_text = form.as_json
             case "fields":
                 form.leave_json(form.read_json(service.clock()), service.clock())
             case "latest":
-                await saving.load_latest(service, visit.actor, form)
+                await saving.load_latest(service, request.actor, form)
             case command:
                 id, _, verb = command.partition(" ")
                 for group in drawn.walk():
@@ -75,56 +77,63 @@ async def act(visit: Visit) -> Response:
         problems = list(refused.problems)
     except DaybookError as error:
         problems = [Problem(field=getattr(error, "field", None) or "", message=str(error))]
-        stale = isinstance(error, Stale) and visit["do"] == "save" and form.purpose != "create"
-    return visit.part(f"{TEMPLATE}#form", **await _values(visit, form, problems, stale=stale, focus=focus))
-
-
-async def summarise(visit: Visit) -> Response:
-    form, _ = await _gathered(visit)
-    return visit.part(f"{TEMPLATE}#summary", summary=_summary(visit, form))
-
-
-async def follow(visit: Visit) -> Response:
-    service, place = visit.service, _place(visit, visit["form"])
-
-    async def stamp() -> object:
-        return await trials.busy(service, visit.actor), await browser_chat.latest(service, place)
-
-    return live.stream(
-        visit, TEMPLATE, live.Part("trial", partial(_trial, form=visit["form"]), stamp), every=0.3
+        stale = isinstance(error, Stale) and request["do"] == "save" and form.purpose != "create"
+    return request.part(
+        f"{TEMPLATE}#form", **await _values(request, form, problems, stale=stale, focus=focus)
     )
 
 
-async def suggest(visit: Visit) -> Response:
+async def summarise(request: PageRequest) -> Response:
+    form, _ = await _gathered(request)
+    return request.part(f"{TEMPLATE}#summary", summary=_summary(request, form))
+
+
+async def follow(request: PageRequest) -> Response:
+    service, place = request.service, _place(request, request["form"])
+
+    async def stamp() -> object:
+        return await trials.busy(service, request.actor), await browser_chat.latest(service, place)
+
+    return live.stream(
+        request, TEMPLATE, live.Part("trial", partial(_trial, form=request["form"]), stamp), every=0.3
+    )
+
+
+async def suggest(request: PageRequest) -> Response:
     """What completes an input, or an "@" or a "#" in an instruction."""
-    source, query = visit["source"], visit["q"]
+    source, query = request["source"], request["q"]
     menus = {"@": ("files", "folders", "connectors"), "#": ("channels",)}.get(source, (source,))
     if not set(menus) <= options.SOURCES.keys():
         raise NotFound("There is no such menu.")
     found = [
         {"label": label, "value": meant, "field": menu, "text": words_for(meant, "#" * (menu == "channels"))}
         for menu in menus
-        for label, meant in (await options.choices(visit.service, visit.actor, menu, query))[:SUGGESTED]
+        for label, meant in (await options.choices(request.service, request.actor, menu, query))[:SUGGESTED]
         if meant is not None
     ]
     return JSONResponse(found)
 
 
-async def _page(visit: Visit, form: FormState, problems: Sequence[Problem] = ()) -> Response:
-    values = await _values(visit, form, problems)
-    return visit.page(TEMPLATE, **values, summary=_summary(visit, form), **await _trial(visit, form.id))
+async def _page(request: PageRequest, form: FormState, problems: Sequence[Problem] = ()) -> Response:
+    values = await _values(request, form, problems)
+    return request.page(TEMPLATE, **values, summary=_summary(request, form), **await _trial(request, form.id))
 
 
 async def _values(
-    visit: Visit, form: FormState, problems: Sequence[Problem], *, stale: bool = False, focus: str = ""
+    request: PageRequest,
+    form: FormState,
+    problems: Sequence[Problem],
+    *,
+    stale: bool = False,
+    focus: str = "",
 ) -> dict[str, Any]:
-    drawn = sheet(form, visit.service.catalogue)
+    drawn = sheet(form, request.service.catalogue)
     elsewhere = [problem.message for problem in problems if not _mark(drawn.controls, problem, form)]
     faulty = next((one.name for one in drawn.controls if one.fault), None)
     return {
         "form": form,
         "sheet": drawn,
-        "state": await forms.keep(visit.service, visit.actor, form.model_dump_json()),
+        "state": await forms.keep(request.service, request.actor, form.model_dump_json()),
         "refused": bool(problems),
         "elsewhere": elsewhere,
         "stale": stale,
@@ -148,57 +157,57 @@ def _mark(controls: list[Control], problem: Problem, form: FormState) -> bool:
     return bool(fitting)
 
 
-async def _gathered(visit: Visit) -> tuple[FormState, Group]:
+async def _gathered(request: PageRequest) -> tuple[FormState, Group]:
     """The form's state, with whatever has been touched since it was drawn, and the controls that it had then."""
-    form = FormState.model_validate_json(await forms.kept(visit.service, visit.actor, visit["state"]))
-    drawn = sheet(form, visit.service.catalogue)
+    form = FormState.model_validate_json(await forms.kept(request.service, request.actor, request["state"]))
+    drawn = sheet(form, request.service.catalogue)
     for control in sorted(drawn.controls, key=lambda one: one.redraws):
-        given = visit.form.getlist(control.name)
+        given = request.form.getlist(control.name)
         entered = [one.replace("\r\n", "\n") for one in given if one and isinstance(one, str)]
         if entered != control.shown:
             control.take(entered)
     return form, drawn
 
 
-def _read(visit: Visit, form: FormState) -> Reading:
-    return form.read_json(visit.service.clock()) or form.read(visit.service.clock())
+def _read(request: PageRequest, form: FormState) -> Reading:
+    return form.read_json(request.service.clock()) or form.read(request.service.clock())
 
 
-async def _save(visit: Visit, form: FormState, reading: Reading) -> Response:
-    saved = await saving.save(visit.service, visit.actor, form, reading, in_browser(visit.actor))
+async def _save(request: PageRequest, form: FormState, reading: Reading) -> Response:
+    saved = await saving.save(request.service, request.actor, form, reading, in_browser(request.actor))
     if not isinstance(saved, Draft):
         notice = " ".join([f"{saved_card(saved).status}.", *reading.assumed])
-        return visit.done(notice, to=url("/automations/{}", saved.id))
+        return request.done(notice, to=url("/automations/{}", saved.id))
     if form.purpose != "draft":
-        return visit.done(offered_card(saved), to=url("/drafts/{}", saved.id))
+        return request.done(offered_card(saved), to=url("/drafts/{}", saved.id))
     place, to = saved.places[0], url("/drafts/{}", saved.id)
-    if place.kind == "web" and place.person == visit.actor:  # back to the chat that has its card
+    if place.kind == "web" and place.person == request.actor:  # back to the chat that has its card
         to = url("/notebooks/{}/chat", place.id.partition("/")[2]) if place.name else "/"
-    return visit.done("The draft is changed. It still has to be approved.", to=to)
+    return request.done("The draft is changed. It still has to be approved.", to=to)
 
 
-def _place(visit: Visit, form: str) -> Place:
-    return in_browser(visit.actor, f"form-{form}")
+def _place(request: PageRequest, form: str) -> Place:
+    return in_browser(request.actor, f"form-{form}")
 
 
-async def _try_out(visit: Visit, form: FormState) -> None:
-    service, reading, place = visit.service, _read(visit, form), _place(visit, form.id)
+async def _try_out(request: PageRequest, form: FormState) -> None:
+    service, reading, place = request.service, _read(request, form), _place(request, form.id)
     if reading.spec.check:
-        await check_trials.start(service, visit.actor, reading.spec, place)
+        await check_trials.start(service, request.actor, reading.spec, place)
     else:
-        draft = await approval.prepare(service, visit.actor, saving.proposal_of(form, reading), place)
-        await previews.start(service, visit.member, draft, place)
+        draft = await approval.prepare(service, request.actor, saving.proposal_of(form, reading), place)
+        await previews.start(service, request.member, draft, place)
 
 
-async def _trial(visit: Visit, form: str) -> dict[str, Any]:
-    busy = await trials.busy(visit.service, visit.actor)
-    shown = [] if busy else await browser_chat.read(visit.service, _place(visit, form))
+async def _trial(request: PageRequest, form: str) -> dict[str, Any]:
+    busy = await trials.busy(request.service, request.actor)
+    shown = [] if busy else await browser_chat.read(request.service, _place(request, form))
     return {"trying": busy, "outcome": shown[-1].card if shown else None}
 
 
-def _summary(visit: Visit, form: FormState) -> list[Row]:
+def _summary(request: PageRequest, form: FormState) -> list[Row]:
     """Of what has been entered so far. Names in it are looked up only on saving."""
-    form, now = form.model_copy(deep=True), visit.service.clock()
+    form, now = form.model_copy(deep=True), request.service.clock()
     if form.json_text is None:
         steps = [(form.data["check"], "goal")] if form.data.get("check") else []
         for part, key in [
@@ -210,7 +219,7 @@ def _summary(visit: Visit, form: FormState) -> list[Row]:
     rows, when = [], schedules.Reading(None)
     try:
         when = form.schedule(now) if form.json_text is None else when
-        reading = _read(visit, form)
+        reading = _read(request, form)
         rows, when = spec_rows(reading.spec), schedules.Reading(reading.spec.schedule, reading.assumed)
     except Invalid as error:
         rows.append(Row(label="Not ready yet", text=str(error), warning=True))

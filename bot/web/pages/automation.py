@@ -19,8 +19,8 @@ from automations.model.messaging.card import Row
 from automations.people import credits, members
 from automations.runs import browsing, items
 from bot.web import live
+from bot.web.page_requests import PageRequest, get
 from bot.web.rendering import url
-from bot.web.visits import Visit, get
 
 TEMPLATE = "automation.html"
 RUNS = 15
@@ -29,25 +29,25 @@ VERSIONS = 10
 LOOK_SECONDS = 0.5
 
 
-async def show(visit: Visit) -> Response:
-    return visit.page(TEMPLATE, **await _values(visit))
+async def show(request: PageRequest) -> Response:
+    return request.page(TEMPLATE, **await _values(request))
 
 
-async def follow(visit: Visit) -> Response:
-    stamp = partial(browsing.automation, visit.service, visit.actor, visit["id"])
-    return live.stream(visit, TEMPLATE, live.Part("automation", _values, stamp), every=LOOK_SECONDS)
+async def follow(request: PageRequest) -> Response:
+    stamp = partial(browsing.automation, request.service, request.actor, request["id"])
+    return live.stream(request, TEMPLATE, live.Part("automation", _values, stamp), every=LOOK_SECONDS)
 
 
-async def _values(visit: Visit) -> dict[str, Any]:
-    service, actor, offset = visit.service, visit.actor, visit.number("from")
-    automation = await browsing.automation(service, actor, visit["id"])
+async def _values(request: PageRequest) -> dict[str, Any]:
+    service, actor, offset = request.service, request.actor, request.number("from")
+    automation = await browsing.automation(service, actor, request["id"])
     runs = await browsing.runs(service, actor, automation.id, offset=offset, limit=RUNS + 1)
     slots = await browsing.slots(service, actor, automation.id, limit=SLOTS)
     halted = (await members.policy(service)).paused
     explained = history_card(automation, runs, slots, halted=halted, now=service.clock())
     troubled = halted or automation.failing or automation.undelivered or automation.missed_at
     return {
-        **_heading(visit, automation),
+        **_heading(request, automation),
         "definition": spec_rows(automation.spec),
         "history": _history(runs, slots, first_page=not offset),
         "skipping": skipping(automation, service.clock()),
@@ -61,11 +61,11 @@ async def _values(visit: Visit) -> dict[str, Any]:
     }
 
 
-def _heading(visit: Visit, automation: Automation) -> dict[str, Any]:
-    skips = skip_buttons(automation, visit.member, visit.service.clock())
+def _heading(request: PageRequest, automation: Automation) -> dict[str, Any]:
+    skips = skip_buttons(automation, request.member, request.service.clock())
     return {
         "automation": automation,
-        "buttons": (*skips, *cards.automation_buttons(automation, visit.member)),
+        "buttons": (*skips, *cards.automation_buttons(automation, request.member)),
     }
 
 
@@ -82,12 +82,12 @@ def _history(runs: list[Run], slots: list[Slot], *, first_page: bool) -> list[Ru
     return sorted(events, key=lambda event: event.due, reverse=True)
 
 
-async def versions(visit: Visit) -> Response:
+async def versions(request: PageRequest) -> Response:
     automation, offset = (
-        await browsing.automation(visit.service, visit.actor, visit["id"]),
-        visit.number("from"),
+        await browsing.automation(request.service, request.actor, request["id"]),
+        request.number("from"),
     )
-    every = (await browsing.versions(visit.service, visit.actor, automation.id))[offset:]
+    every = (await browsing.versions(request.service, request.actor, automation.id))[offset:]
     shown = [
         (one, _changes(one, before))
         for one, before in zip(every[:VERSIONS], [*every[1:], None], strict=False)
@@ -98,7 +98,7 @@ async def versions(visit: Visit) -> Response:
         "size": VERSIONS,
         "older": len(every) > VERSIONS,
     }
-    return visit.page("versions.html", **_heading(visit, automation), **values)
+    return request.page("versions.html", **_heading(request, automation), **values)
 
 
 def _changes(version: Version, before: Version | None) -> list[Row]:
@@ -107,15 +107,15 @@ def _changes(version: Version, before: Version | None) -> list[Row]:
     return [row for row in compared(before.spec, version.spec) if row.before is not None]
 
 
-async def draft(visit: Visit) -> Response:
-    found = await drafting.find(visit.service, visit.member, visit["id"])
+async def draft(request: PageRequest) -> Response:
+    found = await drafting.find(request.service, request.member, request["id"])
     if found.automation:
         return RedirectResponse(url("/automations/{}", found.automation), 303)
-    card = draft_card(found, visit.service.clock())
-    if not visit.member.may("approve"):  # they may still change or withdraw their own
-        theirs = ("edit", "reject") if visit.actor == found.requester.id else ()
+    card = draft_card(found, request.service.clock())
+    if not request.member.may("approve"):  # they may still change or withdraw their own
+        theirs = ("edit", "reject") if request.actor == found.requester.id else ()
         card = card.but(buttons=tuple(one for one in card.buttons if one.action in theirs))
-    return visit.page("draft.html", card=card)
+    return request.page("draft.html", card=card)
 
 
 ROUTES = [

@@ -11,20 +11,20 @@ from automations.model.messaging.places import OPERATOR
 from automations.runs import browsing
 from automations.support.errors import NotFound
 from bot.device import headline, opened_device, standing
-from bot.web.visits import Visit, get
+from bot.web.page_requests import PageRequest, get
 from jobs.device import managing, workspace
 
 RUNS_SHOWN = 10
 
 
-def _is_theirs(visit: Visit) -> bool:
+def _is_theirs(request: PageRequest) -> bool:
     # A server has no such folder, and is not given one by being looked at.
-    return visit.actor == OPERATOR and (visit.site.settings.home / "device").exists()
+    return request.actor == OPERATOR and (request.site.settings.home / "device").exists()
 
 
-async def listed(visit: Visit, view: str, query: str) -> list[DeviceAutomation]:
+async def listed(request: PageRequest, view: str, query: str) -> list[DeviceAutomation]:
     def read() -> list[DeviceAutomation]:
-        with opened_device(visit.site.settings, stage=False) as device:
+        with opened_device(request.site.settings, stage=False) as device:
             return managing.listed(device)
 
     def in_view(one: DeviceAutomation) -> bool:
@@ -32,7 +32,7 @@ async def listed(visit: Visit, view: str, query: str) -> list[DeviceAutomation]:
         unused = one.origin == "built_in" and not one.on
         return not unused and fits.get(view, view in ("listed", "device"))
 
-    every = await asyncio.to_thread(read) if _is_theirs(visit) else []
+    every = await asyncio.to_thread(read) if _is_theirs(request) else []
     return [one for one in every if in_view(one) and query.casefold() in one.name.casefold()]
 
 
@@ -44,16 +44,16 @@ def merged(local: list[DeviceAutomation], shared: list[Automation]) -> list[Auto
     )
 
 
-async def show(visit: Visit) -> Response:
+async def show(request: PageRequest) -> Response:
     def read() -> tuple[DeviceAutomation, list[DeviceRun]]:
-        with opened_device(visit.site.settings, stage=False) as device:
-            found = managing.find(device, visit["id"])
+        with opened_device(request.site.settings, stage=False) as device:
+            found = managing.find(device, request["id"])
             return found, device.store.runs(found.id, RUNS_SHOWN)
 
-    if not _is_theirs(visit):
+    if not _is_theirs(request):
         raise NotFound(browsing.NO_AUTOMATION)
     automation, runs = await asyncio.to_thread(read)
-    return visit.page(
+    return request.page(
         "device.html",
         automation=automation,
         words=standing(automation),

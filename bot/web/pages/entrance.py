@@ -7,7 +7,7 @@ from automations.model.messaging.card import Card, Row
 from automations.people import keys, sessions
 from automations.people.sessions import SignedOut
 from bot.web import rendering
-from bot.web.visits import COOKIE, Site, Visit, get, host_name, local_path, post, unguarded
+from bot.web.page_requests import COOKIE, PageRequest, Site, get, host_name, local_path, post, unguarded
 
 # In the order in which to look: each browser also names some of those after it.
 BROWSERS = {"Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
@@ -41,25 +41,25 @@ async def enter(request: Request, site: Site) -> Response:
     return response
 
 
-async def account(visit: Visit) -> Response:
-    return visit.page(
+async def account(request: PageRequest) -> Response:
+    return request.page(
         "account.html",
-        sessions=await sessions.listed(visit.service, visit.actor),
-        keys=await keys.waiting_for(visit.service, visit.actor),
+        sessions=await sessions.listed(request.service, request.actor),
+        keys=await keys.waiting_for(request.service, request.actor),
     )
 
 
-async def end(visit: Visit) -> Response:
-    await sessions.end(visit.service, visit.actor, visit["session"])
-    if visit["session"] != visit.session.id:
-        return visit.done("That session has ended.")
-    response = visit.done(to="/")
+async def end(request: PageRequest) -> Response:
+    await sessions.end(request.service, request.actor, request["session"])
+    if request["session"] != request.session.id:
+        return request.done("That session has ended.")
+    response = request.done(to="/")
     response.delete_cookie(COOKIE)
     return response
 
 
-async def collect_key(visit: Visit) -> Response:
-    return visit.done(key_card(await keys.collect(visit.service, visit.actor, visit["key"])))
+async def collect_key(request: PageRequest) -> Response:
+    return request.done(key_card(await keys.collect(request.service, request.actor, request["key"])))
 
 
 def key_card(text: str) -> Card:

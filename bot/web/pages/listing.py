@@ -13,8 +13,8 @@ from automations.model.messaging.places import Ref
 from automations.people import members
 from automations.runs import browsing
 from automations.schedule.zones import tzinfo_of
+from bot.web.page_requests import PageRequest, get, post
 from bot.web.pages import device
-from bot.web.visits import Visit, get, post
 
 PAGE = 25
 DRAFTS_SHOWN = 20
@@ -39,16 +39,16 @@ class Firing(NamedTuple):
     resumes: bool = False  # no run, but the end of its pause
 
 
-async def automations(visit: Visit) -> Response:
-    service, query, tag = visit.service, visit["q"].strip(), visit["tag"]
-    view = f"tag:{tag}" if tag else visit["view"] if visit["view"] in VIEWS else "listed"
-    if visit["owner"]:
-        view = f"owner:{visit['owner']}"
+async def automations(request: PageRequest) -> Response:
+    service, query, tag = request.service, request["q"].strip(), request["tag"]
+    view = f"tag:{tag}" if tag else request["view"] if request["view"] in VIEWS else "listed"
+    if request["owner"]:
+        view = f"owner:{request['owner']}"
     shelf = await browsing.shelf(
-        service, visit.actor, view, offset=visit.number("from"), limit=PAGE, matching=query
+        service, request.actor, view, offset=request.number("from"), limit=PAGE, matching=query
     )
-    local = [] if shelf.offset else await device.listed(visit, view, query)
-    return visit.page(
+    local = [] if shelf.offset else await device.listed(request, view, query)
+    return request.page(
         "automations.html",
         shelf=shelf,
         rows=device.merged(local, shelf.automations),
@@ -57,17 +57,17 @@ async def automations(visit: Visit) -> Response:
         view=view,
         query=query,
         tag=tag,
-        drafts=await drafting.waiting_for(service, visit.actor, limit=DRAFTS_SHOWN),
+        drafts=await drafting.waiting_for(service, request.actor, limit=DRAFTS_SHOWN),
         policy=await members.policy(service),
     )
 
 
-async def week(visit: Visit) -> Response:
-    zone, now = tzinfo_of(visit.member.timezone), visit.service.clock()
+async def week(request: PageRequest) -> Response:
+    zone, now = tzinfo_of(request.member.timezone), request.service.clock()
     days = [now.astimezone(zone).date() + timedelta(ahead) for ahead in range(DAYS + 1)]
     starts = [max(now, datetime.combine(day, time(), zone) - timedelta(seconds=1)) for day in days]
-    due = await browsing.due_by(visit.service, visit.actor, starts[-1], limit=TIMETABLED)
-    local = [one for one in await device.listed(visit, "listed", "") if one.next_run]
+    due = await browsing.due_by(request.service, request.actor, starts[-1], limit=TIMETABLED)
+    local = [one for one in await device.listed(request, "listed", "") if one.next_run]
     firings = defaultdict[date, list[Firing]](list)
     for automation in [*(one for one in due.automations if not one.builtin or one.builtin.listed), *local]:
         for day, start, end in zip(days, starts, starts[1:], strict=False):
@@ -75,7 +75,7 @@ async def week(visit: Visit) -> Response:
                 firings[day].append(Firing(automation.wakes_at, automation, resumes=True))
             firings[day] += _firings(automation, start, end)
     table = {day: sorted(firings[day], key=lambda one: one.at) for day in days[:DAYS]}
-    return visit.page("week.html", table=table, due=due, policy=await members.policy(visit.service))
+    return request.page("week.html", table=table, due=due, policy=await members.policy(request.service))
 
 
 def _firings(automation: Automation, start: datetime, end: datetime) -> list[Firing]:
@@ -90,17 +90,19 @@ def _firings(automation: Automation, start: datetime, end: datetime) -> list[Fir
     return found
 
 
-async def built_in(visit: Visit) -> Response:
-    return visit.page("builtins.html", every=await builtins.listed(visit.service, visit.actor))
+async def built_in(request: PageRequest) -> Response:
+    return request.page("builtins.html", every=await builtins.listed(request.service, request.actor))
 
 
-async def switch_builtin(visit: Visit) -> Response:
+async def switch_builtin(request: PageRequest) -> Response:
     on, channel = (
-        bool(visit["on"]),
-        Ref.model_validate(visit["channel"]) if visit["channel"].strip() else None,
+        bool(request["on"]),
+        Ref.model_validate(request["channel"]) if request["channel"].strip() else None,
     )
-    switched = await builtins.switch(visit.service, visit.actor, visit["id"], on=on, channel=channel, anew=on)
-    return visit.done(f"{switched.name} is {'on' if switched.on else 'off'}.")
+    switched = await builtins.switch(
+        request.service, request.actor, request["id"], on=on, channel=channel, anew=on
+    )
+    return request.done(f"{switched.name} is {'on' if switched.on else 'off'}.")
 
 
 ROUTES = [

@@ -18,9 +18,9 @@ from automations.runs import browsing
 from automations.schedule.zones import tzinfo_of
 from automations.support.errors import NotFound
 from bot.web import uploads
+from bot.web.page_requests import MAX_UPLOAD_BYTES, PageRequest, download, get, post
 from bot.web.pages.runs import citations_of
 from bot.web.rendering import url
-from bot.web.visits import MAX_UPLOAD_BYTES, Visit, download, get, post
 
 NOTEBOOKS = 48
 NOTES = 10  # more follow as the page is scrolled
@@ -30,33 +30,33 @@ PASSAGE = 1_000  # characters
 MIN_MARKED = 3  # letters of a word that is marked in a search's passages
 
 
-async def _notebook(visit: Visit) -> Notebook:
-    return await notes.notebook(visit.service, visit.actor, visit["id"])
+async def _notebook(request: PageRequest) -> Notebook:
+    return await notes.notebook(request.service, request.actor, request["id"])
 
 
-async def shelf(visit: Visit) -> Response:
-    every, offset = await notes.notebooks(visit.service, visit.actor), visit.number("from")
+async def shelf(request: PageRequest) -> Response:
+    every, offset = await notes.notebooks(request.service, request.actor), request.number("from")
     shown = every[offset : offset + NOTEBOOKS]
-    sizes = await asyncio.gather(*(notes.size(visit.service, one, visit.actor) for one in shown))
+    sizes = await asyncio.gather(*(notes.size(request.service, one, request.actor) for one in shown))
     rows = list(zip(shown, sizes, strict=True))
-    return visit.page("notebooks.html", rows=rows, offset=offset, size=NOTEBOOKS, total=len(every))
+    return request.page("notebooks.html", rows=rows, offset=offset, size=NOTEBOOKS, total=len(every))
 
 
-async def dated_notes(visit: Visit) -> Response:
-    service, actor, zone = visit.service, visit.actor, tzinfo_of(visit.member.timezone)
-    notebook, day, offset = await _notebook(visit), _date(visit["day"]), visit.number("from")
+async def dated_notes(request: PageRequest) -> Response:
+    service, actor, zone = request.service, request.actor, tzinfo_of(request.member.timezone)
+    notebook, day, offset = await _notebook(request), _date(request["day"]), request.number("from")
     if day:
         offset += await timeline.newer_than(service, actor, notebook.id, day, zone)
     found = await notes.notes(service, actor, notebook.id, offset=offset, limit=NOTES + 1)
     latest = (found[0].created_at if found else service.clock()).astimezone(zone).date()
-    month = (_date(f"{visit['month']}-01") or day or latest).replace(day=1)
+    month = (_date(f"{request['month']}-01") or day or latest).replace(day=1)
     weeks = calendar.Calendar().monthdatescalendar(month.year, month.month)
     days = [one for week in weeks for one in week if one.month == month.month]
-    return visit.page(
+    return request.page(
         "notebook.html",
         notebook=notebook,
-        notes=await asyncio.gather(*(_shown(visit, note) for note in found[:NOTES])),
-        more=url("/notebooks/{}", notebook.id, day=day, **{"from": visit.number("from") + NOTES})
+        notes=await asyncio.gather(*(_shown(request, note) for note in found[:NOTES])),
+        more=url("/notebooks/{}", notebook.id, day=day, **{"from": request.number("from") + NOTES})
         if found[NOTES:]
         else None,
         day=day,
@@ -74,73 +74,73 @@ def _date(text: str) -> date | None:
     return None
 
 
-async def _shown(visit: Visit, note: Note) -> dict[str, Any]:
+async def _shown(request: PageRequest, note: Note) -> dict[str, Any]:
     """A note can be open to more people than its run is, and then its citations open nothing."""
     run: Run | None = None
     with suppress(NotFound):
-        run = await browsing.find_run(visit.service, visit.member, note.run)
+        run = await browsing.find_run(request.service, request.member, note.run)
     task = int(note.id.rpartition("-")[2]) - 1 if run else 0
     return {
         "note": note,
         "run": run,
         "citations": citations_of(run, task) if run and task < len(run.results) else (),
-        "changeable": removing.may_change_note(visit.member, note),
+        "changeable": removing.may_change_note(request.member, note),
         "question": removing.NOTE_QUESTION,
     }
 
 
-async def note(visit: Visit) -> Response:
-    found = await notes.note(visit.service, visit.actor, visit["id"])
-    notebook = await notes.notebook(visit.service, visit.actor, found.notebook)
-    return visit.page("note.html", notebook=notebook, shown=await _shown(visit, found))
+async def note(request: PageRequest) -> Response:
+    found = await notes.note(request.service, request.actor, request["id"])
+    notebook = await notes.notebook(request.service, request.actor, found.notebook)
+    return request.page("note.html", notebook=notebook, shown=await _shown(request, found))
 
 
-async def edit(visit: Visit) -> Response:
-    _, found = await removing.changeable(visit.service, visit.actor, visit["id"])
+async def edit(request: PageRequest) -> Response:
+    _, found = await removing.changeable(request.service, request.actor, request["id"])
     values: dict[str, Any] = {
         "title": found.title,
         "text": removing.editable(found),
         "back": url("/notes/{}", found.id),
     }
-    return visit.page("edit_text.html", **values, submit="Save", revision=found.revision)
+    return request.page("edit_text.html", **values, submit="Save", revision=found.revision)
 
 
-async def save(visit: Visit) -> Response:
+async def save(request: PageRequest) -> Response:
     saved = await removing.edit_note(
-        visit.service, visit.actor, visit["id"], visit["text"], visit.number("revision")
+        request.service, request.actor, request["id"], request["text"], request.number("revision")
     )
-    return visit.done("The note is saved.", to=url("/notes/{}", saved.id))
+    return request.done("The note is saved.", to=url("/notes/{}", saved.id))
 
 
-async def delete(visit: Visit) -> Response:
-    gone = await removing.delete_note(visit.service, visit.actor, visit["id"])
-    return visit.done("The note is deleted.", to=url("/notebooks/{}", gone.notebook))
+async def delete(request: PageRequest) -> Response:
+    gone = await removing.delete_note(request.service, request.actor, request["id"])
+    return request.done("The note is deleted.", to=url("/notebooks/{}", gone.notebook))
 
 
-async def delete_notebook(visit: Visit) -> Response:
-    gone = await removing.delete_notebook(visit.service, visit.actor, visit["id"])
-    return visit.done(f"The {gone.name} notebook is deleted.", to="/notebooks")
+async def delete_notebook(request: PageRequest) -> Response:
+    gone = await removing.delete_notebook(request.service, request.actor, request["id"])
+    return request.done(f"The {gone.name} notebook is deleted.", to="/notebooks")
 
 
-async def search(visit: Visit) -> Response:
-    notebook, query = await _notebook(visit) if visit["id"] else None, visit["q"].strip()
-    days = "".join(f" {name}:{visit[name]}" for name in ("since", "until") if visit[name])
+async def search(request: PageRequest) -> Response:
+    notebook, query = await _notebook(request) if request["id"] else None, request["q"].strip()
+    days = "".join(f" {name}:{request[name]}" for name in ("since", "until") if request[name])
     hits = (
-        await searching.search(visit.service, visit.actor, query + days, visit["id"] or None, HITS)
+        await searching.search(request.service, request.actor, query + days, request["id"] or None, HITS)
         if query
         else []
     )
     words = sorted(
         {word for word in re.findall(r"\w+", query) if len(word) >= MIN_MARKED}, key=len, reverse=True
     )
-    return visit.page(
+    return request.page(
         "search.html",
         notebook=notebook,
         query=query,
-        since=visit["since"],
-        until=visit["until"],
+        since=request["since"],
+        until=request["until"],
         hits=[(hit, _marked(opening_words(hit.text, PASSAGE), words)) for hit in hits],
-        remark=searching.shortfall(visit.service) if query else "",
+        remark=searching.shortfall(request.service) if query else "",
     )
 
 
@@ -151,50 +151,52 @@ def _marked(text: str, words: list[str]) -> Markup:
     )
 
 
-async def sources(visit: Visit) -> Response:
-    notebook, offset = await _notebook(visit), visit.number("from")
-    held = await documents.listed(visit.service, visit.actor, notebook.id)
-    return visit.page(
+async def sources(request: PageRequest) -> Response:
+    notebook, offset = await _notebook(request), request.number("from")
+    held = await documents.listed(request.service, request.actor, notebook.id)
+    return request.page(
         "sources.html",
         notebook=notebook,
         sources=held[offset : offset + SOURCES],
         offset=offset,
         size=SOURCES,
         total=len(held),
-        mirrored=notebook.kind == "channel" and await mirroring.mirrored(visit.service, notebook.id),
-        question=removing.may_delete_notebook(visit.member, notebook) and removing.NOTEBOOK_QUESTION,
+        mirrored=notebook.kind == "channel" and await mirroring.mirrored(request.service, notebook.id),
+        question=removing.may_delete_notebook(request.member, notebook) and removing.NOTEBOOK_QUESTION,
     )
 
 
-async def upload(visit: Visit) -> Response:
+async def upload(request: PageRequest) -> Response:
     """To the notebook with this id, or this name, which may be new."""
-    notebook = await notes.writable(visit.service, visit.actor, visit["notebook"])
-    outcomes = await uploads.add(visit, visit["notebook"])
-    card = uploads.outcome_card(visit, notebook.name, outcomes)
-    elsewhere = visit["notebook"] != notebook.id and not card.rows
-    return visit.done(card, to=url("/notebooks/{}/sources", notebook.id) if elsewhere else None)
+    notebook = await notes.writable(request.service, request.actor, request["notebook"])
+    outcomes = await uploads.add(request, request["notebook"])
+    card = uploads.outcome_card(request, notebook.name, outcomes)
+    elsewhere = request["notebook"] != notebook.id and not card.rows
+    return request.done(card, to=url("/notebooks/{}/sources", notebook.id) if elsewhere else None)
 
 
-async def switch(visit: Visit) -> Response:
-    await documents.switch(visit.service, visit.actor, visit["id"], visit["source"], on=bool(visit["on"]))
-    return visit.done()
+async def switch(request: PageRequest) -> Response:
+    await documents.switch(
+        request.service, request.actor, request["id"], request["source"], on=bool(request["on"])
+    )
+    return request.done()
 
 
-async def remove(visit: Visit) -> Response:
-    removed = await documents.remove(visit.service, visit.actor, visit["id"], visit["source"])
-    return visit.done(f"Removed {', '.join(one.path for one in removed)}.")
+async def remove(request: PageRequest) -> Response:
+    removed = await documents.remove(request.service, request.actor, request["id"], request["source"])
+    return request.done(f"Removed {', '.join(one.path for one in removed)}.")
 
 
-async def mirror(visit: Visit) -> Response:
-    await mirroring.switch(visit.service, visit.actor, visit["id"], on=bool(visit["on"]))
-    return visit.done()
+async def mirror(request: PageRequest) -> Response:
+    await mirroring.switch(request.service, request.actor, request["id"], on=bool(request["on"]))
+    return request.done()
 
 
-async def original(visit: Visit) -> Response:
-    notebook, source = await _notebook(visit), await documents.get(visit.service, visit["source"])
+async def original(request: PageRequest) -> Response:
+    notebook, source = await _notebook(request), await documents.get(request.service, request["source"])
     if source is None or source.notebook != notebook.id:
         raise NotFound("That notebook has no such source.")
-    return download(source.name, await documents.original(visit.service, source))
+    return download(source.name, await documents.original(request.service, source))
 
 
 ROUTES = [

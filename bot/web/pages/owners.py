@@ -13,8 +13,8 @@ from automations.model.workspace.keys import Scope
 from automations.model.workspace.members import ROLES
 from automations.people import audit, keys, members, sessions
 from automations.support.errors import Invalid
+from bot.web.page_requests import PageRequest, get, post
 from bot.web.pages.entrance import key_card
-from bot.web.visits import Visit, get, post
 
 ENTRIES = 50
 COSTLIEST = 8
@@ -28,16 +28,16 @@ SWITCHES = {
 }
 
 
-def _person(visit: Visit) -> Ref | None:
-    return Ref.model_validate(visit["person"]) if visit["person"].strip("@ ") else None
+def _person(request: PageRequest) -> Ref | None:
+    return Ref.model_validate(request["person"]) if request["person"].strip("@ ") else None
 
 
-async def overview(visit: Visit) -> Response:
-    service = visit.service
-    return visit.page(
+async def overview(request: PageRequest) -> Response:
+    service = request.service
+    return request.page(
         "owners/workspace.html",
-        months=await spending.by_month(service, visit.actor),
-        statement=await spending.statement(service, visit.actor, limit=COSTLIEST),
+        months=await spending.by_month(service, request.actor),
+        statement=await spending.statement(service, request.actor, limit=COSTLIEST),
         method=spending.METHOD,
         allowed=service.catalogue.plan.monthly_credits,
         policy=await members.policy(service),
@@ -47,79 +47,81 @@ async def overview(visit: Visit) -> Response:
     )
 
 
-async def duplicates(visit: Visit) -> Response:
+async def duplicates(request: PageRequest) -> Response:
     """Only when asked, since it reads every automation."""
-    groups = await admin.duplicated(visit.service, visit.actor)
-    return visit.part("owners/workspace.html#duplicates", groups=groups)
+    groups = await admin.duplicated(request.service, request.actor)
+    return request.part("owners/workspace.html#duplicates", groups=groups)
 
 
-async def set_policy(visit: Visit) -> Response:
-    if visit["setting"] in SWITCHES:
-        await admin.set_policy(visit.service, visit.actor, **{visit["setting"]: bool(visit["on"])})
+async def set_policy(request: PageRequest) -> Response:
+    if request["setting"] in SWITCHES:
+        await admin.set_policy(request.service, request.actor, **{request["setting"]: bool(request["on"])})
     else:
-        name = visit["approvals_channel"].strip("# ")
+        name = request["approvals_channel"].strip("# ")
         place = Place(kind="channel", name=name) if name else None
-        await admin.set_policy(visit.service, visit.actor, approvals_channel=place)
-    return visit.done("Saved.")
+        await admin.set_policy(request.service, request.actor, approvals_channel=place)
+    return request.done("Saved.")
 
 
-async def set_cap(visit: Visit) -> Response:
-    await admin.set_policy(visit.service, visit.actor, monthly_cap=visit["monthly_cap"])
-    return visit.done("Saved.")
+async def set_cap(request: PageRequest) -> Response:
+    await admin.set_policy(request.service, request.actor, monthly_cap=request["monthly_cap"])
+    return request.done("Saved.")
 
 
-async def hand_over(visit: Visit) -> Response:
-    people = (listing.person_typed(visit[name]) for name in ("person", "successor"))
-    return visit.done((await handover.hand_over(visit.service, visit.actor, *people)).status)
+async def hand_over(request: PageRequest) -> Response:
+    people = (listing.person_typed(request[name]) for name in ("person", "successor"))
+    return request.done((await handover.hand_over(request.service, request.actor, *people)).status)
 
 
-async def quotes(visit: Visit) -> Response:
-    found = await (removal.remove if visit["remove"] else removal.find)(
-        visit.service, visit.actor, visit["what"]
+async def quotes(request: PageRequest) -> Response:
+    found = await (removal.remove if request["remove"] else removal.find)(
+        request.service, request.actor, request["what"]
     )
-    return visit.part("owners/workspace.html#quotes", found=found)
+    return request.part("owners/workspace.html#quotes", found=found)
 
 
-async def people(visit: Visit) -> Response:
-    return visit.page(
+async def people(request: PageRequest) -> Response:
+    return request.page(
         "owners/people.html",
-        granted=await admin.granted(visit.service, visit.actor),
-        sessions=(await sessions.listed(visit.service, visit.actor, everyone=True))[: 2 * ENTRIES],
+        granted=await admin.granted(request.service, request.actor),
+        sessions=(await sessions.listed(request.service, request.actor, everyone=True))[: 2 * ENTRIES],
         roles=ROLES[::-1],
         how=handover.HOW,
     )
 
 
-async def set_role(visit: Visit) -> Response:
-    if (who := _person(visit)) is None or visit["role"] not in ROLES:
+async def set_role(request: PageRequest) -> Response:
+    if (who := _person(request)) is None or request["role"] not in ROLES:
         raise Invalid("Name a person, and choose a role.", field="person")
-    member = await admin.set_role(visit.service, visit.actor, who, visit["role"])
-    return visit.done(f"The role of @{member.name} is now: {member.role.title()}.")
+    member = await admin.set_role(request.service, request.actor, who, request["role"])
+    return request.done(f"The role of @{member.name} is now: {member.role.title()}.")
 
 
-async def connections(visit: Visit) -> Response:
-    held = await keys.listed(visit.service, visit.actor)
-    found = await connectors.listed(visit.service, visit.actor)
+async def connections(request: PageRequest) -> Response:
+    held = await keys.listed(request.service, request.actor)
+    found = await connectors.listed(request.service, request.actor)
     offered = [one for one in vendors.VENDORS if all(one.name.casefold() != other.id for other in found)]
-    return visit.page("owners/connections.html", keys=held, connectors=found, offered=offered)
+    return request.page("owners/connections.html", keys=held, connectors=found, offered=offered)
 
 
-async def create_key(visit: Visit) -> Response:
-    if visit["scope"] not in get_args(Scope):
+async def create_key(request: PageRequest) -> Response:
+    if request["scope"] not in get_args(Scope):
         raise Invalid("Choose what the key may do.", field="scope")
-    scope = cast(Scope, visit["scope"])
-    key, text = await keys.create(visit.service, visit.actor, scope, who=_person(visit), label=visit["label"])
-    return visit.done(key_card(text) if text else f"@{key.member.label} has been told to collect it.")
+    scope = cast(Scope, request["scope"])
+    key, text = await keys.create(
+        request.service, request.actor, scope, who=_person(request), label=request["label"]
+    )
+    return request.done(key_card(text) if text else f"@{key.member.label} has been told to collect it.")
 
 
-async def revoke_key(visit: Visit) -> Response:
-    return visit.done(f"Revoked {(await keys.revoke(visit.service, visit.actor, visit['key'])).id}.")
+async def revoke_key(request: PageRequest) -> Response:
+    return request.done(f"Revoked {(await keys.revoke(request.service, request.actor, request['key'])).id}.")
 
 
-async def audit_log(visit: Visit) -> Response:
-    offset = visit.number("from")
-    found = await audit.entries(visit.service, visit.actor, offset=offset, limit=ENTRIES + 1)
-    return visit.page(
+async def audit_log(request: PageRequest) -> Response:
+    offset = request.number("from")
+    found = await audit.entries(request.service, request.actor, offset=offset, limit=ENTRIES + 1)
+    return request.page(
         "owners/audit.html", entries=found[:ENTRIES], offset=offset, size=ENTRIES, older=found[ENTRIES:]
     )
 

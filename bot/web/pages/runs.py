@@ -16,8 +16,8 @@ from automations.runs.cards.results import remarks
 from automations.support.errors import NotFound
 from bot.web import live as streams
 from bot.web.markdown import Citations
+from bot.web.page_requests import PageRequest, download, get, post
 from bot.web.rendering import url
-from bot.web.visits import Visit, download, get, post
 
 TEMPLATE = "run.html"
 INLINE_CELLS = 2_000  # of all the evidence on the page; a table past that is one click away, and whole
@@ -31,23 +31,23 @@ def citations_of(run: Run, task: int | None = None) -> Citations:
     return tuple((one.number, url("/runs/{}/citations/{}", run.id, one.number, task=part)) for one in cited)
 
 
-async def _run(visit: Visit) -> Run:
-    return await browsing.run(visit.service, visit.actor, visit["id"])
+async def _run(request: PageRequest) -> Run:
+    return await browsing.run(request.service, request.actor, request["id"])
 
 
-async def show(visit: Visit) -> Response:
-    return visit.page(TEMPLATE, **await _values(visit))
+async def show(request: PageRequest) -> Response:
+    return request.page(TEMPLATE, **await _values(request))
 
 
-async def follow(visit: Visit) -> Response:
+async def follow(request: PageRequest) -> Response:
     async def stamp() -> object:
-        return (run := await _run(visit)), await live.glance_at_run(visit.service, visit.actor, run)
+        return (run := await _run(request)), await live.glance_at_run(request.service, request.actor, run)
 
-    return streams.stream(visit, TEMPLATE, streams.Part("run", _values, stamp))
+    return streams.stream(request, TEMPLATE, streams.Part("run", _values, stamp))
 
 
-async def _values(visit: Visit) -> dict[str, Any]:
-    service, run = visit.service, await _run(visit)
+async def _values(request: PageRequest) -> dict[str, Any]:
+    service, run = request.service, await _run(request)
     evidence, room = await reporting.evidence_of(service, run, list(run.trail)), INLINE_CELLS
     inline = set()
     for one in evidence.values():
@@ -58,12 +58,12 @@ async def _values(visit: Visit) -> dict[str, Any]:
     trends = printing.trends(run, report, await check_runs.measurements(service, run)) if report else ()
     return {
         "run": run,
-        "buttons": [one for one in cards.run_card(run, visit.member).buttons if one.action != "render"],
+        "buttons": [one for one in cards.run_card(run, request.member).buttons if one.action != "render"],
         "remarks": remarks(run) if ended_well and not report else (),
-        "progress": await live.glance_at_run(service, visit.actor, run),
+        "progress": await live.glance_at_run(service, request.actor, run),
         "citations_of": citations_of,
-        "notes": await notes.of_run(service, visit.actor, run),
-        "pdf_view": visit["view"] == "pdf",
+        "notes": await notes.of_run(service, request.actor, run),
+        "pdf_view": request["view"] == "pdf",
         "evidence": evidence,
         "inline": inline,
         "expired": EXPIRED,
@@ -73,56 +73,56 @@ async def _values(visit: Visit) -> dict[str, Any]:
     }
 
 
-async def citation(visit: Visit) -> Response:
-    run, task = await _run(visit), visit.number("task")
+async def citation(request: PageRequest) -> Response:
+    run, task = await _run(request), request.number("task")
     every = run.results[task - 1].cited if 0 < task <= len(run.results) else run.cited
-    cited = next((one for one in every if one.number == visit.number("number")), None)
+    cited = next((one for one in every if one.number == request.number("number")), None)
     if cited is None:
         raise NotFound("That run has no such citation, or no longer has it.")
-    return visit.page("citation.html", run=run, cited=cited)
+    return request.page("citation.html", run=run, cited=cited)
 
 
-async def file(visit: Visit) -> Response:
-    found = next((one for one in (await _run(visit)).files if one.key == visit["key"]), None)
+async def file(request: PageRequest) -> Response:
+    found = next((one for one in (await _run(request)).files if one.key == request["key"]), None)
     if found is None:
         raise NotFound("That run has no such file.")
-    response = download(found.name, await visit.service.files.get(found.key))
+    response = download(found.name, await request.service.files.get(found.key))
     if found.media_type in PICTURES:  # an `img` shows it, and opening its address still only saves it
         response.headers["Content-Type"] = found.media_type
     return response
 
 
-async def evidence(visit: Visit) -> Response:
-    opened = await reporting.opened(visit.service, visit.actor, visit["id"], visit["step"])
-    return visit.page(
+async def evidence(request: PageRequest) -> Response:
+    opened = await reporting.opened(request.service, request.actor, request["id"], request["step"])
+    return request.page(
         "evidence.html", run=opened.run, step=opened.step, rows=opened.evidence, expired=EXPIRED
     )
 
 
-async def spreadsheet(visit: Visit) -> Response:
-    opened = await reporting.opened(visit.service, visit.actor, visit["id"], visit["step"])
+async def spreadsheet(request: PageRequest) -> Response:
+    opened = await reporting.opened(request.service, request.actor, request["id"], request["step"])
     return download(opened.file_name, opened.csv())
 
 
-async def edit(visit: Visit) -> Response:
-    _, run = await result_review.waiting(visit.service, visit.actor, visit["id"])
+async def edit(request: PageRequest) -> Response:
+    _, run = await result_review.waiting(request.service, request.actor, request["id"])
     values: dict[str, Any] = {
         "title": run.spec.name,
         "text": result_review.editable(run),
         "back": url("/runs/{}", run.id),
     }
-    return visit.page("edit_text.html", **values, submit="Post", revision=0)
+    return request.page("edit_text.html", **values, submit="Post", revision=0)
 
 
-async def post_edited(visit: Visit) -> Response:
-    run = await result_review.post(visit.service, visit.actor, visit["id"], visit["text"])
-    return visit.done("It is posted.", to=url("/runs/{}", run.id))
+async def post_edited(request: PageRequest) -> Response:
+    run = await result_review.post(request.service, request.actor, request["id"], request["text"])
+    return request.done("It is posted.", to=url("/runs/{}", run.id))
 
 
-async def assign(visit: Visit) -> Response:
-    id, _, key = visit["value"].partition(":")
-    person = Ref.model_validate(visit["person"]) if visit["person"].strip() else None
-    return visit.done((await items.assign(visit.service, visit.actor, id, key, to=person)).status)
+async def assign(request: PageRequest) -> Response:
+    id, _, key = request["value"].partition(":")
+    person = Ref.model_validate(request["person"]) if request["person"].strip() else None
+    return request.done((await items.assign(request.service, request.actor, id, key, to=person)).status)
 
 
 ROUTES = [

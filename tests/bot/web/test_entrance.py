@@ -8,7 +8,7 @@ import pytest
 from automations.people import sessions
 from automations.runs import webhooks
 from automations.support.errors import Forbidden
-from bot.web import visits
+from bot.web import page_requests
 from tests.bot.web.visitor import Visitor, serve
 from tests.harness import wait_for
 from tests.journeys.transports import over_http
@@ -33,7 +33,9 @@ def test_a_link_survives_a_preview_works_once_and_expires(daybook, redis_server)
     assert stranger.post(link).status_code == client(link).get(link).status_code == 401
     assert stranger.get(link).headers["location"] == "/"
     stored = b" ".join(redis_server.client.keys())
-    assert not any(secret.encode() in stored for secret in (stranger.cookies[visits.COOKIE], late[-32:]))
+    assert not any(
+        secret.encode() in stored for secret in (stranger.cookies[page_requests.COOKIE], late[-32:])
+    )
     daybook.advance(minutes=11)
     assert stranger.post(late).status_code == 401
     daybook.advance(days=14)
@@ -74,7 +76,7 @@ def test_a_request_needs_the_forms_token_a_known_host_and_a_fitting_size(daybook
         == 413
     )
     with socket.create_connection(("127.0.0.1", urlsplit(address).port), 10) as sender:
-        cookie = f"Cookie: {visits.COOKIE}={visitor.http.cookies[visits.COOKIE]}"
+        cookie = f"Cookie: {page_requests.COOKIE}={visitor.http.cookies[page_requests.COOKIE]}"
         sender.sendall(
             f"POST /press HTTP/1.1\r\nHost: localhost\r\n{cookie}\r\nContent-Length: {10**10}\r\n\r\n".encode()
         )

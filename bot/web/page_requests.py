@@ -1,7 +1,7 @@
 """A request from someone who is signed in, and the routes that make one.
 
-async def show(visit: Visit) -> Response:
-    return visit.page("keys.html", keys=await keys.listed(visit.service, visit.actor))
+async def show(request: PageRequest) -> Response:
+    return request.page("keys.html", keys=await keys.listed(request.service, request.actor))
 
 ROUTES = [get("/keys", show), post("/keys/revoke", revoke)]
 """
@@ -55,8 +55,8 @@ class Site:
 
 
 @dataclass
-class Visit:
-    request: Request
+class PageRequest:
+    http: Request
     site: Site
     session: Session
     member: Member  # as they are at this request
@@ -74,11 +74,11 @@ class Visit:
     @property
     def token(self) -> str:
         """What a form has to send back. Another site cannot work it out, because it cannot read the cookie."""
-        return hmac.digest(self.request.cookies[COOKIE].encode(), b"forms", "sha256").hex()
+        return hmac.digest(self.http.cookies[COOKIE].encode(), b"forms", "sha256").hex()
 
     def __getitem__(self, name: str) -> str:
         """A part of the path, a field of the form or a parameter of the query. A missing one is empty."""
-        for given in (self.request.path_params, self.form, self.request.query_params):
+        for given in (self.http.path_params, self.form, self.http.query_params):
             if isinstance(value := given.get(name), str):
                 return value.replace("\r\n", "\n")
         return ""
@@ -92,7 +92,7 @@ class Visit:
 
     def html(self, template: str, /, **values: Any) -> str:
         zone, now = tzinfo_of(self.member.timezone), self.service.clock()
-        return rendering.render(template, visit=self, member=self.member, zone=zone, now=now, **values)
+        return rendering.render(template, request=self, member=self.member, zone=zone, now=now, **values)
 
     def page(self, template: str, /, *, status: int = 200, **values: Any) -> Response:
         return HTMLResponse(self.html(template, **values), status)
@@ -105,40 +105,40 @@ class Visit:
         """The answer to a form: say this, and show the page at `to`, or else the same page as it is now."""
         card = Card(status=notice) if isinstance(notice, str) else notice
         brief = card is None or not (card.rows or card.markdown or card.files)
-        if _scripted(self.request):
+        if _scripted(self.http):
             shown = None if brief else self.html("parts/card.html", shown=card)
             return JSONResponse({"to": to, "notice": card.status if card and brief else None, "card": shown})
-        came_from = self.request.headers.get("referer", "").split("/", 3)[3:]
+        came_from = self.http.headers.get("referer", "").split("/", 3)[3:]
         back = to or local_path("".join(["/", *came_from]))
         return RedirectResponse(back, 303) if brief else self.page("told.html", shown=card, back=back)
 
 
-Handler = Callable[[Visit], Awaitable[Response]]
+Handler = Callable[[PageRequest], Awaitable[Response]]
 OpenHandler = Callable[[Request, Site], Awaitable[Response]]
 
 
 def get(path: str, handler: Handler) -> Route:
     """It must change nothing, because another site can make a browser ask for it."""
 
-    async def signed_in(request: Request, site: Site) -> Response:
-        return await handler(await visit_of(request, site))
+    async def signed_in(http: Request, site: Site) -> Response:
+        return await handler(await request_of(http, site))
 
     return unguarded(path, signed_in, "GET")
 
 
 def post(path: str, handler: Handler, *, max_bytes: int = MAX_FORM_BYTES) -> Route:
-    async def signed_in(request: Request, site: Site) -> Response:
-        visit = await visit_of(request, site)
+    async def signed_in(http: Request, site: Site) -> Response:
+        request = await request_of(http, site)
         seconds = FORM_SECONDS
         if max_bytes > MAX_FORM_BYTES:  # no upload is taken in from someone who could not use it
-            visit.member.require("edit")
+            request.member.require("edit")
             seconds = UPLOAD_SECONDS
-        async with http_server.limited(request, max_bytes, seconds).form(
+        async with http_server.limited(http, max_bytes, seconds).form(
             max_files=MAX_FILES, max_fields=MAX_FIELDS, max_part_size=MAX_FORM_BYTES
-        ) as visit.form:
-            if not hmac.compare_digest(str(visit.form.get("token")).encode(), visit.token.encode()):
+        ) as request.form:
+            if not hmac.compare_digest(str(request.form.get("token")).encode(), request.token.encode()):
                 raise Forbidden("This page is from an earlier session, so nothing was done. Reload it.")
-            return await handler(visit)
+            return await handler(request)
 
     return unguarded(path, signed_in, "POST")
 
@@ -146,39 +146,39 @@ def post(path: str, handler: Handler, *, max_bytes: int = MAX_FORM_BYTES) -> Rou
 def unguarded(path: str, handler: OpenHandler, *methods: str) -> Route:
     """A route that needs no session. What it raises is shown as a page."""
 
-    async def answer(request: Request) -> Response:
+    async def answer(http: Request) -> Response:
         try:
             # Browsers say this themselves. Another port on the same host counts as another site here.
-            if request.method == "POST" and request.headers.get("sec-fetch-site") not in (
+            if http.method == "POST" and http.headers.get("sec-fetch-site") not in (
                 None,
                 "same-origin",
             ):
                 raise Forbidden("Another site sent that request, so nothing was done.")
-            return await handler(request, request.app.state.site)
+            return await handler(http, http.app.state.site)
         except DaybookError as error:
-            return await _refusal(request, status_of(error), error)
+            return await _refusal(http, status_of(error), error)
         except ValidationError as error:
-            return await _refusal(request, 400, explained(error))
+            return await _refusal(http, 400, explained(error))
         except HTTPException as error:
-            return await _refusal(request, error.status_code, Invalid(error.detail))
+            return await _refusal(http, error.status_code, Invalid(error.detail))
         except ClientDisconnect:
             return Response(status_code=400)
         except Exception:
             log.exception("A page met an unexpected error")
-            return await _refusal(request, 500, Failure("Something went wrong on Daybook's side. Try again."))
+            return await _refusal(http, 500, Failure("Something went wrong on Daybook's side. Try again."))
 
     return Route(path, answer, methods=list(methods))
 
 
 def unknown_page() -> Route:
-    async def missing(request: Request, site: Site) -> Response:
+    async def missing(http: Request, site: Site) -> Response:
         raise NotFound("There is no page at this address.")
 
     return unguarded("/{path:path}", missing, "GET", "POST")
 
 
-async def visit_of(request: Request, site: Site) -> Visit:
-    return Visit(request, site, *await sessions.holder(site.service, request.cookies.get(COOKIE, "")))
+async def request_of(http: Request, site: Site) -> PageRequest:
+    return PageRequest(http, site, *await sessions.holder(site.service, http.cookies.get(COOKIE, "")))
 
 
 def status_of(error: DaybookError) -> int:
@@ -203,18 +203,18 @@ def host_name(headers: Headers) -> str:
     return host if host.endswith("]") else host.rsplit(":", 1)[0]
 
 
-def _scripted(request: Request) -> bool:
-    return request.headers.get("accept") == "application/json"
+def _scripted(http: Request) -> bool:
+    return http.headers.get("accept") == "application/json"
 
 
-async def _refusal(request: Request, status: int, error: DaybookError) -> Response:
-    if _scripted(request):
+async def _refusal(http: Request, status: int, error: DaybookError) -> Response:
+    if _scripted(http):
         return JSONResponse({"error": str(error), "field": getattr(error, "field", None)}, status)
     values = {"heading": _HEADINGS.get(status, "That did not work"), "message": str(error), "code": status}
-    site: Site = request.app.state.site
+    site: Site = http.app.state.site
     if status in (400, 403, 404, 409):
         try:
-            return (await visit_of(request, site)).page("error.html", status=status, **values)
+            return (await request_of(http, site)).page("error.html", status=status, **values)
         except DaybookError:
             pass
     slack = site.service.directory is not None and site.service.public_url is not None
