@@ -92,9 +92,8 @@ def report_card(run: Run, result: Result, report: Report, title: str) -> Card:
         if value.label is None
     ]
     still = any(one.is_open for one in report.findings)
-    calls = report.news and (
-        awake or not report.findings
-    )  # a snoozed finding's coming and going pings nobody
+    # A snoozed finding's coming and going pings nobody.
+    calls = report.news and (awake or not report.findings)
     return Card(
         title=title,
         status=report.headline,
