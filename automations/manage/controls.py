@@ -49,7 +49,7 @@ async def run_now(
             why = (
                 "its queue is full"
                 if automation.spec.if_running == "queue"
-                else "it is set to run only once at a time"
+                else "it is set to do one run at a time"
             )
             raise Stale(f'"{automation.name}" is already running and {why}, so no run was started.')
         _log(tx, member, "ran", automation)

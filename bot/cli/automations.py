@@ -94,7 +94,7 @@ async def list_(
     headings = [
         "Id",
         "Name",
-        "Lane",
+        "Where",
         "Status",
         "Next run",
         "Last run",
