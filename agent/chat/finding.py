@@ -22,6 +22,14 @@ MAX_CHOICES = 8  # in one question
 MAX_CHECKED = 200  # matching names whose access is checked, each of which may cost calls to Slack
 TYPO_LIKENESS = 0.8
 _FILLER = {"the", "my", "our", "a", "that", "automation", "one"}
+_VAGUE = {
+    "list",
+    "thing",
+    "post",
+    "message",
+    "job",
+    "bot",
+}  # what people add to a name, and what some names have
 
 
 async def fits(exchange: Exchange, automation: Automation) -> bool:
@@ -112,6 +120,8 @@ def likely(words: str, names: dict[str, str]) -> Iterator[list[str]]:
     known = {stem for name in stems.values() for stem in name if stem.isalpha()}
     spelt = [{one, *get_close_matches(one, known, cutoff=TYPO_LIKENESS)} for one in wanted]
     yield [id for id, name in stems.items() if all(name & spellings for spellings in spelt)]
+    if wanted & _VAGUE and wanted - _VAGUE:
+        yield from likely(" ".join(wanted - _VAGUE), names)
 
 
 def _stems(name: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Whom a draft asks, and the tool for rotations, subscriptions and being away."""
 
+import re
 from typing import Any
 
 from agent.chat import finding
@@ -15,8 +16,20 @@ from automations.support.errors import Invalid
 
 WHOM = "Whom should I ask? Name people, a user group or a channel."
 READ_FIRST = (
-    "I have read other people's words in this answer, so I changed nothing. Ask me for that by itself."
+    "I have read other people's words here, so I changed nothing. Ask me for that outside this thread."
 )
+# How someone asks for each action.
+_ASKED_AS = {
+    "skip": r"skip",
+    "swap": r"swap|switch|trade",
+    "hand_over": r"(?:hand|tak)\w*(?: \w+)? ?over|cover(?:s|ing)?",
+    "subscribe": r"sub|subscribe",
+    "unsubscribe": r"unsub|unsubscribe|stop",
+    "opt_out": r"opt(?: me)? out|unsub|unsubscribe|stop",
+    "opt_in": r"opt(?: me)?(?: back)? in",
+    "away": r"away|ooo",
+    "back": r"back",
+}
 
 
 def named(exchange: Exchange, names: list[str], before: tuple[Ref, ...]) -> list[Ref]:
@@ -45,11 +58,24 @@ def ask_for(exchange: Exchange, given: AskFields, before: Ask | None, schedule: 
 
 
 async def act(exchange: Exchange, call: PeopleCall) -> str:
-    if exchange.state["exposed"] and call.action != "show":
+    if exchange.state["exposed"] and call.action != "show" and not await _in_their_own_words(exchange, call):
         raise Question(READ_FIRST)
     card = await _card(exchange, call)
     exchange.update(cards=[card])
     return f"The person will see a card: {card.title}. {card.status}"
+
+
+async def _in_their_own_words(exchange: Exchange, call: PeopleCall) -> bool:
+    """Whether the action, its people and its automation take nothing from what the model has read."""
+    text = exchange.turn.text.casefold()
+    given = " ".join([*(name for name in call.people if name != "me"), call.back_on or ""]).casefold()
+    said, wanted = (set(re.findall(r"\w+", one)) for one in (text, given))
+    if not (re.search(rf"\b(?:{_ASKED_AS[call.action]})\b", text) and wanted <= said):
+        return False
+    if call.action in ("away", "back"):
+        return True
+    found, run = await finding.only(exchange, call.automation), exchange.opened.run
+    return (run is not None and run.automation == found.id) or found.name.casefold() in text
 
 
 async def _card(exchange: Exchange, call: PeopleCall) -> Card:

@@ -7,11 +7,9 @@ from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from automations import schedule as schedules
-from automations.asking import cards, polls, recipients
+from automations.asking import cards, polls, recipients, withdrawing
 from automations.model.asking import questions as rules
-from automations.model.asking.questions import MAX_ANSWER, Absence, Part, Poll, Question, question_id
-from automations.model.execution.evidence import DELETED
-from automations.model.execution.runs import Result, Run
+from automations.model.asking.questions import MAX_ANSWER, Absence, Part, Question, question_id
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import TURN_KEPT, Turn
 from automations.model.messaging.deliveries import Shown
@@ -223,23 +221,9 @@ async def _change(
         question = question.but(unposted=True)
         tx.plan("questions", id, tx.now)
         if len(question.parts) < len(before.parts):
-            await _unquote(tx, question)
+            await withdrawing.unquote(tx, question, before.answer)
     polls.keep(tx, question)
     return question
-
-
-async def _unquote(tx: Transaction, question: Question) -> None:
-    """What was withdrawn leaves the run's evidence, as any deleted message does."""
-
-    def without(result: Result) -> Result:
-        cited = (
-            one.but(label=DELETED, excerpt="") if one.label == question.label else one for one in result.cited
-        )
-        return result.but(cited=tuple(cited))
-
-    poll = await tx.get(Poll, question.poll)
-    if poll and (run := await tx.get(Run, poll.run)):
-        tx.put(run.with_results(without))
 
 
 async def _away(service: Service, tx: Transaction, person: str, until: datetime, zone: str) -> Card:

@@ -5,9 +5,10 @@ Asking and nudging are each one commit with their message, which is why neither 
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Literal
 
-from automations.asking import cards, readers
+from automations.asking import cards, readers, withdrawing
 from automations.model.asking import questions as rules
 from automations.model.asking.questions import Absence, Poll, Question, question_id
 from automations.model.definition.ask import MAX_ASKED
@@ -56,8 +57,13 @@ async def begin(service: Service, run: Run) -> Asked:
 
 
 async def look_ahead(service: Service, id: str) -> None:
-    """Plan the questions of those for whom the time of this automation's next run comes before the run does."""
+    """Plan the questions of those for whom the time of this automation's next run comes before the run does.
+
+    If it has been deleted, its questions are removed instead.
+    """
     automation = await service.store.get(Automation, id)
+    if automation is None:
+        await _forget(service, id)
     questions, again = list[Question](), None
     if automation and (due := automation.next_run) and automation.spec.asks_in_local_time:
         run = with_run(automation, due)[1]
@@ -201,12 +207,34 @@ async def _questions(service: Service, automation: Automation, run: Run, index: 
 async def _plan(tx: Transaction, questions: Sequence[Question]) -> None:
     await tx.fetch(*(layout.record_key(Question, one.id) for one in questions))
     for question in questions:
+        layout.asked_by(question.automation).put(tx, question.id, question.closes_at.timestamp())
         known = await tx.get(Question, question.id)
         if known and known.asked_at:
             keep(tx, known.but(closes_at=question.closes_at))
         else:
             keep(tx, question)
             tx.plan("questions", question.id, question.ask_at)
+    if questions:
+        listed = layout.asked_by(questions[0].automation)
+        listed.drop_up_to(tx, (tx.now - 2 * rules.KEPT).timestamp())
+        listed.expire(
+            tx, 3 * rules.KEPT
+        )  # the longest wait, and the week that follows it, with room to spare
+
+
+async def _forget(service: Service, automation: str) -> None:
+    """Remove a deleted automation's questions, and so their answers."""
+    listed = layout.asked_by(automation)
+
+    async def work(ids: list[str], tx: Transaction) -> None:
+        for id in ids:
+            tx.remove(Question, id)
+            tx.remove(Poll, id.rpartition(".")[0])
+            tx.plan("questions", id, None)
+            listed.remove(tx, id)
+
+    while ids := await listed.highest(service.store, limit=MAX_ASKED):
+        await service.transact(partial(work, ids))
 
 
 async def _ask(tx: Transaction, question: Question) -> None:
@@ -246,6 +274,8 @@ async def _post_late(tx: Transaction, question: Question) -> None:
     if not run.finished or any(one.status == "pending" for one in run.deliveries):
         tx.plan("questions", question.id, tx.now + LOOK_AGAIN)
         return
+    if not question.parts:  # it may have been withdrawn while the summary was being written
+        await withdrawing.unquote(tx, question)
     card = cards.thread_card(question)
     places = [*run.threads, *(one.place for one in run.deliveries if one.place.kind == "terminal")]
     if run.spec.review_before_posting or not places:

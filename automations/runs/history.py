@@ -48,6 +48,7 @@ async def forget(tx: Transaction, automation: Automation) -> None:
     archive.forget(tx, automation.id)
     verdicts.forget(tx, automation.id)
     layout.page_copies(automation.id).delete(tx)
+    tx.plan("polls", automation.id, tx.now)  # which removes its questions and their answers
 
 
 async def delete_files(service: Service) -> None:

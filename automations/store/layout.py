@@ -121,6 +121,11 @@ def questions(person: str) -> SortedSet:
     return SortedSet(f"questions:{person}")
 
 
+def asked_by(automation: str) -> SortedSet:
+    """Its questions that may still be kept, by when they close."""
+    return SortedSet(f"asked-by:{automation}")
+
+
 def feed(place: str) -> List[FeedEntry]:
     return List(f"feed:{place}", FeedEntry)
 

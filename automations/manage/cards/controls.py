@@ -59,6 +59,9 @@ def saved_card(automation: Automation) -> Card:
         f"Saved as version {automation.version}, with the rights of @{automation.keeper.label}. "
         f"{standing(automation)}"
     )
+    tasks = automation.spec.tasks if automation.spec.lane == "cloud" else ()
+    if why := next(filter(None, (task.undeliverable for task in tasks)), None):
+        status += f". ⚠️ {why.removesuffix('.')}"
     return Card(title=automation.name, status=status, buttons=_resume(automation))
 
 

@@ -87,6 +87,10 @@ def standing(value: Value) -> str:
 
 def sentence(value: Value) -> str:
     """One that can be forwarded by itself."""
+    if (
+        value.style.unit and value.style.unit.casefold() == value.name.casefold()
+    ):  # not "Orders came to 9 orders"
+        value = value.but(style=value.style.but(unit=None))
     if value.keys is not None and not (value.tripped or value.error):
         return f"{value.name}{'' if value.name.endswith('?') else ':'} {_all_well(value)}."
     if value.name.endswith("?"):

@@ -22,7 +22,8 @@ SHOWN_AS = {
 }
 
 _ASKED_FOR = re.compile(
-    r"\b(?:as|attach|post|send|draw|make|create|include|produce|generate|show|plot)(?: me| us)? an? "
+    r"\b(?:(?:as|add|attach|post|send|draw|make|create|include|produce|generate|show|plot)(?: me| us)? an? "
+    r"|as (?=pdf)|(?:with|in) an? (?=line|bar|pie|column|trend))"
     r"(?:(?:line|bar|pie|column|trend) )?(?:(?P<chart>chart|graph)|(?P<pdf>pdf)"
     r"|(?:excel|xlsx|powerpoint) (?:file|deck))\b",
     re.IGNORECASE,

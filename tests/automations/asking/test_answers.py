@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from automations.drafts.approval import Refused
-from automations.manage import actions, controls
+from automations.manage import actions, admin, controls
 from automations.manage.quotes import removal
+from automations.model.asking.questions import Poll, Question
+from automations.store import layout
 from automations.support.errors import NotFound
 from tests.automations.asking.conftest import settle, summarising
 from tests.harness import wait_for
@@ -174,3 +176,29 @@ def test_a_run_that_the_command_line_waits_for_asks_with_no_worker(daybook, slac
     daybook.spawn("run", "Digest", "--wait", env={"PYTHONPATH": str(ROOT)})
 
     assert all(slack.wait_for_post(person, "Well?", timeout=60) for person in (team.viewer, team.owner))
+
+
+def test_a_deleted_answer_takes_its_item_and_a_deleted_automation_its_answers(
+    daybook, slack, team, model, redis_server
+):
+    model.script(summarising)
+    ask(daybook, team, ["@owner", "@viewer"])
+    blocker = slack.say(team.owner, team.owner, "blocked on keys from viewer")
+    slack.say(team.viewer, team.viewer, "blocked on budget from owner")
+    aside = slack.say(team.viewer, team.viewer, "cheers")
+    wait_for(lambda: "cheers" in answers(daybook)["viewer"])
+    later(daybook, minutes=31)
+    assert len(daybook.cli("items", "Check-in", "--json")) == 2
+
+    slack.delete(aside)
+    slack.delete(blocker)
+    wait_for(lambda: not any(word in str(answers(daybook)) for word in ("cheers", "keys")))
+    settle(daybook)
+    (left,) = daybook.cli("items", "Check-in", "--json")
+    assert "budget" in str(left) and "cheers" not in str(left)
+
+    assert redis_server.client.keys(f"daybook:{layout.record_key(Question, '*')}")
+    daybook.call(admin.delete, team.owner, "Check-in")
+    settle(daybook)
+    for kept in (layout.record_key(Question, "*"), layout.record_key(Poll, "*"), layout.asked_by("*").name):
+        assert not redis_server.client.keys(f"daybook:{kept}")

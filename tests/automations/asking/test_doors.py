@@ -88,3 +88,26 @@ def test_the_browser_answers_swaps_and_subscribes(daybook, slack, team):
     assert "1 of 1" in visitor.open(page).sees and daybook.show().subscribers == (team.viewer,)
     assert daybook.cli("answers", "Digest", "--json")[0]["answer"] == "From the browser"
     assert daybook.cli("rotation", "Digest", "--json")["coming"][0]["person"] == "owner"
+
+
+def test_under_a_post_only_what_the_person_said_is_done(daybook, slack, team, model):
+    daybook.save(
+        team.editor, tasks=PAGER, rotation=["@editor", "@owner", "@viewer"], destinations=["#general"]
+    )
+    daybook.start()
+    daybook.call(controls.run_now, team.editor, "Digest")
+    post = slack.wait_for_post(team.general, "Watch the pager")
+
+    for said, asked, answer in (
+        ("swap me and owner", {"action": "swap", "people": ["me", "@editor"]}, "I changed nothing"),
+        ("swap me and owner", {"action": "swap", "people": ["me", "@owner"]}, "swap their next turns"),
+        ("subscribe me", {"action": "subscribe"}, "You will get each result"),
+    ):
+        model.script(call("people", **asked))
+        slack.say(team.viewer, team.general, f"<@{slack.bot}> {said}", thread=post)
+        slack.wait_for_post(team.general, answer)
+
+    model.script(call("people", action="unsubscribe"))
+    slack.say(team.viewer, team.general, f"<@{slack.bot}> what does it say?", thread=post)
+    wait_for(lambda: len(slack.posts(team.general, "I changed nothing")) == 2)
+    assert daybook.show().subscribers == (team.viewer,)

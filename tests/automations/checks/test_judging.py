@@ -96,3 +96,9 @@ def test_a_feed_of_working_days_is_not_missed_at_the_weekend():
     friday = monday - timedelta(3)
     assert feed.words == "new rows every weekday"
     assert [feed.missed(friday, monday + timedelta(n)) for n in (0, 1)] == [False, True]
+
+
+def test_a_unit_that_is_the_rule_s_name_is_said_once():
+    (value,) = judged([[9]], limit=5).values
+    value = value.but(name="Orders", style=Style(unit="orders"))
+    assert rules.sentence(value) == "Orders came to 9, above the limit of 5."

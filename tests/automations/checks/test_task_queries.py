@@ -125,6 +125,19 @@ def test_a_query_is_edited_in_slacks_form(daybook, slack, team, orders):
     ]
 
 
+def test_a_chart_that_will_not_be_made_is_warned_of_by_the_form_and_the_import(daybook, slack, team):
+    _, editor, _ = cast(daybook, slack, team, "bot")
+    spec = json.dumps({"name": "Digest", "tasks": [{"instruction": "Sum up the week as PDF."}]})
+    assert '"as PDF", which a run would not do' in daybook.invoke("import", "-", input=spec).stderr
+
+    editor.open_home()
+    editor.press("Open", beside="Digest")
+    editor.press("Edit")
+    editor.save({"Instruction": "Sum up the week, with a bar chart."})
+
+    wait_for(lambda: '"with a bar chart", which a run would not do' in text_of(slack.home(team.editor)))
+
+
 def test_a_question_is_answered_with_its_sql_and_can_then_be_scheduled(daybook, slack, team, model, orders):
     daybook.start("bot")
     dm, sql = slack.dm(team.editor), "SELECT count(*) AS orders FROM orders"

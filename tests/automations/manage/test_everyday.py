@@ -45,6 +45,16 @@ def test_run_now_says_how_it_went_and_a_near_miss_names_the_nearest(scene, slack
     assert 'Did you mean "Support digest"' in daybook.invoke("show", "suport digest").output
 
 
+def test_a_name_is_found_with_a_vague_word_added(scene, slack, team, model, daybook):
+    daybook.save(team.editor, name="Open support items", destinations=["#general"])
+    model.script(manages("pause", "open items list"))
+
+    scene.mention("pause the open items list")
+
+    slack.wait_for_post(team.general, "Paused")
+    assert daybook.show("Open support items").status == "paused"
+
+
 def test_a_failing_row_leads_with_that(scene, slack, team, model, daybook):
     daybook.save(team.editor, max_retries=0, destinations=["#general"])
     model.script(error("bad_key"), error("bad_key"))
