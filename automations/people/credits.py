@@ -48,16 +48,18 @@ async def reserve_for_chat(service: Service, tx: Transaction, model: str | None,
     Beyond its own share, chat has only what automations will not need.
     """
     hold, allowed = await quote(service, tx, model, person), service.catalogue.plan.monthly_credits
-    total, chat = await spent(service, [TOTAL, CHAT])
-    wanted = await tx.number(layout.committed_credits(hold.month)) + hold.credits
-    ceiling = total - chat + math.ceil(allowed * CHAT_SHARE)
-    if wanted > ceiling:
-        ceiling = allowed - await forecast.scheduled(service) - math.floor(allowed * UNSCHEDULED_SHARE)
-    if wanted > ceiling:
-        raise Failure(KEPT_FOR_AUTOMATIONS, permanent=True)
-    layout.committed_credits(hold.month).require_at_most(tx, ceiling - hold.credits)
+    own, committed = layout.chat_credits(hold.month), layout.committed_credits(hold.month)
+    counter, ceiling = own, math.ceil(allowed * CHAT_SHARE)
+    if await tx.number(own) + hold.credits > ceiling:
+        kept = await forecast.scheduled(service) + math.floor(allowed * UNSCHEDULED_SHARE)
+        counter, ceiling = committed, allowed - kept
+        if await tx.number(committed) + hold.credits > ceiling:
+            raise Failure(KEPT_FOR_AUTOMATIONS, permanent=True)
+    counter.require_at_most(tx, ceiling - hold.credits)
+    own.add(tx, hold.credits)
+    own.expire_within(tx, KEPT)
     reserve(service, tx, hold)
-    return hold
+    return hold.but(chat=True)
 
 
 def reserve(service: Service, tx: Transaction, hold: Hold) -> None:
@@ -75,6 +77,8 @@ def settle(tx: Transaction, hold: Hold, *, charge_to: str | None) -> None:
     committed, spend = layout.committed_credits(hold.month), layout.spend(hold.month)
     if charge_to is None:
         committed.add(tx, -hold.credits)
+        if hold.chat:
+            layout.chat_credits(hold.month).add(tx, -hold.credits)
     else:
         tx.events.append(Charged(hold.credits, chat=charge_to == CHAT))
         for account in (charge_to, TOTAL):

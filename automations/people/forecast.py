@@ -1,6 +1,5 @@
 """The credits that automations will need for the rest of the month, which chat has to leave them."""
 
-import asyncio
 from datetime import UTC, datetime, timedelta
 
 from automations import schedule as schedules
@@ -26,7 +25,6 @@ async def scheduled(service: Service) -> int:
         for automation in await store.get_many(Automation, ids[start : start + READ_AT_ONCE]):
             if automation.next_run and (price := _price(service, automation)):
                 total += price * _firings(automation, _month_end(now))
-                await asyncio.sleep(0)
     await store.write(lambda tx: key.set(tx, total, kept=KEPT))
     return total
 

@@ -65,6 +65,10 @@ for _, news in ipairs(ask.news) do
       rate, size = limits()
       state.level = math.min(state.level or size, 1 + size * ask.reserve) -- for one request
     end
+    if ask.window and news.closed_for <= SLIP_SECONDS then -- the service did not count it
+      table.remove(calls)
+      table.remove(queued)
+    end
     state.closed_until = math.max(state.closed_until or 0, now + news.closed_for)
   end
 end

@@ -99,6 +99,11 @@ def committed_credits(month: str) -> Counter:
     return Counter(f"credits:{month}")
 
 
+def chat_credits(month: str) -> Counter:
+    """Chat's part of those."""
+    return Counter(f"credits:{month}:chat")
+
+
 def spend(month: str) -> Hash:
     return Hash(f"spend:{month}")
 

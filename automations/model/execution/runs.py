@@ -137,6 +137,7 @@ class Hold(Frozen):
 
     credits: int
     month: str
+    chat: bool = False  # it counts towards chat's share
     person: str = ""
     model: str = ""
 

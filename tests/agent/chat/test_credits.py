@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 from automations.model.workspace.credits import Plan
 from tests.automations.runs import steps
+from tests.standins.model import error
 
 
 def test_chat_in_a_loop_leaves_the_automations_what_they_need(daybook, model, say):
@@ -17,3 +18,13 @@ def test_chat_in_a_loop_leaves_the_automations_what_they_need(daybook, model, sa
     for _ in range(10):
         steps.fire(daybook)
         assert steps.carry_out(daybook, daybook.runs()[0]).status == "succeeded"
+
+
+def test_runs_in_flight_do_not_use_up_chats_own_share(daybook, model, say):
+    daybook.service.catalogue = daybook.service.catalogue.but(plan=Plan(monthly_credits=20))
+    daybook.save(schedule=steps.HOURLY, if_running="always")
+    for _ in range(17):
+        steps.claim(daybook, steps.run_now(daybook))
+    model.script(error("bad_key"), "Hello.", "Hello.")
+
+    assert [card.markdown for _ in range(4) for card in say("Hello?")] == ["", "Hello.", "Hello.", ""]

@@ -54,12 +54,13 @@ def test_a_learnt_limit_binds_every_process_and_keeps_a_share_for_people(daybook
     daybook.run(scenario())
 
 
-def test_a_request_that_came_a_moment_early_does_not_lower_a_published_limit(daybook):
+def test_a_request_that_came_a_moment_early_costs_none_of_a_published_limit(daybook):
     (allowance,) = processes(daybook, 1, per_minute=20, reserve=0, window=True)
 
     async def scenario():
-        allowance.refused(0.05)
         with on_behalf_of(Waiter(100, 1)):
+            await allowance.take()
+            allowance.refused(0.05)
             await asyncio.gather(*(allowance.take() for _ in range(20)))
             with pytest.raises(Unavailable):
                 await allowance.take()
