@@ -56,8 +56,8 @@ class Text(Key):
         return None if raw is None else raw.decode()
 
     async def get_or_set(self, store: Reader, value: str) -> str:
-        raw = await store.call("SET", self.name, value, "NX", "GET")
-        return value if raw is None else str(raw.decode())
+        # The client would turn the answer to SET with GET into true or false.
+        return value if await store.call("SET", self.name, value, "NX") else await self.get(store) or value
 
     def set(self, tx: Writer, value: object, *, kept: timedelta | None = None) -> None:
         tx.do("SET", self.name, value, *(("EX", int(kept.total_seconds())) if kept else ()))

@@ -14,6 +14,7 @@ import redis
 from automations.operations import presence
 from automations.runs import running
 from automations.store import agendas, clock
+from automations.store.context import opened_store
 from bot import main
 from bot.settings import Settings
 from tests.automations.runs import steps
@@ -205,3 +206,11 @@ def test_a_host_whose_clock_is_wrong_goes_by_rediss(daybook, model, redis_server
     taken, lease_ends = daybook.run(on_that_host())
     assert (taken, steps.current(daybook, run).status) == ([], "running")
     assert abs(lease_ends - daybook.now() - agendas.LEASE) < timedelta(seconds=2)
+
+
+async def test_race_of_processes_to_start_on_an_empty_redis_stops_none(redis_server):
+    async def start():
+        async with opened_store(redis_server.url, patient=False) as store:
+            return store.outdated
+
+    assert await asyncio.gather(*(start() for _ in range(4))) == [False] * 4
