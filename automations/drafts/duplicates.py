@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from datetime import datetime, timedelta
+from functools import cache, partial
 
 from automations import schedule as schedules
 from automations.model.definition.automation import Automation
@@ -33,12 +34,12 @@ async def warned(service: Service, draft: Draft) -> Draft:
         ids.update(await service.store.named(indexes.CIRCLES, circle))
     ids.discard(draft.target.id if draft.target else "")
     now, work = service.clock(), _work(draft.spec)
-    firings = _firings(draft.spec, now)
+    firings = _firings(draft.spec.schedule, now)
     alike = [
         one
         for one in await service.store.get_many(Automation, sorted(ids)[:MAX_COMPARED])
         if _at_work(one) and places & _places(one.spec) and _work(one.spec) == work
-        if _coincide(firings, _firings(one.spec, now))
+        if _coincide(firings, _firings(one.spec.schedule, now))
     ]
     for other in await browsing.seen_by(service, await members.member(service, draft.author.id), alike):
         mine = not set(other.reach.private_to) - set(draft.private_to)
@@ -54,6 +55,7 @@ async def warned(service: Service, draft: Draft) -> Draft:
 def groups(automations: Iterable[Automation], now: datetime) -> list[list[Automation]]:
     """The groups of duplicates. Each has an automation, followed by the later ones that repeat it."""
     alike: dict[Hashable, list[Automation]] = defaultdict(list)
+    firings = cache(partial(_firings, now=now))
     for one in sorted(filter(_at_work, automations), key=lambda one: one.created_at):
         for place in _places(one.spec):
             alike[place, _work(one.spec)].append(one)
@@ -61,7 +63,7 @@ def groups(automations: Iterable[Automation], now: datetime) -> list[list[Automa
     for candidates in (some for some in alike.values() if len(some) > 1):
         by_time: dict[tuple[datetime, ...], list[Automation]] = {}
         for one in candidates:
-            own = _firings(one.spec, now)
+            own = firings(one.spec.schedule)
             by_time.setdefault(next((at for at in by_time if _coincide(at, own)), own), []).append(one)
         found |= {tuple(one.id for one in group): group for group in by_time.values() if len(group) > 1}
     return list(found.values())
@@ -92,14 +94,12 @@ def _task(task: Task) -> object:
     return fields, None if by_sources else re.findall(r"\w+", task.instruction.casefold())
 
 
-def _firings(spec: Spec, now: datetime) -> tuple[datetime, ...]:
+def _firings(schedule: schedules.Schedule | None, now: datetime) -> tuple[datetime, ...]:
     """The firings from tomorrow on, so that two schedules do not differ because one has just fired."""
-    if spec.schedule is None:
+    if schedule is None:
         return ()
-    today = now.astimezone(spec.schedule.tzinfo).replace(hour=23, minute=59, second=59)
-    return tuple(
-        schedules.upcoming(spec.schedule, today, FIRINGS) or schedules.upcoming(spec.schedule, now, 1)
-    )
+    today = now.astimezone(schedule.tzinfo).replace(hour=23, minute=59, second=59)
+    return tuple(schedules.upcoming(schedule, today, FIRINGS) or schedules.upcoming(schedule, now, 1))
 
 
 def _coincide(these: tuple[datetime, ...], those: tuple[datetime, ...]) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from decimal import Decimal
+from itertools import chain
 from typing import Any, get_args
 
 from automations.drafts import duplicates
@@ -133,6 +134,8 @@ async def _cancel_everything(service: Service, reason: str) -> None:
 async def duplicated(service: Service, actor: str) -> list[list[Automation]]:
     """The groups of automations that repeat one another, among those that this Owner may see."""
     owner = await members.allowed(service, actor, "administer")
-    groups = duplicates.groups([one async for one in listing.everything(service)], service.clock())
-    seen = [await browsing.seen_by(service, owner, group) for group in groups]
+    every = [one async for one in listing.everything(service)]
+    groups = await asyncio.to_thread(duplicates.groups, every, service.clock())
+    open_to = {one.id for one in await browsing.seen_by(service, owner, [*chain(*groups)])}
+    seen = [[one for one in group if one.id in open_to] for group in groups]
     return [group for group in seen if len(group) > 1]
