@@ -197,9 +197,11 @@ class Daybook:
         try:
             self.stop()
             self.run(self._stack.aclose())
+            self.run(self._loop.shutdown_default_executor())
         finally:
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
+            self._loop.close()
 
     def _crashed(self):
         for task in self._tasks:

@@ -70,7 +70,8 @@ def test_references_are_resolved_on_the_card_and_are_all_that_is_read(daybook, p
     [
         ({"notebook": "Reserch"}, 'no notebook called "Reserch"'),
         ({"files": ["salaries.md"]}, 'no file or folder called "salaries.md"'),
-        ({"connectors": ["jira"]}, 'no connector called "jira"'),
+        ({"connectors": ["ledger"]}, 'no connector called "ledger"'),
+        ({"connectors": ["jira"]}, "needs the Atlassian connector"),
     ],
 )
 def test_what_does_not_exist_or_is_not_theirs_is_caught_on_the_card(daybook, slack, team, add, task, problem):

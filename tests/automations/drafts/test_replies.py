@@ -126,10 +126,11 @@ def test_in_the_terminal_the_result_just_shown_is_asked_about_improved_and_left(
 
 
 def test_the_local_model_sorts_a_reply_and_reads_only_the_item_named(
-    local, scene, slack, team, model, daybook
+    request, scene, slack, team, model, daybook
 ):
     save_digest(scene)
     post = run_digest(scene)
+    request.getfixturevalue("local")
     model.script({"kind": "question", "item": 3}, "Priya said so.")
     model.script({"kind": "feedback", "item": 0}, "- Only the printer. [s1]")
     model.script(

@@ -161,6 +161,8 @@ def test_it_is_set_by_chat_and_in_the_terminals_form_and_shown_on_the_card(daybo
 def test_it_is_set_in_slacks_form(scene, slack, team, daybook):
     card = scene.draft()
     editing(slack, team.editor, card)
+    slack.click(team.editor, slack.modal(team.editor), "More options")
+    slack.wait_for(lambda: "Review each result" in str(slack.modal(team.editor)))
 
     slack.submit(team.editor, {"Review": ["Review each result before it is posted"]})
 

@@ -31,8 +31,9 @@ def owners_heard(daybook, redis_server, words):
 
 
 def test_a_run_sits_out_a_long_outage_across_workers_and_the_owners_hear_of_its_start_and_end(
-    daybook, model, redis_server
+    daybook, model, redis_server, monkeypatch
 ):
+    monkeypatch.setattr(waiting, "SHOW_SECONDS", 0.5)  # longer than a try takes, as it is in earnest
     daybook.start("worker")
     daybook.save(schedule=HOURLY, max_retries=0, timeout_seconds=60)
     model.go_down(600)
