@@ -126,11 +126,10 @@ def test_in_the_terminal_the_result_just_shown_is_asked_about_improved_and_left(
 
 
 def test_the_local_model_sorts_a_reply_and_reads_only_the_item_named(
-    request, scene, slack, team, model, daybook
+    local, scene, slack, team, model, daybook
 ):
-    save_digest(scene)
+    save_digest(scene, tasks=[{"instruction": "Name the faults.", "channels": ["#support"]}])
     post = run_digest(scene)
-    request.getfixturevalue("local")
     model.script({"kind": "question", "item": 3}, "Priya said so.")
     model.script({"kind": "feedback", "item": 0}, "- Only the printer. [s1]")
     model.script(
@@ -146,4 +145,4 @@ def test_the_local_model_sorts_a_reply_and_reads_only_the_item_named(
     spec = daybook.show().spec
     assert daybook.runs()[0].cited[2].link in str(answer["blocks"])
     assert "9 days" in read and "lodash" not in read.casefold()
-    assert (spec.tasks[0].instruction, spec.review_before_posting) == (f"Write a digest.\n{WISH}", True)
+    assert (spec.tasks[0].instruction, spec.review_before_posting) == (f"Name the faults.\n{WISH}", True)

@@ -2,7 +2,7 @@ import json
 from datetime import time
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from automations.drafts import approval, drafting
@@ -285,6 +285,7 @@ def test_an_instruction_can_be_written_past_one_input(daybook, editor):
         max_size=6,
     )
 )
+@example([("a", 1), (" ", 2_502), ("a", 498)])
 def test_a_long_text_is_split_into_pieces_that_fit_and_join_up(runs):
     text = "".join(unit * count for unit, count in runs).strip()
 

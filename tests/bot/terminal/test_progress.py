@@ -21,9 +21,12 @@ def test_an_answer_and_a_run_are_shown_as_they_are_written(daybook, model):
     env = {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "COLUMNS": "100", "LINES": "30"}
     daybook.spawn(stdin=terminal, stdout=terminal, stderr=terminal, env=env)
 
+    typed = select.poll()
+    typed.register(keyboard, select.POLLIN)
+
     def sees(words):
         def there():
-            while select.select([keyboard], [], [], 0)[0]:
+            while typed.poll(0):
                 shown.extend(os.read(keyboard, 65_536))
             return words.encode() in shown
 

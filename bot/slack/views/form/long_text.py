@@ -1,9 +1,12 @@
 """Dividing a text that is too long for one of Slack's inputs."""
 
+import re
+
 from bot.slack.markdown import head, width
 from bot.slack.views.elements import TEXT_SIZE
 
 PIECE_SIZE = 2_500  # of a text that needs several inputs: each keeps some room for typing
+_NOT_SPACE = re.compile(r"\S")
 
 
 def pieces_of(text: str) -> list[tuple[str, str]]:
@@ -12,8 +15,10 @@ def pieces_of(text: str) -> list[tuple[str, str]]:
         return [("", text)]
     pieces, at = [], 0
     while at < len(text):
-        window = text[at : at + PIECE_SIZE + 1]
-        gap = window[: len(window) - len(window.lstrip())]
+        start = _NOT_SPACE.search(text, at)
+        if not start:
+            break
+        gap = text[at : start.start()]
         piece = head(text[at + len(gap) : at + len(gap) + PIECE_SIZE], PIECE_SIZE)
         if at + len(gap) + len(piece) < len(text):
             half = len(piece) // 2
@@ -22,11 +27,4 @@ def pieces_of(text: str) -> list[tuple[str, str]]:
         piece = piece.rstrip()
         at += len(gap) + len(piece)
         pieces.append((gap, piece))
-    # A run of white space longer than a piece belongs to the gap before the next one.
-    joined, carried = [], ""
-    for gap, piece in pieces:
-        carried += gap
-        if piece:
-            joined.append((carried, piece))
-            carried = ""
-    return joined or [("", "")]
+    return pieces or [("", "")]
