@@ -35,7 +35,7 @@ def test_the_terminal_drafts_edits_and_runs_one_with_no_slack(daybook, model):
     assert daybook.show().spec.trigger.debounce_seconds == 0, output
     daybook.start()
     add_document(daybook, "deal.md", "Pay by 1 May.")
-    assert daybook.wait_for_run().output == "Due in May."
+    assert daybook.wait_for_run(seconds=40).output == "Due in May."  # long enough for a lease to lapse
     assert "1 document in the Inbox notebook" in daybook.cli("result", daybook.runs()[0].id)
 
 
