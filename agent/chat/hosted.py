@@ -104,7 +104,8 @@ async def _request(exchange: Exchange) -> str:
             facts.append(
                 f"Automation {id}, {saved.status}: {json.dumps(outline(saved.spec), ensure_ascii=False)}"
             )
-    facts.append(f"Datasets: {checks.table_names(exchange) or 'none here; an Editor can add a spreadsheet or a database'}.")
+    tables = checks.table_names(exchange) or "none here; an Editor can add a spreadsheet or a database"
+    facts.append(f"Datasets: {tables}.")
     facts += exchange.state["background"]
     return "<context>\n{}\n</context>\n{}".format(
         "\n".join(facts).replace("</context", "< /context"), exchange.turn.text
