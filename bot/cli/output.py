@@ -5,10 +5,12 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
+from pathlib import Path
 from typing import Any
 
 import click
 
+from automations.support.errors import Invalid
 from automations.support.numbers import json_text
 
 GAP = "  "
@@ -110,3 +112,15 @@ def _narrowed(widths: list[int], room: int) -> list[int]:
     while cap > MIN_COLUMN and sum(min(width, cap) for width in widths) > room:
         cap -= 1
     return [min(width, max(cap, MIN_COLUMN)) for width in widths]
+
+
+def write_into(folder: Path, name: str, data: bytes) -> Path:
+    """Save a run's file. A model chose the name, so it must not leave the folder or replace a file."""
+    path = folder / (Path(name).name.lstrip(".") or "file")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(data)
+    except OSError as error:
+        raise Invalid(f"Cannot write {path}: {error.strerror}. Choose another folder.") from None
+    return path

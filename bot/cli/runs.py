@@ -18,7 +18,7 @@ from automations.support.errors import Invalid, Stale
 from bot.cli import records
 from bot.cli.completion import name_argument
 from bot.cli.lanes import run_argument
-from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table, warn
+from bot.cli.output import brief, fields, json_option, print_json, say, stamp, table, warn, write_into
 from bot.cli.session import OPERATOR, with_daybook, with_service
 from bot.main import Daybook, with_local_model
 
@@ -84,7 +84,7 @@ async def result(service: Service, id: str, save: Path | None, as_json: bool) ->
     found = await browsing.run(service, OPERATOR, id)
     if save:
         for file in found.files:
-            warn(f"Saved {_write(save, file.name, await service.files.get(file.key))}")
+            warn(f"Saved {write_into(save, file.name, await service.files.get(file.key))}")
     return print_json(records.run_json(found)) if as_json else fields(_details(found))
 
 
@@ -224,15 +224,3 @@ def _details(run: Run) -> list[tuple[str, object]]:
         outcome = f"{status_words(one.status)}: {one.place.words} (delivery {one.delivery})"
         rows.append(("Delivery", "\n".join(filter(None, [outcome, one.link, one.reason]))))
     return rows
-
-
-def _write(folder: Path, name: str, data: bytes) -> Path:
-    """Save a run's file. A model chose the name, so it must not leave the folder or replace a file."""
-    path = folder / (Path(name).name.lstrip(".") or "file")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(data)
-    except OSError as error:
-        raise Invalid(f"Cannot write {path}: {error.strerror}. Choose another folder.") from None
-    return path

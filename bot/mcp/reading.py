@@ -108,6 +108,13 @@ def offer_automations(door: Door) -> None:
         )
 
     @door.offer(READS)
+    async def get_automation_run_files(run: Id, report: bool = False) -> reports.Files:
+        """A run's files in base64, for a program to save. With `report`, only a data check's PDF."""
+        return await reports.files_answer(
+            service, await browsing.run(service, door.actor, run), report=report
+        )
+
+    @door.offer(READS)
     async def get_automation_run_evidence(
         run: Id, step: Id, limit: Limit = MAX_PAGE, cursor: Cursor = None
     ) -> EvidencePage:

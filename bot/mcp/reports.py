@@ -15,7 +15,7 @@ from automations.model.items.item import Item
 from automations.notebooks.reading.formats import PDF
 from automations.runs import items
 from automations.store.context import Service
-from automations.support.errors import Failure, NotFound
+from automations.support.errors import Failure, Invalid, NotFound
 
 FIRST_ROWS = 10  # of each query; a run has up to 32 of them
 MAX_PDF_BYTES = 8 * 2**20  # it travels as base64 inside one message
@@ -40,6 +40,15 @@ class CheckAnswer(BaseModel):
     values: tuple[Value, ...] = Field((), description="What each pinned rule measured")
     data: tuple[Freshness, ...] = Field((), description="How fresh each table behind the verdict is")
     evidence: list[StepAnswer] = []
+
+
+class FileAnswer(BaseModel):
+    name: str
+    base64: str
+
+
+class Files(BaseModel):
+    files: list[FileAnswer]
 
 
 async def check_answer(service: Service, run: Run) -> CheckAnswer:
@@ -86,6 +95,20 @@ async def pdf_blocks(service: Service, run: Run) -> list[ContentBlock]:
     except (Failure, NotFound) as error:
         blocks.append(TextContent(type="text", text=f"The PDF is left out. {error}"))
     return blocks
+
+
+async def files_answer(service: Service, run: Run, *, report: bool) -> Files:
+    stored = (run.pdf.files[:1] if run.pdf else ()) if report else run.files
+    if sum(file.size for file in stored) > MAX_PDF_BYTES:
+        raise Invalid(f"An answer holds {MAX_PDF_BYTES >> 20} MB of files. Get these from Home.")
+    found = [(file.name, await service.files.get(file.key)) for file in stored]
+    if report and not found:
+        if (printed := await _printed(service, run)) is None:
+            raise Invalid("Only a data check's run that has a verdict and a template has a PDF report.")
+        found = [(f"{run.id}.pdf", printed)]
+    return Files(
+        files=[FileAnswer(name=name, base64=base64.b64encode(data).decode()) for name, data in found]
+    )
 
 
 async def _printed(service: Service, run: Run) -> bytes | None:

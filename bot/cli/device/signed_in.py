@@ -25,6 +25,7 @@ READING = {
     "show",
     "runs",
     "result",
+    "pdf",
     "evidence",
     "items",
     "answers",
@@ -38,7 +39,6 @@ WITHHELD = {
     "post": _REVIEW,
     "discard": _REVIEW,
     "webhook": "A webhook's secret is never given to a key. Press Webhook secret on the automation's page.",
-    "pdf": "A run's files stay in the workspace. Get the PDF from the run's page in Daybook's Home tab.",
 }
 
 

@@ -1,6 +1,7 @@
 """The commands about runs and open items, for the workspace that this device is signed in to."""
 
 import asyncio
+from base64 import b64decode
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from automations.model.checks.report import Evidence, Step
 from automations.model.execution.evidence import footnoted
 from automations.support.errors import Invalid
 from bot.cli import tables
-from bot.cli.output import brief, print_json, say, table, warn
+from bot.cli.output import brief, print_json, say, table, warn, write_into
 from bot.cli.tables import Json
 
 PAGE = 100  # the most that the workspace gives at once
@@ -56,10 +57,18 @@ async def runs(ask: Ask, name: str, limit: int, skip: int, as_json: bool) -> Non
 async def result(ask: Ask, id: str, save: Path | None, as_json: bool) -> None:
     one = await ask("get_automation_run", run=id, include_pdf=False)
     if save:
-        raise Invalid(
-            "A run's files stay in the workspace. Get them from the run's page in Daybook's Home tab."
-        )
+        for file in (await ask("get_automation_run_files", run=id))["files"]:
+            warn(f"Saved {write_into(save, file['name'], b64decode(file['base64']))}")
     tables.run(one, as_json)
+
+
+async def pdf(ask: Ask, id: str, path: Path | None, as_json: bool) -> None:
+    from bot.cli.data.checks import save
+
+    (file,) = (await ask("get_automation_run_files", run=id, report=True))["files"]
+    await save(path := path or Path(Path(file["name"]).name), b64decode(file["base64"]))
+    if as_json:
+        print_json({"path": str(path)})
 
 
 async def cancel(ask: Ask, id: str, as_json: bool) -> None:
@@ -144,5 +153,5 @@ async def test(ask: Ask, which: str, as_json: bool) -> None:
 
 
 COMMANDS: dict[str, Callable[..., Awaitable[Any]]] = {
-    one.__name__: one for one in (run, runs, result, cancel, resend, evidence, items, item, test)
+    one.__name__: one for one in (run, runs, result, pdf, cancel, resend, evidence, items, item, test)
 }

@@ -21,6 +21,7 @@ CALLS = {
     "get_automation": (True, {"automation": "Digest"}, "Say hello."),
     "list_automation_runs": (True, {"automation": "Digest"}, "The printer is down."),
     "get_automation_run": (True, {"run": "{id}-1"}, "The printer is down."),
+    "get_automation_run_files": (True, {"run": "{id}-1"}, "files"),
     "get_automation_run_evidence": (True, {"run": "{check}-1", "step": "E1"}, "count"),
     "list_automation_items": (True, {"automation": "VAT"}, "Unnamed suppliers"),
     "update_automation_item": (False, {"automation": "VAT", "key": KEY, "action": "snooze"}, "snoozed_until"),

@@ -361,8 +361,17 @@ def test_both_lanes_are_one_list_and_commands_take_a_row_of_either(
     (tmp_path / "orders.csv").write_text("id,total\n1,5\n2,7\n")
     daybook.cli("dataset", "add", str(tmp_path / "orders.csv"), "--json")
     rule = {"name": "Orders", "sql": "SELECT count(*) FROM orders", "comparison": ">", "limit": 1}
-    daybook.save(team.editor, name="Orders", tasks=[], check={"goal": "Few orders", "rules": [rule]})
+    check = {"goal": "Few orders", "rules": [rule], "template": "default"}
+    daybook.save(team.editor, name="Orders", tasks=[], check=check)
     checked = command("run", "Orders", "--wait")["id"]
+    said("pdf", checked, "-o", str(tmp_path / "report.pdf"))
+    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
+    assert "Only a data check" in said("pdf", ran, code=1)
+    query = {"name": "Totals", "sql": "SELECT total FROM orders"}
+    daybook.save(team.editor, name="Totals", tasks=[{"queries": [query], "attach_csv": True}])
+    said("result", command("run", "Totals", "--wait")["id"], "--save", str(tmp_path / "saved"))
+    (saved,) = (tmp_path / "saved").glob("*.csv")
+    assert saved.read_text("utf-8-sig").split() == ["total", "5", "7"]
     assert "E1" in said("evidence", checked) and "count(*)" in said("evidence", checked, "E1")
     said("evidence", checked, "E1", "--csv", str(tmp_path / "rows.csv"))
     assert (tmp_path / "rows.csv").read_text().split()[-1] == "2"
