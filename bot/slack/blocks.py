@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from automations.model.execution.opening import opening_words
-from automations.model.messaging.card import Button, Card, Row
+from automations.model.messaging.card import Button, Card, Row, details_button
 from automations.support.text import clipped
 from bot.slack import markdown, markup
 from bot.slack.markdown import HEADER_SIZE, JOINER, PAGE_SIZE, Block, Surface, inert, plain_text, width
@@ -20,10 +20,12 @@ CONFIRM_SIZE = 30
 MENTIONS = 100  # in one section, at about 15 characters each
 SHORT_ROW = 160  # a longer row reads badly in half the width
 NOTIFICATION_SIZE = 300
+FOOTER_SIZE = 70  # a longer line wraps in a thread's pane
 
-REPLY = "Reply to @Daybook to ask or change it"
+REPLY = "Reply to @Daybook about it"
 MORE_IN_THREAD = "Continued in the thread."
 MORE_ELSEWHERE = "This is the beginning. The rest does not fit here."
+DOT = " · "
 WARNING = "⚠️ "
 # Slack has no way to escape these in mrkdwn, so text that has them is sent as rich text.
 FORMATTING = re.compile(r"(?s)([*_~`]).*\1|://|:[\w+-]+:")
@@ -37,10 +39,13 @@ def card_messages(card: Card) -> list[list[Block]]:
     """
     first, *rest = markdown.pages(card.markdown) or [[]]
     deciding = any(button.style == "primary" for button in card.buttons)
+    footer = _footer(card.footer)
+    if card.about and not deciding:
+        footer = _result_footer(card)
+        card = card.but(buttons=(*card.buttons, details_button("run", card.about))) if card.brief else card
     buttons = _buttons(card.buttons)
-    footer = (*card.footer, REPLY) if card.about and not deciding else card.footer
     groups = [[block] for block in _head(card)]
-    lead = _packed([*groups, first, _footer(footer) + ([] if deciding else buttons)])
+    lead = _packed([*groups, first, footer + ([] if deciding else buttons)])
     messages = lead + rest
     if deciding:
         messages[-1:] = _packed([*messages[-1:], buttons])
@@ -126,8 +131,15 @@ def _spans(row: Row) -> Iterator[Span]:
     yield from linked(row.text, frozenset())
 
 
+def _result_footer(card: Card) -> list[Block]:
+    """One short line. Whatever else a reader has to know, such as what was not read, stands above it in full."""
+    lines = (card.brief, *card.footer[1:]) if card.brief else card.footer
+    short = lines[:1] if lines and len(f"{lines[0]}{DOT}{REPLY}") <= FOOTER_SIZE else ()
+    return [*_footer(lines[len(short) :]), *_footer((*short, REPLY))]
+
+
 def _footer(lines: tuple[str, ...]) -> list[Block]:
-    text = "  ·  ".join(line for line in lines if line.strip())
+    text = DOT.join(line for line in lines if line.strip())
     if "://" in text or width(text) > CONTEXT_SIZE:
         return markdown.literal(list(linked("\n".join(lines), ITALIC)))
     return [_context(text)] if text else []

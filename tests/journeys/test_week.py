@@ -107,7 +107,7 @@ def test_a_team_sets_up_its_week_and_carries_on_when_someone_leaves(daybook, sla
 
     week.until(0, 9)
     footer = posted(general, "Digest — ").splitlines()[-2]
-    assert re.match(r"Read \d messages in 3 channels  ·  ", footer)
+    assert re.match(r"Read \d messages in 3 channels · ", footer)
     read = week.told(owner, slack.wait_for_post(general, "Digest — "), "Details")
     assert all(re.search(rf"in #{name}, Fri .* to Mon ", read) for name in ("support", "eng", "sales"))
     slack.seed(remote, team.support, "How do I get on the VPN?")

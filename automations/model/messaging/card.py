@@ -36,6 +36,7 @@ class Card(Frozen):
     markdown: str = ""  # untrusted
     files: tuple[File, ...] = ()
     footer: tuple[str, ...] = ()
+    brief: str = ""  # for a door that puts the footer's first line behind Details, which a result's can be
     buttons: tuple[Button, ...] = ()
     about: str | None = None  # the run whose result it shows, for replies to refer to
 

@@ -1,23 +1,18 @@
 """What a run has to say: its result, and the notices about it."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
 from automations.model.definition.automation import Automation
 from automations.model.execution.runs import Run, status_words
-from automations.model.messaging.card import Button, Card, Row, details_button
+from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.places import Place
-from automations.model.messaging.words import LOCAL_MODEL, counted, moment
+from automations.model.messaging.words import LOCAL_MODEL, moment
 from automations.model.workspace.connectors import Change, tool_words
+from automations.runs.cards import readings
 from automations.runs.cards.checks import report_card
 from automations.runs.cards.items import post_buttons, standing
-from automations.support.text import clipped
-
-FOOTER_SIZE = 100  # a longer account of what was read waits behind Details
-_MESSAGES = re.compile(r"([\d,]+) messages? in #")
-_SOURCE_AND_TIME = re.compile(r"([\d,]+ messages? in #\S+|https?://\S+)(, .+)")
 
 
 def dated_title(run: Run) -> str:
@@ -30,10 +25,6 @@ def result_card(run: Run) -> Card:
         return report_card(run, results[0], run.report, dated_title(run))
     items = () if run.quiet else run.as_published().items
     pings = (person for result in results for person in result.pings if items)
-    footer, details = remarks(run), []
-    if (read := _read(run)) and len(footer[0]) > FOOTER_SIZE and not run.is_trial:
-        footer[0] = f"Read {_in_short(read)}"
-        details = [details_button("run", run.id)]
     return Card(
         title=dated_title(run),
         status=f"Needs attention: {run.reason}"
@@ -44,17 +35,17 @@ def result_card(run: Run) -> Card:
         else tuple(dict.fromkeys([*run.spec.mentions, *pings, *filter(None, [run.turn])])),
         markdown=run.output or "Nothing new.",
         files=tuple(run.files),
-        footer=tuple(footer),
-        buttons=(*post_buttons(run.id, items), *allow_buttons(run), *_turn_buttons(run), *details),
+        footer=tuple(remarks(run)),
+        brief="" if run.is_trial else readings.brief(run),
+        buttons=(*post_buttons(run.id, items), *allow_buttons(run), *_turn_buttons(run)),
         about=run.id,
     )
 
 
 def remarks(run: Run) -> list[str]:
     """What it read, and then whatever else a reader of its result has to know."""
-    results, read = run.results, _read(run)
-    lines = [f"Read {_each_time_once(read)}"] if read else []
-    lines += [change.words for change in run.changes]
+    results, read = run.results, readings.lines(run)
+    lines = [*read, *(change.words for change in run.changes)]
     lines += [f"Not read: {gap}" for result in results for gap in result.gaps]
     lines += [remark for result in results for remark in result.remarks]
     if run.set_off_by and not read:  # a reminder reads nothing
@@ -69,19 +60,9 @@ def remarks(run: Run) -> list[str]:
 
 
 def details_card(run: Run) -> Card:
-    return Card(title=dated_title(run), rows=(Row(label="Read", text="\n".join(_read(run)) or "Nothing"),))
-
-
-def _read(run: Run) -> list[str]:
-    return list(dict.fromkeys(phrase for result in run.results for phrase in result.read))
-
-
-def _in_short(read: list[str]) -> str:
-    counts = [int(found[1].replace(",", "")) for phrase in read if (found := _MESSAGES.match(phrase))]
-    if not counts:
-        return clipped(read[0], FOOTER_SIZE) if len(read) == 1 else counted(len(read), "source")
-    others = f", and {counted(len(read) - len(counts), 'other source')}" if len(read) > len(counts) else ""
-    return f"{counted(sum(counts), 'message')} in {counted(len(counts), 'channel')}{others}"
+    return Card(
+        title=dated_title(run), rows=(Row(label="Read", text="\n".join(readings.phrases(run)) or "Nothing"),)
+    )
 
 
 def with_way_out(card: Card, run: Run, action: Literal["opt_out", "unsubscribe"]) -> Card:
@@ -108,17 +89,6 @@ def allow_buttons(run: Run) -> tuple[Button, ...]:
     )
     label = "Allow this tool" if len(run.wanted) == 1 else "Allow these tools"
     return (Button(action="allow", label=label, value=run.id, confirm=question),)
-
-
-def _each_time_once(read: list[str]) -> str:
-    """Channels read over one period, and pages unchanged since one moment, share the words for it."""
-    groups: dict[str, list[str]] = {}
-    for phrase in read:
-        if parts := _SOURCE_AND_TIME.fullmatch(phrase):
-            groups.setdefault(parts[2], []).append(parts[1])
-        else:
-            groups[phrase] = []
-    return "; ".join(", ".join(sources) + words for words, sources in groups.items())
 
 
 def ending_card(run: Run) -> Card:

@@ -41,8 +41,26 @@ def test_a_result_has_one_short_footer_and_its_first_line_in_the_notification(sc
 
     post = slack.wait_for_post(team.general, "Digest — ")
     assert post["text"].endswith(": The printer is down.")
-    assert "Read 3 messages in 3 channels  ·" in text_of(post) and "Reply to @Daybook" in text_of(post)
+    assert "Read 3 messages in 3 channels · Reply to @Daybook about it" in text_of(post).splitlines()
     assert "1 message in #customer-support-apac" in scene.told(team.viewer, post, "Details")
+
+
+def test_a_footer_stays_one_line_and_what_was_not_read_stands_above_it(scene, slack, team, daybook):
+    slack.seed(team.editor, team.support, "Paper jam")
+    plan = daybook.folder / "plan.md"
+    plan.write_text("Mend the printer.")
+    daybook.cli("source", "add", "Team", plan)
+    task = {"instruction": "Sum up.", "channels": ["#support"], "files": ["plan.md"]}
+    daybook.save(team.editor, tasks=[task], destinations=["#general"])
+    daybook.cli("source", "off", "Team", "plan.md")
+
+    daybook.cli("run", "Digest")
+
+    post = slack.wait_for_post(team.general, "Digest — ")
+    gap, footer, _ = text_of(post).splitlines()[-3:]
+    assert gap.startswith("Not read: plan.md. It is switched off.")
+    assert footer == "Read 1 message in #support · Reply to @Daybook about it"
+    assert " to " in scene.told(team.viewer, post, "Details")
 
 
 def test_who_sees_what_stays_in_view_and_a_change_shows_only_itself(inside, model):
