@@ -40,6 +40,29 @@ class Outlook:
     past: str = ""
 
 
+@dataclass(frozen=True)
+class _Backtest:
+    start: datetime
+    days: int
+    tripped: int
+    alerts: Sequence[str]  # their dates
+
+    def words(self, today: Sequence[Value]) -> str:
+        """They stand beside today's verdict, so they account for it. Past days are not judged for freshness."""
+        if not self.days:
+            return "Its data does not go back far enough to run it for past days."
+        lead = f"Run at {self.start:%H:%M} on {counted(self.days, 'past day')}, it would"
+        if self.alerts:
+            dates = ", ".join(["…"] * (len(self.alerts) > DATES_SHOWN) + list(self.alerts[-DATES_SHOWN:]))
+            alerts = counted(len(self.alerts), "alert")
+            return f"{lead} have needed attention on {self.tripped}, with {alerts}: {dates}."
+        if any(one.tripped for one in today):
+            return f"{lead} have found nothing, so what it finds today is new."
+        if any(one.blind or one.error for one in today):
+            return f"{lead} have found nothing in the numbers. That leaves out late or missing data, as today's is."
+        return f"{lead} never have alerted."
+
+
 async def datasets_for(service: Service, check: Check, people: Sequence[Member]) -> list[Dataset]:
     """With none named, those of the whole workspace: a private one is never read unless it was chosen."""
     visible = await datasets.listed(service, people[0].id)
@@ -103,10 +126,10 @@ async def outlook(reader: Reader, rule: Rule, firing: datetime | None) -> Outloo
         if isinstance(error, Timeless) and not rule.learned:  # it is about how things stand, as many are
             return Outlook(found.judged.values, found.data)
         return Outlook(found.judged.values, found.data, why + LEARNS * rule.learned)
-    history, words = await asyncio.to_thread(_backtest, blank, results, moments[-BACKTEST_DAYS])
+    history, past = await asyncio.to_thread(_backtest, blank, results, moments[-BACKTEST_DAYS])
     if rule.learned:
         found = measuring.rejudged(found, result, history, now)
-    return Outlook(found.judged.values, found.data, words)
+    return Outlook(found.judged.values, found.data, past.words(found.judged.values))
 
 
 def unknown_names(check: Check, before: Check | None, scope: Sequence[Dataset]) -> Iterator[Problem]:
@@ -126,7 +149,7 @@ def unknown_names(check: Check, before: Check | None, scope: Sequence[Dataset]) 
 
 def _backtest(
     blank: Value, results: dict[datetime, Result], start: datetime
-) -> tuple[list[Measurement], str]:
+) -> tuple[list[Measurement], _Backtest]:
     history = measuring.measurements(blank, {at: one for at, one in results.items() if at < start})
     known, days, tripped, alerts = ItemList(id=""), 0, 0, []
     for at, result in (one for one in results.items() if one[0] >= start):
@@ -145,13 +168,4 @@ def _backtest(
         known, report = state.reconciled(known, report, at)
         days, tripped = days + 1, tripped + bool(findings)
         alerts += [f"{at.day} {at:%b}"] if report.news else []
-    if not days:
-        return history, "Its data does not go back far enough to run it for past days."
-    lead = f"Run at {start:%H:%M} on {counted(days, 'past day')}, it would"
-    if not alerts:
-        return history, f"{lead} never have alerted."
-    dates = ", ".join(["…"] * (len(alerts) > DATES_SHOWN) + alerts[-DATES_SHOWN:])
-    return (
-        history,
-        f"{lead} have needed attention on {tripped}, with {counted(len(alerts), 'alert')}: {dates}.",
-    )
+    return history, _Backtest(start, days, tripped, alerts)

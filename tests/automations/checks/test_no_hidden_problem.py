@@ -156,3 +156,22 @@ def test_the_channel_hears_once_that_a_check_is_not_running_and_then_that_it_is(
 
     slack.wait_for_post(team.general, "Healthy: No VAT ID")
     assert ["is not running" in text_of(one) for one in slack.posts(team.general)] == [True, False]
+
+
+def test_a_card_that_needs_attention_today_never_says_that_it_would_not_have_alerted(daybook, add):
+    rule = {**ORDERS, "comparison": ">", "limit": 500}
+    today = daybook.now().date()
+
+    add("pay", days(daybook, 20, 1, lambda day: 900 if (today - day).days == 1 else 100))
+    tripped = card_rows(daybook, rules=[rule])
+    add("pay", days(daybook, 40, 9))
+    stale = card_rows(
+        daybook,
+        rules=[
+            {**rule, "sql": rule["sql"].replace("= current_date - 1", "> current_date - 30")}
+            | {"limit": 9000}
+        ],
+    )
+
+    assert "Needs attention" in tripped["Today's value"] and "today is new" in tripped["Past days"]
+    assert "Needs attention" in stale["Today's value"] and "late or missing data" in stale["Past days"]
