@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from automations.connections.cards import asked_card, lapsed_card, missing_card
+from automations.model.definition.drafts import Draft
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Ref, privately
 from automations.model.workspace.connectors import Connector, SignInNeeded
@@ -32,6 +33,20 @@ async def offer(service: Service, member: Member, name: str) -> Card:
     owners = await owners_for(service, member)
     await service.transact(lambda tx: ask_owners(tx, owners, name, member.ref))
     return missing_card(name, owners_asked=bool(owners))
+
+
+async def instead_of_card(service: Service, draft: Draft, name: str) -> str:
+    """Ask the Owners as the draft's card would, and give what a form or an import says in place of its button."""
+    await service.transact(lambda tx: ask_owners(tx, draft.owners_to_ask, name, draft.author))
+    if draft.owners_to_ask:
+        return (
+            f"This needs the {name} connector, which only an Owner can connect. I have asked them, with a "
+            f"Connect {name} button. Save this again once one has pressed it and signed in."
+        )
+    return (
+        f'This needs the {name} connector. To connect it, say "connect {name}" to Daybook, open Owners, '
+        f"Connections on its web pages, or run `daybook connector add {name}`. Then save this again."
+    )
 
 
 async def note_refusal(service: Service, used: Connector, refusal: SignInNeeded) -> None:

@@ -1,8 +1,9 @@
 """Deciding on drafts, and saving from a form or a file. No model is involved, and each decision is one commit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from automations.connections import connector_offers
 from automations.drafts import drafting, references, replays, saving
 from automations.drafts.drafting import Proposal
 from automations.drafts.resolving import resolve
@@ -73,8 +74,7 @@ async def edit(service: Service, actor: str, id: str, revision: int, proposal: P
     proposal = _with_standing_defaults(proposal, before)
     proposal = replace(proposal, spec=await references.taken_in(service, actor, proposal.spec, before.spec))
     draft = await drafting.compose(service, actor, proposal, before.places[0], replacing=before)
-    if draft.problems:
-        raise Refused(draft.problems)
+    await _require_sound(service, draft, _undeliverable(draft, proposal, before))
     here, *elsewhere = draft.places
     added = {circle for circle in draft.private_to if not circle.startswith("@")} - {
         here.id,
@@ -108,8 +108,7 @@ async def prepare(
         spec = await references.taken_in(service, actor, proposal.spec, saved.spec if saved else None)
         proposal = replace(proposal, spec=spec)
     draft = await drafting.compose(service, actor, proposal, place or privately(actor))
-    if draft.problems:
-        raise Refused(draft.problems)
+    await _require_sound(service, draft, _undeliverable(draft, proposal) if typed else ())
     return draft
 
 
@@ -162,6 +161,27 @@ async def open_draft(
         member.require(action)
     draft.require_current(revision, service.clock())
     return member, draft
+
+
+async def _require_sound(service: Service, draft: Draft, more: Iterable[Problem]) -> None:
+    """No card will wait for a connector that is missing, so the refusal says how it gets connected."""
+    problems = [*draft.problems, *more]
+    for number, problem in enumerate(problems):
+        if problem.connector:
+            how = await connector_offers.instead_of_card(service, draft, problem.connector)
+            problems[number] = problem.but(message=how)
+    if problems:
+        raise Refused(problems)
+
+
+def _undeliverable(draft: Draft, proposal: Proposal, before: Draft | None = None) -> Iterator[Problem]:
+    """Charts and files that its instructions newly ask for in vain. Those of earlier specs are only warned of."""
+    earlier = {task.undeliverable for one in (draft.target, before) if one for task in one.spec.tasks}
+    for number, task in enumerate(draft.spec.tasks if draft.spec.lane == "cloud" else ()):
+        # A file may have been written for release 0.1.0, which had no queries and took any instruction.
+        old = proposal.from_file and not task.queries
+        if (why := task.undeliverable) and why not in earlier and not old:
+            yield Problem(field=f"tasks.{number}.instruction", message=why)
 
 
 def _with_standing_defaults(proposal: Proposal, before: Draft) -> Proposal:

@@ -38,6 +38,7 @@ class Proposal:
     version: int | None = None  # the version that its author was looking at
     local_model: bool = False
     defaults: Sequence[str] = ()  # what was assumed about anything but the schedule
+    from_file: bool = False
 
 
 async def compose(

@@ -12,6 +12,7 @@ from automations.model.definition.fields import MAX_LISTED
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Reference, Task
 from automations.model.messaging.places import Ref
+from automations.model.workspace import vendors
 from automations.notebooks import documents
 from automations.store.context import Service
 from automations.support.errors import Failure, Invalid, NotFound
@@ -98,6 +99,8 @@ async def _with_named(service: Service, actor: str, task: Task, name: str, lead:
         except NotFound:
             if task.uses_web or not _READING.search(lead):
                 return task
+            if vendor := vendors.named(name):  # which resolving offers to connect
+                return task.but(connectors=(*task.connectors, vendor.name))
         except Invalid:
             pass  # several fit, which looking it up will say beside the field
     can_use = "documents_and_web" if task.uses_web else task.can_use

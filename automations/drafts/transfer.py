@@ -188,6 +188,7 @@ class _Reader:
             reading.assumed,
             target=target.id if target else None,
             version=target.version if target else None,
+            from_file=True,
         )
         draft = await approval.prepare(self.service, self.member.id, proposal, typed=not from_elsewhere)
         draft = draft.but(starts=starts)

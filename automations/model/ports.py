@@ -36,6 +36,8 @@ class Directory(Protocol):
     async def group(self, ref: Ref) -> Group | None:
         """None if it does not exist, or has been disabled."""
 
+    async def groups(self) -> list[Group]: ...
+
     async def admins(self) -> list[Person]: ...
 
     async def channel(self, ref: Ref) -> Channel | None:

@@ -100,8 +100,11 @@ class SlackDirectory:
         return [await found(ref) for ref in refs]
 
     async def group(self, ref: Ref) -> Group | None:
-        groups, name = await self._groups.get(None), ref.name.casefold()
+        groups, name = await self.groups(), ref.name.casefold()
         return next((one for one in groups if (one.id == ref.id if ref.id else one.name == name)), None)
+
+    async def groups(self) -> list[Group]:
+        return await self._groups.get(None)
 
     async def admins(self) -> list[Person]:
         return [a.person for a in (await self._everyone()).accounts.values() if a.person.standing == "admin"]

@@ -12,6 +12,7 @@ from automations.model.definition.fields import MAX_TAG
 from automations.model.messaging.places import OPERATOR, privately
 from automations.model.workspace.audiences import of_channel
 from automations.model.workspace.connectors import tool_id
+from automations.model.workspace.vendors import VENDORS
 from automations.notebooks import documents, notes
 from automations.people import members
 from automations.people.sight import Sight
@@ -86,7 +87,14 @@ async def _references(service: Service, actor: str, query: str, *, folders: bool
 
 
 async def _connectors(service: Service, actor: str, query: str) -> list[Choice]:
-    return _fitting([one.name for one in await connectors.listed(service, actor)], query)
+    """Those that are connected, and then those that are offered by name, for which saving says how."""
+    names = [one.name for one in await connectors.listed(service, actor)]
+    connected = {name.casefold() for name in names}
+    return _fitting(names, query) + [
+        (f"{one.label} (not connected yet)", one.name)
+        for one in VENDORS
+        if one.name.casefold() not in connected and query.casefold() in f"{one.label} {one.name}".casefold()
+    ]
 
 
 async def _changing_tools(service: Service, actor: str, query: str) -> list[Choice]:
@@ -123,6 +131,15 @@ async def _channels(service: Service, actor: str, query: str) -> list[Choice]:
     ]
 
 
+async def _groups(service: Service, actor: str, query: str) -> list[Choice]:
+    await members.allowed(service, actor, "view")
+    return [
+        (f"@{one.name}", {"id": one.id, "name": one.name})
+        for one in sorted(await service.slack.groups(), key=lambda one: one.name)
+        if query.lstrip("@").casefold() in one.name.casefold()
+    ]
+
+
 async def _places(service: Service, actor: str, query: str) -> list[Choice]:
     member = await members.allowed(service, actor, "view")
     own = privately(actor).but(name="" if actor == OPERATOR else member.name)
@@ -140,6 +157,7 @@ async def _places(service: Service, actor: str, query: str) -> list[Choice]:
 SOURCES: dict[str, Callable[[Service, str, str], Awaitable[list[Choice]]]] = {
     "zones": _zones,
     "channels": _channels,
+    "groups": _groups,
     "places": _places,
     "datasets": _datasets,
     "templates": _templates,

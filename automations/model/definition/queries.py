@@ -76,6 +76,7 @@ def undeliverable(instruction: str, *, chart: bool, pdf: bool) -> str | None:
         if not ((asked["chart"] and chart and "pie" not in asked[0].lower()) or (asked["pdf"] and pdf)):
             return (
                 f'The instruction says "{asked[0]}", which a run would not do. Besides text, a task can post only a '
-                "CSV or Markdown file, and the rows of its queries as a table, a line or bar chart, or a PDF."
+                "CSV or Markdown file, and the rows of its queries as a table, a line or bar chart, or a PDF. "
+                "Choose that for a query, or reword the instruction."
             )
     return None

@@ -48,14 +48,17 @@ def test_turns_are_swapped_and_results_subscribed_to_in_chat(daybook, slack, tea
     assert [one["person"] for one in coming] == ["viewer", "owner", "editor"]
 
 
-def test_slacks_form_makes_a_question_and_keeps_a_user_group(daybook, slack, team, editor):  # noqa: F811
+def test_slacks_form_makes_a_question_and_takes_user_groups(daybook, slack, team, editor):  # noqa: F811
     group = slack.add_group("leads", [team.owner])
+    night = slack.add_group("night", [team.editor])
     editing(daybook, editor, mentions=["@leads"])
 
     editor.choose("Ask people", "Yes")
     editor.save(
         {
             "People to ask": [team.viewer],
+            "People to ask: user groups": [editor.pick("People to ask: user groups", "@ni")],
+            "Rotation: user groups": [editor.pick("Rotation: user groups", "night")],
             "Minutes to answer": "20",
             "Rotation": [team.owner],
             "Mention": [team.owner],
@@ -63,8 +66,11 @@ def test_slacks_form_makes_a_question_and_keeps_a_user_group(daybook, slack, tea
     )
 
     spec = daybook.show().spec
-    assert ([one.id for one in spec.tasks[0].ask.people], spec.tasks[0].ask.minutes) == ([team.viewer], 20)
-    assert spec.tasks[0].ask.nudge and spec.rotation[0].id == team.owner
+    assert ([one.id for one in spec.tasks[0].ask.people], spec.tasks[0].ask.minutes) == (
+        [team.viewer, night],
+        20,
+    )
+    assert spec.tasks[0].ask.nudge and [one.id for one in spec.rotation] == [team.owner, team.editor]
     assert {one.id for one in spec.mentions} == {team.owner, group}
 
 

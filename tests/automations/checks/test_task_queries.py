@@ -125,17 +125,26 @@ def test_a_query_is_edited_in_slacks_form(daybook, slack, team, orders):
     ]
 
 
-def test_a_chart_that_will_not_be_made_is_warned_of_by_the_form_and_the_import(daybook, slack, team):
+def test_a_chart_that_will_not_be_made_is_refused_unless_the_spec_may_be_an_old_one(
+    daybook, slack, team, orders
+):
     _, editor, _ = cast(daybook, slack, team, "bot")
-    spec = json.dumps({"name": "Digest", "tasks": [{"instruction": "Sum up the week as PDF."}]})
-    assert '"as PDF", which a run would not do' in daybook.invoke("import", "-", input=spec).stderr
+    old = {"instruction": "Sum up the week as PDF."}
+
+    def imported(task):
+        return daybook.invoke("import", "-", input=json.dumps({"name": "Digest", "tasks": [task]}))
+
+    refused, warned = imported({**old, "queries": [BY_MONTH]}), imported(old)
+    assert refused.exit_code and not warned.exit_code
+    assert all('"as PDF", which a run would not do' in one.stderr for one in (refused, warned))
 
     editor.open_home()
     editor.press("Open", beside="Digest")
     editor.press("Edit")
-    editor.save({"Instruction": "Sum up the week, with a bar chart."})
-
-    wait_for(lambda: '"with a bar chart", which a run would not do' in text_of(slack.home(team.editor)))
+    errors = editor.submit({"Instruction": "Sum up the week, with a bar chart."})
+    assert '"with a bar chart", which a run would not do' in errors["Instruction"]
+    editor.save({"Instruction": "Sum up the month as PDF."})
+    wait_for(lambda: '"as PDF", which a run would not do' in text_of(slack.home(team.editor)))
 
 
 def test_a_question_is_answered_with_its_sql_and_can_then_be_scheduled(daybook, slack, team, model, orders):

@@ -103,7 +103,11 @@ class Fields:
             case "channels":
                 return [self.refs(key, label, "conversations", hint=hint), *self.unfound(key, "#")]
             case "people":
-                return [self.refs(key, label, "users", hint=hint), *self.unfound(key, "@")]
+                return [
+                    self.refs(key, label, "users", hint=hint),
+                    self.groups(key, label),
+                    *self.unfound(key, "@"),
+                ]
             case "switch" | "own":
                 return []
             case _:
@@ -223,6 +227,17 @@ class Fields:
             del picker["max_selected_items"]
         return self._control(key, label, picker, list(known), chosen, **options)
 
+    def groups(self, key: str, label: str) -> Control:
+        """The user groups in a list of people, which Slack's picker of people cannot hold."""
+        held = Fields({key: [ref for ref in self.data.get(key, []) if _is_group(ref)]})
+        menu = held.search(key, f"{label}: user groups", "groups", empty="Choose user groups", many=True)
+
+        def take(chosen: list[Any]) -> None:
+            menu.take(chosen)
+            self.data[key] = [*(ref for ref in self.data.get(key, []) if not _is_group(ref)), *held.data[key]]
+
+        return replace(menu, path=f"{self.prefix}{key}/groups", take=take)
+
     def leftovers(
         self, key: str, label: str, items: Sequence[Any], words: Callable[[Any], str]
     ) -> list[Item]:
@@ -244,9 +259,8 @@ class Fields:
         return [Control(f"{self.prefix}{key}/rest", label, element, [one["value"] for one in options], take)]
 
     def unfound(self, key: str, mark: str) -> list[Item]:
-        lost = [ref for ref in self.data.get(key, []) if not _pickable(ref)]
-        label = "User groups" if all(ref.get("id") for ref in lost) else "Not found"
-        return self.leftovers(key, label, lost, lambda ref: f"{mark}{ref['name']}")
+        lost = [ref for ref in self.data.get(key, []) if not ref.get("id")]
+        return self.leftovers(key, "Not found", lost, lambda ref: f"{mark}{ref['name']}")
 
     def search(
         self, key: str, label: str, source: str, *, empty: str, many: bool = False, **options: Any
@@ -304,8 +318,12 @@ def slack_picker(kind: str, ids: list[str]) -> Block:
 
 
 def _pickable(ref: dict[str, str]) -> bool:
-    """Slack's pickers cannot show a user group, or a name that was never found. Those are offered for removal."""
-    return bool(ref.get("id")) and not Ref(id=ref["id"]).is_group
+    """Slack's pickers cannot show a user group, or a name that was never found."""
+    return bool(ref.get("id")) and not _is_group(ref)
+
+
+def _is_group(ref: dict[str, str]) -> bool:
+    return bool(ref.get("id")) and Ref(id=ref["id"]).is_group
 
 
 def _text_input(value: str) -> Block:
