@@ -81,7 +81,7 @@ async def load(service: Service, run: Run, url: str, since: datetime, part: str 
 
 
 def name_of_call(task: Task, call: str) -> str:
-    """What `load` takes for a pinned call. A task that is reworded has not yet reported on the same answer."""
+    """What `load` takes for a fixed call. A task that is reworded has not yet reported on the same answer."""
     return sha256(repr((call, task.instruction, task.condition)).encode()).hexdigest()[:24]
 
 

@@ -1,4 +1,4 @@
-"""Connectors as a source: the model is given their tools, or code makes the calls that the card pins."""
+"""Connectors as a source: the model is given their tools, or code makes the card's fixed calls."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from automations.connections import connector_tools, connectors, pinned_calls
+from automations.connections import connector_tools, connectors, fixed_calls
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
 from automations.model.execution.evidence import Cited
@@ -15,7 +15,7 @@ from automations.model.messaging.card import Row
 from automations.model.messaging.words import counted
 from automations.model.workspace import vendors
 from automations.model.workspace.audiences import SourceRef
-from automations.model.workspace.connectors import NEEDS_TOOLS, PinnedCall, tool_id, tool_parts, tool_words
+from automations.model.workspace.connectors import NEEDS_TOOLS, FixedCall, tool_id, tool_parts, tool_words
 from automations.model.workspace.notebooks import Notebook
 from automations.sources.addresses import check_each
 from automations.sources.kind import Stage, TaskSource
@@ -37,14 +37,14 @@ class Connectors(TaskSource):
         return bool(part.connectors or part.may_change or part.calls)
 
     async def resolve(self, part: Task, lookup: Lookup, path: str) -> Task:
-        pinned = [PinnedCall.read(call) for call in part.calls]
+        fixed = [FixedCall.read(call) for call in part.calls]
         spelt = {}
-        for name in (*part.connectors, *(call.connector for call in pinned)):
+        for name in (*part.connectors, *(call.connector for call in fixed)):
             spelt[name] = vendor.name if (vendor := vendors.named(name)) else name
             with lookup.noting(f"{path}.connectors"):
                 spelt[name] = (await connectors.find(lookup.service, name)).name
         names = list(spelt.values())
-        calls = unique(call.but(connector=spelt[call.connector]).written for call in pinned)
+        calls = unique(call.but(connector=spelt[call.connector]).written for call in fixed)
         part = part.but(connectors=unique(names), calls=calls)
         with suppress(Failure):
             if part.browsed_connectors and not lookup.service.catalogue.choose(lookup.model).uses_tools:
@@ -88,14 +88,14 @@ class Connectors(TaskSource):
         material.can_find_more |= bool(tools)
 
 
-class PinnedCalls(TaskSource):
+class FixedCalls(TaskSource):
     stage: Stage = "watched"
 
     def used_by(self, part: Task) -> bool:
         return bool(part.calls)
 
     async def resolve(self, part: Task, lookup: Lookup, path: str) -> Task:
-        for call in map(PinnedCall.read, part.calls):
+        for call in map(FixedCall.read, part.calls):
             if (connector := await connectors.stored(lookup.service, call.connector)) is None:
                 continue  # which `Connectors` has said
             try:
@@ -104,7 +104,7 @@ class PinnedCalls(TaskSource):
                 lookup.warnings.append(f"Its fixed calls could not be checked. {failure}")
                 continue
             with lookup.noting(f"{path}.calls"):
-                pinned_calls.require_usable(call, tools)
+                fixed_calls.require_usable(call, tools)
         return part
 
     def refs(self, part: Task, notebooks: Mapping[str, Notebook]) -> Iterable[SourceRef]:
@@ -119,7 +119,7 @@ class PinnedCalls(TaskSource):
 
     async def today(self, service: Service, task: Task, url: str) -> Row:
         """Only the answer's size: a card may be seen by people who may not see the answer."""
-        answer = await pinned_calls.answer(service, PinnedCall.read(url))
+        answer = await fixed_calls.answer(service, FixedCall.read(url))
         return Row(label="Tried today", text=f"It answered with {counted(len(answer), 'character')}.")
 
     def can_replay(self, task: Task, *, first: bool) -> bool:
@@ -128,11 +128,11 @@ class PinnedCalls(TaskSource):
     async def read(self, material: Material) -> None:
         run = material.run
 
-        async def compare(call: str, since: datetime) -> pinned_calls.Compared:
-            return await pinned_calls.compared(material.service, run, call, since)
+        async def compare(call: str, since: datetime) -> fixed_calls.Compared:
+            return await fixed_calls.compared(material.service, run, call, since)
 
         for call, answer in await check_each(material, run.task.calls, compare):
-            source = Cited(kind="answer", label=PinnedCall.read(call).words)
+            source = Cited(kind="answer", label=FixedCall.read(call).words)
             lines = material.ledger.marked(source, answer.text or "(The answer was empty.)")
             same = ", the same as last time" if answer.same else ""
             material.readings.reached(call, f"the answer of {source.label}{same}")
@@ -146,7 +146,7 @@ class PinnedCalls(TaskSource):
 
 
 def _looks_further(task: Task) -> bool:
-    """Whether the model may find news, or have work to do, although its pinned calls answer as before."""
+    """Whether the model may find news, or have work to do, although its fixed calls answer as before."""
     return bool(task.browsed_connectors or task.uses_web)
 
 

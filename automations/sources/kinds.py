@@ -8,7 +8,7 @@ from automations.model.workspace.audiences import SourceRef
 from automations.model.workspace.notebooks import Notebook
 from automations.sources.answers import Answers
 from automations.sources.channels import Channels
-from automations.sources.connectors import Connectors, PinnedCalls
+from automations.sources.connectors import Connectors, FixedCalls
 from automations.sources.datasets import Datasets
 from automations.sources.documents import AnyNotebook, NamedDocuments
 from automations.sources.earlier_results import EarlierResults
@@ -38,7 +38,7 @@ TASK_SOURCES: tuple[TaskSource, ...] = (
     AnyNotebook(),
     EarlierResults(),
     Connectors(),
-    PinnedCalls(),
+    FixedCalls(),
     OpenWeb(),
 )
 DATASETS = Datasets()

@@ -142,7 +142,7 @@ async def show(service: Service, name: str, as_json: bool) -> None:
 @json_option
 @with_service
 async def pause(service: Service, name: str, until: str | None, as_json: bool) -> None:
-    """Stop an automation firing, and cancel its runs in progress or waiting."""
+    """Stop an automation until it is resumed, and cancel its runs in progress or waiting."""
     if until:
         return _report((await breaks.pause_until(service, OPERATOR, name, f"until {until}")).after, as_json)
     return _report(await controls.pause(service, OPERATOR, name), as_json)
@@ -206,7 +206,7 @@ async def take_over(service: Service, name: str, as_json: bool) -> None:
 
 @click.group()
 def schedule() -> None:
-    """Switch an automation's schedule on or off, or see what became of each firing."""
+    """Switch an automation's schedule on or off, or see what became of each scheduled run."""
 
 
 @schedule.command()
@@ -214,7 +214,7 @@ def schedule() -> None:
 @json_option
 @with_service
 async def on(service: Service, name: str, as_json: bool) -> None:
-    """Let it fire again."""
+    """Let it run on its schedule again."""
     _report(await controls.switch_schedule(service, OPERATOR, name, on=True), as_json)
 
 
@@ -223,7 +223,7 @@ async def on(service: Service, name: str, as_json: bool) -> None:
 @json_option
 @with_service
 async def off(service: Service, name: str, as_json: bool) -> None:
-    """Stop future firings. A run in progress carries on."""
+    """Stop its scheduled runs. A run in progress carries on."""
     _report(await controls.switch_schedule(service, OPERATOR, name, on=False), as_json)
 
 

@@ -38,7 +38,7 @@ STARTED = {"schedule": "scheduled", "manual": "started by hand", "event": "trigg
 @json_option
 @with_daybook
 async def run(daybook: Daybook, name: str, wait: bool, as_json: bool) -> None:
-    """Run an automation now, even if it is paused. Its next firing does not move.
+    """Run an automation now, even if it is paused. Its next scheduled run does not move.
 
     With --wait, a run that does not succeed is an error, unless --json is there to carry its status.
     """

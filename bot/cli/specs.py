@@ -31,7 +31,7 @@ T = TypeVar("T")
 @json_option
 @with_service
 async def import_(service: Service, file: BinaryIO, as_json: bool) -> None:
-    """Create or change automations from one spec or a list of them. FILE may be - for standard input.
+    """Create or change automations from a JSON file of one, or of a list. FILE may be - for standard input.
 
     One that matches by id, or by a name that only one automation has, becomes its next version. If any
     entry is bad, each bad one is named and nothing is saved.
@@ -67,7 +67,7 @@ async def import_(service: Service, file: BinaryIO, as_json: bool) -> None:
 @click.option("--json", is_flag=True, expose_value=False, help="It prints JSON either way.")
 @with_service
 async def export(service: Service, names: tuple[str, ...]) -> None:
-    """Print a list of specs that `import` takes back: those named, or all, archived ones included."""
+    """Print automations as JSON that `import` takes back: those named, or all, archived ones included."""
     if names:
         specs = [await _exported(service, name) for name in names]
     else:
@@ -87,7 +87,7 @@ async def _exported(service: Service, name: str) -> dict[str, Any]:
 @json_option
 @with_service
 async def edit(service: Service, name: str, as_json: bool) -> None:
-    """Change an automation's spec in $VISUAL or $EDITOR. For a new schedule, write {"when": "words"}."""
+    """Change an automation, as JSON, in $VISUAL or $EDITOR. For a new schedule, write {"when": "words"}."""
     automation = await browsing.automation(service, OPERATOR, name)
 
     async def save(reading: Reading) -> Automation | Draft:
@@ -136,7 +136,7 @@ async def list_versions(service: Service, name: str, as_json: bool) -> None:
 @click.option("--json", is_flag=True, expose_value=False, help="It prints JSON either way.")
 @with_service
 async def show_version(service: Service, name: str, number: int) -> None:
-    """Print one version's spec."""
+    """Print one version as JSON."""
     print_json(await history_views.version_spec(service, OPERATOR, name, number), indented=True)
 
 
@@ -146,7 +146,7 @@ async def show_version(service: Service, name: str, number: int) -> None:
 @json_option
 @with_service
 async def restore(service: Service, name: str, number: int, as_json: bool) -> None:
-    """Save an earlier version's spec as the next version."""
+    """Go back to an earlier version, by saving it as the next one."""
     report_saved(await approval.restore(service, OPERATOR, name, number), as_json)
 
 

@@ -27,7 +27,7 @@ from bot.main import Daybook, with_local_model
 @json_option
 @with_daybook
 async def try_out(daybook: Daybook, which: str, as_json: bool) -> None:
-    """Test a data check, or preview tasks: a saved automation, or a spec in a file (- for standard input).
+    """Test a data check, or preview tasks: a saved automation, or one in a JSON file (- for standard input).
 
     Nothing is posted or saved. A model that it asks is charged for.
     """
@@ -74,7 +74,7 @@ def _spec(service: Service, content: bytes) -> Spec:
     transfer.check_shape(data := transfer.parse(content))
     data = data[0] if isinstance(data, list) and len(data) == 1 else data
     if not isinstance(data, dict):
-        raise Invalid("Give one spec to test.")
+        raise Invalid("Give one automation to test.")
     exported = ("id", "status", "schedule_on")
     data = {name: value for name, value in data.items() if name not in exported}
     return read_spec(data, zone=service.timezone, now=service.clock()).spec

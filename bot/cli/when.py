@@ -15,10 +15,10 @@ from automations.support.errors import Invalid
 @click.argument("text", nargs=-1, required=True)
 @click.option("--tz", metavar="ZONE", help="Your time zone. This computer's by default.")
 @click.option("--after", metavar="TIME", help="An ISO 8601 time that stands for now.")
-@click.option("--count", type=click.IntRange(1, MOST_FIRINGS), default=5, help="How many firings to show.")
+@click.option("--count", type=click.IntRange(1, MOST_FIRINGS), default=5, help="How many run times to show.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 def when(text: tuple[str, ...], tz: str | None, after: str | None, count: int, as_json: bool) -> None:
-    """Show how a schedule in words or cron is read, and when it would fire."""
+    """Show how a schedule in words or cron is read, and when it would run."""
     named = find_zone(tz, "UTC") if tz else None
     zone, doubt = named if named and not named[1] else _with_host(tz)
     now = _moment(after, zone) if after else datetime.now(UTC)

@@ -29,7 +29,7 @@ from automations.model.definition.fields import (
 from automations.model.definition.queries import MAX_QUERIES, Show, TaskQuery, undeliverable
 from automations.model.definition.triggers import Thread, linked_thread
 from automations.model.messaging.places import MAX_NAME, Ref
-from automations.model.workspace.connectors import PinnedCall, tool_parts
+from automations.model.workspace.connectors import FixedCall, tool_parts
 from automations.model.workspace.web import addresses, sites
 from automations.support.values import Frozen, falsy, unset
 
@@ -40,7 +40,7 @@ MAX_WAIT_MINUTES = 60 * 24 * 366
 MAX_CALL = 2_000  # characters: an approver has to read all of it
 CanUse = Literal["documents", "documents_and_web", "web"]
 Call = Annotated[
-    str, StringConstraints(max_length=MAX_CALL), AfterValidator(lambda call: PinnedCall.read(call).written)
+    str, StringConstraints(max_length=MAX_CALL), AfterValidator(lambda call: FixedCall.read(call).written)
 ]
 
 
@@ -331,10 +331,10 @@ class Task(Frozen):
     def browsed_connectors(self) -> list[str]:
         """The connectors whose tools the model is given.
 
-        A pinned call takes their place, unless the task may change things.
+        A fixed call takes their place, unless the task may change things.
         """
-        pinned, changed = ({tool_parts(id)[0] for id in ids} for ids in (self.calls, self.may_change))
-        return [name for name in self.connectors if name not in pinned - changed]
+        fixed, changed = ({tool_parts(id)[0] for id in ids} for ids in (self.calls, self.may_change))
+        return [name for name in self.connectors if name not in fixed - changed]
 
     @property
     def compared(self) -> list[str]:

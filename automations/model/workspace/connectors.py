@@ -126,7 +126,7 @@ def tool_words(ids: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys("{}'s {}".format(*tool_parts(id)) for id in ids))
 
 
-class PinnedCall(Frozen):
+class FixedCall(Frozen):
     """A spec has it as one line: `GitHub.search_issues {"query": "is:open"}`."""
 
     connector: str

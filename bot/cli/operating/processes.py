@@ -22,7 +22,7 @@ def bot() -> None:
 
 @click.command()
 def scheduler() -> None:
-    """Fire automations when they come due."""
+    """Start automations when they come due."""
     alone("scheduler")
 
 

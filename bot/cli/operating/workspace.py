@@ -61,7 +61,7 @@ async def set_(service: Service, /, as_json: bool, **given: Any) -> None:
 @json_option
 @with_service
 async def pause(service: Service, as_json: bool) -> None:
-    """Stop every schedule firing, and cancel every run in progress or waiting."""
+    """Stop all scheduled runs, and cancel every run in progress or waiting."""
     await admin.set_policy(service, OPERATOR, paused=True)
     await _report(service, as_json)
 
@@ -70,7 +70,7 @@ async def pause(service: Service, as_json: bool) -> None:
 @json_option
 @with_service
 async def resume(service: Service, as_json: bool) -> None:
-    """Let schedules fire again. What came due meanwhile is not made up."""
+    """Let automations run on their schedules again. What came due meanwhile is not made up."""
     await admin.set_policy(service, OPERATOR, paused=False)
     await _report(service, as_json)
 

@@ -1,4 +1,4 @@
-"""Connectors that are signed in to, offered by name, or pinned. The server is the SDK's, authorization included."""
+"""Connectors that are signed in to, offered by name, or fixed. The server is the SDK's, authorization included."""
 
 import asyncio
 import base64
@@ -15,15 +15,16 @@ from automations.model.workspace import vendors
 from automations.support.errors import Failure, Invalid
 from tests.agent.chat.scripts import drafts
 from tests.agent.task.cards import card_rows
+from tests.bot.slack.clicking import cast
 from tests.bot.slack.scene import card_in
 from tests.bot.web.visitor import Visitor, serve
 from tests.harness import wait_for
 from tests.standins.forge import Forge
 from tests.standins.model import call, error
-from tests.standins.slack import text_of
+from tests.standins.slack import buttons_of, text_of
 
 SEARCH = 'GitHub.search_pull_requests {"query": "is:open review:required"}'
-PINNED = {"instruction": "List the pull requests that wait for review.", "calls": [SEARCH]}
+FIXED = {"instruction": "List the pull requests that wait for review.", "calls": [SEARCH]}
 
 
 @pytest.fixture(scope="module")
@@ -175,9 +176,9 @@ def test_a_question_that_needs_a_connector_offers_it(daybook, forge, slack, team
     slack.wait_for_post(team.owner, "Connect Linear?")
 
 
-def test_a_pinned_call_costs_no_model_call_until_its_answer_changes(daybook, github, model, on_schedule):
-    assert card_rows(daybook, PINNED)["Fixed call"].startswith(SEARCH)
-    daybook.save(tasks=[PINNED], schedule={"when": "hourly"}, max_retries=0)
+def test_a_fixed_call_costs_no_model_call_until_its_answer_changes(daybook, github, model, on_schedule):
+    assert card_rows(daybook, FIXED)["Fixed call"].startswith(SEARCH)
+    daybook.save(tasks=[FIXED], schedule={"when": "hourly"}, max_retries=0)
     model.script(error("bad_key"), "The login fix waits [s1].", "Two wait [s1].", "One waits [s1].")
 
     failed, first = on_schedule(), on_schedule()
@@ -199,7 +200,7 @@ def test_a_pinned_call_costs_no_model_call_until_its_answer_changes(daybook, git
     assert "Could not check" in on_schedule().reason
 
 
-def test_only_a_call_that_exists_and_reads_can_be_pinned(daybook, github):
+def test_only_a_call_that_exists_and_reads_can_be_fixed(daybook, github):
     for written, why in [
         ('GitHub.merge {"number": 7}', "not marked read-only"),
         ("GitHub.search_pull_requests", "also needs: query"),
@@ -208,7 +209,7 @@ def test_only_a_call_that_exists_and_reads_can_be_pinned(daybook, github):
         ("Linear.list_issues", "needs the Linear connector"),
     ]:
         with pytest.raises(Invalid, match=why):
-            daybook.save(OPERATOR, tasks=[PINNED | {"calls": [written]}])
+            daybook.save(OPERATOR, tasks=[FIXED | {"calls": [written]}])
 
 
 def test_a_choice_of_arguments_many_tools_and_structured_content_lose_nothing(github, perform, again, model):
@@ -226,3 +227,18 @@ def test_a_choice_of_arguments_many_tools_and_structured_content_lose_nothing(gi
     assert again().results[0].read == ("the answer of GitHub's search_pull_requests",)
     assert "GitHub's search syntax" in model.requests[-2].last
     assert model.requests[-1].last.count("Fix the login") == 1
+
+
+def test_a_form_and_an_import_say_how_a_missing_vendor_gets_connected(daybook, slack, team):
+    _, editor, _ = cast(daybook, slack, team)
+    daybook.save(team.editor)
+    spec = json.dumps({"name": "Issues", "tasks": [{"instruction": "Sum up @Linear."}]})
+
+    assert "run `daybook connector add Linear`" in daybook.invoke("import", "-", input=spec).stderr
+
+    editor.visit("Digest")
+    editor.press("Edit")
+    assert editor.offered("Connectors", "git") == ["GitHub (not connected yet)"]
+    errors = editor.submit({"Connectors": [editor.pick("Connectors", "git")]})
+    assert "I have asked them, with a Connect GitHub button" in errors["Connectors"]
+    assert "Connect GitHub" in buttons_of(slack.wait_for_post(team.owner, "@editor asked for"))

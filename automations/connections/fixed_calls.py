@@ -1,4 +1,4 @@
-"""A task's pinned calls: code makes them, and knows whether an answer is the one that was last reported."""
+"""A task's fixed calls: code makes them, and knows whether an answer is the one that was last reported."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,7 +7,7 @@ from hashlib import sha256
 from automations.connections import connectors, copies
 from automations.connections.connector_tools import MAX_ANSWER, MAX_QUOTED
 from automations.model.execution.runs import Run
-from automations.model.workspace.connectors import ConnectorTool, PinnedCall
+from automations.model.workspace.connectors import ConnectorTool, FixedCall
 from automations.model.workspace.tool_schemas import required_in
 from automations.store.context import Service
 from automations.support import children
@@ -24,7 +24,7 @@ class Compared:
     shrunk: bool = False  # the last answer had lines that this one lacks
 
 
-def require_usable(call: PinnedCall, tools: list[ConnectorTool]) -> None:
+def require_usable(call: FixedCall, tools: list[ConnectorTool]) -> None:
     tool = next((one for one in tools if one.name == call.tool), None)
     if tool is None:
         reading = ", ".join([one.name for one in tools if not one.gated][:MAX_NAMED]) or "none"
@@ -37,7 +37,7 @@ def require_usable(call: PinnedCall, tools: list[ConnectorTool]) -> None:
         raise Invalid(f"{call.words} also needs: {', '.join(missing)}.")
 
 
-async def answer(service: Service, call: PinnedCall) -> str:
+async def answer(service: Service, call: FixedCall) -> str:
     connector = await connectors.find(service, call.connector)
     try:
         require_usable(call, await connectors.tools(service, connector))
@@ -56,7 +56,7 @@ async def compared(service: Service, run: Run, written: str, since: datetime) ->
 
     Only a digest of each line is kept, so a connector's data is stored nowhere but in results.
     """
-    text = await answer(service, PinnedCall.read(written))
+    text = await answer(service, FixedCall.read(written))
     try:
         lines: list[str] = await children.parse("automations.connections.watching.values:lines_of_text", text)
     except Invalid as error:
