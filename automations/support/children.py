@@ -7,6 +7,7 @@ also the child's program, so it imports little.
 
 import asyncio
 import atexit
+import gc
 import math
 import os
 import pickle
@@ -32,6 +33,7 @@ KEPT_SECONDS = 300
 KEPT_PEAK = 512 * 2**20  # a child that grew past this is not kept, which gives the memory back
 PARSE_SECONDS = 60  # the largest file that is accepted takes a fraction of this
 PARSE_MEMORY = 2**30
+GC_THRESHOLD = 200_000  # objects: the rows of a large result are not garbage, and searching them is slow
 _PROGRAM = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
 
 Child = subprocess.Popen[bytes]
@@ -180,6 +182,7 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not end up among the replies
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    gc.set_threshold(GC_THRESHOLD)
     hosts_limit = resource.getrlimit(resource.RLIMIT_DATA)[1]
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, arguments, seconds, memory = pickle.load(sys.stdin.buffer)

@@ -5,6 +5,7 @@ The check is timed from Run now until its finished run has been committed, witho
 
 import argparse
 import asyncio
+import gc
 import statistics
 import tempfile
 import time
@@ -24,6 +25,7 @@ from automations.store import agendas
 from bot import main
 from bot.settings import Settings
 from jobs.running import Agents, execute
+from jobs.worker import GC_THRESHOLD
 
 ROUNDS = 7
 ROWS = """SELECT i AS id, hash(i) % 100000 AS customer, ((hash(i + 1) % 100000) / 100)::DECIMAL(9, 2) AS amount,
@@ -52,6 +54,8 @@ async def measure(home: Path, data: bytes) -> None:
     ) as daybook:
         service, models = daybook.service, Models()
         agents = Agents(service, models)
+        gc.freeze()  # as in a worker
+        gc.set_threshold(GC_THRESHOLD)
         dataset = await dataset_admin.add(service, OPERATOR, "orders.parquet", data)
         for name, sql in QUERIES.items():
             rule = {"name": name, "sql": sql, "comparison": "<", "limit": 0}

@@ -1,18 +1,21 @@
 """A cursor's rows as JSON values, within limits, the same for every engine."""
 
 import math
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, time
 from decimal import Decimal
-from itertools import chain
+from itertools import accumulate
+from types import NoneType
 from typing import Any, NamedTuple, Protocol
 
 from automations.model.workspace.datasets import BadQuery, Column, literal
-from automations.support.numbers import json_text, narrowed
+from automations.support.numbers import all_narrowed, json_text, narrowed
 from automations.support.text import clipped
 
 BYTES_PER_RESULT = 16 * 2**20  # as text, roughly; it crosses a pipe and is kept as evidence
+NUMBER_BYTES = 8
 BATCH = 200  # rows fetched at a time, so that little is read past the limit
 SAMPLED_ROWS = 2_000  # enough to meet every common value of a column
 SAMPLES = 5
@@ -37,16 +40,37 @@ def fetched(cursor: Cursor, limit: int) -> Fetched:
     columns = tuple(column[0] for column in cursor.description or ())
     rows: list[list[Any]] = []
     size = 0
-    for raw in chain.from_iterable(iter(lambda: cursor.fetchmany(BATCH), [])):
-        if len(rows) == limit:
-            return Fetched(columns, rows, True)
-        row = [plain(value) for value in raw]
-        if (size := size + len(str(row))) > BYTES_PER_RESULT:
+    while batch := cursor.fetchmany(BATCH):
+        room = limit - len(rows)
+        values = [_plain_column(column) for column in zip(*batch[:room], strict=True)]
+        more = list(map(list, zip(*values, strict=True))) if values else [[] for _ in batch[:room]]
+        if (grown := size + sum(map(_size, values))) > BYTES_PER_RESULT:
+            rows += more[: bisect(list(accumulate(map(_size, more))), BYTES_PER_RESULT - size)]
             if not rows:
                 raise BadQuery(f"One row is over {BYTES_PER_RESULT >> 20} MB. Select less of it.")
             return Fetched(columns, rows, True)
-        rows.append(row)
+        rows += more
+        size = grown
+        if len(batch) > room:
+            return Fetched(columns, rows, True)
     return Fetched(columns, rows, False)
+
+
+def _plain_column(values: Sequence[Any]) -> Sequence[Any]:
+    """A column at a time, since one of a single type needs little or no work for each value."""
+    kinds = set(map(type, values))
+    if kinds <= {int, str, NoneType} or (kinds == {float} and all(map(math.isfinite, values))):
+        return values
+    if kinds == {Decimal} and all(map(Decimal.is_finite, values)):
+        return all_narrowed(values)
+    return list(map(plain, values))
+
+
+def _size(values: Sequence[Any]) -> int:
+    """Spelling a number out to measure it would take longer than fetching it."""
+    if set(map(type, values)) <= {int, float} and max(map(abs, values), default=0) < 2**63:
+        return NUMBER_BYTES * len(values)
+    return len(str(values))
 
 
 def plain(value: object) -> Any:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from automations.model.checks import rules
@@ -45,6 +46,8 @@ def numbers_of(result: Result) -> dict[str | None, Number | None]:
             shown = "NULL" if result.rows else "no row"
             raise NoNumber(f"The query has to give one number, and it gave {shown}.")
         return {None: _number(result.rows[0][0], "The query has to give one number")}
+    if plain := _plain_numbers(result):
+        return plain
     numbers: dict[str | None, Number | None] = {}
     for *key, cell in result.rows:
         if (label := _label(key)) in numbers:
@@ -55,6 +58,21 @@ def numbers_of(result: Result) -> dict[str | None, Number | None]:
     if numbers and all(number is None for number in numbers.values()):
         raise NoNumber("The last column has to be a number, and it is NULL in every row.")
     return numbers
+
+
+def _plain_numbers(result: Result) -> dict[str | None, Number | None]:
+    """The same for rows of an id or a name and a number, a column at a time. Empty if any row needs more care."""
+    if len(result.columns) != 2:
+        return {}
+    keys, cells = ([row[column] for row in result.rows] for column in (0, 1))
+    kinds = set(map(type, keys))
+    named = kinds == {str} and all(keys) and max(map(len, keys)) <= MAX_LABEL
+    if not ((kinds == {int} or named) and set(map(type, cells)) <= {int, float, Decimal}):
+        return {}
+    numbers: dict[str | None, Number | None] = dict(
+        zip(map(str, keys), map(_without_noise, cells), strict=True)
+    )
+    return numbers if len(numbers) == len(keys) else {}
 
 
 def series_of(history: Sequence[Measurement], at: datetime) -> Series:
@@ -102,8 +120,8 @@ def judged(
         ranked, tripped = list(known), [one for one in every if one.tripped]
         nearest, rest = every[:1], []
     else:
-        ranked = threshold.ranked(known)
-        over = ranked[: threshold.count_tripped([known[label] for label in ranked])]
+        ranked = threshold.ranked(known, MAX_COMPARED)
+        over = ranked[: threshold.count_tripped(map(known.__getitem__, ranked))]
         if len(over) > MAX_OPEN:  # those that are open keep their places
             over.sort(key=lambda label: rules.finding_key(blank, label) not in open)
         tripped, rest = [valued(label, known[label]) for label in over[:MAX_OPEN]], over[MAX_OPEN:]
@@ -152,8 +170,6 @@ def _oddness(value: Value) -> float:
 
 
 def _label(cells: Sequence[Any]) -> str:
-    if len(cells) == 1 and type(cells[0]) is int:  # ids, of which there can be very many
-        return str(cells[0])
     label = " / ".join(
         "(none)" if cell is None else (cell or "(empty)") if isinstance(cell, str) else json_text(cell)
         for cell in cells
@@ -164,11 +180,13 @@ def _label(cells: Sequence[Any]) -> str:
 def _number(cell: Any, needed: str) -> Number:
     if not is_number(cell):
         raise BadQuery(f"{needed}, and it gave {repr(cell)[:80]}.")
-    return _without_noise(cell) if isinstance(cell, float) else cell
+    return _without_noise(cell)
 
 
-def _without_noise(number: float) -> float:
+def _without_noise(number: Number) -> Number:
     """For a database that keeps amounts as floats, where a ledger that balances adds up to -2.8e-14."""
+    if not isinstance(number, float) or (0.01 <= abs(number) < 1e12 and round(number * 100) / 100 == number):
+        return number  # most amounts, which are much quicker to recognise than to round
     # What cancelling leaves behind is tiny and has only a few bits, unlike a small quotient.
     if abs(number) < 2**-17 and (math.frexp(number)[0] * 2**20).is_integer():
         return 0

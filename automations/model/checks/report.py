@@ -1,7 +1,8 @@
 """What a run of a data check found. The rows behind it are kept apart, because they expire."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
+from heapq import nlargest, nsmallest
 from itertools import takewhile
 from typing import Annotated, Any, Literal
 
@@ -74,16 +75,17 @@ class Threshold(Frozen):
         side = ">" if value > limit else "<" if value < limit else "="
         return side != "=" if self.comparison == "!=" else side in self.comparison
 
-    def ranked(self, numbers: Mapping[str, Number]) -> list[str]:
-        """Their keys, the worst first."""
-        if self.comparison in ("=", "!="):
-            limit = exact(self.limit or 0)
-            return sorted(
-                numbers, key=lambda key: abs(exact(numbers[key]) - limit), reverse=self.comparison == "!="
-            )
-        return sorted(numbers, key=numbers.__getitem__, reverse=self.comparison[0] == ">")
+    def ranked(self, numbers: Mapping[str, Number], least: int) -> list[str]:
+        """Their keys, the worst first: all that trip it, and no fewer than `least`. Sorting all of them is slow."""
+        limit, by_distance = exact(self.limit or 0), self.comparison in ("=", "!=")
+        key = (lambda one: abs(exact(numbers[one]) - limit)) if by_distance else numbers.__getitem__
+        worst = nlargest if self.comparison[0] in ">!" else nsmallest
+        found = worst(least, numbers, key=key)
+        return (
+            worst(len(numbers), numbers, key=key) if found and self.tripped_by(numbers[found[-1]]) else found
+        )
 
-    def count_tripped(self, ranked: Sequence[Number]) -> int:
+    def count_tripped(self, ranked: Iterable[Number]) -> int:
         return sum(1 for _ in takewhile(self.tripped_by, ranked))
 
 
