@@ -77,14 +77,16 @@ async def hand_over(service: Service, actor: str, name: str, to: Ref | None = No
 
     def change(automation: Automation) -> tuple[Turns, str]:
         turns = _turns(automation)
-        if turns.current is None:
-            raise Invalid("Nobody has had a turn yet. Swap or skip a coming one instead.")
-        if holder not in ("", turns.current):
+        present = turns.current or turns.coming[0]  # whom Run now names before anyone has had a turn
+        if holder not in ("", present):
             raise Stale("That turn is over, or has already been handed over.")
-        following = next((id for id in turns.coming if id != turns.current), turns.current)
+        following = next((id for id in turns.coming if id != present), present)
         who = _among(automation, to or Ref(id=following))
-        if who.id == turns.current:
+        if who.id == present:
             raise Invalid(f"It is @{who.label}'s turn already.")
+        if turns.current is None:
+            turns = rules.swapped(turns, automation.spec.rotation, present, who.id)
+            return turns, f"@{who.label} takes the first turn"
         return rules.handed_over(turns, automation.spec.rotation, who.id), f"It is now @{who.label}'s turn"
 
     return await _changed(service, actor, name, change)

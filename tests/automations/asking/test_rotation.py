@@ -83,3 +83,21 @@ def test_a_turn_passes_over_the_absent_and_can_be_handed_over_or_swapped(daybook
 
     assert daybook.cli("rotation", "Digest", "--json")["current"] == "viewer"
     assert [pings_in(next_post()) for _ in range(2)] == [{team.editor}, {team.owner}]
+
+
+def test_the_turn_that_run_now_names_can_be_handed_over_before_the_first_scheduled_one(daybook, slack, team):
+    daybook.save(
+        team.editor,
+        tasks=[{"instruction": "Watch the pager.", "reminder": True}],
+        schedule={"when": "every Monday at 9"},
+        rotation=["@editor", "@owner", "@viewer"],
+        destinations=["#general"],
+    )
+    daybook.start()
+    daybook.call(controls.run_now, team.editor, "Digest")
+
+    slack.click(team.editor, slack.wait_for_post(team.general, "@editor's turn"), "Hand over to the next")
+
+    assert "@owner takes the first turn" in text_of(wait_for(lambda: slack.ephemerals(team.editor))[0])
+    coming = daybook.cli("rotation", "Digest", "--json")["coming"]
+    assert [one["person"] for one in coming] == ["owner", "editor", "viewer"]
