@@ -3,6 +3,7 @@
 from automations.drafts import trials
 from automations.drafts.trials import Trial
 from automations.model.definition import automation as rules
+from automations.model.definition.automation import Automation
 from automations.model.definition.drafts import Draft
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Card
@@ -37,6 +38,8 @@ async def of_change(tx: Transaction, draft: Draft, actor: str, place: Place) -> 
 
 async def trial_of(tx: Transaction, draft: Draft, actor: str) -> Trial:
     run = trials.unsaved_run(draft, actor, tx.now)
+    if saved := draft.target and await tx.get(Automation, draft.target.id):
+        run = run.but(requester=saved.requester)  # who "me" is in its instructions, whoever changes them
     # Nobody has approved anything yet, so a tool that changes things is refused.
     run = run if run.spec.check else run.but(spec=run.spec.but(run_without_approvals=False))
     if basis := draft.basis and await tx.get(Run, draft.basis):

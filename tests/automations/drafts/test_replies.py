@@ -67,6 +67,16 @@ def test_a_wish_becomes_a_change_card_and_a_preview_of_the_same_period(scene, sl
     assert daybook.show().spec.tasks[0].instruction.endswith("bumps.")
 
 
+def test_in_the_preview_of_another_s_change_me_is_still_whoever_asked_for_it(scene, team, model):
+    save_digest(scene)
+    post = run_digest(scene)
+    model.script(changes(also="Leave out dependency bumps."), "- Only the printer. [s1]")
+
+    reply(scene, post, WISH, "Only the printer", team.owner)
+
+    assert '"me" are editor' in model.requests[-1].text
+
+
 def test_a_change_of_time_or_a_viewers_wish_gets_a_card_and_no_preview(scene, slack, team, model, daybook):
     daybook.call(admin.set_role, team.owner, Ref(id=team.viewer), "viewer")
     save_digest(scene)
