@@ -15,6 +15,10 @@ from automations.support.errors import DaybookError, Failure, Invalid
 
 PROGRESS_SECONDS = 2.0  # between updates of the card; Slack allows about one a second
 PASTED = "image.png"  # Slack's name for every pasted picture, so two of them are not versions of each other
+NOT_A_DATASET = (
+    "A shared spreadsheet cannot be queried, charted or checked until an Editor presses Use as a dataset, on the "
+    "card above your answer. If they want that, ask them to press it and then tell you to carry on."
+)
 
 
 async def take_in(exchange: Exchange) -> None:
@@ -54,6 +58,8 @@ async def take_in(exchange: Exchange) -> None:
         upload_buttons(turn),
     )
     exchange.update(background=[one.words for one in outcomes if not one.document])
+    if any(button.action == "add_dataset" for button in upload_buttons(turn)):
+        exchange.update(background=[NOT_A_DATASET])
     for source in added:
         text = exchange.fitted(await documents.text(service, source), share=len(added))
         shared = f"Shared with this message, and now in the notebook: {source.name}\n{text}"

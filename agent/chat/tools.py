@@ -62,7 +62,7 @@ class TaskFields(Frozen):
     calls: list[str] | None = Field(
         None,
         description="Read-only calls whose answers are all that each run needs from a connector: connector.tool "
-        '{"argument": …}, from connector_tools. No fixed dates. [] unpins',
+        '{"argument": …}, from connector_tools. No fixed dates. [] removes them',
     )
     can_use: CanUse | None = None
     only_new: bool | None = Field(

@@ -85,6 +85,7 @@ def _envelope_rows(spec: Spec) -> list[Row]:
 
 def _task_rows(spec: Spec, task: Task, number: int | None) -> list[Row]:
     instruction, *settings = _rows(task)
+    instruction = instruction.but(label="Question") if task.ask else instruction
     if task.save_to in [_notebook_of(place) for place in spec.destinations] and task is spec.tasks[-1]:
         # The note is then seen by just those who see the post.
         saves = described(Task)["save_to"].card

@@ -27,6 +27,7 @@ from automations.support.errors import Failure, Invalid, NotFound
 
 RUNS_SEARCHED = 3  # for one in which the query did not fail
 TRIED_ROWS = 200
+UPLOADED = "The dataset {} is an uploaded file, so it has new numbers only when someone adds the file again."
 
 
 class Queries(TaskSource):
@@ -127,6 +128,7 @@ async def tried(
                 raise Invalid(f'It has a unit for "{min(unknown)}", and no column of numbers with that name.')
         elif query.show in ("line", "bar") and table.rows:
             plotting.plots(table, query.show)
+        warnings += [UPLOADED.format(one.name) for one in used if not (one.live or one.origin)]
         if not table.rows:
             warnings.append(f"The query “{query.name}” gives no rows today.")
     except (Invalid, NotFound) as error:

@@ -6,7 +6,9 @@ from itertools import groupby
 from typing import Any
 
 from automations.model.execution.opening import opening_words
+from automations.model.execution.runs import File
 from automations.model.messaging.card import Button, Card, Row, details_button
+from automations.model.messaging.words import counted
 from automations.support.text import clipped
 from bot.slack import markdown, markup
 from bot.slack.markdown import HEADER_SIZE, JOINER, PAGE_SIZE, Block, Surface, inert, plain_text, width
@@ -135,7 +137,13 @@ def _result_footer(card: Card) -> list[Block]:
     """One short line. Whatever else a reader has to know, such as what was not read, stands above it in full."""
     lines = (card.brief, *card.footer[1:]) if card.brief else card.footer
     short = lines[:1] if lines and len(f"{lines[0]}{DOT}{REPLY}") <= FOOTER_SIZE else ()
-    return [*_footer(lines[len(short) :]), *_footer((*short, REPLY))]
+    return [*_footer((*lines[len(short) :], _in_the_thread(card.files))), *_footer((*short, REPLY))]
+
+
+def _in_the_thread(files: tuple[File, ...]) -> str:
+    """Nothing else in the channel shows that a post has a chart or a file."""
+    what = files[0].name if len(files) == 1 else counted(len(files), "file")
+    return f"In the thread: {what}" if files else ""
 
 
 def _footer(lines: tuple[str, ...]) -> list[Block]:

@@ -47,7 +47,8 @@ def standing(items: Sequence[Item], now: datetime) -> str:
     kinds = Counter(
         "escalated" if one.is_open and one.escalated_at == now else _KINDS[one.state] for one in items
     )
-    return ", ".join(f"{kinds[kind]} {kind}" for kind in ("escalated", *_KINDS.values()) if kinds[kind])
+    counts = [f"{kinds[kind]} {kind}" for kind in ("escalated", *_KINDS.values()) if kinds[kind]]
+    return f"Items: {', '.join(counts)}" if counts else ""
 
 
 def items_card(name: str, id: str, items: Sequence[Item], start: int, zone: tzinfo, now: datetime) -> Card:

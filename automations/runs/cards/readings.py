@@ -12,6 +12,8 @@ _SOURCE_AND_TIME = re.compile(r"([\d,]+ messages? in #\S+|https?://\S+)(, .+)")
 _ADDRESS = re.compile(r"https?://(?:www\.)?([^/\s,]+)[^\s,]*")
 _AMOUNT = re.compile(r"[\d,]+ .+?(?= (?:in|of|from) )")
 _QUALIFIER = re.compile(r", | \(| since | added ")
+_DATASETS = re.compile(r"; (?=\w+, (?:live|as added|up to date))")  # of one query
+_ADDED = re.compile(r", as added on \w+ (\d+ \w+ \d+), [\d:]+")
 _SHORTFALL = re.compile(r"^no newer version of |^\S+ without a browser, ")
 _ASIDE = "past what moves by itself"
 
@@ -32,14 +34,18 @@ def brief(run: Run) -> str:
     whole = _whole(run)
     if not whole or _fits(_each_time_once(whole)):
         return ""
-    sources = [phrase for phrase in whole if not phrase.startswith(_ASIDE)]
-    named = ", ".join(_ADDRESS.sub(r"\1", _QUALIFIER.split(phrase)[0]) for phrase in sources)
-    wordings = (named, *_amounts(sources))
+    sources = [one for phrase in whole if not phrase.startswith(_ASIDE) for one in _DATASETS.split(phrase)]
+    dated = ", ".join(_name(_ADDED.sub(r" as of \1", source)) for source in sources)
+    wordings = (dated, ", ".join(map(_name, sources)), *_amounts(sources))
     return f"Read {next(filter(_fits, wordings), counted(len(sources), 'source'))}"
 
 
 def _whole(run: Run) -> list[str]:
     return [phrase for phrase in phrases(run) if not _SHORTFALL.search(phrase)]
+
+
+def _name(source: str) -> str:
+    return _ADDRESS.sub(r"\1", _QUALIFIER.split(source)[0])
 
 
 def _fits(words: str) -> bool:

@@ -203,3 +203,25 @@ def test_a_check_gives_no_verdict_on_data_that_could_not_be_refreshed(daybook, o
     orders.unlink()
 
     assert "could not be refreshed" in daybook.cli("test", "-", "--json", input=spec)["status"]
+
+
+def test_a_shared_spreadsheet_becomes_a_weekly_chart_and_each_step_says_what_it_takes(
+    daybook, slack, team, model
+):
+    daybook.start()
+    queries = [BY_COUNTRY | {"show": "bar"}]
+    model.script("Press the button.", call("draft", name="Digest", when="every Monday at 9", queries=queries))
+    file = slack.add_file(team.editor, "orders.csv", ORDERS.encode())
+
+    slack.say(team.editor, team.editor, "post these numbers every Monday as a chart", files=[file])
+    slack.wait_for_post(team.editor, "Press the button")
+    slack.click(team.editor, slack.wait_for_post(team.editor, "Use as a"), "Use as a dataset: orders.csv")
+    wait_for(lambda: slack.ephemerals(team.editor), 30)
+    slack.say(team.editor, team.editor, "carry on")
+    slack.click(team.editor, slack.wait_for_post(team.editor, "is an uploaded file"), "Approve")
+    slack.wait_for_post(team.editor, "Approved by")
+    run(daybook)
+
+    assert "presses Use as a dataset" in model.requests[0].text
+    post = text_of(slack.wait_for_post(team.editor, "Digest — "))
+    assert "In the thread: Sales-" in post and "Read orders as of " in post
