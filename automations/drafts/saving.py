@@ -51,6 +51,9 @@ async def install(service: Service, tx: Transaction, draft: Draft, keeper: Membe
         if moved or set(before.reach.private_to) - set(draft.reach.private_to):
             automation = automation.but(summary="")  # it quotes a run that was for other people
         if topic_of(spec, draft.reach) != topic_of(before.spec, before.reach):
+            await backlog.give_up(
+                service, tx, before, f"@{keeper.name} changed its trigger while they waited."
+            )
             backlog.forget(tx, before.id)
         if _threads(spec) - _threads(before.spec):
             automation = automation.but(last_success=None)  # so that the next run reads all of the thread

@@ -29,7 +29,9 @@ async def delete(service: Service, actor: str, name: str) -> Automation:
     builtins.require_own(found, "deleted")
 
     async def work(tx: Transaction) -> Automation:
-        automation = await engine.cancel_all(service, tx, await engine.stored(tx, found.id), "Deleted.")
+        automation = await engine.stored(tx, found.id)
+        backlog.take_from(tx, *automation.active, *automation.waiting)
+        automation = await engine.cancel_all(service, tx, automation, "Deleted.")
         await history.forget(tx, automation)
         backlog.forget(tx, found.id)
         tx.remove(Automation, found.id)

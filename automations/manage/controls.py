@@ -166,7 +166,10 @@ async def _halt(service: Service, actor: str, name: str, status: rules.Status) -
         tx.put(
             automation := automation.but(status=status, status_reason=None, paused_until=None, next_run=None)
         )
-        return await engine.cancel_all(service, tx, automation, f"{status.title()} by @{member.name}.")
+        why = f"{status.title()} by @{member.name}."
+        if status == "archived":
+            await backlog.give_up(service, tx, automation, why)
+        return await engine.cancel_all(service, tx, automation, why)
 
     return await apply(service, actor, name, status, change, builtin_on=False if status == "paused" else None)
 

@@ -22,7 +22,7 @@ from automations.model.workspace.keys import Key
 from automations.model.workspace.members import Grant, Policy
 from automations.model.workspace.webhooks import Hook
 from automations.people import audit
-from automations.runs import engine
+from automations.runs import backlog, engine
 from automations.store import layout, outbox, snapshot
 from automations.store.context import Service
 from automations.store.snapshot import Entry
@@ -128,6 +128,8 @@ async def _catch_up(service: Service, tx: Transaction, later: Automation) -> Non
     for id in (*restored.waiting, *restored.active):
         ended = later.last_run >= restored.last_run and id not in (*later.waiting, *later.active)
         if (halted or ended) and (run := await tx.get(Run, id)):
+            if ended:
+                backlog.take_from(tx, id)
             await engine.stop(service, tx, run, Cancelled(f"{why} after the backup that was restored."))
 
 

@@ -15,6 +15,7 @@ from automations.model.execution.arrivals import Arrival, Batch, Pace
 from automations.model.execution.runs import Run
 from automations.model.workspace.members import Policy
 from automations.model.workspace.webhooks import Hook
+from automations.runs import unhandled
 from automations.runs.cards.triggers import arrived_words
 from automations.store import indexes, layout
 from automations.store.context import Service
@@ -25,7 +26,6 @@ Fate = Literal["accepted", "duplicate", "ignored", "inactive", "full"]
 MAX_WAITING = 10_000  # five hours of runs at the default rate
 MAX_CALLS_WAITING = 1_000  # a webhook's bodies are large, and its sender can be told to come back
 REMEMBERED = timedelta(days=3)  # Slack redelivers for a day, and webhook senders commonly for three
-_POLICY = layout.record_key(Policy, "workspace")
 
 
 async def listeners(service: Service, topic: str) -> list[str]:
@@ -36,19 +36,18 @@ async def announce(service: Service, tx: Transaction, source: str, arrival: Arri
     """Add it to the backlog of each automation that it sets off. Where none listens, that is one read."""
     topic = rules.topic(arrival.kind, source)
     if ids := await listeners(service, topic):
-        await tx.fetch(_POLICY, *(layout.record_key(Automation, id) for id in ids))
+        await tx.fetch(*(layout.record_key(Automation, id) for id in ids))
         await asyncio.gather(*(offer(service, tx, id, topic, arrival) for id in ids))
 
 
 async def offer(service: Service, tx: Transaction, id: str, topic: str, arrival: Arrival) -> Fate:
-    await tx.fetch(layout.record_key(Automation, id), _POLICY)
-    automation, policy = await tx.get(Automation, id), await tx.get(Policy, "workspace")
+    automation = await tx.get(Automation, id)
     if not (automation and automation.spec.trigger):
         return "ignored"
     trigger = automation.spec.trigger
     if rules.topic_of(automation.spec, automation.reach) != topic or not rules.sets_off(trigger, arrival):
         return "ignored"
-    if automation.status != "active" or (policy and policy.paused):
+    if not automation.listens:
         return "inactive"
     limit = MAX_CALLS_WAITING if trigger.on == "webhook" else MAX_WAITING
     full = await size(service, id) >= limit
@@ -106,14 +105,20 @@ async def settle(tx: Transaction, automation: Automation, run: Run) -> None:
     """After a run: put back what it failed to handle, and look at what came in the meantime."""
     if batch := run.set_off_by and await tx.get(Batch, run.id):
         tx.remove(Batch, run.id)
+        paused = automation.status == "paused" or (await tx.get(Policy, "workspace") or Policy()).paused
+        again, given_up = rules.after_run(batch, run, paused=paused)
         same = rules.topic_of(run.spec, run.reach) == rules.topic_of(automation.spec, automation.reach)
-        again = rules.unhandled(batch, run) if same and automation.status != "completed" else []
+        if not (same and automation.listens):
+            again, given_up = [], [*again, *given_up]
+        if given_up and automation.status != "completed":
+            why = f"Run {run.id} did not finish, and they are not tried again. {run.reason}"
+            unhandled.tell(tx, automation.owners, run, given_up, len(given_up), why)
         if again:
             layout.backlog(automation.id).prepend(tx, *again)
             if batch.dropped:
                 layout.dropped_arrivals(automation.id).add(tx, batch.dropped)
         pace = await tx.get(Pace, automation.id) or Pace(id=automation.id)
-        tx.put(pace.but(not_before=rules.retry_at(run, tx.now) if again else None))
+        tx.put(pace.but(not_before=rules.retry_at(run, tx.now) if again and run.cause else None))
     wake(tx, automation)
 
 
@@ -126,6 +131,20 @@ def clear(tx: Transaction, id: str) -> None:
     layout.backlog(id).delete(tx)
     layout.dropped_arrivals(id).delete(tx)
     tx.plan("arrivals", id, None)
+
+
+async def give_up(service: Service, tx: Transaction, automation: Automation, why: str) -> None:
+    """Empty the backlog, and tell its owners what was in it."""
+    if oldest := await between(service, automation.id, 0, unhandled.MAX_LISTED - 1):
+        count = await size(service, automation.id) + await tx.number(layout.dropped_arrivals(automation.id))
+        unhandled.tell(tx, automation.owners, automation, oldest, count, why)
+    clear(tx, automation.id)
+
+
+def take_from(tx: Transaction, *runs: str) -> None:
+    """Drop what these runs were given, so that their ending neither puts it back nor reports it."""
+    for run in runs:
+        tx.remove(Batch, run)
 
 
 def forget(tx: Transaction, id: str) -> None:

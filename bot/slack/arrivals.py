@@ -2,8 +2,7 @@
 
 from automations.asking import answering
 from automations.channels import bulk, deletions, log, threads
-from automations.model.definition.triggers import emoji_name
-from automations.model.execution.arrivals import Arrival
+from automations.model.execution.arrivals import Arrival, reaction
 from automations.model.workspace.channel_log import Said
 from automations.runs import triggering
 from automations.store.context import Service
@@ -89,11 +88,5 @@ async def hear_reaction(service: Service, me: Identity, event: Json) -> None:
     channel, ts, added = item["channel"], item["ts"], event["type"] == "reaction_added"
     await log.hear_reaction(service, channel, ts, event["reaction"], event["user"], on=added)
     if added and event.get("item_user") != me.user:
-        arrival = Arrival(
-            kind="reaction",
-            key=f"{channel}:{ts}:reaction",
-            at=service.clock(),
-            subject=ts,
-            text=emoji_name(event["reaction"]),
-        )
+        arrival = reaction(channel, ts, event["reaction"], me.link(channel, ts, None), service.clock())
         await triggering.hear(service, channel, arrival)

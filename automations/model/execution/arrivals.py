@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from automations.model.definition.spec import Spec
-from automations.model.definition.triggers import Kind, Trigger
+from automations.model.definition.triggers import Kind, Trigger, emoji_name
 from automations.model.execution.runs import Run
 from automations.model.workspace.audiences import Reach
 from automations.support.values import Frozen, Record
@@ -42,6 +42,12 @@ class Pace(Record, stored_as="pace"):
 
     starts: tuple[datetime, ...] = ()  # oldest first
     not_before: datetime | None = None  # after a failure
+
+
+def reaction(channel: str, ts: str, emoji: str, link: str | None, at: datetime) -> Arrival:
+    """All the reactions to one message share a key, so that it sets a trigger off once."""
+    key = f"{channel}:{ts}:reaction"
+    return Arrival(kind="reaction", key=key, at=at, subject=ts, text=emoji_name(emoji), link=link)
 
 
 def topic(kind: Kind, source: str = "") -> str:
@@ -93,13 +99,18 @@ def for_one_run(waiting: Sequence[Arrival]) -> tuple[Arrival, ...]:
     return tuple(waiting[:MAX_IN_RUN])
 
 
-def unhandled(batch: Batch, run: Run) -> list[Arrival]:
-    """The arrivals that wait again after this run. None do if it acted, or if somebody cancelled it."""
-    if run.cause is None or any(task.acted for task in run.tasks):
-        return []
+def after_run(batch: Batch, run: Run, *, paused: bool) -> tuple[list[Arrival], list[Arrival]]:
+    """The arrivals that wait again, and those that are given up.
+
+    They are given up if the run acted, or if somebody cancelled it other than by a pause.
+    """
+    if run.status in ("succeeded", "needs_attention"):
+        return [], []
+    if any(task.acted for task in run.tasks) or not (run.cause or paused):
+        return [], list(batch.arrivals)
     counts = run.cause in ("own", "other")  # an outage says nothing against what arrived
-    again = (one.but(tries=one.tries + counts) for one in batch.arrivals)
-    return [one for one in again if one.tries < MAX_TRIES]
+    tried = [one.but(tries=one.tries + counts) for one in batch.arrivals]
+    return [one for one in tried if one.tries < MAX_TRIES], [one for one in tried if one.tries >= MAX_TRIES]
 
 
 def retry_at(run: Run, now: datetime) -> datetime:

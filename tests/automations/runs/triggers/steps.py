@@ -22,6 +22,13 @@ def waiting(daybook, name="Digest"):
     return daybook.call(backlog.size, daybook.show(name).id)
 
 
+def given_up(daybook):
+    """The calls that the operator has been told were not handled."""
+    entries = daybook.run(layout.INBOX.entries(daybook.service.store))
+    cards = [json.loads(raw)["card"] for _, raw in entries]
+    return [card["rows"][1]["text"] for card in cards if card["status"].startswith("Not handled")]
+
+
 def runs_after_a_look(daybook, name="Digest"):
     """Its runs, once a worker has certainly considered its backlog."""
     daybook.call(triggering.attend, daybook.show(name).id)

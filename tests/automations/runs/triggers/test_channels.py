@@ -1,5 +1,6 @@
 """Messages and reactions."""
 
+import time
 from datetime import timedelta
 
 import pytest
@@ -40,6 +41,23 @@ def test_a_message_from_a_downtime_sets_its_trigger_off_once(daybook, slack, tea
         assert waiting(daybook) == 1
         daybook.move_to(away_from)
         daybook.call(missed.catch_up)
+
+
+def test_a_reaction_from_a_downtime_sets_its_trigger_off_once(daybook, slack, team):
+    def ticketed(minutes_ago):
+        message = slack.seed(team.viewer, team.support, "Bug", at=time.time() - 60 * minutes_ago)
+        slack.react(team.owner, message, "ticket", tell=False)
+
+    daybook.offset = timedelta(minutes=-60)
+    save(daybook, "reaction", team.editor, channel="#support", emoji="ticket", debounce_seconds=60)
+    for minutes_ago in (90, 45, 10):  # before the trigger, before the downtime, and in it
+        ticketed(minutes_ago)
+
+    for _ in range(2):
+        for offset in (timedelta(minutes=-30), timedelta(seconds=5)):
+            daybook.offset = offset
+            daybook.call(missed.catch_up)
+        assert waiting(daybook) == 2
 
 
 def test_the_result_cites_the_message_and_does_not_set_anything_off(scene, daybook, slack, team, model):
@@ -98,11 +116,13 @@ def test_a_private_channel_needs_membership_and_an_approved_wider_audience(
 
 def test_what_waits_from_one_channel_is_never_run_under_a_spec_for_another(scene, daybook, slack, team):
     saved = save(daybook, "message", team.editor, channel="#secret", debounce_seconds=60)
-    slack.say(team.editor, team.secret, "Private")
+    said = slack.say(team.editor, team.secret, "Private")
     spec = Spec.model_validate({**saved.spec.written(), "trigger": {"on": "message", "channel": "#support"}})
     daybook.call(submit, team.editor, Proposal(spec, target=saved.id, version=saved.version))
     slack.say(team.editor, team.secret, "Private too")
     assert (daybook.show().version, waiting(daybook)) == (2, 0)
+    notice = slack.wait_for_post(slack.dm(team.editor), "Not handled: 1 message in #secret")
+    assert said["ts"].replace(".", "") in str(notice["blocks"])
 
 
 def test_a_flood_past_the_backlogs_limit_is_owned_up_to(scene, daybook, slack, team, monkeypatch):

@@ -8,7 +8,7 @@ from automations.manage import admin, controls
 from automations.model.execution import arrivals
 from automations.model.workspace.credits import Plan
 from automations.runs import backlog
-from tests.automations.runs.triggers.steps import hooked, runs_after_a_look, save, waiting
+from tests.automations.runs.triggers.steps import given_up, hooked, runs_after_a_look, save, waiting
 from tests.harness import wait_for
 from tests.standins.model import Reply, error
 
@@ -77,28 +77,42 @@ def test_each_call_of_a_burst_reaches_exactly_one_run(daybook, model, monkeypatc
     assert [told.count(f"event {n}>") + told.count(f"event {n}&") for n in range(60)] == [1] * 60
 
 
-def test_a_pause_refuses_new_calls_and_keeps_those_that_were_accepted(daybook, model):
-    sender = hooked(daybook, debounce_seconds=60)
-    sender.send("accepted-before")
+def test_a_pause_keeps_what_its_run_had_and_what_comes_meanwhile(daybook, model):
+    model.script(Reply("Slow.", hold=True))
+    sender = hooked(daybook)
+    sender.send("in-the-run")
+    model.wait_for(lambda: model.requests)
     daybook.cli("pause", "Digest")
-    assert sender.send("refused-during") == 409
-    daybook.advance(minutes=5)
-    assert not runs_after_a_look(daybook)
+    assert sender.send("during-the-pause") == 202
+    assert len(runs_after_a_look(daybook)) == 1
     daybook.cli("resume", "Digest")
-    assert daybook.wait_for_run().set_off_by == "1 webhook call"
-    assert "accepted-before" in model.requests[0].text
+    assert daybook.wait_for_run(count=2).set_off_by == "2 webhook calls"
+    assert model.requests[1].text.index("in-the-run") < model.requests[1].text.index("during-the-pause")
+    assert not given_up(daybook)
+
+
+def test_a_cancel_and_an_archive_say_what_they_give_up(daybook, model):
+    model.script(Reply("Slow.", hold=True))
+    sender = hooked(daybook, max_runs_per_hour=1)
+    sender.send("a", id="cancelled-call")
+    model.wait_for(lambda: model.requests)
+    daybook.cli("cancel", daybook.runs()[0].id)
+    sender.send("b", id="waiting-call")
+    daybook.cli("archive", "Digest")
+    assert given_up(daybook) == ["cancelled-call", "waiting-call"]
+    assert (waiting(daybook), sender.send("c")) == (0, 409)
 
 
 def test_nothing_starts_while_everything_is_paused(daybook):
     sender = hooked(daybook, debounce_seconds=60)
     sender.send("before")
     daybook.call(admin.set_policy, "operator", paused=True)
-    assert sender.send("during") == 409
+    assert sender.send("during") == 202
     daybook.advance(minutes=5)
     assert not runs_after_a_look(daybook)
     daybook.call(admin.set_policy, "operator", paused=False)
     daybook.advance(minutes=1)
-    assert daybook.wait_for_run().status == "succeeded"
+    assert daybook.wait_for_run().set_off_by == "2 webhook calls"
 
 
 def test_what_a_failed_run_was_given_goes_to_a_later_one(daybook, model):
@@ -113,12 +127,13 @@ def test_what_a_failed_run_was_given_goes_to_a_later_one(daybook, model):
 
 def test_an_arrival_that_keeps_failing_runs_is_given_up(daybook, model):
     model.responder = lambda request: ""
-    hooked(daybook, {"max_retries": 0}).send("poison")
+    hooked(daybook, {"max_retries": 0}).send("poison", id="bad-call")
     for count in range(1, arrivals.MAX_TRIES + 1):
         assert daybook.wait_for_run(count=count).status == "failed"
         daybook.advance(minutes=15)
     assert waiting(daybook) == 0
     assert len(runs_after_a_look(daybook)) == arrivals.MAX_TRIES
+    assert given_up(daybook) == ["bad-call"]
 
 
 def test_without_credits_no_model_is_asked_and_the_arrival_is_kept(daybook, model):
