@@ -21,7 +21,7 @@ from rq_scheduler import Scheduler
 from automations.channels.ahead import LOOK_SECONDS, ReadingAhead
 from automations.manage import leavers
 from automations.model.ports import Agenda
-from automations.notebooks import old_notes
+from automations.notebooks import mirroring, old_notes
 from automations.operations import presence
 from automations.people import credits
 from automations.runs import archive, history, outages
@@ -62,6 +62,7 @@ async def run_scheduler(service: Service, url: str) -> None:
                 for_ever("check the credits", partial(credits.warn_if_low, service), every=CHORE_SECONDS),
                 for_ever("check the cap", partial(credits.warn_near_cap, service), every=CHORE_SECONDS),
                 for_ever("look for leavers", partial(leavers.sweep, service), every=leavers.SWEEP_SECONDS),
+                for_ever("check canvases", partial(mirroring.sweep, service), every=mirroring.SWEEP_SECONDS),
                 for_ever("report outages", partial(outages.announce, service), every=CHORE_SECONDS),
                 for_ever("move old reports", partial(archive.move, service), every=CHORE_SECONDS),
                 for_ever("move old notes", partial(old_notes.move_old, service), every=SHELVE_SECONDS),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
 from automations.model.messaging.deliveries import Delivery, Post
@@ -43,6 +43,12 @@ class CanvasMessenger:
         with _explained():
             return str(
                 (await self._api.write("canvases.create", title=title, channel_id=channel))["canvas_id"]
+            )
+
+    async def protect(self, canvas: str, channel: str) -> None:
+        with suppress(Refused):  # the free plan has no such setting, and the preface warns of that
+            await self._api.write(
+                "canvases.access.set", canvas_id=canvas, access_level="read", channel_ids=[channel]
             )
 
     async def show(self, canvas: str, notes: Sequence[Note]) -> None:

@@ -50,3 +50,6 @@ class Mirror(Record, stored_as="mirror"):
     on: bool = True
     off_at: datetime | None = None  # while it is off, the canvas has the notes up to then
     outdated: bool = False  # one of those may have been taken back
+    sources: tuple[SourceRef, ...] | None = (
+        None  # what the notes that it shows were made from, if that is known
+    )
