@@ -15,6 +15,7 @@ from automations.model.definition.task import MAX_WAIT_MINUTES
 from automations.model.execution.evidence import Cited
 from automations.model.items import wording
 from automations.model.items.item import Item, Settled
+from automations.model.items.tracking import MAX_LISTED
 from automations.model.items.update import Theme, Update
 from automations.model.messaging.places import MAX_NAME, Ref
 from automations.model.messaging.words import moment
@@ -157,9 +158,10 @@ def remarks(work: Work, update: Update | None) -> list[str]:
 def _listed(work: Work) -> Iterator[str]:
     markers = {(channel.id, message.ts): f" [s{n}]" for n, (channel, message) in work.ledger.messages.items()}
     gone = {*work.update.settled, *work.update.lost}
-    for item in work.known.open if work.known else ():
-        if item.key not in gone:
-            marker = markers.get((item.anchor.channel, item.anchor.ts), "") if item.anchor else ""
+    still = [item for item in (work.known.open if work.known else ()) if item.key not in gone]
+    for at, item in enumerate(still):
+        marker = markers.get((item.anchor.channel, item.anchor.ts), "") if item.anchor else ""
+        if marker or at >= len(still) - MAX_LISTED:  # an older one only when its thread is in the material
             facts = [item.source.label] if item.source else []
             facts += [moment(item.since, work.run.zone)] if item.since else []
             facts += wording.marks_of(item, work.run.zone)

@@ -18,6 +18,7 @@ class Sections:
     new: Sequence[Item]
     still_open: Sequence[Item]
     settled: Sequence[Item]
+    older: int  # how many more are still open
     snoozed: int
     themes: Sequence[Theme]
     counts_before: Mapping[str, int] | None  # None if the period before was not counted
@@ -39,6 +40,8 @@ def written(
     for heading, items in headed.items():
         if items:
             parts += [f"**{heading}**", "\n".join(_line(one, marks, now, zone) for one in items)]
+    if sections.older:
+        parts.append(f"_Not shown, and still open: {counted(sections.older, 'older item')}._")
     if sections.snoozed:
         parts.append(f"_Not shown: {counted(sections.snoozed, 'snoozed item')}._")
     text = "\n\n".join(filter(None, parts))

@@ -11,12 +11,13 @@ from automations.model.items.sections import Sections, written
 from automations.model.items.update import Theme, Update
 from automations.model.messaging.places import Ref
 
-MAX_OPEN = 100  # each is a line in every request and every post
+MAX_OPEN = 1_000  # each run looks at the thread of every one
+MAX_LISTED = 100  # of those that are merely still open, each of which is a line in a request and in a post
 MAX_THEMES = 40  # names that are remembered
 POSTS_KEPT = 7  # under which a reply can still settle an item
 # With no news, open items are listed again once a day. Less than 24 hours, so that a daily run never misses.
 REPEAT_AFTER = timedelta(hours=20)
-CROWDED_OUT = f"Not settled, but no longer followed: more than {MAX_OPEN} are open"
+CROWDED_OUT = f"Not settled, but no longer followed: more than {MAX_OPEN:,} are open"
 
 
 def applies(run: Run) -> bool:
@@ -49,10 +50,14 @@ def concluded(before: ItemList, run: Run, result: Result) -> tuple[ItemList, Res
     due = {one.key for one in checked if _comes_due(one, task, now)}
     new = {one.key for one in checked if not one.listed and (one.key in due or _is_ripe(one, task, now))}
     shown = [one for one in current if (one.listed or one.key in new) and not one.snoozed(now)]
+    carried_over = [one for one in shown if one.key not in new | due]
+    older = _keys(sorted(carried_over, key=lambda one: bool(one.assignee))[:-MAX_LISTED])
+    shown = [one for one in shown if one.key not in older]
     sections = Sections(
         escalated=[one for one in shown if one.key in due],
         new=[one for one in shown if one.key in new - due],
-        still_open=[one for one in shown if one.key not in new | due],
+        still_open=[one for one in carried_over if one.key not in older],
+        older=len(older),
         settled=[one for one in carried.resolved if one.listed],
         snoozed=sum(one.snoozed(now) for one in current),
         themes=update.themes or (),

@@ -5,8 +5,10 @@ import re
 
 import pytest
 
+from agent.task import items as reporting
 from automations.drafts.approval import Refused
 from automations.manage import controls
+from automations.model.items import tracking
 from automations.model.messaging.places import OPERATOR, Ref
 from automations.notebooks import documents
 from automations.runs import items
@@ -260,3 +262,18 @@ def test_nothing_counts_as_raised_until_the_tasks_after_it_have_succeeded(desk, 
     assert [run.status for run in runs] == ["failed", "succeeded", "succeeded"]
     assert list(map(desk.mentioned, runs)) == [[], [team.owner], []]
     assert [one.key for one in runs[2].items] == ["1"]
+
+
+def test_items_that_a_post_has_no_room_for_stay_open_and_can_be_settled(desk, team, model, monkeypatch):
+    for module in (tracking, reporting):
+        monkeypatch.setattr(module, "MAX_LISTED", 1)
+    desk.save(track="questions")
+    printer, _ = desk.say(PRINTER), desk.say(VPN)
+    desk.fire()
+
+    crowded = desk.fire()
+    desk.say("Answer: Kim", team.owner, under=printer)
+    settling = desk.fire()
+
+    assert sections(crowded) == {"Still open": [VPN]} and "still open: 1 older item" in crowded.output
+    assert sections(settling) == {"Still open": [VPN], "Settled": [PRINTER]}
