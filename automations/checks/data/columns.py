@@ -123,6 +123,10 @@ def _settled(reading: _Reading, shown: set[str], spelling: Spelling, name: str, 
     )
     if way is None and "." in value and not numeric:
         way = "day-first"
+        grid.remarks.append(
+            f'The column "{name}" has dates like "{value}", read with the day first. If the month comes first, '
+            "add the file with --dates month-first."
+        )
     if way:
         return ways[way]
     doubt = (

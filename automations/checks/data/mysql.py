@@ -1,6 +1,7 @@
 """Live MySQL and MariaDB: one SELECT, in a read-only session, with a statement timeout."""
 
 import re
+import ssl
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,7 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pymysql
-from pymysql.constants import ER, FIELD_TYPE
+from pymysql.constants import CR, ER, FIELD_TYPE
 from pymysql.converters import conversions
 from pymysql.cursors import Cursor, SSCursor
 
@@ -21,7 +22,7 @@ from automations.support.errors import Failure, Invalid
 CONNECT_SECONDS = 10
 CATALOGUE_SECONDS = 50.0
 
-_OPTIONS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "charset")
+_OPTIONS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "tls", "charset")
 # The server runs what these comments hold, and a hint can lift the timeout.
 _RUN_COMMENT = re.compile(r"/\*(?:M?!|\+)")
 _QUERY = re.compile(r"(?:[\s(]|/\*.*?\*/|(?:--\s|#)[^\n]*\n)*+(?:select|with)\b", re.IGNORECASE | re.DOTALL)
@@ -29,6 +30,10 @@ _LOCKING = re.compile(r"'(?:[^'\\]|\\.)*+'|\b(lock\s+in\s+share\s+mode|for\s+sha
 # These reach the server's files or settings from a SELECT, in a read-only transaction too.
 _POWERFUL = re.compile(
     r"GRANT [\w, ]*\b(?:ALL PRIVILEGES|FILE|SUPER|SYSTEM_VARIABLES_ADMIN)\b[\w, ]* ON \*\.\*"
+)
+_UNVERIFIED = (
+    "Add ?ssl_ca=FILE to its URL, with the authority that signed its certificate. On a network that you trust, "
+    "?tls=unchecked connects without verifying the server, and without TLS if it has none."
 )
 _READ_ONLY = 1792  # "Cannot execute statement in a READ ONLY transaction"
 _CLIENT_ERRORS = range(2000, 3000)
@@ -176,15 +181,29 @@ def _arguments(url: str) -> dict[str, Any]:
     if not (parts.hostname or "unix_socket" in options):
         raise Invalid("That MySQL URL names no host.")
     return {
-        **options,
+        **_encryption(parts.hostname, options),
+        "unix_socket": options.get("unix_socket"),
         "charset": "utf8mb4",  # whatever a URL written for another program says
         "host": parts.hostname,
         "port": port or 3306,
         "user": unquote(parts.username or ""),
         "password": unquote(parts.password or "").encode(),
         "database": unquote(parts.path.lstrip("/")) or None,
-        "ssl_verify_identity": "ssl_ca" in options,
     }
+
+
+def _encryption(host: str | None, options: dict[str, str]) -> dict[str, Any]:
+    """Left to itself, the driver gives the password to whoever answers, and goes without TLS if they say so."""
+    if options.get("tls", "unchecked") != "unchecked":
+        raise Invalid("In a MySQL URL, tls can only be unchecked. Leave it out to have the server verified.")
+    local = host == "localhost" or "unix_socket" in options
+    if "ssl_ca" not in options and (local or "tls" in options):
+        return {name: options.get(name) for name in ("ssl_cert", "ssl_key")}
+    context = ssl.create_default_context(cafile=options.get("ssl_ca"))
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # which the certificates that MySQL makes do not pass
+    if "ssl_cert" in options:
+        context.load_cert_chain(options["ssl_cert"], options.get("ssl_key"))
+    return {"ssl": context}
 
 
 def _parts(error: Exception) -> tuple[int, str]:
@@ -195,4 +214,8 @@ def _parts(error: Exception) -> tuple[int, str]:
 
 
 def _unreachable(error: Exception) -> Failure:
-    return Failure(f"MySQL cannot be used: {_parts(error)[1] or 'the connection was closed'}.")
+    code, message = _parts(error)
+    cause = f"MySQL cannot be used: {message or 'the connection was closed'}."
+    if code == CR.CR_SSL_CONNECTION_ERROR or "CERTIFICATE_VERIFY_FAILED" in message:
+        return Failure(f"{cause} {_UNVERIFIED}", permanent=True)
+    return Failure(cause)

@@ -1,14 +1,16 @@
-"""A real MariaDB server on a socket in a folder of its own."""
+"""A real MariaDB server on a socket in a folder of its own, and on a loopback port with TLS."""
 
 import getpass
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from contextlib import closing, contextmanager, suppress
 
 import pymysql
 import pytest
+import trustme
 from pymysql.constants import CLIENT
 
 from tests.harness import wait_for
@@ -19,6 +21,17 @@ PASSWORD = "a-secret/password"
 class Server:
     def __init__(self, folder):
         self.socket = f"{folder}/socket"
+        self.authority, self._certificate = f"{folder}/authority.pem", f"{folder}/server.pem"
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(self.authority)
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(self._certificate)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+
+    @property
+    def options(self):
+        tls = [f"--ssl-cert={self._certificate}", f"--ssl-key={self._certificate}"]
+        return [f"--socket={self.socket}", "--bind-address=127.0.0.1", f"--port={self.port}", *tls]
 
     def url(self, user="reader", password=PASSWORD, database="shop"):
         return (
@@ -49,9 +62,7 @@ def running():
         first = ["--auth-root-authentication-method=normal", "--skip-test-db"]
         subprocess.run([install, *options, *first], check=True, **quiet)
         server = Server(folder)
-        with subprocess.Popen(
-            [program, *options, f"--socket={server.socket}", "--skip-networking"], **quiet
-        ) as process:
+        with subprocess.Popen([program, *options, *server.options], **quiet) as process:
 
             def answers():
                 with suppress(pymysql.OperationalError):

@@ -100,6 +100,16 @@ def test_a_powerful_user_or_a_wrong_password_is_refused_with_the_cause(daybook, 
             daybook.call(dataset_admin.connect, OPERATOR, "shop", url)
 
 
+def test_a_server_on_the_network_is_verified_unless_its_url_says_otherwise(daybook, server):
+    url = server.url().partition("@")[0] + f"@127.0.0.1:{server.port}/shop"
+
+    refused = daybook.invoke("dataset", "connect", "shop", input=url)
+
+    assert refused.exit_code == 1 and "?ssl_ca=FILE" in refused.stderr
+    for option in (f"ssl_ca={server.authority}", "tls=unchecked"):
+        daybook.cli("dataset", "connect", "shop", input=f"{url}?{option}")
+
+
 def test_its_own_quotes_find_it_among_other_datasets(connected, add, query):
     add("t.csv", "shop,year,n\nA,2024,1\n")
 

@@ -205,3 +205,10 @@ def test_a_column_is_read_the_same_in_a_wide_file_as_in_a_narrow_one():
 
 def test_a_row_of_dashes_for_units_is_no_row():
     assert load("a,b\n-,-\n1,2\n")[0] == [[1, 2]]
+
+
+def test_taking_the_day_first_in_a_dotted_date_is_remarked_on():
+    rows, remarks = load("day,n\n01.02.2024,1\n")
+
+    assert rows == [["2024-02-01", 1]] and "read with the day first" in remarks
+    assert load("day,n\n01.02.2024,1\n", dates="month-first") == ([["2024-01-02", 1]], "")
