@@ -58,7 +58,7 @@ class Citations:
         self._instruction = instruction
         self._check_links = check_links
         self._cited: dict[object, Cited] = {}
-        self._cites_nothing = False
+        self._cites_nothing = self._unchecked = False
         self.invented: list[str] = []
 
     @property
@@ -74,15 +74,17 @@ class Citations:
             )
         if self._cites_nothing:
             remarks.append("The model cited no sources for this.")
+        if self._unchecked:
+            remarks.append("Its links are the model's own, and were not opened or checked.")
         return tuple(remarks)
 
     def linked(self, text: str) -> str:
-        if not self._ledger.sources:
+        prose = "\n".join(_CODE.split(text)[::2])
+        cites = bool(MARKER.search(prose))
+        if not (self._ledger.sources and (cites or self._check_links)):
+            self._unchecked = not all(map(self._was_shown, addresses(prose)))
             return text
-        if cites := any(MARKER.search(prose) for prose in _CODE.split(text)[::2]):
-            text = _flag_uncited(text)
-        if cites or self._check_links:
-            text = _outside_code(text, self._line)
+        text = _outside_code(_flag_uncited(text) if cites else text, self._line)
         self._cites_nothing = self._check_links and not (cites or self._cited)
         unlinked = [f"[{one.number}] {inert(one.label)}" for one in self._cited.values() if not one.link]
         return f"{text}{SOURCES}{'; '.join(unlinked)}" if unlinked else text

@@ -1,7 +1,7 @@
 """A task's documents: the notebook, folders and files that it names, or a search of any notebook."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import count
 
 from automations.connections import rereading
@@ -20,8 +20,14 @@ from automations.sources.material import Material, Piece, tokens
 from automations.support.errors import Failure, NotFound
 
 MAX_IMAGES = 20  # each is a model call
+IMAGE_TRIED_FOR = timedelta(days=8)  # by later runs, of which a weekly automation then has one
 NOTES_A_PAGE = 200
 MAX_FILES_NAMED = 3  # in the evidence of a search
+
+
+def _image_key(image: Document) -> str:
+    """Its name among the sources that a run is behind on."""
+    return f"image {image.id}"
 
 
 class Library:
@@ -31,6 +37,7 @@ class Library:
         self._named = self._words = self._when = ""
         self._period: tuple[datetime, datetime] | None = None
         self._seen: set[str] = set()
+        self._owed: list[Document] = []  # images that earlier runs could not describe
         self._images = self._tokens = 0
 
     def _begin_on(self, named: str, *, refreshed: bool = False) -> None:
@@ -61,6 +68,7 @@ class Library:
         material, readings = self._material, self._material.readings
         found = await rereading.reread(material.service, held, material.run.due)
         self._begin_on(named, refreshed=any(map(rereading.is_followed, held)))
+        self._owed = [one for one in held if one.image and _image_key(one) in material.run.behind]
         if self._task.any_notebook and not self._task.only_new:
             return  # a search claims nothing about what it did not find
         faults = [stale for stale in found if stale.is_fault]
@@ -105,9 +113,7 @@ class Library:
         if self._period:
             found = 0
             for id in allowed:
-                if new := await self._documents(
-                    await documents.switched_on(material.service, id, period=self._period)
-                ):
+                if new := await self._documents(await self._held(id)):
                     await self._draw_on(allowed[id], readers)
                     found += new
             material.readings.read.append(f"{counted(found, 'document')} in any notebook{self._when}")
@@ -176,9 +182,7 @@ class Library:
             saved = 0
         else:
             saved = await self._notes(notebook)
-        held = await self._documents(
-            await documents.switched_on(material.service, notebook.id, period=self._period)
-        )
+        held = await self._documents(await self._held(notebook.id))
         what = counted(held, "document") + (f" and {counted(saved, 'note')}" if saved else "")
         material.readings.read.append(f"{what} in the {notebook.name} notebook{self._when}")
 
@@ -209,7 +213,7 @@ class Library:
             self._gone(f"the folder {folder}", "It has been removed, or all its files are switched off.")
             return
         if self._period:
-            held = await documents.switched_on(service, notebook.id, folder=folder, period=self._period)
+            held = await self._held(notebook.id, folder)
         read = await self._documents(held)
         self._material.readings.read.append(f"{counted(read, 'document')} in the folder {folder}{self._when}")
 
@@ -225,11 +229,21 @@ class Library:
         elif self._period:
             self._material.readings.read.append(f"{file.name}, unchanged {self._words}")
 
+    async def _held(self, notebook_id: str, folder: str = "") -> list[Document]:
+        """The period's documents, and then the images that are owed from before it."""
+        service = self._material.service
+        found = await documents.switched_on(service, notebook_id, folder=folder, period=self._period)
+        return [*found, *(one for one in self._owed if one.notebook == notebook_id)]
+
+    def _is_old(self, source: Document) -> bool:
+        return self._period is not None and source.version.at <= self._period[0]
+
     async def _documents(self, held: Sequence[Document]) -> int:
         """How many of these were read and had something to give."""
         found = 0
         for source in held:
-            if source.id in self._seen or (self._period and source.version.at <= self._period[0]):
+            owed = source.image and _image_key(source) in self._material.run.behind
+            if source.id in self._seen or (self._is_old(source) and not owed):
                 continue
             self._seen.add(source.id)
             try:
@@ -259,7 +273,11 @@ class Library:
         except Failure as failure:
             if not failure.permanent:
                 raise
-            material.readings.miss(f"the image {source.path}", failure)
+            if not self._is_old(source):  # it is named once, so that a bad image cannot fail every later run
+                material.readings.miss(f"the image {source.path}", failure)
+            untried = self._images > MAX_IMAGES
+            if self._period and (untried or material.run.due - source.version.at < IMAGE_TRIED_FOR):
+                material.behind[_image_key(source)] = source.version.at
             return False
         self._add(f"A description of the image {source.path}", source, seen)
         return True

@@ -281,3 +281,18 @@ def test_a_caveat_in_a_list_is_left_alone_and_a_claim_without_a_source_is_not():
     lines = Citations(ledger, "", check_links=True).linked("\n".join(written)).split("\n")
 
     assert [line for line in lines if "no source" in line] == ["- The deploy could not finish _(no source)_"]
+
+
+def test_a_task_that_read_nothing_says_that_its_links_are_the_models_own(perform, again, model):
+    model.script(
+        "See https://docs.example.org/tips.", "See https://example.com/rota and `https://a.example`."
+    )
+
+    own = perform({"instruction": "Give a tip, with the link https://example.com/rota."})
+    given = again()
+
+    assert own.output == "See https://docs.example.org/tips."
+    assert ["not opened or checked" in " ".join(result_card(run).footer) for run in (own, given)] == [
+        True,
+        False,
+    ]

@@ -113,3 +113,23 @@ def test_without_a_vision_model_an_image_is_named_as_not_read(perform, model, ad
     assert run.status == "needs_attention"
     assert "chart.png" in run.results[0].gaps[0]
     assert "no vision model" in run.results[0].gaps[0]
+
+
+def test_a_new_image_that_was_not_described_is_caught_up_on_once(daybook, on_schedule, model, add):
+    daybook.env["DAYBOOK_VISION_MODEL"] = "eyes"
+    task = {"instruction": "Report.", "notebook": "Research", "only_new": True}
+    daybook.save(tasks=[task], schedule={"when": "hourly"})
+    add("Research", "chart.png", picture())
+    add("Research", "a.md", "Apples.")
+    refusal = error("invalid", text="Unsupported image.")
+    model.script(refusal, "Apples. [s1]", refusal, "Sales doubled.", "Good news. [s1]")
+
+    runs = [on_schedule() for _ in range(4)]
+
+    assert [(run.status, run.quiet) for run in runs] == [
+        ("needs_attention", False),
+        ("succeeded", True),
+        ("succeeded", False),
+        ("succeeded", True),
+    ]
+    assert "Sales doubled." in model.requests[-1].text and "Apples" not in model.requests[-1].last
