@@ -8,8 +8,10 @@ from automations.model.execution import runs
 from automations.model.execution.events import SlotPassed
 from automations.model.execution.runs import File, Run
 from automations.model.execution.slots import Slot, outcome_of
+from automations.model.messaging.card import Card
 from automations.runs import archive, verdicts
-from automations.store import layout
+from automations.runs.cards.reviews import review_card
+from automations.store import layout, outbox
 from automations.store.context import Service
 from automations.store.structures import Writer
 from automations.store.transaction import Transaction
@@ -32,6 +34,8 @@ async def trimmed(tx: Transaction, automation: Automation) -> Automation:
             break
         if oldest:
             _keep_outcome(tx, oldest)
+            if oldest.in_review:
+                outbox.tell_reviewers(tx, oldest, _lapsed_card(oldest))
             (archive.put_away if oldest.report else _remove)(tx, oldest)
         first += 1
     return automation if first == automation.first_run else automation.but(first_run=first)
@@ -79,6 +83,12 @@ def discard(tx: Writer, files: Iterable[File]) -> None:
 def _remove(tx: Transaction, run: Run) -> None:
     tx.remove(Run, run.id)
     discard(tx, run.files)
+
+
+def _lapsed_card(run: Run) -> Card:
+    """It has the text, of which it is now the only copy."""
+    status = f"Not posted: it waited for review through {RUNS_KEPT} later runs. You can still copy its text."
+    return review_card(run).but(status=status, rows=(), files=(), buttons=(), about=None)
 
 
 def _keep_outcome(tx: Transaction, run: Run) -> None:

@@ -4,7 +4,7 @@ import pytest
 
 from automations.manage import admin
 from automations.model.messaging.places import OPERATOR, Ref
-from automations.runs import browsing, result_review
+from automations.runs import browsing, history, result_review
 from automations.support.errors import Forbidden, Stale
 from tests.agent.chat.scripts import changes, drafts, manages
 from tests.automations.drafts.conftest import reply, run_digest, save_digest
@@ -194,3 +194,12 @@ def test_a_note_with_no_destination_waits_too_and_is_posted_by_command(daybook):
         "Better.",
         ["Better."],
     )
+
+
+def test_a_result_that_outlasts_its_run_stays_with_its_reviewer(card, scene, daybook, monkeypatch):
+    monkeypatch.setattr(history, "RUNS_KEPT", 1)
+
+    daybook.cli("run", "Digest")
+
+    lapsed = scene.changed(card, "Not posted")
+    assert "Refunds are slow" in text_of(lapsed) and not buttons_of(lapsed)
