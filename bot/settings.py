@@ -1,7 +1,9 @@
 """Settings: the environment, over a `.env` file in the current folder, and the model catalogue."""
 
 import io
+import logging
 import os
+from collections import ChainMap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -9,7 +11,8 @@ from urllib.parse import urlencode
 
 import platformdirs
 import tzlocal
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
 from pydantic import BaseModel, ConfigDict, Field, FilePath, HttpUrl, SecretStr, ValidationError
 
 from automations.model.definition.parsing import explained
@@ -17,6 +20,8 @@ from automations.model.workspace.credits import LOCAL, Catalogue, Endpoint, Key,
 from automations.model.workspace.web import Provider, Web
 from automations.support.errors import Invalid
 from automations.support.toml_files import read_toml
+
+log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "gpt-6.1-terra"
 # Tried in turn where the default is unknown. Earlier defaults stay here, because specs and plans may name them.
@@ -122,7 +127,7 @@ class Settings(BaseModel):
         return Web(providers=tuple(providers), allowed_hosts=tuple(hosts))
 
 
-def _env_file() -> dict[str, str | None]:
+def _env_file() -> dict[str, str]:
     try:
         with Path(".env").open(encoding="utf-8-sig") as file:
             text = file.read(MAX_ENV_FILE + 1)
@@ -136,7 +141,25 @@ def _env_file() -> dict[str, str | None]:
         raise Invalid(
             f"The .env file in this folder is longer than the limit of {MAX_ENV_FILE:,} characters."
         )
-    return dotenv_values(stream=io.StringIO(text))
+    return _expanded(text)
+
+
+def _expanded(text: str) -> dict[str, str]:
+    """As `dotenv_values`, where forty lines that each repeat the one before would fill the memory."""
+    values: dict[str, str] = {}
+    known, size = ChainMap(values, os.environ), 0
+    for line in parse_stream(io.StringIO(text)):
+        if line.error:
+            log.warning("Line %d of .env could not be read, and is ignored.", line.original.line)
+        elif line.key:
+            parts = [part.resolve(known) for part in parse_variables(line.value or "")]
+            if (size := size + sum(map(len, parts))) > MAX_ENV_FILE:
+                raise Invalid(
+                    f"With each ${{NAME}} filled in, the .env file in this folder is longer than the limit of "
+                    f"{MAX_ENV_FILE:,} characters, from {line.key[:60]} on."
+                )
+            values[line.key] = "".join(parts)
+    return values
 
 
 def load_settings() -> Settings:

@@ -82,6 +82,7 @@ def test_a_damaged_spec_is_refused_in_words_or_reads_back_from_its_export(spec, 
     ("path", "content", "words"),
     [
         (".env", "A=1\n" * 20_000, "limit of 64,000"),
+        (".env", "A=ab\n" + "A=${A}${A}\n" * 20, "filled in"),
         ("home/models.toml", "#" * 2**21, "limit of 1 MB"),
         ("home/models.toml", "a=" + "[" * 9_000, "nested too deeply"),
         ("home/models.toml", "a = {" + '"a" . b.' * 9_000 + "c=1}", "dotted key"),
@@ -147,3 +148,9 @@ def test_another_apps_oauth_settings_do_not_stop_the_bot(daybook, slack, team, m
     daybook.start("bot")
 
     assert slack.open_home(team.editor).ok
+
+
+def test_a_name_in_the_env_file_is_filled_in(daybook, tmp_path):
+    (tmp_path / ".env").write_text("KIND=ey\nDAYBOOK_VISION_MODEL=${KIND}${UNSET:-es}\n")
+
+    assert "eyes" in daybook.cli("models")

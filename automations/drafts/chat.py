@@ -78,10 +78,6 @@ async def first_in(service: Service, conversation_id: str) -> Turn | None:
 async def begin(service: Service, turn: Turn) -> OpenTurn:
     """Check the person's role, and set the message's price aside."""
     member = await members.allowed(service, turn.actor, "ask")
-    if await layout.queue("turns", turn.conversation).size(service.store) > conversations.MAX_QUEUED:
-        raise Invalid(
-            f"More than {conversations.MAX_QUEUED} messages are waiting here, so I skipped one of them."
-        )
 
     async def work(tx: Transaction) -> Turn:
         current = await tx.get(Turn, turn.id) or turn

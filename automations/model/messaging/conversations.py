@@ -14,7 +14,6 @@ from automations.support.values import Frozen, Record
 
 MAX_TEXT = 40_000  # Slack's own limit for a message
 MAX_REMEMBERED = 30  # lines; a draft carries its own state, so older talk adds little
-MAX_QUEUED = 20  # unanswered turns in one conversation; more is a flood
 KEPT = timedelta(days=30)
 JUST_SHOWN = timedelta(hours=2)  # for which a direct message outside any thread may be about a result
 TURN_KEPT = timedelta(days=2)  # Slack redelivers an event for up to 24 hours

@@ -213,3 +213,14 @@ def test_a_double_click_on_a_cards_run_now_starts_one_run(scene):
 
     assert "already been started" in scene.told(scene.team.editor, card, "Run now")
     assert len(scene.daybook.runs("Support digest")) == 1
+
+
+def test_every_message_of_a_flood_is_answered(scene, slack, team, daybook):
+    daybook.stop()
+    daybook.start("bot")
+    said = [slack.say(team.editor, slack.dm(team.editor), "help") for _ in range(22)]
+
+    daybook.start("worker")
+
+    slack.wait_for(lambda: recorded(daybook, said[-1]).answered)
+    assert [recorded(daybook, one).tries for one in said] == [1] * 22
