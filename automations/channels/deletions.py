@@ -10,7 +10,7 @@ from automations.model.execution.runs import Run, automation_of
 from automations.model.items.item import Item, ItemList
 from automations.model.messaging import conversations
 from automations.model.messaging.conversations import Turn
-from automations.model.workspace.audit import DAYBOOK
+from automations.model.workspace.audit import DAYBOOK, TakenBack
 from automations.people import audit
 from automations.runs import backlog, rewriting
 from automations.store import indexes, layout
@@ -43,6 +43,7 @@ async def deleted(service: Service, channel: str, ts: str, thread: str | None = 
                 tx.put(_without(items, channel, ts))
                 changed.add(id)
         await _unsay(tx, channel, ts, thread)
+        audit.took_back(tx, TakenBack(at=tx.now, message=(channel, ts, thread)))
         for id in sorted(changed):
             audit.log(tx, DAYBOOK, "forgot a deleted message", id, f"{channel}, {ts}", (channel,))
 

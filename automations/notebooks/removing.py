@@ -5,6 +5,7 @@ from functools import partial
 from automations.model.execution import evidence
 from automations.model.execution.runs import Run
 from automations.model.messaging.words import counted
+from automations.model.workspace.audit import TakenBack
 from automations.model.workspace.members import Member
 from automations.model.workspace.notebooks import Mirror, Note, Notebook
 from automations.notebooks import documents, notes, old_notes
@@ -77,6 +78,7 @@ async def edit_note(service: Service, actor: str, id: str, text: str, revision: 
         await _run_follows(service, tx, note, edited.text, f"Edited afterwards by @{member.name}.")
         await changed(tx, notebook)
         _log(tx, member, "edited a note", note, notebook)
+        audit.took_back(tx, TakenBack(at=tx.now, edited_note=id))
         return edited, moved
 
     edited, moved = await service.transact(work)
@@ -95,6 +97,7 @@ async def delete_note(service: Service, actor: str, id: str) -> Note:
         await _run_follows(service, tx, note, rewriting.removed_by(member.name))
         await changed(tx, notebook)
         _log(tx, member, "deleted a note", note, notebook)
+        audit.took_back(tx, TakenBack(at=tx.now, deleted_note=id))
         return note
 
     gone = await service.transact(work)

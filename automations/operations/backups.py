@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 from zipfile import ZipFile
 
-from automations.operations import diagnostics, migrations, presence, withdrawals
+from automations.operations import diagnostics, migrations, presence, removals, withdrawals
 from automations.store import backup_file, snapshot, vault
 from automations.store.backup_file import FILES, KEYS, MANIFEST, Backup, Manifest
 from automations.store.context import Service
@@ -77,7 +77,7 @@ async def restore(service: Service, path: Path, *, keep_replaced_in: Path | None
             )
         else:
             await _back_up(service, keep_replaced_in)
-        standing = await withdrawals.standing(service)
+        standing, removed = await withdrawals.standing(service), await removals.so_far(service)
         entries = withdrawals.unconfirmed(backup.entries())
         async with snapshot.replacing(service.store, entries, int(service.clock().timestamp() * 1000)):
             await _put_files(service, backup)
@@ -86,6 +86,7 @@ async def restore(service: Service, path: Path, *, keep_replaced_in: Path | None
             await asyncio.gather(*map(service.files.unchecked.delete, others[start : start + FILES_AT_ONCE]))
         await migrations.upgrade(service)
         confirmed = await withdrawals.carry_over(service, standing)
+        await removals.repeat(service, removed)
         sealed = {entry.key: vault.sealed_in(backup_file.line(entry)) for entry in backup.entries()}
     summary = _summary(service, backup.manifest, [one for found in sealed.values() for one in found])
     return replace(summary, replaced=keep_replaced_in, confirmed=confirmed)

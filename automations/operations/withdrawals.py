@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from automations.model.definition.automation import Automation, rearmed
+from automations.model.execution.arrivals import Batch
 from automations.model.execution.progress import Cancelled
 from automations.model.execution.runs import Run
 from automations.model.messaging.card import Button, Card, Row
@@ -48,18 +49,27 @@ class Standing:
     grants: list[Grant]
     hooks: list[Hook]
     automations: list[Automation]
+    arrivals: dict[str, set[str]]  # the keys of those that no run has dealt with, by automation
     policy: Policy | None
 
 
 async def standing(service: Service) -> Standing:
+    automations = await _every(service, Automation)
     return Standing(
         history=set(map(_identity, await layout.AUDIT.between(service.store))),
         keys=await _every(service, Key),
         grants=await _every(service, Grant),
         hooks=await _every(service, Hook),
-        automations=await _every(service, Automation),
+        automations=automations,
+        arrivals={one.id: await _unhandled(service, one) for one in automations if one.spec.trigger},
         policy=await service.store.get(Policy, "workspace"),
     )
+
+
+async def _unhandled(service: Service, automation: Automation) -> set[str]:
+    given = await service.store.get_many(Batch, [*automation.active, *automation.waiting])
+    waiting = await backlog.between(service, automation.id, 0, -1)
+    return {one.key for one in (*waiting, *(one for batch in given for one in batch.arrivals))}
 
 
 def unconfirmed(entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -93,7 +103,7 @@ async def carry_over(service: Service, before: Standing) -> bool:
                 tx.put(hook)
         await tx.fetch(*(layout.record_key(Automation, one.id) for one in before.automations))
         for later in before.automations:
-            await _catch_up(service, tx, later)
+            await _catch_up(service, tx, later, before.arrivals.get(later.id, set()))
         for delivery in unsent:  # it may have been sent since, so its channel is looked at first
             tx.put(delivery.but(sending_since=delivery.created_at))
         if continued:
@@ -110,7 +120,7 @@ async def carry_over(service: Service, before: Standing) -> bool:
     return await service.transact(work)
 
 
-async def _catch_up(service: Service, tx: Transaction, later: Automation) -> None:
+async def _catch_up(service: Service, tx: Transaction, later: Automation, unhandled: set[str]) -> None:
     """Stop the restored automation as its later state was stopped, and skip what that state has already run."""
     if (restored := await tx.get(Automation, later.id)) is None:
         return
@@ -124,12 +134,20 @@ async def _catch_up(service: Service, tx: Transaction, later: Automation) -> Non
         changed = changed.but(status=later.status, status_reason=later.status_reason, next_run=None)
     if changed != restored:
         engine.arm(tx, changed)
+    if (
+        later.last_run > restored.last_run
+        or later.withdrawn > restored.withdrawn
+        or later.status == "archived"
+    ):
+        await backlog.withdraw(service, tx, changed, lambda one: one.key not in unhandled)
     why = f"It was {later.status}" if halted else "It ended"
     for id in (*restored.waiting, *restored.active):
         ended = later.last_run >= restored.last_run and id not in (*later.waiting, *later.active)
         if (halted or ended) and (run := await tx.get(Run, id)):
-            if ended:
+            if ended and (batch := await tx.get(Batch, id)):
                 backlog.take_from(tx, id)
+                if again := [one for one in batch.arrivals if one.key in unhandled]:
+                    layout.backlog(later.id).prepend(tx, *again)
             await engine.stop(service, tx, run, Cancelled(f"{why} after the backup that was restored."))
 
 

@@ -2,7 +2,7 @@
 
 from automations.model.execution.provenance import Provenance
 from automations.model.messaging.places import Ref
-from automations.model.workspace.audit import KEPT, Entry
+from automations.model.workspace.audit import KEPT, Entry, TakenBack
 from automations.people import members
 from automations.people.sight import Sight
 from automations.store import layout
@@ -20,6 +20,10 @@ def log(
 ) -> None:
     entry = Entry(at=tx.now, by=by, action=action, subject=subject, detail=detail, private_to=private_to)
     layout.AUDIT.prepend(tx, entry, keep=KEPT)
+
+
+def took_back(tx: Transaction, *removals: TakenBack) -> None:
+    layout.TAKEN_BACK.prepend(tx, *removals, keep=KEPT)
 
 
 async def entries(service: Service, actor: str, *, offset: int = 0, limit: int = 100) -> list[Entry]:

@@ -8,7 +8,7 @@ from automations.model.execution.arrivals import Arrival
 from automations.model.execution.slots import Slot
 from automations.model.messaging.conversations import FeedEntry
 from automations.model.ports import Agenda
-from automations.model.workspace.audit import Entry
+from automations.model.workspace.audit import Entry, TakenBack
 from automations.store.structures import Counter, Hash, Key, List, Queue, Set, SortedSet, Stream, Text
 from automations.support.values import Record
 
@@ -90,6 +90,7 @@ def progress(id: str) -> Text:
 
 # People.
 AUDIT = List("audit", Entry)
+TAKEN_BACK = List("taken-back", TakenBack)
 KEYS = Set("keys")
 SESSIONS = SortedSet("sessions")  # in the web pages, scored by when each ends
 

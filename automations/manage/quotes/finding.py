@@ -2,14 +2,16 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TypeVar
 
 from automations.manage.quotes.subject import Subject
 from automations.model.asking.questions import Question
 from automations.model.execution.runs import Run
 from automations.model.items.item import ItemList
-from automations.model.messaging.conversations import Conversation
+from automations.model.messaging.conversations import Conversation, FeedEntry
 from automations.model.messaging.deliveries import Delivery
+from automations.model.workspace.audit import TakenBack
 from automations.model.workspace.notebooks import Note
 from automations.notebooks import old_notes
 from automations.runs import archive, backlog
@@ -47,6 +49,39 @@ class Quotes:
             "conversation": len(self.conversations),
             "chat message": len(self.shown) + len(self.inbox),
         }
+
+    def removed(self, by: str, at: datetime) -> TakenBack:
+        return TakenBack(
+            at=at,
+            by=by,
+            notes=tuple(note.id for note in self.notes),
+            runs=tuple(run.id for run in self.runs),
+            items=self.items,
+            answers=tuple(self.answers),
+            conversations=tuple(self.conversations),
+            shown=tuple((place, FeedEntry.model_validate_json(entry).key) for place, entry in self.shown),
+            inbox=tuple(self.inbox),
+        )
+
+
+async def restored(service: Service, removal: TakenBack) -> Quotes:
+    """What a restore has brought back of an earlier removal."""
+    runs = [await service.store.get(Run, id) or await archive.find(service, id) for id in removal.runs]
+    shown = [
+        (place, text)
+        for place in {place for place, _ in removal.shown}
+        for text, entry in await layout.feed(place).written(service.store)
+        if (place, entry.key) in removal.shown
+    ]
+    return Quotes(
+        notes=await old_notes.wherever(service, removal.notes),
+        runs=[run for run in runs if run],
+        items=removal.items,
+        answers=list(removal.answers),
+        conversations=list(removal.conversations),
+        shown=shown,
+        inbox=list(removal.inbox),
+    )
 
 
 async def everywhere(service: Service, subject: Subject) -> Quotes:

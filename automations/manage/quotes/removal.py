@@ -73,18 +73,30 @@ async def remove(service: Service, actor: str, what: str) -> Found:
     quotes = await finding.everywhere(service, sought)
     found = await _listed(service, owner, quotes, counts_all=True)
     await _log(service, owner, "removed quotes", sought, found)
+
+    async def begin(tx: Transaction) -> None:
+        audit.took_back(tx, quotes.removed(owner.name, tx.now))
+        for id in quotes.arrivals:
+            await backlog.withdraw(service, tx, await engine.stored(tx, id), sought.in_arrival)
+
+    await service.transact(begin)
+    await erase(service, quotes, owner.name)
+    if sought.message:
+        await deletions.deleted(service, *sought.message)
+    return found.but(removed=True)
+
+
+async def erase(service: Service, quotes: Quotes, by: str) -> None:
+    """Remove all of them but those that wait for a trigger."""
     # Notes go first, because some are found only by their runs.
     for notebook, group in groupby(quotes.notes, lambda note: note.notebook):
         held = list(group)
         for start in range(0, len(held), removing.AT_ONCE):
             await service.transact(partial(_drop_notes, notebook, held[start : start + removing.AT_ONCE]))
     for run in reversed(quotes.runs):
-        await _blank(service, run, rewriting.removed_by(owner.name))
-    await service.transact(partial(_drop_the_rest, service, sought, quotes))
-    if sought.message:
-        await deletions.deleted(service, *sought.message)
+        await _blank(service, run, rewriting.removed_by(by))
+    await service.transact(partial(_drop_the_rest, quotes))
     await history.delete_files(service)
-    return found.but(removed=True)
 
 
 async def _listed(service: Service, owner: Member, quotes: Quotes, *, counts_all: bool) -> Found:
@@ -152,12 +164,10 @@ async def _blank(service: Service, found: Run, words: str) -> None:
         await archive.replace(service, blanked(found))
 
 
-async def _drop_the_rest(service: Service, sought: Subject, quotes: Quotes, tx: Transaction) -> None:
+async def _drop_the_rest(quotes: Quotes, tx: Transaction) -> None:
     for id, keys in quotes.items.items():
         if kept := await tx.get(ItemList, id):
             tx.put(kept.but(items=tuple(one for one in kept.items if one.key not in keys)))
-    for id in quotes.arrivals:
-        await backlog.withdraw(service, tx, await engine.stored(tx, id), sought.in_arrival)
     for id in quotes.answers:
         if question := await tx.get(Question, id):
             polls.keep(tx, question.but(parts=(), unconfirmed=None, excuse="removed"))

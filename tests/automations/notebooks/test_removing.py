@@ -120,8 +120,10 @@ def test_home_edits_and_deletes_for_those_who_may(daybook, slack, team, note):
     dialog("Look for")
     slack.submit(team.owner, {"Look for": '"zeppelin"'})
     dialog("Found 1 note, 1 result")
+    drawn = slack.home(team.owner)["hash"]
     slack.submit(team.owner)
     dialog("Removed 1 note, 1 result")
+    slack.wait_for(lambda: slack.home(team.owner)["hash"] != drawn)  # or that would undo the next click
     slack.close(team.owner)
     slack.click(team.owner, page("Remove quotes"), "Notebooks")
     slack.click(team.owner, page("1 note"), "Open")
@@ -236,3 +238,41 @@ def test_an_owner_removes_what_quotes_a_message_a_person_or_a_source(
     assert not [key for key in copies("hunter2") if team.support.encode() not in key]  # Slack still has it
     assert daybook.call(browsing.run, OPERATOR, weekly.id).output == "Removed by @operator."
     assert daybook.runs("Plan") == [plan] and actions(daybook)[0] == "removed quotes"
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_a_restore_brings_back_nothing_that_was_taken_back(daybook, note, copies, old):
+    edited, deleted, _ = (f"{note(text).id}-1" for text in (SAID, "A zeppelin.", "The code is xyzzy."))
+    daybook.stop()
+    if old:
+        daybook.advance(days=40)
+        daybook.call(old_notes.move_old)
+    daybook.cli("backup", "before.zip")
+    daybook.cli("note", "edit", edited, "--text", "-", input="Ask at the kiosk.")
+    daybook.cli("note", "delete", deleted, "--yes")
+    daybook.cli("quotes", "remove", '"xyzzy"', "--yes")
+
+    for _ in range(2):
+        daybook.cli("restore", "before.zip", "--replace")
+
+        assert [one["text"] for one in daybook.cli("notes", "Digests", "--json")] == ["Ask at the kiosk."]
+        assert not (copies("hunter2") or copies("zeppelin") or copies("xyzzy"))
+
+
+def test_a_restore_brings_back_no_deleted_message_and_no_handled_one(daybook, slack, model, team, copies):
+    Scene(daybook, slack, model, team)
+    model.script("A password was posted. [s1]")
+    saved = daybook.save(trigger={"on": "message", "channel": "#support", "debounce_seconds": 60})
+    said = slack.say(team.editor, team.support, SAID)
+    daybook.advance(minutes=1)
+    daybook.wait_for_run()
+    slack.say(team.editor, team.support, "Lunch?")
+    daybook.cli("backup", "before.zip")
+    daybook.advance(minutes=2)
+    daybook.wait_for_run(count=2)
+    slack.delete(said)
+    daybook.stop()
+
+    daybook.cli("restore", "before.zip", "--replace")
+
+    assert not copies("hunter2") and daybook.call(backlog.size, saved.id) == 0

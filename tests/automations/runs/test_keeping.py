@@ -18,7 +18,7 @@ from tests.standins.model import error
 
 # The workspace's own. Notes stay for good, and each of the others is of a bounded size.
 NOTES = r"daybook:(note|notes|note-groups?|notebook|revision|touched)(:.*)?|daybook:index:notebooks"
-BOUNDED = r"daybook:(format|audit|inbox|inbox:seen|alive:\w+)|rq:(queues|workers(:.*)?|queue:.*)"
+BOUNDED = r"daybook:(format|audit|taken-back|inbox|inbox:seen|alive:\w+)|rq:(queues|workers(:.*)?|queue:.*)"
 
 
 def with_file(daybook, key):

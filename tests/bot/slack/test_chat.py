@@ -218,7 +218,7 @@ def test_a_double_click_on_a_cards_run_now_starts_one_run(scene):
 def test_every_message_of_a_flood_is_answered(scene, slack, team, daybook):
     daybook.stop()
     daybook.start("bot")
-    said = [slack.say(team.editor, slack.dm(team.editor), "help") for _ in range(22)]
+    said = [slack.say(team.editor, slack.dm(team.editor), "what is down?") for _ in range(22)]
 
     daybook.start("worker")
 
