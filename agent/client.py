@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import cache
+from typing import Any, Self
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
 from langchain_core.output_parsers.openai_tools import make_invalid_tool_call, parse_tool_call
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
+from pydantic import model_validator
 
 from agent.final import cut_off, final_text
 from automations.runs.live import FRAME_SECONDS
@@ -17,6 +19,7 @@ from automations.support.values import new_id
 REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 SIGNATURE = "extra_content"  # Gemini's, on a tool call
 GIVEN = "as_given"  # a message's reasoning and tool calls, in the pieces in which they came
+BULK = ("messages", "input", "tools")  # the parts of a request that are long, and already plain JSON
 
 Json = dict[str, Any]
 
@@ -26,11 +29,18 @@ class NotStreamed(ValueError):
 
 
 class Client(ChatOpenAI):
+    @model_validator(mode="after")
+    def _lighten(self) -> Self:
+        """For each request the SDK would join the same address, and describe this host in six more headers."""
+        sdk = self.root_async_client
+        sdk._prepare_url, sdk.platform_headers = cache(sdk._prepare_url), dict
+        return self
+
     async def answer(
         self, messages: Sequence[BaseMessage], options: Json, on_text: Callable[[str], None] | None
     ) -> AIMessage:
         if on_text is None:
-            return await self.ainvoke(messages, **options)
+            return await self._whole(list(messages), options)
         if not self.use_responses_api:
             options = {**options, "stream_usage": True}
         whole, fresh = AIMessageChunk(content=""), list[AIMessageChunk]()
@@ -63,6 +73,14 @@ class Client(ChatOpenAI):
         if cut_off(answer):  # langchain would complete the arguments by guessing
             answer.tool_calls = []
         _join(answer)
+        return answer
+
+    async def _whole(self, messages: list[BaseMessage], options: Json) -> AIMessage:
+        """`ainvoke` without its callbacks and cache, which nothing here uses and which a burst would wait for."""
+        result = await self._agenerate(messages, **options)
+        answer, facts = result.generations[0].message, result.generations[0].generation_info
+        assert isinstance(answer, AIMessage)
+        answer.response_metadata = (result.llm_output or {}) | (facts or {}) | answer.response_metadata
         return answer
 
     def _create_chat_result(self, response: Any, generation_info: Json | None = None) -> ChatResult:
@@ -99,7 +117,9 @@ class Client(ChatOpenAI):
                     call[SIGNATURE] = signatures[call["id"]]
                 if call["id"] in unreadable:  # servers that parse these would refuse the whole request
                     call["function"]["arguments"] = "{}"
-        return payload
+        # The SDK walks through every value of its own parameters, and sends `extra_body` as it is.
+        bulk = {name: payload[name] for name in BULK if name in payload and "response_format" not in payload}
+        return payload | dict.fromkeys(bulk, ()) | {"extra_body": (payload.get("extra_body") or {}) | bulk}
 
 
 def _pieces(message: Json) -> list[Json]:

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from automations.model.execution.progress import WAITED_TOO_LONG, pause_after
 from automations.model.workspace.credits import Model
-from automations.store.allowances import Allowance
+from automations.store.allowances import Allowance, take_all
 from automations.store.context import Service
 from automations.support.errors import Failure, ProviderFailure, Unavailable
 from automations.support.waiting import waiter
@@ -71,19 +71,13 @@ class Pacer:
                 return answer
 
     async def _wait_for_allowance(self, tokens: int) -> None:
-        # Side by side, because a round trip to Redis is slow on a loop that is busy with a burst.
-        request = asyncio.create_task(self._requests.take())
         try:
-            await self._tokens.take(tokens)
-            await request
+            await take_all((self._tokens, tokens), (self._requests, 1))
         except Unavailable as limit:
             if waiter().unattended:
                 raise _given_up(limit) from limit
             wait = limit.retry_after or 0
             raise ProviderFailure(f"{limit} Try again in {wait:.0f} s.", retry_after=wait) from limit
-        finally:
-            if not request.cancel() and not request.cancelled():
-                request.exception()  # or asyncio would log it, when both were refused
 
     def _failed(self, failure: Failure, tokens: int) -> None:
         headers = failure.headers if isinstance(failure, RateLimited) else {}

@@ -31,7 +31,8 @@ TURNS_AT_ONCE = 200
 QUEUES_AT_ONCE = 2_000  # results that wait for Slack's allowance hold theirs, and an answer must find room
 STOP_POLL_SECONDS = 0.2  # a cancel has to stop the work within a second
 INDEX_SECONDS = 30  # between looks at whether the search index is behind
-GC_THRESHOLD = 200_000  # new objects; at the default of 700, a burst keeps rescanning the runs in flight
+GC_THRESHOLD = 1_000_000  # new objects: more than a thousand runs in flight hold, so no scan delays a burst
+GC_SECONDS = 30  # at that threshold, a quiet worker would otherwise keep its garbage for days
 FIRING_SECONDS = 1  # at shutdown, for the commits that are under way
 HAND_BACK_SECONDS = 5  # if Redis is away at shutdown, the leases lapse instead
 
@@ -77,7 +78,7 @@ class Worker:
         gc.set_threshold(GC_THRESHOLD)
         upkeep = [asyncio.create_task(pump.renew_for_ever()) for pump in pumps]
         stopping = for_ever("look for cancelled runs", self._drop_stopped_runs, every=STOP_POLL_SECONDS)
-        upkeep += map(asyncio.create_task, (stopping, self._keep_index()))
+        upkeep += map(asyncio.create_task, (stopping, self._keep_index(), _collect_garbage()))
         try:
             with listening(url, on_ring):
                 async with presence.announced(self._service, "worker"), asyncio.TaskGroup() as taking:
@@ -108,3 +109,9 @@ class Worker:
         if held := self._pumps["runs"].held:
             for id in await running.stopped(self._service) & held.keys():
                 held[id].cancel()
+
+
+async def _collect_garbage() -> None:
+    while True:
+        await asyncio.sleep(GC_SECONDS)
+        gc.collect()

@@ -129,7 +129,6 @@ async def _write(state: State, work: Work) -> Command[str]:
     if earlier_calls := state.get("done", [])[: -len(state.get("answers", [])) or None]:
         request.append(fenced([Piece("The tool calls that you have already made", earlier_calls)]))
     request.append(_task(work))
-    report("Writing")
     try:
         message = await _ask(work, work.style.system(work), "\n\n".join(request), talk, final=True)
     except TooLong as refusal:
@@ -253,8 +252,10 @@ async def _ask(
     options = work.style.options(work.run, final=final)
     if final and work.tools:
         options["tools"] = [tool.schema for tool in work.tools if tool.offered]
-    if final and not work.run.task.condition and (show := await text_reporter()):  # a verdict comes as JSON
-        options["on_text"] = lambda text: show(promises.unmarked(text))
+    if final and (show := await text_reporter()):
+        report("Writing")
+        if not work.run.task.condition:  # a verdict comes as JSON
+            options["on_text"] = lambda text: show(promises.unmarked(text))
     shown = work.style.examples(work.run) if final else []
     messages = [SystemMessage(system), *shown, HumanMessage(request.strip()), *talk]
     answer = await work.models.ask(work.model, messages, work.meter, **options)

@@ -36,13 +36,13 @@ class Broadcast:
 
     def __init__(self, service: Service, id: str, started_by: str | None = None) -> None:
         self._store, self._id = service.store, id
-        self._followed = [layout.followed(one) for one in (id, started_by) if one]
+        self._followed = [layout.followed(one).name for one in (id, started_by) if one]
         self._latest: Progress | None = None
         self._sending: asyncio.Task[None] | None = None
         self._written = False
 
     async def followed(self) -> bool:
-        return any(await asyncio.gather(*(key.get(self._store) for key in self._followed)))
+        return any(await self._store.strings(self._followed))
 
     def show(self, progress: Progress) -> None:
         self._latest = progress

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import time
 from bisect import insort
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from automations.store import layout
@@ -63,11 +64,20 @@ class Allowance:
 
     async def take(self, cost: float = 1) -> None:
         """Wait for a turn. Raises `Unavailable` as soon as that is known to outlast the waiter's patience."""
+        await take_all((self, cost))
+
+    @contextmanager
+    def in_line(self, cost: float) -> Iterator[asyncio.Future[None]]:
+        """A place in the line until the block ends, and the turn to wait for."""
         request = _Request(waiter(), cost, asyncio.get_running_loop().create_future())
         insort(self._line, request, key=lambda one: one.who.rank)
         self._serve_soon(at_once=self._line[0] is request)
-        with request.wait:
-            await request.turn
+        try:
+            with request.wait:
+                yield request.turn
+        finally:
+            if not request.turn.cancel() and not request.turn.cancelled():
+                request.turn.exception()  # or asyncio would log a refusal that nobody stayed for
         if request.held_since and request.who.rank == PERSON.rank:
             log.info("A person waited %.2f s for %s", time.monotonic() - request.held_since, self._key.name)
 
@@ -127,6 +137,13 @@ class Allowance:
     def _waiting(self) -> list[_Request]:
         self._line = [request for request in self._line if not request.turn.done()]
         return self._line
+
+
+async def take_all(*wanted: tuple[Allowance, float]) -> None:
+    """Stand in several lines at once, because a round trip to Redis is slow on a loop that is busy with a burst."""
+    with ExitStack() as places:
+        for turn in [places.enter_context(allowance.in_line(cost)) for allowance, cost in wanted]:
+            await turn
 
 
 def _given(values: dict[str, float | None]) -> dict[str, float]:

@@ -15,7 +15,7 @@ from langgraph.graph import START, StateGraph
 from benchmarks.burst.model import instruction
 from prompts import prompt
 
-GC_THRESHOLD = 200_000  # the worker's; importing it would add all of Daybook to a peer's memory
+GC_THRESHOLD = 1_000_000  # the worker's; importing it would add all of Daybook to a peer's memory
 UNLIMITED = httpx2.Limits(max_connections=0)  # aiohttp's way to say so
 
 
