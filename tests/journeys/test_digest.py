@@ -28,7 +28,9 @@ def test_a_request_is_approved_fired_posted_and_kept_as_a_note(daybook, slack, t
 
     # Every minute, so that a slow machine that misses this second only has to wait for the next.
     cron = f"{int(time.time() + LEAD_SECONDS) % 60} * * * * *"
-    model.script(drafts(when=cron, channels=["#support"]), "**Printer:** broken, then fixed.")
+    model.script(
+        drafts(when=cron, channels=["#support"], look_back_hours=1), "**Printer:** broken, then fixed."
+    )
     slack.say(team.editor, team.general, f"<@{slack.bot}> at {cron}, post a digest of <#{team.support}> here")
     card = card_in(slack, team.general)
     slack.click(team.owner, card, "Approve")

@@ -209,6 +209,12 @@ def test_bad_input_is_refused_with_its_cause_and_saves_nothing(daybook, served, 
         ("create_automation", {"spec": {**SPEC, "schedule": {"when": "every second"}}}, "schedule"),
         ("create_automation", {"spec": {**SPEC, "destinations": ["#ops"]}}, "SLACK_BOT_TOKEN"),
         ("create_automation", {"spec": SPEC, "template": "board"}, "only a data check"),
+        (
+            "create_automation",
+            {"spec": {**SPEC, "tasks": [{"instruction": "Draw a chart."}]}},
+            "would not do",
+        ),
+        ("create_automation", {"spec": {**SPEC, "tasks": [{"instruction": "Sum up @Jira."}]}}, "connector"),
         ("create_automation", {"spec": deep}, "nested"),
         (
             "create_automation",
