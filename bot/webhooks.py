@@ -22,7 +22,7 @@ ANSWERS: dict[webhooks.Outcome, tuple[int, str]] = {
     "accepted": (202, "It is stored, and will be given to a run."),
     "duplicate": (200, "This call was accepted before."),
     "ping": (200, "The address and the secret are right."),
-    "inactive": (409, "The automation is archived or completed, so this call was not kept."),
+    "inactive": (409, "The automation is paused, archived or completed, so this call was not kept."),
     "ignored": (409, "The automation no longer has a webhook trigger."),
     "full": (429, "Too many calls are waiting for a run. Send this one again later."),
 }

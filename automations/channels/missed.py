@@ -41,7 +41,7 @@ async def catch_up(service: Service) -> None:
 
 async def _offer_since(service: Service, automation: Automation, heard: datetime, now: datetime) -> None:
     trigger = automation.spec.trigger
-    if not (trigger and trigger.channel and automation.listens):
+    if not (trigger and trigger.channel and automation.status == "active"):
         return
     channel, since = trigger.channel.id, max(now - LONGEST, await _trigger_set_at(service, automation))
     # Slack does not say when a reaction was added. But one to a message since then was added since then too, and

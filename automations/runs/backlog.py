@@ -26,6 +26,7 @@ Fate = Literal["accepted", "duplicate", "ignored", "inactive", "full"]
 MAX_WAITING = 10_000  # five hours of runs at the default rate
 MAX_CALLS_WAITING = 1_000  # a webhook's bodies are large, and its sender can be told to come back
 REMEMBERED = timedelta(days=3)  # Slack redelivers for a day, and webhook senders commonly for three
+_POLICY = layout.record_key(Policy, "workspace")
 
 
 async def listeners(service: Service, topic: str) -> list[str]:
@@ -36,18 +37,19 @@ async def announce(service: Service, tx: Transaction, source: str, arrival: Arri
     """Add it to the backlog of each automation that it sets off. Where none listens, that is one read."""
     topic = rules.topic(arrival.kind, source)
     if ids := await listeners(service, topic):
-        await tx.fetch(*(layout.record_key(Automation, id) for id in ids))
+        await tx.fetch(_POLICY, *(layout.record_key(Automation, id) for id in ids))
         await asyncio.gather(*(offer(service, tx, id, topic, arrival) for id in ids))
 
 
 async def offer(service: Service, tx: Transaction, id: str, topic: str, arrival: Arrival) -> Fate:
-    automation = await tx.get(Automation, id)
+    await tx.fetch(layout.record_key(Automation, id), _POLICY)
+    automation, policy = await tx.get(Automation, id), await tx.get(Policy, "workspace")
     if not (automation and automation.spec.trigger):
         return "ignored"
     trigger = automation.spec.trigger
     if rules.topic_of(automation.spec, automation.reach) != topic or not rules.sets_off(trigger, arrival):
         return "ignored"
-    if not automation.listens:
+    if automation.status != "active" or (policy and policy.paused):
         return "inactive"
     limit = MAX_CALLS_WAITING if trigger.on == "webhook" else MAX_WAITING
     full = await size(service, id) >= limit
@@ -108,7 +110,7 @@ async def settle(tx: Transaction, automation: Automation, run: Run) -> None:
         paused = automation.status == "paused" or (await tx.get(Policy, "workspace") or Policy()).paused
         again, given_up = rules.after_run(batch, run, paused=paused)
         same = rules.topic_of(run.spec, run.reach) == rules.topic_of(automation.spec, automation.reach)
-        if not (same and automation.listens):
+        if not (same and automation.status in ("active", "paused")):
             again, given_up = [], [*again, *given_up]
         if given_up and automation.status != "completed":
             why = f"Run {run.id} did not finish, and they are not tried again. {run.reason}"

@@ -99,11 +99,6 @@ class Automation(Record, stored_as="automation"):
         """
         return self.paused_until if self.status == "paused" and not self.status_reason else None
 
-    @property
-    def listens(self) -> bool:
-        """Whether what sets its trigger off is kept. A pause only holds that back, unless it is a built-in's Off."""
-        return self.status == "active" or (self.status == "paused" and not self.builtin)
-
     def skipped_until(self, due: datetime) -> datetime | None:
         return _skipped_until(self.skips, due)
 

@@ -77,17 +77,18 @@ def test_each_call_of_a_burst_reaches_exactly_one_run(daybook, model, monkeypatc
     assert [told.count(f"event {n}>") + told.count(f"event {n}&") for n in range(60)] == [1] * 60
 
 
-def test_a_pause_keeps_what_its_run_had_and_what_comes_meanwhile(daybook, model):
+def test_a_pause_refuses_new_calls_and_keeps_those_that_were_accepted(daybook, model):
     model.script(Reply("Slow.", hold=True))
     sender = hooked(daybook)
     sender.send("in-the-run")
     model.wait_for(lambda: model.requests)
+    sender.send("before-the-pause")
     daybook.cli("pause", "Digest")
-    assert sender.send("during-the-pause") == 202
+    assert sender.send("during-the-pause") == 409
     assert len(runs_after_a_look(daybook)) == 1
     daybook.cli("resume", "Digest")
     assert daybook.wait_for_run(count=2).set_off_by == "2 webhook calls"
-    assert model.requests[1].text.index("in-the-run") < model.requests[1].text.index("during-the-pause")
+    assert model.requests[1].text.index("in-the-run") < model.requests[1].text.index("before-the-pause")
     assert not given_up(daybook)
 
 
@@ -107,12 +108,12 @@ def test_nothing_starts_while_everything_is_paused(daybook):
     sender = hooked(daybook, debounce_seconds=60)
     sender.send("before")
     daybook.call(admin.set_policy, "operator", paused=True)
-    assert sender.send("during") == 202
+    assert sender.send("during") == 409
     daybook.advance(minutes=5)
     assert not runs_after_a_look(daybook)
     daybook.call(admin.set_policy, "operator", paused=False)
     daybook.advance(minutes=1)
-    assert daybook.wait_for_run().set_off_by == "2 webhook calls"
+    assert daybook.wait_for_run().set_off_by == "1 webhook call"
 
 
 def test_what_a_failed_run_was_given_goes_to_a_later_one(daybook, model):
