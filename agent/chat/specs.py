@@ -15,7 +15,7 @@ from automations.model.definition.parsing import explained
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
 from automations.model.messaging.places import OPERATOR, Place
-from automations.schedule import Schedule
+from automations.schedule import Expected, Schedule
 from automations.support.errors import Invalid
 
 NAME_WORDS = 6  # of the instruction, when the model gave no name
@@ -90,7 +90,7 @@ class _Builder:
             if self._reads_own_channels:
                 return [self._place("me")]
             place = self._place("here")
-            self.assumed.append(f"The result comes back here, to {place.words}.")
+            self.assumed.append(Expected(f"The result comes back here, to {place.words}."))
             return [place]
         places = list(self.before.destinations)
         was_once = self.before.schedule and self.before.schedule.one_off
@@ -135,7 +135,7 @@ class _Builder:
                 tasks[-1] = tasks[-1].but(
                     save_to=(notebook := self.exchange.notebook_of(places or [self.exchange.here]))
                 )
-                self.assumed.append(f"Each result is also saved in the {notebook} notebook.")
+                self.assumed.append(Expected(f"Each result is also saved in the {notebook} notebook."))
             return tasks
         if self._changes_a_task:
             if call.task is None and len(tasks) > 1:

@@ -85,6 +85,8 @@ async def result_of(work: Work, answer: Answer | None) -> Result:
         text=text or "\n".join(f"Attached: {file.name}" for file in files),
         quiet=work.quiet,
         read=tuple(readings.read),
+        named=tuple(readings.named),
+        shortfalls=tuple(readings.shortfalls),
         gaps=tuple(gaps),
         files=files,
         attention=" ".join(attention) or None,

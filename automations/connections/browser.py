@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from automations.connections import page_text, pages, providers
 from automations.model.execution.tools import Arguments, Readings, Tool, takes, text_of
@@ -91,7 +91,7 @@ class Browser:
             except Failure as failure:
                 raise self._readings.miss(url, failure, matters=url in self._requested) from None
             self._admit(addresses(self._texts[url]))
-            self._readings.reached(url, url)
+            self._readings.reached(url, url, urlsplit(url).hostname or url)
         return self._texts[url]
 
     async def try_to_read(self, address: str) -> str | None:

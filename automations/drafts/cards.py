@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from automations.connections.cards import connect_button
-from automations.drafts.assumptions import could_surprise
 from automations.drafts.outlook import outlook_rows
 from automations.drafts.spec_rows import compared, spec_rows
 from automations.model.definition.drafts import Draft
@@ -25,7 +24,7 @@ def draft_card(draft: Draft, now: datetime) -> Card:
         rows += draft.seen
         if draft.spec.check and not draft.spec.check.rules:
             rows.append(Row(label="No threshold", text=NO_RULE, warning=True))
-        rows += _assumed(draft.assumed)
+        rows += _assumed(draft)
         rows += [
             Row(label="Fix this first", text=problem.message, warning=True) for problem in draft.problems
         ]
@@ -64,12 +63,11 @@ def _only_changes(rows: list[Row]) -> list[Row]:
     return [row.but(detail=row.before is None and not row.warning) for row in rows]
 
 
-def _assumed(sentences: tuple[str, ...]) -> list[Row]:
-    flagged = [one for one in sentences if could_surprise(one)]
-    expected = [one for one in sentences if one not in flagged]
+def _assumed(draft: Draft) -> list[Row]:
+    flagged = [one for one in draft.assumed if one not in draft.expected]
     rows = [
         Row(label="Assumed", text="\n".join(flagged), warning=True),
-        Row(label="Filled in", text="\n".join(expected), detail=True),
+        Row(label="Filled in", text="\n".join(draft.expected), detail=True),
     ]
     return [row for row in rows if row.text]
 

@@ -19,6 +19,7 @@ from automations.model.workspace.audit import DAYBOOK
 from automations.model.workspace.members import Member, Policy
 from automations.people import access, audit, members
 from automations.runs import browsing
+from automations.schedule import Expected
 from automations.store import layout, outbox
 from automations.store.context import Service
 from automations.store.transaction import Transaction
@@ -66,6 +67,7 @@ async def compose(
     requester = await members.member(service, replacing.requester.id) if replacing else author
     resolved = await resolve(service, proposal.spec, [requester, author], before)
     policy = await members.policy(service)
+    assumed, earlier = (*proposal.assumed, *proposal.defaults), replacing.expected if replacing else ()
     draft = Draft(
         id=replacing.id if replacing else new_id(),
         revision=replacing.revision + 1 if replacing else 1,
@@ -75,7 +77,8 @@ async def compose(
         problems=resolved.problems,
         warnings=resolved.warnings,
         target=target,
-        assumed=(*proposal.assumed, *proposal.defaults),
+        assumed=assumed,
+        expected=tuple(one for one in assumed if isinstance(one, Expected) or one in earlier),
         defaults=tuple(proposal.defaults),
         requester=requester.ref,
         edited_by=author.ref if author.id != requester.id else None,

@@ -11,11 +11,13 @@ from automations.schedule.firings import (
 )
 from automations.schedule.model import Schedule
 from automations.schedule.reading import Reading, read
+from automations.schedule.said import Expected
 from automations.schedule.unread import unread_words
 from automations.schedule.wording import describe
 from automations.schedule.zones import search_zones, zone_named
 
 __all__ = [
+    "Expected",
     "Reading",
     "Schedule",
     "anchored",

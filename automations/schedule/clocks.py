@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from automations.schedule.cron import window
 from automations.schedule.model import DAY, Window, clock_at
-from automations.schedule.said import Context, Facts, Time
+from automations.schedule.said import Context, Expected, Facts, Time
 from automations.schedule.wording import describe_clock, describe_span
 from automations.support.errors import Invalid
 
@@ -66,7 +66,8 @@ def _note(time: Time, seconds: int, context: Context) -> None:
         context.assume(f"{VAGUE[time.named]} is taken as {shown(seconds)}.")
     elif _is_bare(time) and not (time.digital and time.hour >= PLAINLY_MORNING and seconds < 13 * HOUR):
         said = f"{time.hour}:{time.minute:02}" if time.minute or time.digital else time.hour
-        context.assume(f"“{said}” is taken as {shown(seconds + time.early * 60)}.")
+        sentence = f"“{said}” is taken as {shown(taken := seconds + time.early * 60)}."
+        context.assume(Expected(sentence) if 8 * HOUR <= taken < 18 * HOUR else sentence)  # the working day
 
 
 def settled(times: Sequence[Time], context: Context) -> list[int]:
@@ -177,7 +178,7 @@ def _windows(facts: Facts, context: Context) -> list[tuple[Window, bool]]:
         for first, last in facts.get("windows", ())
     ]
     if not spans and step != HOUR and (not minutes or step > HOUR):
-        context.assume("The gaps are counted from midnight each day.")
+        context.assume(Expected("The gaps are counted from midnight each day."))
     windows = []
     for start, end in spans or [(0, DAY - 1)]:
         for first in {start + (minute * 60 - start) % min(step, HOUR) for minute in minutes} or {start}:

@@ -10,7 +10,7 @@ from automations.schedule.firings import latest, next_after, upcoming
 from automations.schedule.groups import DAY_SUBJECTS, TIME_SUBJECTS
 from automations.schedule.model import DAY, MOST_FIRINGS, Schedule, clock_at
 from automations.schedule.rules import by_day, excepted, merged, on_days, rules_of, skipped_dates, stride_of
-from automations.schedule.said import Bound, Context, Day, Facts, Pick, Span, Time
+from automations.schedule.said import Bound, Context, Day, Expected, Facts, Pick, Span, Time
 from automations.schedule.wording import END_OF_DAY, describe_date, describe_moment
 from automations.support.errors import Invalid
 
@@ -131,9 +131,9 @@ def moment_of_bound(bound: Bound, context: Context, after: datetime | None, unsa
     if bound.exclusive and unsaid is None:
         chosen = first - timedelta(days=1)
         if day.unit:
-            context.assume(f"It runs up to and including {describe_date(chosen)}.")
+            context.assume(Expected(f"It runs up to and including {describe_date(chosen)}."))
     elif unsaid is None and first != last:
-        context.assume(f"It runs up to and including {describe_date(last)}.")
+        context.assume(Expected(f"It runs up to and including {describe_date(last)}."))
     if seconds or unsaid is not None:
         return _at(chosen, seconds[0] if seconds else unsaid or 0, context)
     return datetime.combine(chosen, END_OF_DAY, context.now.tzinfo)
@@ -258,7 +258,7 @@ def _calendar(overall: Facts, groups: list[Facts], context: Context) -> Schedule
             # The interval is counted from today even when today's firing is past.
             schedule = schedule.changed(start=first, anchor=first, counted_from=None)
         if not named_start:
-            context.assume(f"It starts with the coming one, on {describe_date(anchor.date())}.")
+            context.assume(Expected(f"It starts with the coming one, on {describe_date(anchor.date())}."))
     if "lasting" in overall:
         schedule = _ending_on_a_date(schedule)
     firings = upcoming(schedule, context.now, 2) if single else []

@@ -5,6 +5,7 @@ from datetime import datetime, time
 
 from automations import schedule as schedules
 from automations.schedule import Reading, Schedule
+from automations.schedule.said import Expected
 from automations.support.errors import Invalid
 
 _LIMITS = (("start", "count", "counted_from"), ("end",), ("skip_holidays",), ("skip_dates",))
@@ -30,7 +31,7 @@ def amended(before: Schedule, words: str, now: datetime, *, whole: bool) -> Read
                     schedule = schedule.changed(**{name: getattr(before, name) for name in fields})
     if schedule == before:
         return Reading(before)
-    note = f"The schedule is interpreted as a change from “{schedules.describe(before)}”."
+    note = Expected(f"The schedule is interpreted as a change from “{schedules.describe(before)}”.")
     return Reading(schedule, (note, *reading.assumed))
 
 

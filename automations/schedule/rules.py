@@ -8,7 +8,7 @@ from typing import Any
 from automations.schedule.clocks import times_of
 from automations.schedule.dates import days_of
 from automations.schedule.model import DAY, LEAP_YEAR, MOST_SKIPPED, WEEKDAYS, Rule, Stride, Window, clock_at
-from automations.schedule.said import Context, Day, Facts, Pick
+from automations.schedule.said import Context, Day, Expected, Facts, Pick
 from automations.schedule.wording import DAY_NAMES, MONTH_NAMES, numbered
 from automations.support.errors import Invalid
 
@@ -195,7 +195,7 @@ def _end_of_week(pick: Pick, group: Facts, context: Context) -> Pick:
     meant = pick.edge or pick.working_days or pick.days == (1,)
     if not meant or not set(pick.positions) <= {1, -1} or excepted(group, "holidays"):
         raise Invalid("Name the day of the week, as in “every Friday at 4pm”.")
-    context.assume("The week is taken to run from Monday to Friday.")
+    context.assume(Expected("The week is taken to run from Monday to Friday."))
     return Pick(tuple(0 if position == 1 else 4 for position in pick.positions))
 
 
@@ -208,7 +208,7 @@ def _in_quarter_or_year(pick: Pick, unit: str, context: Context) -> list[Choice]
         )
     size = 3 if unit == "quarter" else 12
     if size == 3:
-        context.assume("Quarters begin in January, April, July and October.")
+        context.assume(Expected("Quarters begin in January, April, July and October."))
     choices = []
     for from_end in (False, True):
         if positions := tuple(position for position in pick.positions if (position < 0) == from_end):

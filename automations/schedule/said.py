@@ -83,6 +83,10 @@ Unsaid = Literal[
 ]
 
 
+class Expected(str):
+    """An assumption that nearly everyone would make too, or that repeats a row of the card. Any other is flagged."""
+
+
 @dataclass
 class Context:
     """Where and when a phrase is being read, and what has been assumed so far."""

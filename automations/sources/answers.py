@@ -71,7 +71,7 @@ class Answers(TaskSource):
         assert run.task.ask
         if run.is_trial:
             people = await groups.reachable(service, run.task.ask.people, run.task.ask.channels)
-            material.readings.read.append("no answers: a preview asks nobody")
+            material.readings.add("no answers: a preview asks nobody")
             material.appendix.append(f"Today it would ask {_names(one.name for one in people)}.")
             return
         questions = await polls.close(service, poll_of(run, len(run.tasks) - 1))
@@ -82,7 +82,7 @@ class Answers(TaskSource):
         if withheld := [one for one in questions if one.parts and one.readers not in allowed]:
             absent[WITHHELD] = withheld
         material.sources += allowed
-        material.readings.read.append(counted(len(answers), "answer"))
+        material.readings.add(counted(len(answers), "answer"))
         material.readings.grounded = True
         material.appendix.append(_roll(len(answers), len(questions), absent))
         material.update = material.update.but(asked=tuple(one.person.id for one in questions))

@@ -66,24 +66,20 @@ async def read_channels(material: Material, channels: Iterable[Ref], *, naming_q
     """Without `naming_quiet`, those that have nothing new are only counted in what is said to have been read."""
     quiet = 0
     for channel in channels:
-        pieces = len(material.pieces)
         try:
-            await _read_channel(material, channel)
+            quiet += not await _read_channel(material, channel, naming_quiet=naming_quiet)
         except Failure as failure:
             if not failure.permanent:
                 raise
             material.readings.miss(f"#{channel.label}", failure)
             material.fall_behind(channel.id)
             material.channels.pop(channel.id, None)
-            continue
-        if len(material.pieces) == pieces and not naming_quiet:
-            material.readings.read.pop()
-            quiet += 1
     if quiet:
-        material.readings.read.append(f"{counted(quiet, 'channel')} with nothing new")
+        material.readings.add(f"{counted(quiet, 'channel')} with nothing new", channels=quiet)
 
 
-async def _read_channel(material: Material, ref: Ref) -> None:
+async def _read_channel(material: Material, ref: Ref, *, naming_quiet: bool) -> bool:
+    """Whether it has been named in what was read."""
     channel = await material.service.slack.channel(ref)
     if channel is None:
         raise access.unseen(ref)
@@ -93,10 +89,12 @@ async def _read_channel(material: Material, ref: Ref) -> None:
     period = material.period_of(ref.id)
     if thread := material.run.task.thread:
         await _read_thread(material, channel, thread, period)
-        return
+        return True
     history = await material.service.slack.history(channel.id, *period)
     count = sum(not message.earlier for message in history.messages)
-    material.readings.read.append(f"{counted(count, 'message')} in #{channel.name}, {material.words(period)}")
+    if named := bool(count or naming_quiet):
+        name = f"{counted(count, 'message')} in #{channel.name}"
+        material.readings.add(f"{name}, {material.words(period)}", name, channels=1, messages=count)
     if history.gaps:
         material.incomplete.add(channel.id)
         why = Failure(" ".join(history.gaps), permanent=True)
@@ -106,6 +104,7 @@ async def _read_channel(material: Material, ref: Ref) -> None:
     if count:
         lines = list(message_lines(material, history.messages, channel))
         material.add(f"Messages in #{channel.name}, {material.words(period)}", lines)
+    return named
 
 
 async def _read_thread(
@@ -119,7 +118,7 @@ async def _read_thread(
     seen_before = bool(material.run.last_success or material.run.task.look_back_hours)
     said = [one.but(earlier=one.earlier or (seen_before and one.at <= period[0])) for one in history.messages]
     new, where = sum(not one.earlier for one in said), f"a thread in #{channel.name}"
-    material.readings.read.append(f"{counted(len(said), 'message')} of {where}, {new:,} new")
+    material.readings.add(f"{counted(len(said), 'message')} of {where}, {new:,} new", where)
     if history.gaps:
         material.incomplete.add(channel.id)
         material.readings.miss(f"all of {where}", Failure(" ".join(history.gaps), permanent=True))

@@ -46,7 +46,7 @@ class EarlierResults(TaskSource):
             title = f"What this automation already said on {moment(run.due, material.run.zone)}"
             material.recalled.append(Piece(title, _lines(material, source, run.output or "", run)))
         if material.recalled:
-            material.readings.read.append(f"its last {counted(len(material.recalled), 'result')}")
+            material.readings.add(f"its last {counted(len(material.recalled), 'result')}")
 
 
 def earlier_tasks(material: Material) -> list[Piece]:

@@ -119,7 +119,7 @@ async def new_entries(service: Service, held: copies.Copies, url: str, since: da
 def report(material: Material, url: str, entries: list[Entry]) -> None:
     run, lines, listed = material.run, [], []
     which = f"{'latest' if run.is_trial else 'new'} {'entry' if len(entries) == 1 else 'entries'}"
-    material.readings.read.append(f"{len(entries)} {which} in the feed of {url}")
+    material.readings.add(f"{len(entries)} {which} in the feed of {url}", f"{len(entries)} {which}")
     for entry in entries:
         dated = moment(entry.at, run.zone) if entry.at else "undated"
         cited = Cited(kind="page", label=entry.title, link=entry.link or url, at=entry.at)

@@ -79,7 +79,7 @@ class Library:
         readings.grounded |= 0 < len(faults) < len(held)  # so one dead address does not fail the rest
         if others := [f"{one.name} ({one.why.rstrip('.')})" for one in found if not one.is_fault]:
             more = f" and {len(others) - MAX_FILES_NAMED} more" if len(others) > MAX_FILES_NAMED else ""
-            readings.read.append(f"no newer version of {', '.join(others[:MAX_FILES_NAMED])}{more}")
+            readings.fell_short(f"no newer version of {', '.join(others[:MAX_FILES_NAMED])}{more}")
 
     async def read_named(self) -> None:
         task, notebooks = self._task, self._material.run.reach.notebooks
@@ -116,7 +116,9 @@ class Library:
                 if new := await self._documents(await self._held(id)):
                     await self._draw_on(allowed[id], readers)
                     found += new
-            material.readings.read.append(f"{counted(found, 'document')} in any notebook{self._when}")
+            material.readings.add(
+                f"{counted(found, 'document')} in any notebook{self._when}", counted(found, "document")
+            )
             return
 
         async def search_documents(arguments: Arguments) -> str:
@@ -150,9 +152,8 @@ class Library:
         material.readings.grounded |= bool(hits) and self._task.needs_search
         if names := list(dict.fromkeys(hit.source for hit in hits)):
             more = f" and {len(names) - MAX_FILES_NAMED} more" if len(names) > MAX_FILES_NAMED else ""
-            material.readings.got(
-                "", f"{counted(len(hits), 'passage')} of {', '.join(names[:MAX_FILES_NAMED])}{more}"
-            )
+            what = counted(len(hits), "passage")
+            material.readings.got("", f"{what} of {', '.join(names[:MAX_FILES_NAMED])}{more}", what)
         return [
             Piece(
                 f"A passage of {hit.source}, which may not be relevant",
@@ -184,7 +185,7 @@ class Library:
             saved = await self._notes(notebook)
         held = await self._documents(await self._held(notebook.id))
         what = counted(held, "document") + (f" and {counted(saved, 'note')}" if saved else "")
-        material.readings.read.append(f"{what} in the {notebook.name} notebook{self._when}")
+        material.readings.add(f"{what} in the {notebook.name} notebook{self._when}", what)
 
     async def _notes(self, notebook: Notebook) -> int:
         """Other automations' notes, oldest first. Its own would only feed it its own words."""
@@ -215,7 +216,8 @@ class Library:
         if self._period:
             held = await self._held(notebook.id, folder)
         read = await self._documents(held)
-        self._material.readings.read.append(f"{counted(read, 'document')} in the folder {folder}{self._when}")
+        what = counted(read, "document")
+        self._material.readings.add(f"{what} in the folder {folder}{self._when}", what)
 
     async def _file(self, file: Reference) -> None:
         source = await documents.get(self._material.service, file.id)
@@ -225,9 +227,9 @@ class Library:
         if self._period:
             source = source.as_of(self._period[1])
         if source and await self._documents([source]):
-            self._material.readings.read.append(source.path)
+            self._material.readings.add(source.path, source.name)
         elif self._period:
-            self._material.readings.read.append(f"{file.name}, unchanged {self._words}")
+            self._material.readings.add(f"{file.name}, unchanged {self._words}", file.name)
 
     async def _held(self, notebook_id: str, folder: str = "") -> list[Document]:
         """The period's documents, and then the images that are owed from before it."""

@@ -110,7 +110,9 @@ class Queries(TaskSource):
             cited = Cited(kind="answer", label=f"the query “{query.name}”")
             lines = material.ledger.marked(cited, "\n".join([printing.told(table).strip(), *doubts]))
             material.add(f"The rows of the query “{query.name}”: {' '.join(query.sql.split())}", lines)
-            material.readings.got(query.name, source)
+            material.readings.got(
+                query.name, source, *(_name(material, fresh[name]) for name in query.datasets)
+            )
 
 
 async def tried(
@@ -194,6 +196,12 @@ def _source(material: Material, dataset: Dataset) -> str:
         return f"{dataset.name}, live"
     since = moment(dataset.changed_at or dataset.added_at, material.run.zone)
     return f"{dataset.name}, {'up to date and last changed' if dataset.origin else 'as added'} on {since}"
+
+
+def _name(material: Material, dataset: Dataset) -> str:
+    """An uploaded file's age matters enough for a short footer."""
+    at = (dataset.changed_at or dataset.added_at).astimezone(material.run.zone)
+    return dataset.name if dataset.live or dataset.origin else f"{dataset.name} as of {at.day} {at:%b %Y}"
 
 
 def _datasets(task: Task) -> list[str]:

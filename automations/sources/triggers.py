@@ -67,7 +67,7 @@ async def read_arrivals(material: Material) -> None:
     trigger = material.run.spec.trigger
     if not (trigger and (batch := await backlog.given(material.service, material.run))):
         return
-    material.readings.read.append(f"{material.run.set_off_by}, {SET_OFF}")
+    material.readings.add(f"{material.run.set_off_by}, {SET_OFF}", str(material.run.set_off_by))
     if batch.dropped:
         full = Failure(f"{backlog.MAX_WAITING:,} were already waiting.", permanent=True)
         material.readings.miss(counted(batch.dropped, f"further {trigger.on}"), full)

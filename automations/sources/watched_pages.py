@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from automations.connections import copies
 from automations.model.definition.spec import Spec
@@ -98,15 +99,16 @@ def _asked(task: Task) -> str:
 
 
 async def _report(material: Material, url: str, before: copies.Copy | None, checked: "Checked") -> None:
-    source, read, run = Cited(kind="page", label=url, link=url), material.readings.read, material.run
+    source, readings, run = Cited(kind="page", label=url, link=url), material.readings, material.run
+    site = urlsplit(url).hostname or url
     if before is None:
-        read.append(f"{url} for the first time, and kept a copy to compare with")
+        readings.add(f"{url} for the first time, and kept a copy to compare with", site)
         if run.task.condition:  # the condition may hold already
             material.add(f"The page {url}", material.ledger.marked(source, checked.copy.text))
     elif checked.before is None:
-        read.append(f"{url}, unchanged since {moment(before.at, run.zone)}")
+        readings.add(f"{url}, unchanged since {moment(before.at, run.zone)}", site)
     else:
-        read.append(f"what changed in {url} since the copy of {moment(before.at, run.zone)}")
+        readings.add(f"what changed in {url} since the copy of {moment(before.at, run.zone)}", site)
         old, new = "\n".join(checked.before), "\n".join(checked.now)
         changed, links = await changes(old, new), checked.view.links if checked.view else {}
         linked = (
@@ -118,9 +120,9 @@ async def _report(material: Material, url: str, before: copies.Copy | None, chec
         material.add(title, material.ledger.marked(source, "\n".join(linked)))
         material.appendix.append(_before_and_after(url, changed))
     if checked.view and checked.view.needs_browser:
-        read.append(f"{url} without a browser, though JavaScript seems to fill in some of it")
+        readings.fell_short(f"{url} without a browser, though JavaScript seems to fill in some of it")
     if checked.ignored:
-        read.append(f"past what moves by itself on {url}: {_quoted(checked.ignored)}")
+        readings.read.append(f"past what moves by itself on {url}: {_quoted(checked.ignored)}")
     if checked.newly_learned:
         material.appendix.append(
             f"From now on this is ignored while it only goes up: {as_text(_quoted(checked.newly_learned))}. "

@@ -142,7 +142,7 @@ async def _blank(service: Service, found: Run, words: str) -> None:
 
     def blanked(run: Run) -> Run:
         run = run.without_text().with_results(
-            lambda one: one.but(text=words, read=(), gaps=(), attention=None)
+            lambda one: one.but(text=words, read=(), named=(), shortfalls=(), gaps=(), attention=None)
         )
         tasks = tuple(
             task.but(trail=(), attempts=tuple(one.but(error=one.error and words) for one in task.attempts))

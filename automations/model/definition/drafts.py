@@ -50,6 +50,7 @@ class Draft(Record, stored_as="draft"):
     target: Target | None = None
     assumed: tuple[str, ...] = ()
     defaults: tuple[str, ...] = ()  # those of `assumed` that are not about the schedule
+    expected: tuple[str, ...] = ()  # those of `assumed` that would surprise nobody
     problems: tuple[Problem, ...] = ()
     warnings: tuple[str, ...] = ()  # what will not work as things are, but does not stop it being saved
     today: tuple[Value, ...] = ()  # what a check's rules gave when it was drafted

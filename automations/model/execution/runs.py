@@ -61,12 +61,22 @@ class File(Frozen):
     size: int
 
 
+class Named(Frozen):
+    """A source that was read, in the few words that a short footer has room for."""
+
+    name: str
+    channels: int = 0
+    messages: int = 0  # in those
+
+
 class Result(Frozen):
     """What a task produced."""
 
     text: str = ""
     quiet: bool = False  # its sources were read and held nothing new
     read: tuple[str, ...] = ()  # a phrase for each source, such as "42 messages in #support"
+    named: tuple[Named, ...] = ()
+    shortfalls: tuple[str, ...] = ()  # those of `read` that a short footer must not fold away
     gaps: tuple[str, ...] = ()  # what could not be read
     files: tuple[File, ...] = ()
     attention: str | None = None  # why a person should look
@@ -316,7 +326,7 @@ class Run(Record, stored_as="run"):
 
     def without_text(self) -> "Run":
         """With only what code says of its results."""
-        kept = ("quiet", "read", "gaps", "attention", "met", "private_to", "sources")
+        kept = ("quiet", "read", "named", "shortfalls", "gaps", "attention", "met", "private_to", "sources")
         return self.with_results(lambda one: Result(**{name: getattr(one, name) for name in kept}))
 
     def as_published(self) -> "Run":

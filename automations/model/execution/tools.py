@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from automations.model.execution.runs import Named
 from automations.model.workspace.connectors import Change
 from automations.support.errors import Failure, Invalid
 
@@ -52,6 +53,8 @@ class Readings:
     """What was and was not read. Only code writes here, so it holds whatever the model goes on to say."""
 
     read: list[str] = field(default_factory=list)
+    named: list[Named] = field(default_factory=list)
+    shortfalls: list[str] = field(default_factory=list)
     missed: dict[str, Miss] = field(default_factory=dict)  # by what it was
     refused: list[str] = field(default_factory=list)  # gated tools, by id
     circles: list[str] = field(default_factory=list)  # that what was read is private to
@@ -63,14 +66,24 @@ class Readings:
     def acted(self) -> bool:
         return bool(self.changes)
 
-    def got(self, source: str, phrase: str) -> None:
+    def add(self, phrase: str, *names: str, channels: int = 0, messages: int = 0) -> None:
+        """`names` stand for the phrase where there is little room."""
+        self.read.append(phrase)
+        self.named += [Named(name=name, channels=channels, messages=messages) for name in names or [phrase]]
+
+    def fell_short(self, phrase: str) -> None:
+        self.read.append(phrase)
+        self.shortfalls.append(phrase)
+
+    def got(self, source: str, phrase: str, *names: str) -> None:
+        names = names or (phrase,)
         if earlier := self.missed.pop(source, None):
             phrase += f" (after an error: {earlier.failure})"
         if phrase not in self.read:
-            self.read.append(phrase)
+            self.add(phrase, *names)
 
-    def reached(self, source: str, phrase: str) -> None:
-        self.got(source, phrase)
+    def reached(self, source: str, phrase: str, *names: str) -> None:
+        self.got(source, phrase, *names)
         self.grounded = self.outside = True
 
     def miss(self, source: str, failure: Failure, *, matters: bool = True) -> Invalid:

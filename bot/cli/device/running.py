@@ -19,7 +19,7 @@ limit_option = click.option("--limit", type=click.IntRange(1, 2**31), default=20
 @json_option
 @changing
 def run(device: Device, name: str, as_json: bool) -> None:
-    """Run an automation now, and wait for its result. It never moves the next firing."""
+    """Run an automation now, and wait for its result. It never moves the next scheduled run."""
     from jobs.device import runtime
 
     automation = managing.find(device, name)
@@ -68,7 +68,7 @@ def cancel(device: Device, name: str, as_json: bool) -> None:
 @click.command()
 @changing
 def up(device: Device) -> None:
-    """Fire this device's automations until Ctrl-C."""
+    """Run this device's automations on schedule until Ctrl-C."""
     from jobs.device import runtime
 
     def report(ended: DeviceRun) -> None:
@@ -76,7 +76,7 @@ def up(device: Device) -> None:
 
     async def keep_time() -> None:
         async with runtime.opened(device, "open", report) as running:
-            warn("Device automations fire while this is open. Ctrl-C closes it.")
+            warn("Device automations run while this is open. Ctrl-C closes it.")
             await running.keep_time()
 
     with suppress(click.Abort, KeyboardInterrupt):

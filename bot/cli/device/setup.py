@@ -43,7 +43,7 @@ def add_project(device: Device, name: str, folder: Path | None, as_json: bool) -
 @json_option
 @changing
 def use_project(device: Device, name: str, as_json: bool) -> None:
-    """Put new automations in this project. Those of the others still fire."""
+    """Put new automations in this project. Those of the others still run."""
     _report_project(device, projects.use(device, name), "New automations go here.", as_json)
 
 
@@ -131,7 +131,7 @@ def status(device: Device, as_json: bool) -> None:
 
 @click.group("background")
 def background_() -> None:
-    """Keep automations firing with no terminal open."""
+    """Keep automations running with no terminal open."""
 
 
 @background_.command("on")
