@@ -23,6 +23,7 @@ MAX_COMPARED = 2_000  # words at each end of a request; a schedule is not said i
 MAX_UNCOPIED = 5  # named on a card
 
 _WORD = re.compile(r"[*\w]+(?:[:./'’+-][*\w]+)*")
+_WAIT = re.compile(r"for \S+ (minute|hour|day|week)s?", re.IGNORECASE)
 _JOINING = {"at", "on", "and"}  # a copy in two pieces may need one that the request lacks
 
 Span = tuple[int, int]
@@ -81,6 +82,8 @@ def schedule_for(
         quoted = " … ".join(text.joined([span]) for span in left)
         # Words on another line may be from an earlier post, which the person has since corrected.
         apart = "\n" in text.joined([(min(pieces + left)[0], max(pieces + left)[1])])
+        if phrase.waits and len(left) == 1 and _WAIT.fullmatch(quoted):
+            continue  # the card shows it as the items' wait
         used = _within(left, text, phrase.instruction) or (phrase.waits and text.words[left[0][0]] == "for")
         fuller = None if apart or used else attempt(joined, zone, now)
         if fuller is None:

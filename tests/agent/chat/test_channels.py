@@ -75,6 +75,7 @@ def test_a_sweep_of_all_my_channels_is_drafted_to_me_and_can_also_use_digests(in
     assert "Every channel that @editor shares" in rows(card)["Reads"]
     assert rows(card)["Posts to"] == "a direct message to @editor"
     assert "until" not in rows(card)["Schedule"]
+    assert "did not take" not in str(rows(card))
     assert "open 2 hours" in rows(card)["Raises"]
     assert rows(card)["Escalates"].endswith("open 24 hours, mentioning @editor")
 
