@@ -6,7 +6,7 @@ servers, and this way a model that ignores the rule has still written a digest.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from agent.task.citing import excerpted
 from agent.task.fitting import fenced
@@ -41,7 +41,11 @@ _BLOCK = re.compile(
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _RANGE = re.compile(r"s(\d{1,6})\s?[–-]\s?s?(\d{1,6})")
-_NOBODY = {"", "-", "–", "—", "nobody", "none", "anyone", "n/a", "unknown"}
+_NOBODY = re.compile(
+    r"[-–—?]*|(no ?body|no[ -]one|(any|some)(one|body))\b.*|none|n/a|tbd|unknown|unclear|unassigned",
+    re.IGNORECASE,
+)
+_LINK = re.compile(r"\[([^\[\]]{1,200})\]\(([^\s()]{0,2000})\)")
 
 
 def separated(answer: str) -> tuple[str, list[list[str]] | None]:
@@ -62,6 +66,8 @@ def rules(work: Work) -> list[str]:
     if known is None or not work.style.keeps_items:
         return []
     parts = [fenced([Piece("The open items", lines)])] if (lines := list(_listed(work))) else []
+    if over := list(_already_settled(work)):
+        parts.append(fenced([Piece("Settled items, which only a later message can bring back", over)]))
     if task.tracks or task.ask or lines:
         what = task.track or (BLOCKERS if task.ask else "whatever the task asks about that stays open")
         parts.append(prompt("task_items", what=what))
@@ -112,22 +118,27 @@ async def update_of(work: Work, lines: Sequence[list[str]] | None, *, asked: boo
     if known is None:
         return None
     update, keys = work.update, {one.key: one for one in known.open}
-    opened, settled, waits_on, wait = list[Item](), dict[str, Settled](), dict[str, tuple[Ref, ...]](), None
+    settled, waits_on, wait = dict[str, Settled](), dict[str, tuple[Ref, ...]](), None
+    raised = list[tuple[list[int], str, str]]()
     for verb, *cells in lines or ():
         key = re.sub(r"\D", "", cells[0]) if cells and not MARKER.search(cells[0]) else ""
-        number = next((n for n in _numbers(" ".join(cells)) if work.ledger.get(n)), None)
+        numbers = [n for n in _numbers(" ".join(cells)) if work.ledger.get(n)]
         match verb.casefold():
-            case "open" if number and len(cells) > 1:
+            case "open" if numbers and len(cells) > 1:
                 who, *words = cells[1:] if len(cells) > 2 else ("", *cells[1:])
-                opened += filter(None, [await _opened(work, number, who, " | ".join(words))])
-            case "settled" if number and key in keys:
+                raised.append((numbers, who, " | ".join(words)))
+            case "settled" if numbers and key in keys:
                 how = _plain(work, " ".join(cells[1:]), MAX_TITLE)
-                settled[key] = Settled(at=work.run.due, how=how, source=_source(work, number, how))
+                settled[key] = Settled(at=work.run.due, how=how, source=_source(work, numbers[0], how))
             case "waits" if key in keys:
                 anchor = keys[key].anchor
                 waits_on[key] = await _people(work, " ".join(cells[1:]), anchor.channel if anchor else None)
             case "after" if key and len(key) < 7:
                 wait = min(int(key), MAX_WAIT_MINUTES) or None
+    opened = list[Item]()
+    for numbers, who, title in raised:
+        number = _raised_by(work, numbers, {*settled, *update.settled})
+        opened += filter(None, [await _opened(work, number, who, title)])
     themes = None
     if task.themes and work.style.keeps_items and not (work.behind or work.incomplete or work.uncounted):
         counted = work.themed if work.themed is not None else None if lines is None else _theme_lines(lines)
@@ -156,16 +167,48 @@ def remarks(work: Work, update: Update | None) -> list[str]:
 
 
 def _listed(work: Work) -> Iterator[str]:
-    markers = {(channel.id, message.ts): f" [s{n}]" for n, (channel, message) in work.ledger.messages.items()}
+    markers = {item.key: f" [s{number}]" for number, item in _anchored(work)}
     gone = {*work.update.settled, *work.update.lost}
     still = [item for item in (work.known.open if work.known else ()) if item.key not in gone]
     for at, item in enumerate(still):
-        marker = markers.get((item.anchor.channel, item.anchor.ts), "") if item.anchor else ""
+        marker = markers.get(item.key, "")
         if marker or at >= len(still) - MAX_LISTED:  # an older one only when its thread is in the material
             facts = [item.source.label] if item.source else []
             facts += [moment(item.since, work.run.zone)] if item.since else []
             facts += wording.marks_of(item, work.run.zone)
             yield f"Item {item.key}{marker}: {defused(item.title)} ({defused('; '.join(facts))})"
+
+
+def _anchored(work: Work) -> Iterator[tuple[int, Item]]:
+    """The known items whose own messages are in the material, each with that message's number."""
+    numbers = {(channel.id, message.ts): n for n, (channel, message) in work.ledger.messages.items()}
+    for item in work.known.items if work.known else ():
+        if item.anchor and (number := numbers.get((item.anchor.channel, item.anchor.ts))):
+            yield number, item
+
+
+def _already_settled(work: Work) -> Iterator[str]:
+    """Pressing Done leaves no trace in a thread, which would otherwise look as open as ever."""
+    for number, item in _anchored(work):
+        if item.settled:
+            yield f"[s{number}] {defused(item.title)} (settled {moment(item.settled.at, work.run.zone)})"
+
+
+def _raised_by(work: Work, numbers: Sequence[int], settling: Collection[str]) -> int:
+    """Which of the sources that are cited for a new item it dates from.
+
+    What comes up again in an old thread is often cited with the thread's start. Dating it from there would
+    escalate it early, or have it taken for the item that was settled.
+    """
+    if numbers[0] not in work.ledger.messages or _is_news(work, numbers[0]):
+        return numbers[0]
+    before = [(n, item) for n, item in _anchored(work) if n in numbers and item.key not in settling]
+    for number in numbers:
+        if _is_news(work, number):
+            said = work.ledger.messages[number][1].at
+            # An item that was still open when this was said is the same one.
+            return next((n for n, item in before if not item.settled or item.settled.at >= said), number)
+    return numbers[0]
 
 
 async def _opened(work: Work, number: int, who: str, words: str) -> Item | None:
@@ -192,7 +235,7 @@ async def _people(work: Work, names: str, channel: str | None) -> tuple[Ref, ...
         one.author.casefold(): one.author_id for _, one in work.ledger.messages.values() if one.author_id
     }
     for given in re.split(r",|;| and |&", _plain(work, names, MAX_NAME))[:MAX_WAITED_ON]:
-        if (name := given.strip().lstrip("@")).casefold() in _NOBODY:
+        if _NOBODY.fullmatch(name := given.strip().lstrip("@")):
             continue
         id = authors.get(name.casefold())
         person = await slack.person(Ref(id=id) if id else Ref(name=name))
@@ -240,10 +283,11 @@ def _source(work: Work, number: int, claim: str) -> Cited:
 
 
 def _plain(work: Work, text: str, size: int) -> str:
-    """One line, without markers, and without any address that the model made up."""
+    """One line, without markers or Markdown, and without any address that the model made up."""
 
     def checked(address: re.Match[str]) -> str:
         return address[0] if any(address[0].rstrip(".,;:!?") in shown for shown in work.ledger.shown) else ""
 
-    words = ADDRESS.sub(checked, MARKER.sub("", text).replace("**", ""))
+    words = ADDRESS.sub(checked, MARKER.sub("", text).replace("**", "").replace("`", ""))
+    words = _LINK.sub(lambda link: f"{link[1]} ({link[2]})" if link[2] else link[1], words)
     return clipped(" ".join(words.encode(errors="replace").decode().split()), size)

@@ -82,10 +82,42 @@ def test_a_report_is_only_text_and_counts_only_if_it_rests_on_something_that_was
 
     run = desk.fire()
 
-    assert sections(run) == {"New": [r"Ask \[us\]() \<!here\> a \| b"], "Still open": [PRINTER]}
+    assert sections(run) == {"New": [r"Ask us \<!here\> a \| b"], "Still open": [PRINTER]}
     assert "waits on legal, nobody2" in run.output
     assert "waits on @owner" in run.output
     assert not desk.mentioned(run)
+
+
+def test_an_item_reads_as_plain_words_whatever_markdown_the_model_gave_it(desk, model):
+    desk.save(track="questions")
+    desk.say("Who reviews https://git.example/412")
+    model.script("<items>\nopen | [s1] | Nobody yet | Review `iam` in [PR 412](https://git.example/412)")
+
+    post = text_of(desk.post_of(desk.fire()))
+
+    assert "Item 1: Review iam in PR 412 (https://git.example/412)" in post
+    assert "waits on" not in post
+
+
+def test_what_comes_back_in_a_settled_thread_is_a_new_item_but_what_was_said_before_done_is_not(
+    desk, team, model
+):
+    desk.save(track="questions", escalate_after_minutes=24 * 60)
+    printer, vpn = desk.say(PRINTER), desk.say(VPN)
+    post = desk.post_of(desk.fire())
+    desk.morning(1)
+    desk.say("Still slow", under=vpn)
+    desk.daybook.advance(minutes=1)
+    desk.press(team.editor, post, "Done: 1")
+    desk.press(team.editor, post, "Done: 2")
+    desk.say("It has jammed again", under=printer)
+    model.script("<items>\nopen | [s1][s2] | | Jammed again\nopen | [s3][s4] | | Still slow\n</items>")
+
+    run = desk.fire()
+
+    assert sections(run) == {"New": ["Jammed again"], "Settled": [PRINTER, VPN]}
+    assert "open 7 hours" in run.output
+    assert f"[s3] {VPN} (settled Tue" in model.requests[-1].last
 
 
 def test_run_now_raises_nothing_twice_and_snoozing_assigning_and_deleting_are_heeded(
