@@ -77,6 +77,12 @@ async def find(service: Service, query: str, scope: Scope, limit: int) -> list[F
     return await _mending(index, search)
 
 
+async def build(service: Service, notebooks: Sequence[str]) -> None:
+    """Do ahead of time what a search of these notebooks would begin with. Embedding is left to a worker."""
+    index = _index(service)
+    await _mending(index, lambda: _refresh(service, index, notebooks))
+
+
 async def keep_current(service: Service) -> None:
     """A worker's round: follow the notebooks that have been searched on this host, and embed what waits."""
     index = _index(service)

@@ -19,6 +19,7 @@ from automations.notebooks.search.period import ALWAYS, Period, separated
 from automations.people import members
 from automations.people.access import Readers
 from automations.runs import earlier
+from automations.store import indexes, layout
 from automations.store.context import Service
 from automations.support.errors import Invalid, NotFound
 from automations.support.values import Frozen
@@ -27,6 +28,7 @@ DEFAULT_LIMIT = 10
 MAX_LIMIT = 1_000
 MENTIONS = 200  # passages looked through for the first mention of something
 MAX_QUERY = 4_000  # characters; the model reads no further
+LARGE = 2_000  # notes and documents; a first search indexes fewer in under a second
 
 
 class Hit(Frozen):
@@ -146,6 +148,19 @@ async def keep_current(service: Service) -> None:
         from automations.notebooks import indexing
 
         await indexing.keep_current(service)
+
+
+async def keep_ready(service: Service) -> None:
+    """Have this host index every notebook before anyone searches, if a search would otherwise wait long."""
+    store = service.store
+    ids = list({id for _, id in await store.listed(indexes.NOTEBOOKS)})
+    sizes = await asyncio.gather(
+        layout.DOCUMENT_COUNT.get(store), *(layout.notes(id).size(store) for id in ids)
+    )
+    if sum(sizes) >= LARGE:
+        from automations.notebooks import indexing
+
+        await indexing.build(service, ids)
 
 
 def shortfall(service: Service) -> str:

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
+
+from automations.support.emoji import draw_emoji
 
 MAX_FORMATTED = 50_000  # characters; a longer text is shown plain, so that it cannot hold up other pages
 TOP_HEADING = 3  # a page and its sections have the levels above
@@ -22,7 +25,7 @@ class _Parser(MarkdownIt):
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = _Parser("commonmark", {"html": False, "breaks": True})
+    parser = _Parser("commonmark", {"html": False, "breaks": True}).use(draw_emoji)
     return parser.enable(["table", "strikethrough"]).disable("image")  # an image becomes a link to it
 
 
@@ -46,6 +49,7 @@ def _formatted(text: str, citations: Citations) -> Markup:
             token.attrSet("class", str(alignment).removeprefix("text-align:"))
         elif token.children:
             token.children = list(_linked(token.children, dict(citations)))
+            _tie_citations(token.children)
     return Markup(parser.renderer.render(tokens, parser.options, {}))
 
 
@@ -75,6 +79,13 @@ def _with_bare_marks(text: str, pages: dict[int, str]) -> Iterator[Token]:
             yield Token("link_close", "a", -1)
         else:
             yield Token("text", "", 0, content=f"[{part}]" if at % 2 else part)
+
+
+def _tie_citations(tokens: list[Token]) -> None:
+    """A number stays on the line of the word before it."""
+    for before, token in pairwise(tokens):
+        if token.attrGet("class") == "cite" and before.type == "text" and before.content.endswith(" "):
+            before.content = before.content.rstrip(" ") + "\N{NO-BREAK SPACE}"
 
 
 def _citation(number: int, pages: dict[int, str]) -> dict[str, str | int | float]:

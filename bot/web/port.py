@@ -6,13 +6,15 @@ import logging
 import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
+from automations.notebooks import searching
 from automations.runs import webhooks
 from automations.store.context import Service
 from automations.support.errors import Failure
 from bot.settings import Settings
-from jobs.repeating import beside
+from jobs.repeating import beside, for_ever
 
 if TYPE_CHECKING:
     from starlette.routing import Route
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 LOOPBACK = "127.0.0.1"
 LOOK_SECONDS = 1  # for the first webhook: someone who has just saved it is about to ask for its address
 ADDRESS_SECONDS = 15  # how long the address outlives its process
+INDEX_SECONDS = 60  # between looks at whether a search would have to wait for the index
 
 
 def address_of(settings: Settings, port: int) -> str:
@@ -85,7 +88,11 @@ async def served(
 
     address, closing = address_of(settings, bound.getsockname()[1]), asyncio.Event()
     app = site.build(settings, service, closing, others)
-    async with http_server.serving(app, bound):
+    ready = partial(searching.keep_ready, service)
+    async with (
+        http_server.serving(app, bound),
+        beside(for_ever("get the search index ready", ready, every=INDEX_SECONDS)),
+    ):
         log.info("Serving the pages and webhooks at %s", address)
         try:
             yield address

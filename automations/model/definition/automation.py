@@ -10,6 +10,7 @@ from automations.model.checks.report import LastVerdict
 from automations.model.definition.declaration import Staged
 from automations.model.definition.spec import Spec
 from automations.model.execution import runs
+from automations.model.execution.evidence import unsourced
 from automations.model.execution.opening import opening_words
 from automations.model.execution.runs import Run
 from automations.model.messaging.places import Ref
@@ -291,4 +292,4 @@ def summary_of(run: Run) -> str:
         )
     if words := run.report.headline if run.report else run.reason:
         return shortened(words, SUMMARY_CHARS)
-    return opening_words(run.output or "", SUMMARY_CHARS)
+    return opening_words(unsourced(run.output or ""), SUMMARY_CHARS)

@@ -62,6 +62,16 @@ def uncited(text: str) -> str:
     return LINKED_MARK.sub("", text)
 
 
+def unsourced(text: str) -> str:
+    """A result without the list of sources that ends it, and without the numbers that lead there."""
+    body, _, named = text.rpartition(SOURCES)
+    if not (body and named.startswith("[")):
+        return text
+    return re.sub(
+        r" ?(?<!\[)\[\d{1,6}\](?!\()", lambda bare: "" if bare[0].strip() in named else bare[0], body
+    )
+
+
 def footnoted(text: str) -> str:
     """For where a link shows its address: each mark as its number, and the addresses in a list at the end."""
     links = {f"[{number}] {link}": None for number, link in LINKED_MARK.findall(text)}

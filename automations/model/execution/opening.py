@@ -30,4 +30,6 @@ def opening_words(markdown: str, size: int) -> str:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # most commands show no result
 
-    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    from automations.support.emoji import draw_emoji
+
+    return MarkdownIt("commonmark", {"html": False}).use(draw_emoji).enable(["table", "strikethrough"])

@@ -16,7 +16,7 @@ from automations.model.workspace.notebooks import Note, Notebook
 from automations.notebooks import documents, mirroring, notes, removing, searching, timeline
 from automations.runs import browsing
 from automations.schedule.zones import tzinfo_of
-from automations.support.errors import NotFound
+from automations.support.errors import Invalid, NotFound
 from bot.web import uploads
 from bot.web.page_requests import MAX_UPLOAD_BYTES, PageRequest, download, get, post
 from bot.web.pages.runs import citations_of
@@ -125,11 +125,14 @@ async def delete_notebook(request: PageRequest) -> Response:
 async def search(request: PageRequest) -> Response:
     notebook, query = await _notebook(request) if request["id"] else None, request["q"].strip()
     days = "".join(f" {name}:{request[name]}" for name in ("since", "until") if request[name])
-    hits = (
-        await searching.search(request.service, request.actor, query + days, request["id"] or None, HITS)
-        if query
-        else []
-    )
+    hits, fault = list[searching.Hit](), ""
+    if query:
+        try:
+            hits = await searching.search(
+                request.service, request.actor, query + days, request["id"] or None, HITS
+            )
+        except Invalid as error:
+            fault = str(error)
     words = sorted(
         {word for word in re.findall(r"\w+", query) if len(word) >= MIN_MARKED}, key=len, reverse=True
     )
@@ -137,6 +140,7 @@ async def search(request: PageRequest) -> Response:
         "search.html",
         notebook=notebook,
         query=query,
+        fault=fault,
         since=request["since"],
         until=request["until"],
         hits=[(hit, _marked(opening_words(hit.text, PASSAGE), words)) for hit in hits],

@@ -5,13 +5,15 @@ from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.manage import controls
 from automations.model.messaging.places import OPERATOR
-from automations.notebooks import notes
+from automations.notebooks import indexing, notes, searching
+from automations.notebooks.search.folder import index_folder
 from automations.people import keys
 from bot.web import site
 from bot.web.markdown import to_html
 from bot.web.pages import notebooks
 from tests.agent.chat.conftest import add_document
 from tests.bot.web.visitor import Visitor, serve, text_of
+from tests.harness import wait_for
 from tests.standins.model import Reply, error
 from tests.standins.tracker import Tracker
 
@@ -108,6 +110,10 @@ def test_notes_scroll_by_date_are_found_edited_and_deleted_and_sources_switch(da
     person.open(f"{path}?month={day:%Y-%m}").follow(f"{day.day} {day:%B}: 1 note")
     assert "pears" in person.sees and "plums" not in person.sees
     assert "Nothing was found" in person.open(f"{path}/search?q=pears&since=2999-01-01&until=").sees
+    assert (
+        "No day lies between" in person.open(f"{path}/search?q=pears&since=2999-01-01&until=2000-01-01").sees
+    )
+    assert (person.input("q").value, person.input("since").value) == ("pears", "2999-01-01")
     person.open(f"{path}/search?q=pears").follow("Digest").follow("Edit").enter(text="About figs.").press(
         "Save"
     )
@@ -123,6 +129,33 @@ def test_notes_scroll_by_date_are_found_edited_and_deleted_and_sources_switch(da
     assert saved.headers["content-disposition"].startswith("attachment")
     person.press("Use a.html")
     assert "Nothing was found" in person.open("/search?q=kiwis").sees
+
+
+def test_a_result_has_its_emoji_drawn_and_its_summary_leaves_the_sources_out(daybook, model):
+    serve(daybook, "worker")
+    add_document(daybook, "Plans", "roadmap.md", "The launch is in May.")
+    daybook.save(tasks=[{"instruction": "Say when the launch is.", "notebook": "Plans"}])
+    model.script("The launch is in May :tada: [s1]")
+    daybook.call(controls.run_now, OPERATOR, "Digest")
+    run, person = daybook.wait_for_run(), Visitor(daybook)
+
+    assert "in May 🎉 1" in person.open(f"/runs/{run.id}").sees
+    assert person.open("/automations").page.find_class("latest")[0].text == "The launch is in May 🎉"
+
+
+def test_the_pages_process_indexes_a_large_workspace_before_anyone_searches(daybook, monkeypatch):
+    monkeypatch.setattr(searching, "LARGE", 2)
+    add_document(daybook, "Plans", "roadmap.md", "The launch is in May.")
+    daybook.call(searching.keep_ready)
+    assert not index_folder(daybook.service).exists()
+    add_document(daybook, "Minutes", "june.md", "The launch was late.")
+
+    serve(daybook)
+    wait_for(lambda: sum(map(bool, indexing._index(daybook.service).revisions().values())) == 2)
+    monkeypatch.delattr(indexing, "_load")
+
+    found = Visitor(daybook).open("/search?q=launch").sees
+    assert "roadmap.md" in found and "june.md" in found
 
 
 def test_data_is_added_and_queried_and_owners_administer(daybook, slack, team):
