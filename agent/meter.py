@@ -1,6 +1,7 @@
 """Counts what a run or a chat turn uses, and ends one that would go on for ever."""
 
-from automations.model.execution.runs import MAX_TOKENS, Usage
+from automations.model.execution.results import Usage
+from automations.model.execution.runs import MAX_TOKENS
 from automations.model.workspace.credits import Model
 from automations.people.charges import Bill
 from automations.people.prices import Tokens

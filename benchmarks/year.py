@@ -22,7 +22,7 @@ from automations.drafts.drafting import Proposal
 from automations.model.definition.parsing import read_spec
 from automations.model.execution.evidence import Cited
 from automations.model.execution.progress import Done
-from automations.model.execution.runs import Result, Usage
+from automations.model.execution.results import Result, Usage
 from automations.model.messaging.conversations import Reply, Turn
 from automations.model.messaging.deliveries import Post
 from automations.model.messaging.places import OPERATOR, Place

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSche
 from automations.model.definition import automation as automations
 from automations.model.definition.automation import Automation
 from automations.model.execution import runs
-from automations.model.execution.runs import Run, TaskRun, Usage
+from automations.model.execution.results import Usage
+from automations.model.execution.runs import Run, TaskRun
 from automations.model.workspace.connectors import Change
 from automations.runs.cards.triggers import when_words
 from automations.support.text import clipped

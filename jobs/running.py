@@ -12,7 +12,8 @@ from agent.task.graph import TaskAgent
 from automations.asking import polls
 from automations.manage import health
 from automations.model.execution.progress import Done, Erred, Event, HandedBack, RanOut, Resumed
-from automations.model.execution.runs import Result, Run, Wait
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run, Wait
 from automations.people.charges import Bill
 from automations.runs import rotation, running
 from automations.store.context import Service

@@ -8,7 +8,7 @@ from agent.check.case import Case
 from agent.meter import Meter
 from automations.drafts import trials
 from automations.model.checks import wording
-from automations.model.execution.runs import Result
+from automations.model.execution.results import Result
 from automations.model.messaging.card import Card
 from automations.model.messaging.words import LOCAL_MODEL
 from automations.people.charges import Bill

@@ -15,7 +15,8 @@ from agent.styles import styles_of
 from automations.checks import check_runs, datasets, refreshing
 from automations.model.checks import rules, state, wording
 from automations.model.checks.report import Measurement, NoVerdict, Report, Value
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run
 from automations.model.workspace.datasets import named
 from automations.people import access
 from automations.runs import running

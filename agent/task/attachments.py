@@ -11,7 +11,8 @@ from collections.abc import Callable
 from io import StringIO
 
 from agent.task.work import Attachment
-from automations.model.execution.runs import File, Run
+from automations.model.execution.results import File
+from automations.model.execution.runs import Run
 from automations.store.context import Service
 from automations.support.errors import Failure
 from automations.support.spreadsheets import csv_of

@@ -5,7 +5,7 @@ from agent.task import answers, attachments, items, numbers
 from agent.task.answers import Answer
 from agent.task.coverage import coverage
 from agent.task.work import Work
-from automations.model.execution.runs import Result
+from automations.model.execution.results import Result
 from automations.model.workspace.connectors import tool_words
 from automations.sources.web import OUTSIDE
 from automations.support.errors import Failure

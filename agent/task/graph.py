@@ -24,7 +24,8 @@ from agent.task.fitting import divided, fenced
 from agent.task.outside import image_tool, nothing_new_tool
 from agent.task.work import Work
 from automations.model.definition.task import Task
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run
 from automations.model.execution.tools import Tool
 from automations.model.messaging.places import OPERATOR
 from automations.model.messaging.words import moment

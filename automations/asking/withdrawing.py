@@ -4,7 +4,8 @@ import re
 
 from automations.model.asking.questions import Poll, Question
 from automations.model.execution.evidence import DELETED, Cited
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run
 from automations.model.items.item import Item, ItemList
 from automations.runs import rewriting
 from automations.store.transaction import Transaction

@@ -11,7 +11,8 @@ from automations.model.checks import state
 from automations.model.checks.report import EVIDENCE_KEPT, Evidence, Measurement
 from automations.model.definition.automation import Automation
 from automations.model.execution import runs
-from automations.model.execution.runs import File, Result, Run
+from automations.model.execution.results import File, Result
+from automations.model.execution.runs import Run
 from automations.model.items.item import ItemList
 from automations.runs.verdicts import POINTS_KEPT, datasets_of, state_for
 from automations.store import layout

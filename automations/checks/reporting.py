@@ -6,7 +6,8 @@ from automations.checks import check_runs, templates
 from automations.checks.reports import printing
 from automations.model.checks import wording
 from automations.model.checks.report import EVIDENCE_KEPT, EXPIRED, Evidence, Step
-from automations.model.execution.runs import File, Pdf, Run
+from automations.model.execution.results import File
+from automations.model.execution.runs import Pdf, Run
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import OPERATOR, privately
 from automations.model.workspace.datasets import slug

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from automations.model.definition.drafts import Draft
-from automations.model.execution.runs import File, Hold, Run
+from automations.model.execution.results import File
+from automations.model.execution.runs import Hold, Run
 from automations.model.messaging.card import Card
 from automations.model.messaging.places import Place, privately
 from automations.people import credits

@@ -7,7 +7,8 @@ from datetime import datetime
 
 from automations.drafts import duplicates
 from automations.model.definition.automation import Automation
-from automations.model.execution.runs import Result, Run, run_id, status_words
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run, run_id, status_words
 from automations.model.messaging.words import counted, moment
 from automations.model.workspace.credits import month_of
 from automations.people import charges, credits, members

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from automations.model.definition.automation import Automation
 from automations.model.execution import runs
 from automations.model.execution.events import SlotPassed
-from automations.model.execution.runs import File, Run
+from automations.model.execution.results import File
+from automations.model.execution.runs import Run
 from automations.model.execution.slots import Slot, outcome_of
 from automations.model.messaging.card import Card
 from automations.runs import archive, verdicts

@@ -3,7 +3,8 @@
 from automations.model.definition import automation as rules
 from automations.model.definition.automation import Automation
 from automations.model.execution.evidence import message_of
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run
 from automations.model.messaging import conversations
 from automations.model.messaging.conversations import Conversation
 from automations.model.messaging.deliveries import Delivery

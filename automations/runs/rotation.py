@@ -6,7 +6,8 @@ from automations.model.asking import turns as rules
 from automations.model.asking.questions import Absence
 from automations.model.checks.wording import escaped
 from automations.model.definition.automation import Automation
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run
 from automations.people import groups
 from automations.store import layout
 from automations.store.context import Service

@@ -6,7 +6,8 @@ from datetime import datetime
 from automations.model.definition.automation import Automation
 from automations.model.execution import progress
 from automations.model.execution.progress import Barred, Began, Checked, Claimed, Done, Event, Funded
-from automations.model.execution.runs import Hold, Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Hold, Run
 from automations.model.workspace.credits import month_of
 from automations.model.workspace.members import Policy
 from automations.people import credits

@@ -1,6 +1,7 @@
 """What a task's run leaves for the next: its items and its counts by theme."""
 
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run
 from automations.model.items import tracking
 from automations.model.items.carrying import list_for
 from automations.model.items.item import ItemList

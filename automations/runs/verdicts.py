@@ -1,7 +1,8 @@
 """What a data check's verdict leaves for its next run: the state of its findings, and its trend."""
 
 from automations.model.checks import state, wording
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run
 from automations.model.items.carrying import list_for
 from automations.model.items.item import ItemList
 from automations.runs.cards.checks import not_running_card

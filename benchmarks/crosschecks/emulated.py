@@ -23,7 +23,7 @@ from aiohttp import web
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from automations.manage import controls
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.model.messaging.card import Card
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.deliveries import Delivery

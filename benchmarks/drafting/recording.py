@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from agent.meter import Meter
 from agent.models import Models
-from automations.model.execution.runs import Usage
+from automations.model.execution.results import Usage
 from automations.model.workspace.credits import Model
 
 _ID = re.compile(r"\b[0-9a-f]{12}\b")

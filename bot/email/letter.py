@@ -8,7 +8,7 @@ from html import escape
 from markdown_it import MarkdownIt
 
 from automations.model.execution.evidence import footnoted
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.model.messaging.card import Card
 from automations.support.emoji import draw_emoji
 

@@ -3,7 +3,7 @@
 import asyncio
 from email.headerregistry import Address
 
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.model.messaging.card import Card
 from automations.model.messaging.deliveries import Delivery, Post
 from automations.people import members

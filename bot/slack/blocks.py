@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from automations.model.execution.opening import opening_words
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.model.messaging.card import Button, Card, Row, details_button
 from automations.model.messaging.words import counted
 from automations.support.text import clipped

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from automations.channels import bulk
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.model.messaging.card import Button, Card
 from automations.model.messaging.deliveries import Delivery, Post
 from automations.store.context import Service

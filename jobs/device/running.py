@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from automations.device.records import DeviceRun, Project
 from automations.model.execution import progress
-from automations.model.execution.runs import Result, Usage
+from automations.model.execution.results import Result, Usage
 from automations.support.errors import Failure
 from jobs.device import agents, firing, unattended
 from jobs.device.context import Device

@@ -6,7 +6,8 @@ from typing import assert_never
 
 from automations.model.checks.report import NoVerdict
 from automations.model.checks.wording import no_verdict
-from automations.model.execution.runs import Attempt, Cause, Hold, Result, Run, Status, TaskRun, Usage, Wait
+from automations.model.execution.results import Result, Usage
+from automations.model.execution.runs import Attempt, Cause, Hold, Run, Status, TaskRun, Wait
 from automations.model.workspace.audiences import AccessLost
 from automations.model.workspace.connectors import Change
 from automations.model.workspace.credits import OutOfCredits

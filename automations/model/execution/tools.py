@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from automations.model.execution.runs import Named
+from automations.model.execution.results import Named
 from automations.model.workspace.connectors import Change
 from automations.support.errors import Failure, Invalid
 

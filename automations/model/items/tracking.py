@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from automations.model.definition.task import Task
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run
 from automations.model.items.carrying import carry
 from automations.model.items.item import Item, ItemList, Settled
 from automations.model.items.sections import Sections, written

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.model.messaging.places import Ref
 from automations.support.values import Frozen
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from automations.model.checks import rules, wording
 from automations.model.checks.freshness import Freshness
 from automations.model.checks.report import EXPIRED, VERDICTS, Evidence, Report, Step, Value
-from automations.model.execution.runs import Result, Run
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run
 from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.conversations import Turn
 from automations.model.messaging.words import LOCAL_MODEL, moment

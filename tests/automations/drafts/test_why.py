@@ -4,7 +4,7 @@ import pytest
 
 from automations.manage import admin, controls
 from automations.model.execution.progress import Erred, RanOut
-from automations.model.execution.runs import Usage
+from automations.model.execution.results import Usage
 from automations.model.messaging.places import OPERATOR
 from automations.support.errors import Failure, Stale
 from tests.agent.chat.conftest import rows

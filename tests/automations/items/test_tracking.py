@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from automations.model.definition.parsing import read_spec
-from automations.model.execution.runs import Result, Run, TaskRun
+from automations.model.execution.results import Result
+from automations.model.execution.runs import Run, TaskRun
 from automations.model.items import tracking
 from automations.model.items.item import Item, ItemList, Settled
 from automations.model.items.update import Update

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from automations.manage import controls
 from automations.model.execution.progress import Done
-from automations.model.execution.runs import Result, Usage
+from automations.model.execution.results import Result, Usage
 from automations.model.messaging.places import OPERATOR
 from automations.notebooks import notes
 from automations.people import credits

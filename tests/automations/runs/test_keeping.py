@@ -5,7 +5,7 @@ import re
 import pytest
 
 from automations.manage import admin, controls
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.model.messaging.places import OPERATOR
 from automations.runs import history, running
 from automations.support.errors import NotFound

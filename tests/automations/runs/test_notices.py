@@ -1,6 +1,6 @@
 from automations.manage import actions
 from automations.model.execution.progress import Erred
-from automations.model.execution.runs import Usage
+from automations.model.execution.results import Usage
 from automations.model.messaging.places import OPERATOR
 from automations.people import credits
 from automations.support.errors import Failure, ProviderFailure

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from automations.model.definition.spec import Spec
 from automations.model.definition.task import Task
 from automations.model.execution import progress as p
-from automations.model.execution.runs import Hold, Result, Run, Usage
+from automations.model.execution.results import Result, Usage
+from automations.model.execution.runs import Hold, Run
 from automations.model.workspace.audiences import Reach
 from automations.support.errors import Failure
 

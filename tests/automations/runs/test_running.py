@@ -3,7 +3,7 @@ import pytest
 from agent import meter
 from automations.manage import admin, controls
 from automations.model.execution.progress import MAX_INTERRUPTIONS, Acted, Erred, HandedBack
-from automations.model.execution.runs import Usage
+from automations.model.execution.results import Usage
 from automations.model.messaging.places import OPERATOR
 from automations.runs import running
 from automations.store import agendas

@@ -1,6 +1,6 @@
 import pytest
 
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.model.messaging.card import Card
 from automations.model.messaging.deliveries import Delivery
 from automations.model.messaging.places import Place

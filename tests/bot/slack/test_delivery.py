@@ -2,7 +2,7 @@
 
 import pytest
 
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.model.messaging.card import Button, Card, Row
 from automations.model.messaging.deliveries import Post
 from tests.bot.slack.scene import card_in

@@ -5,7 +5,7 @@ from datetime import timedelta
 from automations.drafts import approval
 from automations.drafts.drafting import Proposal
 from automations.manage import controls
-from automations.model.execution.runs import File
+from automations.model.execution.results import File
 from automations.notebooks import documents, searching
 from tests.automations.notebooks.test_mirror import Canvases
 from tests.bot.slack.clicking import cast
