@@ -6,10 +6,8 @@ since been made private, and the newest half of the notes come from those. Times
 
 import statistics
 import sys
-import tempfile
 import time
 from datetime import timedelta
-from pathlib import Path
 
 from automations.manage import admin
 from automations.model.messaging.places import OPERATOR, Place, Ref
@@ -19,9 +17,8 @@ from automations.notebooks import notes
 from automations.runs import browsing
 from automations.store import note_index
 from automations.support.values import new_id
-from tests.harness import Daybook, RedisServer
+from benchmarks.workspace import using, workspace
 from tests.standins.model import Model
-from tests.standins.slack import Slack
 
 CHANNELS = 200
 REPEATS = 5
@@ -79,34 +76,22 @@ def timed(daybook, slack, label, use_case, *arguments):
 
 
 def measure(automations=10_000, saved=100_000):
-    with tempfile.TemporaryDirectory() as folder, Slack() as slack, Model() as model:
-        redis = RedisServer(folder)
-        env = {
-            "DAYBOOK_HOME": folder,
-            "REDIS_URL": redis.url,
-            "OPENAI_BASE_URL": model.url,
-            "DAYBOOK_MODEL": "any",
-        }
-        daybook = Daybook(env | slack.env, Path(folder))
-        try:
-            insider, reader, guest = (
-                slack.add_user("insider"),
-                slack.add_user("reader"),
-                slack.add_user("guest", "guest"),
-            )
-            channels = [
-                slack.add_channel(f"room{n}", [insider], private=n >= CHANNELS // 2) for n in range(CHANNELS)
-            ]
-            slack.join(guest, channels[0])
-            daybook.call(admin.set_role, OPERATOR, Ref(id=guest), "viewer")
-            fill(daybook, channels, automations, saved)
-            for label, person in {"in every channel": insider, "in none": reader, "a guest": guest}.items():
-                timed(daybook, slack, f"A page of automations, {label}", browsing.shelf, person)
-            for label, person in {"in every channel": insider, "in none": reader}.items():
-                timed(daybook, slack, f"A page of notes, {label}", notes.notes, person, NOTEBOOK.name)
-        finally:
-            daybook.close()
-            redis.kill()
+    with Model() as model, workspace(using(model)) as (daybook, slack):
+        insider, reader, guest = (
+            slack.add_user("insider"),
+            slack.add_user("reader"),
+            slack.add_user("guest", "guest"),
+        )
+        channels = [
+            slack.add_channel(f"room{n}", [insider], private=n >= CHANNELS // 2) for n in range(CHANNELS)
+        ]
+        slack.join(guest, channels[0])
+        daybook.call(admin.set_role, OPERATOR, Ref(id=guest), "viewer")
+        fill(daybook, channels, automations, saved)
+        for label, person in {"in every channel": insider, "in none": reader, "a guest": guest}.items():
+            timed(daybook, slack, f"A page of automations, {label}", browsing.shelf, person)
+        for label, person in {"in every channel": insider, "in none": reader}.items():
+            timed(daybook, slack, f"A page of notes, {label}", notes.notes, person, NOTEBOOK.name)
 
 
 if __name__ == "__main__":

@@ -6,17 +6,15 @@ stand-in's own work on loopback, so it is an upper bound on Daybook's.
 
 import statistics
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 from automations.model.definition import automation as rules
 from automations.model.messaging.places import Ref
 from automations.model.workspace.audiences import Reach
 from automations.support.values import new_id
-from tests.harness import Daybook, RedisServer
+from benchmarks.workspace import using, workspace
 from tests.standins.model import Model
-from tests.standins.slack import Slack, text_of
+from tests.standins.slack import text_of
 
 REPEATS = 20
 BATCH = 500
@@ -56,40 +54,28 @@ def timed(slack, user, action):
 
 
 def measure(count, label, private):
-    with tempfile.TemporaryDirectory() as folder, Slack() as slack, Model() as model:
-        redis = RedisServer(folder)
-        env = {
-            "DAYBOOK_HOME": folder,
-            "REDIS_URL": redis.url,
-            "OPENAI_BASE_URL": model.url,
-            "DAYBOOK_MODEL": "any",
+    with Model() as model, workspace(using(model)) as (daybook, slack):
+        reader, circles = slack.add_user("reader"), []
+        for number in range(OTHERS):
+            person = slack.add_user(f"person{number}")
+            channel = slack.add_channel(f"private{number}", [person], private=True)
+            circles += [(person, f"@{person}"), (person, channel)]
+        fill(daybook, daybook.save(schedule={"when": "every weekday at 9am"}), count, private, circles)
+        daybook.start("bot")
+        steps = {
+            "open Home": lambda: slack.open_home(reader),
+            "next page": lambda: slack.click(reader, first, "Next"),
+            "an automation": lambda: slack.click(reader, first, "Open", nth=1),
         }
-        daybook = Daybook(env | slack.env, Path(folder))
-        try:
-            reader, circles = slack.add_user("reader"), []
-            for number in range(OTHERS):
-                person = slack.add_user(f"person{number}")
-                channel = slack.add_channel(f"private{number}", [person], private=True)
-                circles += [(person, f"@{person}"), (person, channel)]
-            fill(daybook, daybook.save(schedule={"when": "every weekday at 9am"}), count, private, circles)
-            daybook.start("bot")
-            steps = {
-                "open Home": lambda: slack.open_home(reader),
-                "next page": lambda: slack.click(reader, first, "Next"),
-                "an automation": lambda: slack.click(reader, first, "Open", nth=1),
-            }
-            for step, action in steps.items():
-                wall, cpu = zip(*(timed(slack, reader, action) for _ in range(REPEATS)), strict=True)
-                if step == "open Home":
-                    first = slack.home(reader)
-                    assert f"of {round(count * (1 - private)) + 1:,}" in text_of(first)
-                print(
-                    f"{label}, {step}: median {statistics.median(wall):.0f} ms, worst {max(wall):.0f} ms, "
-                    f"median CPU {statistics.median(cpu):.0f} ms"
-                )
-        finally:
-            daybook.close()
-            redis.kill()
+        for step, action in steps.items():
+            wall, cpu = zip(*(timed(slack, reader, action) for _ in range(REPEATS)), strict=True)
+            if step == "open Home":
+                first = slack.home(reader)
+                assert f"of {round(count * (1 - private)) + 1:,}" in text_of(first)
+            print(
+                f"{label}, {step}: median {statistics.median(wall):.0f} ms, worst {max(wall):.0f} ms, "
+                f"median CPU {statistics.median(cpu):.0f} ms"
+            )
 
 
 if __name__ == "__main__":
