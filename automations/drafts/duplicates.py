@@ -29,9 +29,7 @@ async def warned(service: Service, draft: Draft) -> Draft:
     places = _places(draft.spec)
     if draft.problems or not places or (draft.target and _work(draft.target.spec) == _work(draft.spec)):
         return draft
-    ids: set[str] = set()
-    for circle in provenance.homes(draft.spec, draft.reach):
-        ids.update(await service.store.named(indexes.CIRCLES, circle))
+    ids = set(await service.store.named(indexes.CIRCLES, *provenance.homes(draft.spec, draft.reach)))
     ids.discard(draft.target.id if draft.target else "")
     now, work = service.clock(), _work(draft.spec)
     firings = _firings(draft.spec.schedule, now)

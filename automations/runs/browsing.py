@@ -1,6 +1,5 @@
 """Finding and reading automations and runs. What a person may not see reads as if it did not exist."""
 
-import asyncio
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
@@ -172,8 +171,7 @@ async def _hidden(sight: Sight, member: Member) -> set[str]:
     theirs = await sight.channels_of(member)
 
     async def touching(circles: set[str]) -> set[str]:
-        found = await asyncio.gather(*(store.named(indexes.CIRCLES, circle) for circle in circles))
-        return {id for ids in found for id in ids}
+        return set(await store.named(indexes.CIRCLES, *circles))
 
     own = {id for _, id in await store.listed(_index(member.id, "mine"))}
     if not member.full:

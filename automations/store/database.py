@@ -180,16 +180,7 @@ class Store:
 
     async def together(self, commands: Sequence[Sequence[Any]]) -> None:
         """Several commands as one step, as they are given. It may be taken twice."""
-
-        async def request() -> None:
-            step = self._redis.pipeline()
-            for command in commands:
-                step.execute_command(*command)
-            for answer in await step.execute(raise_on_error=False):
-                if isinstance(answer, Exception):  # the client would quote the whole command
-                    raise answer
-
-        await self._send(request)
+        await self._piped(commands, atomic=True)
 
     async def get(self, kind: type[R], id: str) -> R | None:
         return next(iter(await self.get_many(kind, [id])), None)
@@ -205,11 +196,12 @@ class Store:
         entries = await self.call("ZRANGEBYLEX", layout.index(index).name, start, "+", "LIMIT", 0, limit)
         return [(entry, entry.rpartition(SEPARATOR)[2]) for entry in map(bytes.decode, entries)]
 
-    async def named(self, index: str, name: str) -> list[str]:
-        """The ids listed under exactly this name, in any case."""
-        start = f"[{indexes.folded(name)}{SEPARATOR}".encode()
-        entries = await self.call("ZRANGEBYLEX", layout.index(index).name, start, start + _LAST)
-        return [entry.decode().rpartition(SEPARATOR)[2] for entry in entries]
+    async def named(self, index: str, *names: str) -> list[str]:
+        """The ids listed under exactly these names, in any case."""
+        key = PREFIX + layout.index(index).name
+        starts = (f"[{indexes.folded(name)}{SEPARATOR}".encode() for name in names)
+        found = await self._piped([("ZRANGEBYLEX", key, start, start + _LAST) for start in starts])
+        return [entry.decode().rpartition(SEPARATOR)[2] for entries in found for entry in entries]
 
     async def lease(
         self, agenda: Agenda, now: datetime, until: datetime, *, take: int = 0, renew: Sequence[str] = ()
@@ -228,18 +220,10 @@ class Store:
 
     async def earliest(self, wanted: Sequence[tuple[Agenda, float]]) -> list[float | None]:
         """For each agenda, the first time on it after the one given."""
-
-        async def request() -> Any:
-            commands = self._redis.pipeline(transaction=False)
-            for agenda, after in wanted:
-                commands.zrangebyscore(PREFIX + layout.agenda(agenda).name, f"({after}", "+inf", 0, 1, True)
-            answers = await commands.execute(raise_on_error=False)
-            for answer in answers:
-                if isinstance(answer, Exception):  # the client would reword it, and hide its code
-                    raise answer
-            return answers
-
-        return [first[0][1] if first else None for first in await self._send(request)]
+        first = ("+inf", "WITHSCORES", "LIMIT", 0, 1)
+        keys = [(PREFIX + layout.agenda(agenda).name, f"({after}") for agenda, after in wanted]
+        found = await self._piped([("ZRANGEBYSCORE", *key, *first) for key in keys], withscores=True)
+        return [one[0][1] if one else None for one in found]
 
     async def follow(self, stream: Stream, after: str, *, seconds: float) -> list[tuple[str, bytes]]:
         """A stream's entries after this id, waiting a while if there are none yet."""
@@ -270,6 +254,24 @@ class Store:
         if isinstance(outcomes, int):
             raise NewerData(outcomes, layout.FORMAT)
         return [outcome == "1" for outcome in outcomes.decode()]
+
+    async def _piped(
+        self, commands: Sequence[Sequence[Any]], *, atomic: bool = False, **options: bool
+    ) -> list[Any]:
+        """The answers to several commands, in one round trip."""
+
+        async def request() -> list[Any]:
+            pipeline = self._redis.pipeline(transaction=atomic)
+            for command in commands:
+                pipeline.execute_command(*command, **options)
+            answers = await pipeline.execute(raise_on_error=False)
+            for answer in answers:
+                if isinstance(answer, Exception):  # the client would quote the command, and hide the code
+                    raise answer
+            return answers
+
+        answers: list[Any] = await self._send(request)
+        return answers
 
     async def _send(self, request: Callable[[], Awaitable[Any]]) -> Any:
         began = time.monotonic()
