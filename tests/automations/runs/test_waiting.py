@@ -11,6 +11,7 @@ from tests.automations.runs.steps import HOURLY, told
 from tests.harness import wait_for
 from tests.standins.model import Reply
 from tests.standins.rationed import Bucket, Rationed
+from tests.standins.slack import text_of
 
 
 @pytest.fixture
@@ -94,6 +95,16 @@ def test_someone_who_pressed_run_now_is_told_of_an_outage_or_a_limit_at_once(day
     bucket.drain()
     steps.run_now(daybook)
     wait_for(lambda: "limiting the rate" in told(redis_server)[-1])
+
+
+def test_chat_waits_for_room_under_the_providers_limit(daybook, model, slack, team):
+    daybook.start("bot", "worker")
+    model.buckets["requests"] = bucket = Bucket("requests", 10)
+    bucket.drain(seconds=-6)  # room for one
+
+    for question in ("What is a digest?", "What is a notebook?"):
+        asked = slack.say(team.editor, team.support, f"<@{slack.bot}> {question}")
+        assert "Hello." in text_of(wait_for(lambda asked=asked: slack.replies(asked), 30)[-1])
 
 
 @pytest.mark.parametrize("tells", [True, False])
