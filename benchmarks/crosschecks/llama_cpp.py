@@ -63,7 +63,9 @@ def served(program, choice):
     key = secrets.token_hex(16)
     options = {"model": model.path, "host": "127.0.0.1", "port": port, "api-key": key, "ctx-size": CONTEXT}
     options |= {"parallel": 1, "temp": 0, "n-predict": 200, "verbosity": 1}
-    options |= {"chat-template-file": TEMPLATE} if model.recipe else {}
+    if model.recipe:
+        thinks = json.dumps({"thinks": model.recipe.thinks})
+        options |= {"chat-template-file": TEMPLATE, "chat-template-kwargs": thinks}
     arguments = [str(part) for name, value in options.items() for part in (f"--{name}", value)]
 
     def ready():
