@@ -167,7 +167,7 @@ def words_to_post(daybook, slack):
     slack.click(admin, card, "Approve")
     slack.wait_for(lambda: "Run now" in buttons_of(slack.current(card)), "the approval")
     slack.click(admin, slack.current(card), "Run now")
-    run = followed(daybook, "Hello")
+    run = followed(daybook, text_of(card).splitlines()[0])  # whatever the model named it
     assert run.status == "succeeded", run.reason
     return f"Drafted, approved and run, in {run.usage.model_calls} model calls: {run.output}"
 
