@@ -53,7 +53,7 @@ async def sealed_client(service: Service, url: str, app: OwnApp) -> str:
 
 
 async def start(service: Service, authorization: Authorization, site: str, session: str) -> str:
-    """The address of the page where the person agrees. Only this session can finish the sign-in."""
+    """The address of the page where the person agrees. Only their browser can finish the sign-in."""
     url, challenge = authorization.url, None
     try:
         await mcp_client.list_tools(url, None)

@@ -169,17 +169,15 @@ async def _hidden(sight: Sight, member: Member) -> set[str]:
         return set()
     service, store = sight.service, sight.service.store
     theirs = await sight.channels_of(member)
-
-    async def touching(circles: set[str]) -> set[str]:
-        return set(await store.named(indexes.CIRCLES, *circles))
-
     own = {id for _, id in await store.listed(_index(member.id, "mine"))}
     if not member.full:
-        near = await store.get_many(Automation, list(own | await touching({*theirs, f"@{member.id}"})))
+        touching = await store.named(indexes.CIRCLES, *theirs, f"@{member.id}")
+        near = await store.get_many(Automation, list(own.union(touching)))
         return {id for _, id in await store.listed(EVERY)} - {
             one.id for one in await _seen(sight, member, near)
         }
-    hidden = await touching({one.id for one in await service.slack.joined() if one.private} - theirs) - own
+    closed = {one.id for one in await service.slack.joined() if one.private} - theirs
+    hidden = set(await store.named(indexes.CIRCLES, *closed)) - own
     groups: dict[str, list[str]] = defaultdict(list)
     for entry, id in await store.listed(indexes.PRIVATE):
         groups[_listed_as(entry)].append(id)
