@@ -14,12 +14,11 @@ from automations.model.workspace.credits import Model
 from automations.store.allowances import Allowance, take_all
 from automations.store.context import Service
 from automations.support.errors import Failure, ProviderFailure, Unavailable
-from automations.support.waiting import PERSON, Waiter, on_behalf_of, waiter
+from automations.support.waiting import waiter
 
 RESERVE = 0.1  # of a minute's allowance, for people: a chat turn or two at the smallest paid limits
 LEAST_REQUESTS = 120  # a minute, however often a provider that states no limit refuses
 DEFAULT_WAIT_SECONDS = 2  # after a 429 that names none
-IN_CHAT = Waiter(PERSON.rank, seconds=30)  # an answer takes seconds anyway, and a late one beats asking again
 BYTES_PER_TOKEN = 4  # as providers reckon when they admit a request; the answer's own count corrects it
 
 
@@ -73,8 +72,7 @@ class Pacer:
 
     async def _wait_for_allowance(self, tokens: int) -> None:
         try:
-            with on_behalf_of(IN_CHAT if waiter() is PERSON else waiter()):
-                await take_all((self._tokens, tokens), (self._requests, 1))
+            await take_all((self._tokens, tokens), (self._requests, 1))
         except Unavailable as limit:
             if waiter().unattended:
                 raise _given_up(limit) from limit

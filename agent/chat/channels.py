@@ -20,12 +20,10 @@ from automations.sources.ledger import confined
 from automations.sources.material import BYTES_PER_TOKEN, Piece
 from automations.sources.transcript import transcript
 from automations.support.errors import Invalid, NotFound
-from automations.support.waiting import Waiter, on_behalf_of
 from prompts import prompt
 
 MAX_PARTS = 12  # each is a model call, for which someone is waiting
 PARTS_AT_ONCE = 4
-PART_WAIT_SECONDS = 120
 PART_SHARE = 0.5  # of the model's context
 
 
@@ -99,9 +97,7 @@ async def _condensed(exchange: Exchange, lines: list[str], where: str) -> tuple[
             notes = await exchange.models.ask(exchange.model, messages, exchange.meter)
         return f"Notes on part {number} of {len(parts)}:\n{confined(notes.text.strip(), material)}"
 
-    # So much reading can take minutes of the provider's limit, so it goes behind the runs that are already due.
-    with on_behalf_of(Waiter(exchange.service.clock().timestamp(), PART_WAIT_SECONDS)):
-        notes = [asyncio.create_task(noted(number, part)) for number, part in enumerate(parts, 1)]
+    notes = [asyncio.create_task(noted(number, part)) for number, part in enumerate(parts, 1)]
     try:
         skipped = [line for part in every[:-MAX_PARTS] for piece in part for line in piece.lines]
         return await asyncio.gather(*notes), sum(line.lstrip(" ↳").startswith("[s") for line in skipped)

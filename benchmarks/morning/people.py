@@ -5,7 +5,7 @@ import time
 from tests.standins.slack import buttons_of, text_of
 
 ASKS_AT = (1, 8, 45, 200, 600)  # seconds after the slot
-PATIENCE_SECONDS = 300  # being caught up on 8,000 messages takes more than a minute's tokens
+PATIENCE_SECONDS = 90
 
 
 class Person:

@@ -9,9 +9,8 @@ from jobs import waiting
 from tests.automations.runs import steps
 from tests.automations.runs.steps import HOURLY, told
 from tests.harness import wait_for
-from tests.standins.model import Reply, call
+from tests.standins.model import Reply
 from tests.standins.rationed import Bucket, Rationed
-from tests.standins.slack import text_of
 
 
 @pytest.fixture
@@ -95,36 +94,6 @@ def test_someone_who_pressed_run_now_is_told_of_an_outage_or_a_limit_at_once(day
     bucket.drain()
     steps.run_now(daybook)
     wait_for(lambda: "limiting the rate" in told(redis_server)[-1])
-
-
-def test_chat_waits_for_room_under_the_providers_limit(daybook, model, slack, team):
-    daybook.start("bot", "worker")
-    model.buckets["requests"] = bucket = Bucket("requests", 10)
-    bucket.drain(seconds=-6)  # room for one
-
-    for question in ("What is a digest?", "What is a notebook?"):
-        asked = slack.say(team.editor, team.support, f"<@{slack.bot}> {question}")
-        assert "Hello." in text_of(wait_for(lambda asked=asked: slack.replies(asked), 30)[-1])
-
-
-def test_a_question_that_reads_in_parts_goes_behind_a_run_that_is_due(daybook, model, slack, team):
-    daybook.env["DAYBOOK_CONTEXT_TOKENS"] = "16000"
-    for number in range(600):
-        slack.seed(team.editor, team.support, f"Report {number}: the third floor's printer is jammed again.")
-    daybook.start("bot", "worker")
-    daybook.save(schedule=HOURLY, tasks=[{"instruction": "Greet the team."}])
-    model.buckets["requests"] = bucket = Bucket("requests", 600)
-    bucket.drain(seconds=-2)  # only what is kept for people
-    first = slack.say(team.editor, team.support, f"<@{slack.bot}> What is a digest?")
-    wait_for(lambda: slack.replies(first))
-
-    steps.fire(daybook)
-    model.script(call("read_channel", channel="#support"))
-    asked = slack.say(team.editor, team.support, f"<@{slack.bot}> Catch me up")
-    wait_for(lambda: slack.replies(asked), 30)
-
-    order = [mark for one in model.requests for mark in ("Greet the team", "Your notes") if mark in one.text]
-    assert order[:3] == ["Greet the team", "Your notes", "Your notes"]
 
 
 @pytest.mark.parametrize("tells", [True, False])
