@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from automations.model.execution import progress
 from automations.runs import outages
 from jobs import waiting
 from tests.automations.runs import steps
@@ -58,7 +59,11 @@ def test_a_run_sits_out_a_long_outage_across_workers_and_the_owners_hear_of_its_
     assert [owners_heard(daybook, redis_server, "outage") for _ in range(2)] == [2, 2]
 
 
-def test_after_an_hour_a_run_gives_up_and_the_next_covers_its_period(daybook, model, redis_server):
+def test_after_an_hour_a_run_gives_up_and_the_next_covers_its_period(
+    daybook, model, redis_server, monkeypatch
+):
+    # The clock has to jump during a pause: between two tries, the hour would not count as waiting.
+    monkeypatch.setattr(progress, "BACKOFF_SECONDS", 3)
     daybook.start("worker")
     daybook.save(schedule={"when": "daily"})
     model.go_down(600)
